@@ -1,0 +1,1 @@
+"""Ratings, their ids, and the sources that they come from."""

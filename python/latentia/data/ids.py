@@ -1,0 +1,245 @@
+"""The callers' ids, and the codes that stand for them inside."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from latentia import _core
+from latentia.arrays import UNKNOWN, Array, Codes, plain, read_only
+from latentia.errors import DataError, RowError
+from latentia.limits import MAX_IDS
+
+Id = int | str
+_INT64 = range(-(2**63), 2**63)
+_LONGEST_INTEGER = 10**1000  # Python refuses to print integers of some thousand digits.
+
+
+def canonical(value: Any) -> Id | None:
+    """The id that a value names, or None if it names none. Every entry point ends here."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", str(value).strip()) or None
+    if isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64):
+        return int(value) if abs(int(value)) < _LONGEST_INTEGER else None
+    if isinstance(value, float | np.floating):
+        return int(value) if _is_exact(np.asarray(value)) else None
+    return None
+
+
+def _is_exact(floats: Array) -> Array:
+    """Whole, and so small that no other integer would have been rounded to it."""
+    exact: Array = (np.abs(floats) < 2.0 ** (np.finfo(floats.dtype).nmant + 1)) & (
+        floats == np.trunc(floats)
+    )
+    return exact
+
+
+def _no_id(value: Any, kind: str) -> str:
+    shown = value.item() if isinstance(value, np.generic) else value
+    text = "a huge integer" if type(shown) is int else f"{shown!r:.80}"
+    return (
+        f"the {kind} id is {text}; an id is an integer or text that is not empty, and a float "
+        "counts only if it is whole and small enough to be exact"
+    )
+
+
+def is_single(value: Any) -> bool:
+    """Whether an argument is one value, not a column of them."""
+    if isinstance(value, np.ndarray):
+        return value.ndim == 0
+    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
+
+
+def as_column(values: Any, name: str) -> Any:
+    """A 1-D NumPy array, or an Arrow array where that saves making Python objects."""
+    if is_single(values):
+        raise DataError(f"{name} must be a sequence, not {values!r:.80}")
+    if isinstance(getattr(values, "dtype", None), np.dtype):
+        array = np.asarray(values)
+        if np.ma.is_masked(values):
+            array = np.where(np.ma.getmaskarray(values), np.array(None), array)
+    elif hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+        return _from_arrow(values, name)
+    else:
+        # NumPy would round a mix of integers and floats, and print a mix with text.
+        listed = list(values)
+        array = np.fromiter(listed, object, len(listed))
+    if array.ndim != 1:
+        raise DataError(f"{name} must have one dimension, not the shape {array.shape}")
+    return array
+
+
+def _from_arrow(values: Any, name: str) -> Any:
+    import pyarrow as pa
+
+    try:
+        column = pa.chunked_array(values if hasattr(values, "__arrow_c_stream__") else [values])
+    except (pa.ArrowException, OverflowError):  # A pandas categorical of mixed types.
+        return as_column(list(values), name)
+    if pa.types.is_nested(column.type):
+        raise DataError(f"{name} must be one column, not {column.type}")
+    numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    return column.to_numpy() if numeric and not column.null_count else column
+
+
+def _integers(column: Any) -> Array | None:
+    """The column as 64-bit integers, if that changes no id."""
+    if not isinstance(column, np.ndarray):
+        return None
+    kind = column.dtype.kind
+    if kind == "O" and all(t is int or t is np.int64 for t in set(map(type, column))):
+        try:
+            return column.astype(np.int64)
+        except OverflowError:
+            return None
+    exact = (
+        kind == "i"
+        or (kind == "u" and column.max(initial=0) < 2**63)
+        or (kind == "f" and _is_exact(column).all())
+    )
+    return plain(column, np.int64) if exact else None
+
+
+def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
+    """The distinct values as they are, and the position of each row's among them."""
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind in "fu":
+            values, positions = np.unique(column, return_inverse=True)
+            return list(values), positions
+        if column.dtype.kind not in "OUT":
+            raise DataError(f"{kind} ids must be integers or text, not {column.dtype}")
+        listed = column.tolist()
+        if set(map(type, listed)) != {str}:  # True equals 1, and a list cannot be hashed.
+            listed = [_Invalid(v) if (c := canonical(v)) is None else c for v in listed]
+        index = {value: n for n, value in enumerate(dict.fromkeys(listed))}
+        return list(index), np.fromiter(map(index.__getitem__, listed), np.uint32, len(listed))
+
+    import pyarrow as pa
+
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()
+    column = column.unify_dictionaries().combine_chunks()
+    found = column.dictionary
+    values = list(found.to_numpy(False)) if pa.types.is_floating(found.type) else found.to_pylist()
+    positions = column.indices
+    if positions.null_count:
+        positions = positions.cast(pa.int64()).fill_null(len(values))
+        values.append(None)
+    return values, positions.to_numpy()
+
+
+class _Invalid:
+    """Stands for a value that is no id, whatever it equals."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __repr__(self) -> str:
+        return "a huge integer" if type(self.value) is int else repr(self.value)
+
+
+def _labels(ids: list[Id]) -> Array:
+    if all(type(id_) is int and id_ in _INT64 for id_ in ids):
+        return np.array(ids, np.int64)
+    return np.fromiter(ids, object, len(ids))
+
+
+def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Codes]:
+    """The distinct ids of a column, and the code of each row that `keep` selects.
+
+    Ids are sorted, text by length first, so that 7 and "7" take the same place.
+    """
+    column = as_column(values, f"{kind}s")
+    integers = _integers(column)
+    if integers is not None:
+        integers = integers if keep is None else integers[keep]
+        ids = Ids(_core.distinct(integers), kind)
+        return ids, ids.find(integers)
+
+    raw, positions = _distinct(column, kind)
+    kept = positions if keep is None else positions[keep]
+    used = np.zeros(len(raw), np.bool_)
+    used[kept] = True
+    named = [canonical(raw[n]) for n in np.flatnonzero(used).tolist()]
+    if None in named:
+        invalid = np.zeros_like(used)
+        invalid[used] = [id_ is None for id_ in named]
+        row = int(np.argmax(invalid[positions] if keep is None else invalid[positions] & keep))
+        raise RowError(row, _no_id(raw[positions[row]], kind))
+    by_text = {str(id_): id_ for id_ in reversed(named) if id_ is not None}
+    labels = _labels([by_text[text] for text in sorted(sorted(by_text), key=len)])
+    ids = Ids(np.sort(labels) if labels.dtype == np.int64 else labels, kind)
+    codes = np.zeros(len(raw), np.uint32)
+    codes[used] = ids.find_canonical(named)
+    return ids, codes[kept]
+
+
+class Ids:
+    """Distinct ids; an id's position is its code. Never changed once made."""
+
+    def __init__(self, labels: Array, kind: str) -> None:
+        if len(labels) > MAX_IDS:
+            raise DataError(f"{len(labels):,} {kind}s are more than the limit of {MAX_IDS:,}")
+        self.labels = read_only(labels)
+        """64-bit integers, or Python objects that are each text or an integer."""
+        self.kind = kind
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ids, (self.labels, self.kind)
+
+    @property
+    def integral(self) -> bool:
+        return bool(self.labels.dtype == np.int64)
+
+    @cached_property
+    def _by_integer(self) -> _core.IdTable:
+        return _core.IdTable(self.labels)
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return dict(zip(map(str, self.labels.tolist()), range(len(self)), strict=True))
+
+    def find_canonical(self, ids: Iterable[Any]) -> Codes:
+        return np.fromiter(map(self._by_text.get, map(str, ids), repeat(UNKNOWN)), np.uint32)
+
+    def find_one(self, value: Any) -> int:
+        """The code of one id, or UNKNOWN."""
+        id_ = canonical(value[()] if isinstance(value, np.ndarray) else value)
+        if id_ is None:
+            raise DataError(_no_id(value, self.kind))
+        if self.integral and type(id_) is int and id_ in _INT64:
+            return self._by_integer.find(id_)
+        return self._by_text.get(str(id_), UNKNOWN)
+
+    def find(self, values: Any) -> Codes:
+        """The code of each id in a column, or UNKNOWN."""
+        column = as_column(values, f"{self.kind}s")
+        integers = _integers(column) if self.integral else None
+        if integers is None:
+            asked, positions = encode(column, self.kind)
+            return self.find_canonical(asked.labels.tolist())[positions]
+        codes = np.empty(len(integers), np.uint32)
+        self._by_integer.find_all(integers, codes, _core.all_threads())
+        return codes
+
+    def translate(self, other: "Ids") -> Codes:
+        """The code here of each of the other's ids, or UNKNOWN."""
+        if self.integral and other.integral:
+            return self.find(other.labels)
+        return self.find_canonical(other.labels.tolist())
+
+    def extended(self, other: "Ids") -> tuple["Ids", Codes]:
+        """These ids followed by the other's new ones, and the code there of each of the other's."""
+        codes = self.translate(other)
+        new = codes == UNKNOWN
+        if not new.any():
+            return self, codes
+        codes[new] = np.arange(len(self), len(self) + new.sum())
+        added = _labels(other.labels[new].tolist())
+        return Ids(np.concatenate((self.labels, added)), self.kind), codes

@@ -1,0 +1,197 @@
+"""Who rated what, checked and encoded once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia import _core
+from latentia.arrays import Array, Codes, Doubles, read_only
+from latentia.data.ids import Ids, as_column, encode
+from latentia.data.sparse import Sparse, count
+from latentia.data.times import Times
+from latentia.errors import DataError, RowError, warn
+from latentia.limits import MAX_MAGNITUDE, MAX_RATINGS, one_of, within_memory
+
+
+class Side(NamedTuple):
+    """The user column or the item column."""
+
+    ids: Ids
+    codes: Codes
+
+    def take(self, rows: Array) -> "Side":
+        """Some rows, without the ids that none of them has."""
+        codes = self.codes[rows]
+        used = count(codes, len(self.ids)) > 0
+        if used.all():
+            return Side(self.ids, codes)
+        renumbered = (np.cumsum(used) - 1).astype(np.uint32)
+        return Side(Ids(self.ids.labels[used], self.ids.kind), renumbered[codes])
+
+
+def rating_values(values: Any) -> Doubles:
+    """A new array of ratings, with NaN for each gap."""
+    column = np.asarray(as_column(values, "ratings"))
+    if column.dtype.kind not in "biufOUT":
+        raise DataError(f"ratings must be numbers, not {column.dtype}")
+    try:
+        numbers = column.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        numbers = np.array([_number(row, value) for row, value in enumerate(column.tolist())])
+    beyond = (numbers > MAX_MAGNITUDE) | (numbers < -MAX_MAGNITUDE)
+    if beyond.any():
+        row = int(np.argmax(beyond))
+        problem = f"the rating is {numbers[row]}; it must be finite and within {MAX_MAGNITUDE:g}"
+        raise RowError(row, problem)
+    return numbers
+
+
+def _number(row: int, value: Any) -> float:
+    if value is None or type(value).__name__ == "NAType":
+        return np.nan
+    try:
+        return np.nan if isinstance(value, str) and not value.strip() else float(value)
+    except OverflowError:
+        return np.inf
+    except (TypeError, ValueError):
+        raise RowError(row, f"the rating {value!r:.80} is not a number") from None
+
+
+class Ratings:
+    """Rows of (user, item, rating), and optionally a time. Never changed once made.
+
+    Ids are integers or text. Rows whose rating is NaN or None are skipped, with a warning.
+
+    Args:
+        duplicates: What a repeated pair means. "latest" keeps the last by time, or else by row;
+            "mean" averages them; "error" refuses them.
+    """
+
+    user_side: Side
+    item_side: Side
+    _values: Doubles
+    _times: Times | None
+
+    @within_memory
+    def __init__(
+        self, users: Any, items: Any, values: Any, times: Any = None, *, duplicates: str = "latest"
+    ) -> None:
+        one_of("duplicates", duplicates, "latest", "mean", "error")
+        users, items = as_column(users, "users"), as_column(items, "items")
+        if len(users) > MAX_RATINGS:
+            raise DataError(f"{len(users):,} ratings are more than the limit of {MAX_RATINGS:,}")
+        numbers = rating_values(values)
+        if times is not None and not isinstance(times, Times):
+            times = Times(times)
+        columns = {"users": users, "items": items, "ratings": numbers, "times": times}
+        lengths = {name: len(column) for name, column in columns.items() if column is not None}
+        if len(set(lengths.values())) > 1:
+            listed = ", ".join(f"{length:,} {name}" for name, length in lengths.items())
+            raise DataError(f"the columns differ in length: {listed}")
+
+        gaps = np.isnan(numbers)
+        keep = ~gaps if gaps.any() else None
+        if gaps.all():
+            raise DataError("there are no ratings" + (": every one is empty" if len(gaps) else ""))
+        self.user_side = Side(*encode(users, "user", keep))
+        self.item_side = Side(*encode(items, "item", keep))
+        self._values, self._times = numbers, times
+        if keep is not None:
+            self._values = numbers[keep]
+            self._times = None if times is None else times.take(np.flatnonzero(keep))
+            warn(f"skipped {len(gaps) - len(self):,} of {len(gaps):,} rows, which have no rating")
+        self._merge_repeats(duplicates)
+
+    def _merge_repeats(self, rule: str) -> None:
+        users, items = self.user_side.codes, self.item_side.codes
+        # Row numbers travel through the sort as the bits of the values.
+        numbers = np.arange(len(self), dtype=np.uint32).view(np.float32)
+        by_user = Sparse.group(users, items, numbers, self.n_users, _core.all_threads())
+        rows = by_user.values.view(np.uint32)[by_user.repeated(self.n_items)]
+        if not len(rows):
+            return
+        pairs = users[rows].astype(np.int64) * self.n_items + items[rows]
+        if rule == "error":
+            user, item = self.users[rows[:1]].tolist()[0], self.items[rows[:1]].tolist()[0]
+            raise DataError(
+                f"user {user!r} rated item {item!r} more than once: pass duplicates='latest' or "
+                "duplicates='mean' to merge repeated pairs"
+            )
+        if rule == "latest" and self._times is not None:
+            order = np.lexsort((self._times.take(rows).values(), pairs))
+        else:
+            order = np.argsort(pairs, kind="stable")
+        rows, pairs = rows[order], pairs[order]
+        last = np.append(pairs[1:] != pairs[:-1], True)
+        if rule == "mean":
+            group = np.cumsum(last) - last
+            self._values[rows[last]] = np.bincount(group, self._values[rows]) / np.bincount(group)
+        keep = np.ones(len(self), np.bool_)
+        keep[rows[~last]] = False
+        vars(self).update(vars(self.take(np.flatnonzero(keep))))
+        warn(f"merged {(~last).sum():,} repeated ratings of a pair, keeping the {rule} of each")
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        user: str | int | None = None,
+        item: str | int | None = None,
+        rating: str | int | None = None,
+        time: str | int | None = None,
+        duplicates: str = "latest",
+    ) -> "Ratings":
+        """From a pandas, Polars or Arrow table, whose columns are matched by name."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_matrix(cls, matrix: Any, missing: float | None = None) -> "Ratings":
+        """From a users x items matrix, whose row and column numbers become the ids."""
+        raise NotImplementedError
+
+    def take(self, rows: Array) -> "Ratings":
+        """The rows with the given distinct numbers."""
+        part = object.__new__(Ratings)
+        part.user_side, part.item_side = self.user_side.take(rows), self.item_side.take(rows)
+        part._values = self._values[rows]
+        part._times = None if self._times is None else self._times.take(rows)
+        return part
+
+    def by_user(self, threads: int) -> Sparse:
+        users, items = self.user_side.codes, self.item_side.codes
+        return Sparse.group(users, items, self._values, self.n_users, threads)
+
+    def by_item(self, threads: int) -> Sparse:
+        users, items = self.user_side.codes, self.item_side.codes
+        return Sparse.group(items, users, self._values, self.n_items, threads)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"<Ratings: {len(self):,} by {self.n_users:,} users of {self.n_items:,} items>"
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_side.ids)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_side.ids)
+
+    @property
+    def users(self) -> Array:
+        return self.user_side.ids.labels[self.user_side.codes]
+
+    @property
+    def items(self) -> Array:
+        return self.item_side.ids.labels[self.item_side.codes]
+
+    @property
+    def values(self) -> Doubles:
+        return read_only(self._values)
+
+    @property
+    def times(self) -> Array | None:
+        return None if self._times is None else read_only(self._times.values())

@@ -1,0 +1,128 @@
+//! Ratings grouped by row.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::Exec;
+use crate::cells::{atomic, prefetch};
+
+/// Compressed sparse rows. Columns within a row are in no particular order.
+#[derive(Clone, Copy)]
+pub struct Sparse<'a> {
+    pub starts: &'a [usize],
+    pub columns: &'a [u32],
+    pub values: &'a [f32],
+}
+
+impl<'a> Sparse<'a> {
+    pub fn rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The positions of a row's entries. A row past the end, such as `UNKNOWN`, has none.
+    #[inline(always)]
+    pub fn span(&self, row: usize) -> Range<usize> {
+        if row < self.rows() { self.starts[row]..self.starts[row + 1] } else { 0..0 }
+    }
+
+    #[inline(always)]
+    pub fn columns(&self, row: usize) -> &'a [u32] {
+        &self.columns[self.span(row)]
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> impl ExactSizeIterator<Item = (usize, f32)> + use<'a> {
+        let values = &self.values[self.span(row)];
+        self.columns(row).iter().zip(values).map(|(&column, &value)| (column as usize, value))
+    }
+}
+
+/// Adds the number of times that each key occurs to `counts`.
+pub fn count(keys: &[u32], counts: &mut [usize]) {
+    for &key in keys {
+        counts[key as usize] += 1;
+    }
+}
+
+/// A stable counting sort by key of two parallel arrays. `starts` gets where each key begins.
+pub fn group(
+    exec: Exec,
+    keys: &[u32],
+    input: [&[u32]; 2],
+    starts: &mut [usize],
+    output: [&mut [u32]; 2],
+) {
+    const AHEAD: usize = 12;
+    let rows = starts.len() - 1;
+    // Each part has a cursor for every row, so there are no more parts than keys per row.
+    let part = keys.len().div_ceil(exec.threads.min(keys.len() / rows.max(1)).max(1)).max(1);
+    let mut cursors = exec.each(keys.chunks(part), |keys| {
+        let mut counts = vec![0; rows];
+        count(keys, &mut counts);
+        counts
+    });
+    let mut next = 0;
+    for row in 0..rows {
+        starts[row] = next;
+        for cursor in &mut cursors {
+            next += std::mem::replace(&mut cursor[row], next);
+        }
+    }
+    starts[rows] = next;
+    let output = output.map(atomic);
+    exec.each(cursors.into_iter().enumerate(), |(n, mut cursor)| {
+        for from in n * part..keys.len().min((n + 1) * part) {
+            if from % (1 << 16) == 0 && exec.stopped() {
+                return;
+            }
+            if let Some(&later) = keys.get(from + AHEAD) {
+                prefetch(output[0], cursor[later as usize], 1);
+                prefetch(output[1], cursor[later as usize], 1);
+            }
+            let to = &mut cursor[keys[from] as usize];
+            output[0][*to].store(input[0][from], Relaxed);
+            output[1][*to].store(input[1][from], Relaxed);
+            *to += 1;
+        }
+    });
+}
+
+/// Flags every entry whose column occurs more than once in its row.
+pub fn mark_repeats(matrix: Sparse, width: usize, flags: &mut [bool]) {
+    // One past the position where each column was last met.
+    let mut last = vec![0; width];
+    for row in 0..matrix.rows() {
+        let span = matrix.span(row);
+        for at in span.clone() {
+            let before = std::mem::replace(&mut last[matrix.columns[at] as usize], at + 1);
+            if before > span.start {
+                flags[before - 1] = true;
+                flags[at] = true;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn grouping_is_stable_on_any_number_of_threads() {
+        for threads in [1, 2] {
+            let (mut starts, mut a, mut b) = ([0; 4], [0; 6], [0; 6]);
+            let exec = Exec { threads, ..Exec::serial() };
+            let input: [&[u32]; 2] = [&[0, 1, 2, 3, 4, 5], &[9, 8, 7, 6, 5, 4]];
+            group(exec, &[2, 0, 2, 0, 0, 2], input, &mut starts, [&mut a, &mut b]);
+            assert_eq!((starts, a, b), ([0, 3, 3, 6], [1, 3, 4, 0, 2, 5], [8, 6, 5, 9, 7, 4]));
+        }
+    }
+
+    #[test]
+    fn repeats_count_within_a_row_only() {
+        let matrix = Sparse { starts: &[0, 3, 5], columns: &[1, 0, 1, 1, 0], values: &[0.0; 5] };
+        let mut flags = [false; 5];
+        mark_repeats(matrix, 2, &mut flags);
+        assert_eq!(flags, [true, false, true, false, false]);
+    }
+}
