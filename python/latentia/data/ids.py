@@ -2,20 +2,33 @@
 
 import unicodedata
 from collections.abc import Iterable
-from functools import cached_property
-from itertools import repeat
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 
 from latentia import _core
 from latentia.arrays import UNKNOWN, Array, Codes, plain, read_only
+from latentia.data import arrow
 from latentia.errors import DataError, RowError
 from latentia.limits import MAX_IDS
 
 Id = int | str
 _INT64 = range(-(2**63), 2**63)
 _LONGEST_INTEGER = 10**1000  # Python refuses to print integers of some thousand digits.
+
+
+@dataclass
+class Factorized:
+    """A column as some values, and the position of each row's among them."""
+
+    values: list[Any]
+    positions: Array
+
+    def __len__(self) -> int:
+        return len(self.positions)
 
 
 def canonical(value: Any) -> Id | None:
@@ -26,6 +39,8 @@ def canonical(value: Any) -> Id | None:
         return int(value) if abs(int(value)) < _LONGEST_INTEGER else None
     if isinstance(value, float | np.floating):
         return int(value) if _is_exact(np.asarray(value)) else None
+    if type(value).__name__ == "Decimal" and value.is_finite() and value.adjusted() < 1000:
+        return int(value) if value == int(value) else None  # How databases hold long integers.
     return None
 
 
@@ -55,6 +70,8 @@ def is_single(value: Any) -> bool:
 
 def as_column(values: Any, name: str) -> Any:
     """A 1-D NumPy array, or an Arrow array where that saves making Python objects."""
+    if isinstance(values, Factorized):
+        return values
     if is_single(values):
         raise DataError(f"{name} must be a sequence, not {values!r:.80}")
     if isinstance(getattr(values, "dtype", None), np.dtype):
@@ -77,12 +94,12 @@ def _from_arrow(values: Any, name: str) -> Any:
 
     try:
         column = pa.chunked_array(values if hasattr(values, "__arrow_c_stream__") else [values])
-    except (pa.ArrowException, OverflowError):  # A pandas categorical of mixed types.
+    except (pa.ArrowException, OverflowError, UnicodeError):  # A pandas categorical of mixed types.
         return as_column(list(values), name)
     if pa.types.is_nested(column.type):
         raise DataError(f"{name} must be one column, not {column.type}")
     numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    return column.to_numpy() if numeric and not column.null_count else column
+    return arrow.to_numpy(column) if numeric and not column.null_count else column
 
 
 def _integers(column: Any) -> Array | None:
@@ -105,6 +122,8 @@ def _integers(column: Any) -> Array | None:
 
 def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
     """The distinct values as they are, and the position of each row's among them."""
+    if isinstance(column, Factorized):
+        return column.values, column.positions
     if isinstance(column, np.ndarray):
         if column.dtype.kind in "fu":
             values, positions = np.unique(column, return_inverse=True)
@@ -119,16 +138,12 @@ def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
 
     import pyarrow as pa
 
-    if not pa.types.is_dictionary(column.type):
-        column = column.dictionary_encode()
-    column = column.unify_dictionaries().combine_chunks()
-    found = column.dictionary
-    values = list(found.to_numpy(False)) if pa.types.is_floating(found.type) else found.to_pylist()
-    positions = column.indices
-    if positions.null_count:
-        positions = positions.cast(pa.int64()).fill_null(len(values))
-        values.append(None)
-    return values, positions.to_numpy()
+    try:
+        found, positions = arrow.factorized(column)
+    except pa.ArrowNotImplementedError:
+        raise DataError(f"{kind} ids must be integers or text, not {column.type}") from None
+    floats = pa.types.is_floating(found.type)  # As Python floats they would seem more exact.
+    return list(found.to_numpy(False)) if floats else found.to_pylist(), positions
 
 
 class _Invalid:
@@ -147,6 +162,26 @@ def _labels(ids: list[Id]) -> Array:
     return np.fromiter(ids, object, len(ids))
 
 
+def _named(column: Any, kind: str, keep: Array | None = None) -> tuple[list[Any], Array]:
+    """The ids that a column's distinct values name, and each kept row's position among them."""
+    raw, positions = _distinct(column, kind)
+    positions = positions if keep is None else positions[keep]
+    used = np.zeros(len(raw), np.bool_)
+    used[positions] = True
+    if not used.all():
+        raw, positions = list(compress(raw, used.tolist())), (np.cumsum(used) - 1)[positions]
+    named: list[Any]
+    if set(map(type, raw)) == {str}:  # What `canonical` does, without a Python call for each.
+        named = list(map(partial(unicodedata.normalize, "NFC"), map(str.strip, raw)))
+    else:
+        named = list(map(canonical, raw))
+    if None in named or "" in named:
+        at = int(np.argmax(np.array([id_ in (None, "") for id_ in named])[positions]))
+        row = at if keep is None else int(np.flatnonzero(keep)[at])
+        raise RowError(row, _no_id(raw[positions[at]], kind))
+    return named, positions
+
+
 def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Codes]:
     """The distinct ids of a column, and the code of each row that `keep` selects.
 
@@ -159,22 +194,21 @@ def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Co
         ids = Ids(_core.distinct(integers), kind)
         return ids, ids.find(integers)
 
-    raw, positions = _distinct(column, kind)
-    kept = positions if keep is None else positions[keep]
-    used = np.zeros(len(raw), np.bool_)
-    used[kept] = True
-    named = [canonical(raw[n]) for n in np.flatnonzero(used).tolist()]
-    if None in named:
-        invalid = np.zeros_like(used)
-        invalid[used] = [id_ is None for id_ in named]
-        row = int(np.argmax(invalid[positions] if keep is None else invalid[positions] & keep))
-        raise RowError(row, _no_id(raw[positions[row]], kind))
-    by_text = {str(id_): id_ for id_ in reversed(named) if id_ is not None}
-    labels = _labels([by_text[text] for text in sorted(sorted(by_text), key=len)])
-    ids = Ids(np.sort(labels) if labels.dtype == np.int64 else labels, kind)
-    codes = np.zeros(len(raw), np.uint32)
-    codes[used] = ids.find_canonical(named)
-    return ids, codes[kept]
+    named, positions = _named(column, kind, keep)
+    types = set(map(type, named))
+    if types == {int} and (labels := _labels(named)).dtype == np.int64:
+        ids, codes = encode(labels, kind)
+        return ids, codes.take(positions)
+    texts = named if types == {str} else list(map(str, named))
+    order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.intp)
+    order = order[np.argsort(np.fromiter(map(len, texts), np.intp)[order], kind="stable")]
+    ordered = np.fromiter(texts, object, len(texts))[order]
+    first = np.ones(len(order), np.bool_)
+    first[1:] = ordered[1:] != ordered[:-1]
+    codes = np.empty(len(order), np.uint32)
+    codes[order] = np.cumsum(first) - 1
+    labels = np.fromiter(named, object, len(named))[order[first]]
+    return Ids(labels if types == {str} else _labels(labels.tolist()), kind), codes.take(positions)
 
 
 class Ids:
@@ -222,8 +256,8 @@ class Ids:
         column = as_column(values, f"{self.kind}s")
         integers = _integers(column) if self.integral else None
         if integers is None:
-            asked, positions = encode(column, self.kind)
-            return self.find_canonical(asked.labels.tolist())[positions]
+            named, positions = _named(column, self.kind)
+            return self.find_canonical(named).take(positions)
         codes = np.empty(len(integers), np.uint32)
         self._by_integer.find_all(integers, codes, _core.all_threads())
         return codes

@@ -6,11 +6,15 @@ import numpy as np
 
 from latentia import _core
 from latentia.arrays import Array, Codes, Doubles, read_only
+from latentia.data.columns import Choice
+from latentia.data.frames import frame_rows
 from latentia.data.ids import Ids, as_column, encode
+from latentia.data.matrices import known_cells
 from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
+from latentia.data.values import rating_values as rating_values
 from latentia.errors import DataError, RowError, warn
-from latentia.limits import MAX_MAGNITUDE, MAX_RATINGS, one_of, within_memory
+from latentia.limits import MAX_RATINGS, one_of, within_memory
 
 
 class Side(NamedTuple):
@@ -27,34 +31,6 @@ class Side(NamedTuple):
             return Side(self.ids, codes)
         renumbered = (np.cumsum(used) - 1).astype(np.uint32)
         return Side(Ids(self.ids.labels[used], self.ids.kind), renumbered[codes])
-
-
-def rating_values(values: Any) -> Doubles:
-    """A new array of ratings, with NaN for each gap."""
-    column = np.asarray(as_column(values, "ratings"))
-    if column.dtype.kind not in "biufOUT":
-        raise DataError(f"ratings must be numbers, not {column.dtype}")
-    try:
-        numbers = column.astype(np.float64)
-    except (TypeError, ValueError, OverflowError):
-        numbers = np.array([_number(row, value) for row, value in enumerate(column.tolist())])
-    beyond = (numbers > MAX_MAGNITUDE) | (numbers < -MAX_MAGNITUDE)
-    if beyond.any():
-        row = int(np.argmax(beyond))
-        problem = f"the rating is {numbers[row]}; it must be finite and within {MAX_MAGNITUDE:g}"
-        raise RowError(row, problem)
-    return numbers
-
-
-def _number(row: int, value: Any) -> float:
-    if value is None or type(value).__name__ == "NAType":
-        return np.nan
-    try:
-        return np.nan if isinstance(value, str) and not value.strip() else float(value)
-    except OverflowError:
-        return np.inf
-    except (TypeError, ValueError):
-        raise RowError(row, f"the rating {value!r:.80} is not a number") from None
 
 
 class Ratings:
@@ -100,9 +76,9 @@ class Ratings:
             self._values = numbers[keep]
             self._times = None if times is None else times.take(np.flatnonzero(keep))
             warn(f"skipped {len(gaps) - len(self):,} of {len(gaps):,} rows, which have no rating")
-        self._merge_repeats(duplicates)
+        self._merge_repeats(duplicates, keep)
 
-    def _merge_repeats(self, rule: str) -> None:
+    def _merge_repeats(self, rule: str, given: Array | None) -> None:
         users, items = self.user_side.codes, self.item_side.codes
         # Row numbers travel through the sort as the bits of the values.
         numbers = np.arange(len(self), dtype=np.uint32).view(np.float32)
@@ -111,16 +87,26 @@ class Ratings:
         if not len(rows):
             return
         pairs = users[rows].astype(np.int64) * self.n_items + items[rows]
+        order = np.argsort(pairs, kind="stable")
         if rule == "error":
-            user, item = self.users[rows[:1]].tolist()[0], self.items[rows[:1]].tolist()[0]
-            raise DataError(
+            row = rows[order][1:][np.diff(pairs[order]) == 0].min(keepdims=True)
+            user, item = self.users[row].tolist()[0], self.items[row].tolist()[0]
+            raise RowError(
+                int((row if given is None else np.flatnonzero(given)[row])[0]),
                 f"user {user!r} rated item {item!r} more than once: pass duplicates='latest' or "
-                "duplicates='mean' to merge repeated pairs"
+                "duplicates='mean' to merge repeated pairs",
             )
-        if rule == "latest" and self._times is not None:
-            order = np.lexsort((self._times.take(rows).values(), pairs))
-        else:
-            order = np.argsort(pairs, kind="stable")
+        if self._times is not None:
+            try:
+                order = np.lexsort((self._times.take(rows).values(), pairs))
+            except DataError:
+                # Only a pair whose ratings differ cannot do without its times.
+                differs = (np.diff(pairs[order]) == 0) & (np.diff(self._values[rows[order]]) != 0)
+                if rule == "latest" and differs.any():
+                    needed = np.isin(pairs[order], pairs[order][1:][differs])
+                    part = order[needed]
+                    times = self._times.take(rows[part]).values()
+                    order[needed] = part[np.lexsort((times, pairs[part]))]
         rows, pairs = rows[order], pairs[order]
         last = np.append(pairs[1:] != pairs[:-1], True)
         if rule == "mean":
@@ -136,19 +122,28 @@ class Ratings:
         cls,
         frame: Any,
         *,
-        user: str | int | None = None,
-        item: str | int | None = None,
-        rating: str | int | None = None,
-        time: str | int | None = None,
+        user: Choice = None,
+        item: Choice = None,
+        rating: Choice = None,
+        time: Choice = None,
         duplicates: str = "latest",
     ) -> "Ratings":
-        """From a pandas, Polars or Arrow table, whose columns are matched by name."""
-        raise NotImplementedError
+        """From a pandas, Polars or Arrow table, whose columns are matched by name.
+
+        The arguments are those of `read_ratings`.
+        """
+        rows = frame_rows(frame, user=user, item=item, rating=rating, time=time)
+        return cls(*rows, duplicates=duplicates)
 
     @classmethod
+    @within_memory
     def from_matrix(cls, matrix: Any, missing: float | None = None) -> "Ratings":
-        """From a users x items matrix, whose row and column numbers become the ids."""
-        raise NotImplementedError
+        """From a users x items matrix, whose row and column numbers become the ids.
+
+        A gap is NaN, a masked cell, an absent sparse entry, or the value `missing`. A dense matrix
+        with zeros and no NaN must say which it means: `missing=0`, or `missing=np.nan`.
+        """
+        return cls(*known_cells(matrix, missing))
 
     def take(self, rows: Array) -> "Ratings":
         """The rows with the given distinct numbers."""

@@ -1,0 +1,82 @@
+"""Between Arrow and NumPy, by way of their buffers.
+
+pyarrow's own conversions import pandas if it is installed, which takes longer than most reads.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from latentia.arrays import Array
+
+
+def is_text(column: Any) -> bool:
+    """Whether a column is Arrow text, dictionary-encoded or not."""
+    if isinstance(column, np.ndarray):
+        return False
+    kind = getattr(column.type, "value_type", column.type)
+    return str(kind) in ("string", "large_string", "string_view")
+
+
+def texts(strings: list[str]) -> Any:
+    import pyarrow as pa
+
+    encoded = [string.encode(errors="replace") for string in strings]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(strings), buffers)
+
+
+def from_numpy(integers: Array) -> Any:
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(integers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(integers.dtype), len(integers), buffers)
+
+
+def to_numpy(numbers: Any) -> Array:
+    """Numbers or booleans without nulls. The result may be a read-only view."""
+    if str(numbers.type) == "bool":
+        return to_numpy(numbers.cast("uint8")).view(np.bool_)
+    dtype = np.dtype({"float": "f4", "halffloat": "f2"}.get(str(numbers.type), str(numbers.type)))
+    parts = [
+        np.frombuffer(part.buffers()[1], dtype, len(part), part.offset * dtype.itemsize)
+        for part in getattr(numbers, "chunks", [numbers])
+        if len(part)
+    ]
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
+
+
+def factorized(column: Any) -> tuple[Any, Array]:
+    """An array of a chunked column's distinct values, null too, and each row's place in it."""
+    import pyarrow as pa
+
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()  # Its chunks share one dictionary.
+    elif column.num_chunks > 1:
+        try:
+            column = column.unify_dictionaries()
+        except pa.ArrowException:  # Nulls among the values, or too many for the type of index.
+            return factorized(column.cast(column.type.value_type))
+    found = (
+        column.chunks[-1].dictionary if column.num_chunks else pa.nulls(0, column.type.value_type)
+    )
+    positions = pa.chunked_array([part.indices for part in column.chunks], column.type.index_type)
+    if positions.null_count:
+        positions = positions.cast(pa.int64()).fill_null(from_numpy(np.array([len(found)]))[0])
+        found = pa.concat_arrays([found, pa.nulls(1, found.type)])
+    return found, to_numpy(positions)
+
+
+def trimmed(text: Any) -> Any:
+    """Without the spaces around each value, and with empty text for null."""
+    import pyarrow.compute as pc
+
+    return pc.utf8_trim_whitespace(text.cast("large_string").fill_null(texts([""])[0]))
+
+
+def matching(text: Any, pattern: str) -> Array:
+    """Which values the pattern matches whole, in any case."""
+    import pyarrow.compute as pc
+
+    return to_numpy(pc.match_substring_regex(text, f"(?i)^(?:{pattern})$"))

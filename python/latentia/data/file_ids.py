@@ -1,0 +1,58 @@
+"""Whether the ids that a text file spells out are integers or text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from latentia.data import arrow
+from latentia.data.ids import Factorized
+from latentia.errors import RowError
+
+_INTEGER = r"0|-?[1-9]\d{0,999}"
+# The second form is NumPy's `savetxt`, which keeps every digit.
+_FLOAT = rf"({_INTEGER})[.,]0+|-?\d\.\d{{15,}}e\+\d+"
+_ROUNDED = r"-?\d([.,]\d+)?e\+\d+"
+
+
+def plain_integers(text: Any) -> Any:
+    """Arrow text as 64-bit integers if it is all digits without leading zeros, else as it is."""
+    import pyarrow as pa
+
+    if not len(text) or not text[0].as_py().isdigit():
+        return text
+    ends = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
+    data = np.frombuffer(text.buffers()[2], np.uint8, ends[-1])
+    if data.min() < ord("0") or data.max() > ord("9"):
+        return text
+    try:
+        integers = text.cast(pa.int64())
+    except pa.ArrowInvalid:  # An empty cell, or too many digits.
+        return text
+    zeros = np.flatnonzero(data.take(ends[:-1]) == ord("0"))
+    return text if (ends[zeros + 1] - ends[zeros] > 1).any() else integers
+
+
+def joined_ids(parts: Sequence[Any], kind: str) -> Any:
+    """One column from what `plain_integers` made of each block."""
+    import pyarrow as pa
+
+    if all(pa.types.is_integer(part.type) for part in parts):
+        return arrow.to_numpy(pa.chunked_array(parts))
+    text, positions = arrow.factorized(pa.chunked_array([p.cast(pa.string()) for p in parts]))
+    text = arrow.trimmed(text)
+    values = text.to_pylist()
+    if arrow.matching(text, f"|{_INTEGER}").all():
+        values = [int(value) if value else None for value in values]
+    elif arrow.matching(text, f"|{_FLOAT}").all():
+        values = [float(value.replace(",", ".")) if value else None for value in values]
+    elif (rounded := arrow.matching(text, _ROUNDED)).any() and (
+        rounded | arrow.matching(text, r"[-\d.]*")
+    ).all():
+        row = int(np.argmax(rounded[positions]))
+        raise RowError(
+            row,
+            f"the {kind} id {values[positions[row]]!r} may have been rounded by the program that "
+            "saved it: save ids with all their digits",
+        )
+    return Factorized(values, positions)

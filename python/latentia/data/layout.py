@@ -1,0 +1,159 @@
+"""Where a file's table starts, what separates its cells, and what its columns are."""
+
+import re
+from collections import Counter
+from itertools import islice
+from typing import Any, NamedTuple
+
+from latentia.data.columns import Columns, counts_rows, is_number, matches, pick_columns
+from latentia.data.delimited import SPACES, Dialect, LineError
+from latentia.data.values import GAP
+from latentia.errors import DataError
+
+# The later a separator stands, the likelier it is to occur inside a value.
+_SEPARATORS = ["::", "\t", ";", "|", ",", SPACES]
+_SAMPLE_LINES = 200
+_SAMPLE_CELLS = 50_000
+
+
+class Layout(NamedTuple):
+    dialect: Dialect
+    skip: int
+    """Lines above the first row of data."""
+    width: int
+    columns: Columns
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def has_rating(self) -> bool:
+        return len(self.filled) > 2 and is_number(self.filled[2])
+
+    @property
+    def is_title(self) -> bool:
+        """A comment or a caption, which cannot be a damaged row of data."""
+        first, *rest = self.filled
+        return not self.has_rating and (first.startswith("#") or not (rest or is_number(first)))
+
+
+class _Reading:
+    """The first lines, as one separator would have them."""
+
+    def __init__(self, text: str, sep: str, choices: dict[str, Any]) -> None:
+        self.dialect = Dialect(sep)
+        self.rows: list[_Row] = []
+        room = _SAMPLE_CELLS
+        for line, cells in islice(self.dialect.rows(self.dialect.regular(text)), _SAMPLE_LINES):
+            if (row := _Row(line, [cell.strip()[:200] for cell in cells])).filled:
+                self.rows.append(row)
+            if (room := room - len(cells)) < 0:
+                break
+        widths = Counter(len(row.cells) for row in reversed(self.rows) if len(row.filled) > 1)
+        self.width, self.agreeing = (widths.most_common(1) or [(0, 0)])[0]
+        self.header = self._named_header(choices)
+
+    def _named_header(self, choices: dict[str, Any]) -> int | None:
+        """The last of the rows above the data that name the most columns, and at least two."""
+        best, header = 2, None
+        for n, row in enumerate(self.rows):
+            named = {
+                found[0]
+                for role in ("user", "item", "rating")
+                if (found := matches(row.cells, role, choices.get(role)))
+            }
+            if len(named) < 3 and row.has_rating and len(row.cells) == self.width:
+                break
+            if len(named) >= best + (header is not None and n > header + 3):
+                best, header = len(named), n
+        return header
+
+    def merit(self, most: int) -> tuple[bool, ...]:
+        """A few ragged rows must lead to an error, never to another separator."""
+        body = [row for row in self.rows if len(row.cells) == self.width]
+        fits = self.agreeing > 0 and 2 * self.agreeing >= most
+        if self.dialect.sep == SPACES:
+            others = sum(bool(re.search(r"::|[;|,]", "".join(row.cells[:2]))) for row in body)
+            fits = fits and 2 * others < len(body)
+        rated = 2 * sum(row.has_rating for row in body) >= len(body)
+        return fits, self.header is not None, rated
+
+
+def detect(text: str, sep: str | None, rated: bool, choices: dict[str, Any]) -> Layout:
+    """The layout of a file that starts with these whole lines."""
+    head = "\n".join(text.split("\n", 5 * _SAMPLE_LINES)[: 5 * _SAMPLE_LINES]) + "\n"
+    if not head.strip():
+        raise DataError("there are no ratings: it is empty")
+    tried = [sep] if sep else [s for s in _SEPARATORS if s in head or s == SPACES]
+    readings = [_Reading(head, separator, choices) for separator in tried]
+    most = max(reading.agreeing for reading in readings)
+    reading = max(readings, key=lambda reading: reading.merit(most))
+    if not reading.agreeing:
+        first = head.strip().partition("\n")[0]
+        raise DataError(f"found no columns in {first!r:.80}: give their separator with sep=")
+
+    rows, width = reading.rows, reading.width
+    at = _unknown_header(rows, width, rated) if reading.header is None else reading.header
+    if at is None:
+        start = next((n for n, row in enumerate(rows) if not row.is_title), 0)
+        body, names = rows[start:], list[Any](range(width))
+    else:
+        body = rows[at + 1 :]
+        names = _aligned(rows[at].cells, body, width, reading.dialect)
+        width = len(names)
+    if not body:
+        raise DataError("there are no ratings: it has only a header")
+    whole = [row.cells for row in body if len(row.cells) == width]
+    if not whole:
+        raise ragged(body[0].line + 1, body[0].cells, width, reading.dialect)
+    if all(re.fullmatch(r"\d*", str(name)) for name in names) and names[0] == "":
+        names = [0, *range(1, width)]  # pandas' index, before its numbered columns.
+        whole = [["", *cells[1:]] for cells in whole]
+    columns = pick_columns(names, rated=rated, sample=list(zip(*whole, strict=True)), **choices)
+    return Layout(reading.dialect, body[0].line, width, columns)
+
+
+def _unknown_header(rows: list[_Row], width: int, rated: bool) -> int | None:
+    """A first row without the usual names is a header if it is unlike the rows under it."""
+    at = next((n for n, row in enumerate(rows) if len(row.filled) > 1 and not row.is_title), 0)
+    first = rows[at]
+    below = list(zip(*(r.cells for r in rows[at + 1 :] if len(r.cells) == width), strict=True))
+    if first.filled == [str(n) for n in range(len(first.filled))]:
+        # pandas numbers columns that have no names, but 0,1,2 is also a fine rating.
+        unlike = any(not any(c.isdigit() and len(c) < 9 for c in column) for column in below)
+        return at if unlike or (not first.cells[0] and below and below[0][0]) else None
+    if any(map(is_number, first.cells)):
+        return None
+    for name, column in zip(first.cells, below, strict=False):
+        numbers = 2 * sum(map(is_number, column)) > sum(map(bool, column))
+        if numbers and not re.fullmatch(GAP, name, re.IGNORECASE):
+            return at
+    return at if rated and len(first.filled) > 2 and not below else None
+
+
+def _aligned(names: list[str], body: list[_Row], width: int, dialect: Dialect) -> list[Any]:
+    """A header with as many cells as the rows, where it is plain how they line up."""
+    if names[0] == "#" and len(names) == width + 1 and dialect.sep == SPACES:
+        return names[1:]
+    whole = [row.cells for row in body if len(row.cells) == width]
+    if not any(names[width:]) and not any(any(cells[len(names) :]) for cells in whole):
+        return [*names, *[""] * width][:width]  # Separators at the ends of lines.
+    # R gives its row numbers no header. But users 1, 2, 3 with unnamed times look the same.
+    numbered = len(names) == width - 1 and len(whole) > 1 and counts_rows([c[0] for c in whole])
+    if numbered and (matches(names, "time") or all(len(cells[-1]) < 8 for cells in whole)):
+        return ["", *names]
+    return names
+
+
+def ragged(line: int, cells: list[str], width: int, dialect: Dialect) -> LineError:
+    return LineError(
+        line,
+        f"{dialect.sep.join(cells)!r:.120} has {len(cells)} cells where the table has {width}: "
+        f"mend the row, or give sep= if the separator is not {dialect.sep!r}",
+    )
