@@ -7,11 +7,28 @@ use fearless_simd::{Simd, f32x8, prelude::*};
 
 use crate::{Chunk, LANES};
 
-/// A chunk of a row. Kernels are written once over this, for both kinds of access.
+/// A chunk of a row. Kernels are written once over this, for every kind of access.
 pub trait Cells {
     fn load<S: Simd>(&self, simd: S) -> f32x8<S>;
     fn store<S: Simd>(&self, value: f32x8<S>);
     fn lane(&self, lane: usize) -> f32;
+}
+
+/// A chunk of a table that a kernel only reads.
+impl Cells for Chunk {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> f32x8<S> {
+        f32x8::load_array_ref(simd, self)
+    }
+
+    fn store<S: Simd>(&self, _: f32x8<S>) {
+        unreachable!("the table is read-only")
+    }
+
+    #[inline(always)]
+    fn lane(&self, lane: usize) -> f32 {
+        self[lane]
+    }
 }
 
 /// A chunk that one thread owns.

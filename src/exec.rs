@@ -76,9 +76,17 @@ pub(crate) fn batches<T>(
     out.chunks_mut((width * rows).max(1)).enumerate().map(move |(n, part)| (n * rows, part))
 }
 
-/// Takes the first `count` elements off `rest`.
-pub(crate) fn take<'a, T>(rest: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    rest.split_off_mut(..count).expect("the output is too short")
+/// Cuts `out`, which begins at the first of `bounds`, at each of the others.
+pub(crate) fn pieces<T>(
+    mut out: &mut [T],
+    bounds: impl IntoIterator<Item = usize>,
+) -> impl Iterator<Item = &mut [T]> {
+    let mut bounds = bounds.into_iter();
+    let mut start = bounds.next().unwrap_or(0);
+    bounds.map(move |end| {
+        let length = end - std::mem::replace(&mut start, end);
+        out.split_off_mut(..length).expect("the output is too short")
+    })
 }
 
 /// The instruction sets of this CPU by name, the best first.

@@ -5,11 +5,19 @@
 //! Indices out of range are the caller's fault and panic.
 #![deny(unsafe_code)]
 
+pub mod baseline;
 #[allow(unsafe_code)]
 mod cells;
+pub mod dense;
 mod exec;
 pub mod ids;
+pub mod implicit;
 pub mod metrics;
+pub mod neighbors;
+pub mod predict;
+pub mod rank;
+pub mod ridge;
+pub mod sgd;
 pub mod sparse;
 
 pub use exec::{Exec, levels};

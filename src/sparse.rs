@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::Exec;
 use crate::cells::{atomic, prefetch};
+use crate::exec::pieces;
 
 /// Compressed sparse rows. Columns within a row are in no particular order.
 #[derive(Clone, Copy)]
@@ -101,6 +102,38 @@ pub fn mark_repeats(matrix: Sparse, width: usize, flags: &mut [bool]) {
             }
         }
     }
+}
+
+/// The positions of the keys that `wanted` flags.
+pub fn positions(exec: Exec, keys: &[u32], wanted: &[bool]) -> Vec<i64> {
+    const PART: usize = 1 << 18;
+    let parts = exec.each(keys.chunks(PART).zip((0..).step_by(PART)), |(keys, first)| {
+        let found = keys.iter().zip(first..).filter(|&(&key, _)| wanted[key as usize]);
+        found.map(|(_, position)| position).collect::<Vec<i64>>()
+    });
+    parts.concat()
+}
+
+/// Copies each row of `patch` that is not empty, and else that of `old`, to where `starts` says.
+pub fn patch(
+    exec: Exec,
+    [old, patch]: [Sparse; 2],
+    starts: &[usize],
+    columns: &mut [u32],
+    values: &mut [f32],
+) {
+    const ROWS: usize = 4096;
+    let rows = patch.rows();
+    let bounds = || (0..rows).step_by(ROWS).chain([rows]).map(|row| starts[row]);
+    let jobs = pieces(columns, bounds()).zip(pieces(values, bounds())).zip((0..).step_by(ROWS));
+    exec.each(jobs, |((columns, values), first)| {
+        for row in first..rows.min(first + ROWS) {
+            let from = if patch.span(row).is_empty() { old } else { patch };
+            let to = starts[row] - starts[first]..starts[row + 1] - starts[first];
+            columns[to.clone()].copy_from_slice(from.columns(row));
+            values[to].copy_from_slice(&from.values[from.span(row)]);
+        }
+    });
 }
 
 #[cfg(test)]

@@ -70,6 +70,31 @@ pub fn mark_repeats(
     run(py, 1, 0, |_| sparse::mark_repeats(matrix, width, out))
 }
 
+#[pyfunction]
+pub fn positions<'py>(
+    py: Python<'py>,
+    keys: In<u32>,
+    wanted: In<bool>,
+    threads: usize,
+) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let (keys, wanted) = (keys.get(), wanted.get());
+    let found = run(py, threads, 5 * keys.len(), |exec| sparse::positions(exec, keys, wanted))?;
+    Ok(found.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn patch(
+    py: Python,
+    old: SparseIn,
+    patch: SparseIn,
+    mut out: (In<i64>, Out<u32>, Out<f32>),
+    threads: usize,
+) -> PyResult<()> {
+    let (input, starts) = ([old.get(), patch.get()], out.0.cast());
+    let (columns, values) = (out.1.get(), out.2.get());
+    run(py, threads, 10 * values.len(), |exec| sparse::patch(exec, input, starts, columns, values))
+}
+
 pub fn pair(errors: metrics::Errors) -> (f64, f64) {
     (errors.squared, errors.absolute)
 }

@@ -1,0 +1,99 @@
+//! The implicit term: the sum of a vector `y` for each thing rated, over the root of their number.
+
+use fearless_simd::{dispatch, f32x8, prelude::*};
+
+use crate::cells::{Cells, prefetch};
+use crate::exec::batches;
+use crate::sparse::Sparse;
+use crate::{Chunk, Exec, LANES};
+
+/// The term of each row.
+pub fn terms(exec: Exec, rated: Sparse, vectors: &[Chunk], chunks: usize, out: &mut [Chunk]) {
+    exec.each(batches(out, chunks, 256), |(first, out)| {
+        dispatch!(exec.level, simd => for (row, out) in (first..).zip(out.chunks_mut(chunks)) {
+            let norm = (rated.span(row).len() as f32).sqrt().recip();
+            out.fill([0.0; LANES]);
+            for &column in rated.columns(row) {
+                for (sum, y) in out.iter_mut().zip(&vectors[column as usize * chunks..]) {
+                    *sum = y.load(simd).mul_add(norm, sum.load(simd)).into();
+                }
+            }
+        })
+    });
+}
+
+/// The conditional of every `y`, given rows whose prior mean has the implicit term in it.
+pub struct Conditional<'a> {
+    /// For each `y`, the rows whose term it is part of.
+    pub raters: Sparse<'a>,
+    /// For each row, one over the root of its number of ratings.
+    pub norms: &'a [f32],
+    /// The precision of a `y` over that of a row.
+    pub beta: f32,
+    /// For each `y`, a draw from the rows' prior around zero.
+    pub noise: &'a [Chunk],
+    pub chunks: usize,
+}
+
+/// A cache line of each row.
+type Strip = Vec<[Chunk; 2]>;
+
+impl Conditional<'_> {
+    /// Draws each `y` in turn, and keeps `residuals`, the rows less their prior means, current.
+    /// Given the noise, dimensions do not interact, so threads take strips of them.
+    pub fn draw(&self, exec: Exec, vectors: &mut [Chunk], residuals: &mut [Chunk]) {
+        let chunks = self.chunks;
+        let firsts = (0..chunks).step_by(2);
+        let strips = exec.each(firsts.clone(), |first| {
+            let strip = |table: &[Chunk]| -> Strip {
+                let second = (first + 1).min(chunks - 1);
+                table.chunks_exact(chunks).map(|row| [row[first], row[second]]).collect()
+            };
+            let mut drawn = [strip(vectors), strip(residuals)];
+            self.draw_strip(exec, &strip(self.noise), &mut drawn);
+            drawn
+        });
+        for (first, drawn) in firsts.zip(strips) {
+            for (table, strip) in [&mut *vectors, &mut *residuals].into_iter().zip(drawn) {
+                for (row, pair) in table.chunks_exact_mut(chunks).zip(strip) {
+                    row[first..].iter_mut().zip(pair).for_each(|(to, from)| *to = from);
+                }
+            }
+        }
+    }
+
+    fn draw_strip(&self, exec: Exec, noise: &Strip, [vectors, residuals]: &mut [Strip; 2]) {
+        let residuals = residuals.as_mut_slice();
+        dispatch!(exec.level, simd => for (index, y) in vectors.iter_mut().enumerate() {
+            if exec.stopped() {
+                break;
+            }
+            let raters = self.raters.columns(index);
+            let (mut sums, mut weight) = ([f32x8::splat(simd, 0.0); 2], 0.0);
+            for (n, &row) in raters.iter().enumerate() {
+                if let Some(&later) = raters.get(n + 16) {
+                    prefetch(residuals, later as usize, 1);
+                }
+                let (norm, residual) = (self.norms[row as usize], &residuals[row as usize]);
+                weight += norm * norm;
+                for c in 0..2 {
+                    sums[c] = residual[c].load(simd).mul_add(norm, sums[c]);
+                }
+            }
+            let variance = (self.beta + weight).recip();
+            let mut change = sums;
+            for c in 0..2 {
+                let old = y[c].load(simd);
+                let mean = old.mul_add(weight, sums[c]) * variance;
+                let new = noise[index][c].load(simd).mul_add(variance.sqrt(), mean);
+                (y[c], change[c]) = (new.into(), old - new);
+            }
+            for &row in raters {
+                let (norm, residual) = (self.norms[row as usize], &mut residuals[row as usize]);
+                for c in 0..2 {
+                    residual[c] = change[c].mul_add(norm, residual[c].load(simd)).into();
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,117 @@
+//! Koren's neighbourhood term, whose weights are learned.
+
+use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
+
+use super::by_row;
+use crate::cells::Cells;
+use crate::sparse::Sparse;
+use crate::{Chunk, Exec, LANES};
+
+/// Each item's neighbours, padded with `UNKNOWN`. Its weights are a row of `w`, then a row of `c`.
+#[derive(Clone, Copy)]
+pub struct Links<'a> {
+    pub neighbors: &'a [[u32; LANES]],
+    pub chunks: usize,
+}
+
+/// Each for `w`, then for `c`.
+#[derive(Clone, Copy)]
+pub struct LinkRates {
+    pub rates: [f32; 2],
+    pub penalties: [f32; 2],
+}
+
+impl Links<'_> {
+    #[inline(always)]
+    pub(crate) fn weights<'w, C>(&self, all: &'w [C], item: usize) -> &'w [C] {
+        &all[2 * self.chunks * item..][..2 * self.chunks]
+    }
+
+    /// The term for each entry of `queries`; both they and the `deviations` are by user.
+    pub fn terms(
+        &self,
+        exec: Exec,
+        weights: &[Chunk],
+        deviations: Sparse,
+        queries: Sparse,
+        out: &mut [f64],
+    ) {
+        exec.each_with(by_row(queries, out), || Gathered::new(*self), |gathered, (user, out)| {
+            let rated = deviations.columns(user);
+            gathered.enter(rated, &deviations.values[deviations.span(user)]);
+            dispatch!(exec.level, simd => for (out, &item) in out.iter_mut().zip(queries.columns(user)) {
+                let item = item as usize;
+                *out = gathered.term(simd, *self, item, self.weights(weights, item)).into();
+            });
+            gathered.leave(rated);
+        });
+    }
+}
+
+/// One user's deviations, and those among one item's neighbours. NaN stands for not rated.
+#[derive(Default)]
+pub(crate) struct Gathered {
+    by_item: Vec<f32>,
+    by_neighbor: Vec<Chunk>,
+    norm: f32,
+}
+
+impl Gathered {
+    pub fn new(links: Links) -> Self {
+        let by_item = vec![f32::NAN; links.neighbors.len() / links.chunks];
+        Self { by_item, by_neighbor: vec![[0.0; LANES]; links.chunks], norm: 0.0 }
+    }
+
+    pub fn enter(&mut self, rated: &[u32], deviations: &[f32]) {
+        rated.iter().zip(deviations).for_each(|(&item, &d)| self.by_item[item as usize] = d);
+    }
+
+    pub fn leave(&mut self, rated: &[u32]) {
+        rated.iter().for_each(|&item| self.by_item[item as usize] = f32::NAN);
+    }
+
+    #[inline(always)]
+    pub fn term<S: Simd>(
+        &mut self,
+        simd: S,
+        links: Links,
+        item: usize,
+        weights: &[impl Cells],
+    ) -> f32 {
+        let by_item = self.by_item.as_slice();
+        let neighbors = links.neighbors[item * links.chunks..][..links.chunks].as_flattened();
+        for (d, &j) in self.by_neighbor.as_flattened_mut().iter_mut().zip(neighbors) {
+            *d = *by_item.get(j as usize).unwrap_or(&f32::NAN);
+        }
+        let (w, c) = weights.split_at(links.chunks);
+        let zero = f32x8::splat(simd, 0.0);
+        let (mut sum, mut count) = (zero, zero);
+        for ((d, w), c) in self.by_neighbor.iter().zip(w).zip(c) {
+            let d = d.load(simd);
+            sum += d.is_nan().select(zero, d.mul_add(w.load(simd), c.load(simd)));
+            count += d.is_nan().select(zero, zero + 1.0);
+        }
+        self.norm = count.reduce_sum().max(1.0).sqrt().recip();
+        sum.reduce_sum() * self.norm
+    }
+
+    /// Moves the weights that the last `term` used, and gives their penalty.
+    #[inline(always)]
+    pub fn step<S: Simd>(&self, simd: S, weights: &[impl Cells], error: f32, by: LinkRates) -> f64 {
+        let LinkRates { rates, penalties } = by;
+        let (keep_w, keep_c) = (1.0 - rates[0] * penalties[0], 1.0 - rates[1] * penalties[1]);
+        let (pull_w, pull_c) = (rates[0] * error * self.norm, rates[1] * error * self.norm);
+        let (w, c) = weights.split_at(self.by_neighbor.len());
+        let zero = f32x8::splat(simd, 0.0);
+        let mut penalty = zero;
+        for ((d, w), c) in self.by_neighbor.iter().zip(w).zip(c) {
+            let (d, old_w, old_c) = (d.load(simd), w.load(simd), c.load(simd));
+            let absent = d.is_nan();
+            w.store(absent.select(old_w, d.mul_add(pull_w, old_w * keep_w)));
+            c.store(absent.select(old_c, old_c.mul_add(keep_c, pull_c)));
+            let squares = old_w * old_w * penalties[0] + old_c * old_c * penalties[1];
+            penalty += absent.select(zero, squares);
+        }
+        penalty.reduce_sum().into()
+    }
+}

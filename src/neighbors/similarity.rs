@@ -1,0 +1,119 @@
+//! Similarities of one row to all others, worked out when they are needed.
+
+use fearless_simd::{dispatch, f32x8, prelude::*};
+
+use crate::cells::Cells;
+use crate::exec::batches;
+use crate::rank::{Best, Lists};
+use crate::sparse::Sparse;
+use crate::{Chunk, Exec, LANES};
+
+/// The cosine over common columns, shrunk by `(c - 1) / (c - 1 + shrinkage)` for `c` of them.
+pub struct Similarity<'a> {
+    /// The rows to compare.
+    pub rows: Sparse<'a>,
+    /// What to compare them with, transposed: for each column, the others that have it.
+    pub columns: Sparse<'a>,
+    pub others: usize,
+    /// Takes each pair's means over their common columns off first, which gives Pearson's.
+    pub centred: bool,
+    pub shrinkage: f64,
+}
+
+pub(super) struct Workspace {
+    /// For each other: the sums of `xy`, `xx`, `yy`, 1, `x` and `y`. All zero between rows.
+    sums: Vec<Chunk>,
+    /// Zero, but for the others in `positive`.
+    pub similarities: Vec<f32>,
+    positive: Vec<u32>,
+}
+
+impl Similarity<'_> {
+    pub(super) fn workspace(&self) -> Workspace {
+        let (sums, similarities) = (vec![[0.0; LANES]; self.others], vec![0.0; self.others]);
+        Workspace { sums, similarities, positive: Vec::new() }
+    }
+
+    #[inline]
+    fn finish(&self, sums: Chunk) -> f32 {
+        let [mut xy, mut xx, mut yy, count, x, y, ..] = sums.map(f64::from);
+        if self.centred {
+            // What is left of a constant row is rounding, not variance.
+            let spread = |squares: f64, sum: f64| {
+                Some(squares - sum * sum / count).filter(|&s| s > 1e-5 * squares).unwrap_or(0.0)
+            };
+            (xy, xx, yy) = (xy - x * y / count, spread(xx, x), spread(yy, y));
+        }
+        // Where the true sum is zero, rounding must not make a neighbour.
+        if xy * xy.abs() <= 1e-12 * xx * yy || xx * yy == 0.0 {
+            return 0.0;
+        }
+        (xy * (count - 1.0) / ((xx * yy).sqrt() * (count - 1.0 + self.shrinkage))) as f32
+    }
+
+    /// Leaves the positive similarities of a row in `work`.
+    pub(super) fn compare(&self, exec: Exec, row: usize, work: &mut Workspace) {
+        let Workspace { sums, similarities, positive } = work;
+        let sums = sums.as_mut_slice();
+        positive.drain(..).for_each(|other| similarities[other as usize] = 0.0);
+        let mut visits = 0;
+        // No fused operation, so that a pair gets the same bits from either side.
+        dispatch!(exec.level, simd => for (column, x) in self.rows.row(row) {
+            let squared = f32x8::load_array(simd, [0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+            let linear = f32x8::load_array(simd, [x, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
+            let constant = f32x8::load_array(simd, [0.0, x * x, 0.0, 1.0, x, 0.0, 0.0, 0.0]);
+            visits += self.columns.span(column).len();
+            for (other, y) in self.columns.row(column) {
+                let terms = (squared * y + linear) * y + constant;
+                sums[other] = (sums[other].load(simd) + terms).into();
+            }
+        });
+        let mut collect = |other: u32| {
+            let sums = std::mem::take(&mut sums[other as usize]);
+            let similarity = if sums[3] > 1.0 { self.finish(sums) } else { 0.0 };
+            if similarity > 0.0 {
+                similarities[other as usize] = similarity;
+                positive.push(other);
+            }
+        };
+        if visits > self.others {
+            (0..self.others as u32).for_each(collect);
+        } else {
+            for &column in self.rows.columns(row) {
+                self.columns.columns(column as usize).iter().for_each(|&other| collect(other));
+            }
+        }
+    }
+
+    /// A dense row of `out` for each of `rows`, with zero where there is no positive similarity.
+    pub fn table(&self, exec: Exec, rows: &[u32], out: &mut [f32]) {
+        let jobs = batches(out, self.others, 1);
+        exec.each_with(
+            jobs,
+            || self.workspace(),
+            |work, (n, out)| {
+                self.compare(exec, rows[n] as usize, work);
+                out.copy_from_slice(&work.similarities);
+            },
+        );
+    }
+
+    /// For each of `rows`, a list of those most like it, never itself.
+    pub fn nearest(&self, exec: Exec, rows: &[u32], mut out: Lists) {
+        exec.each_with(
+            out.batches(1),
+            || self.workspace(),
+            |work, (n, mut out)| {
+                self.compare(exec, rows[n] as usize, work);
+                let mut best = Best::new(out.length);
+                for &other in work.positive.iter().filter(|&&other| other != rows[n]) {
+                    let similarity = f64::from(work.similarities[other as usize]);
+                    if similarity >= best.floor() {
+                        best.offer(other, similarity);
+                    }
+                }
+                out.write(0, &mut best);
+            },
+        );
+    }
+}

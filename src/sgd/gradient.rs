@@ -1,0 +1,121 @@
+//! Steps by a gradient that is summed over a row's ratings: per user, or in one batch.
+
+use fearless_simd::{Simd, dispatch, prelude::*};
+
+use super::step::{Stepper, row, unrolled};
+use super::{BIAS, BIAS_PENALTY, PACE, PENALTY, Rates, Tables};
+use crate::cells::{Cells, Owned, owned, shared};
+use crate::exec::batches;
+use crate::metrics::Errors;
+use crate::sparse::Sparse;
+use crate::{Chunk, Exec, LANES};
+
+/// What a row's gradient is taken over.
+#[derive(Clone, Copy)]
+pub struct Gradient<'a> {
+    pub ratings: Sparse<'a>,
+    pub offset: f32,
+    pub rates: Rates,
+}
+
+impl Gradient<'_> {
+    /// Sets `moved` to the step of row `p`. If `STEP_COLUMNS`, each column moves by its rating.
+    #[inline(always)]
+    fn of_row<S: Simd, const STEP_COLUMNS: bool>(
+        &self,
+        stepper: Stepper<S>,
+        index: usize,
+        p: &[impl Cells],
+        columns: &[impl Cells],
+        moved: &[Owned],
+    ) -> Errors {
+        let (simd, stride) = (stepper.simd, p.len());
+        let (mut errors, mut summed) = (Errors::default(), 0.0);
+        moved.iter().for_each(|chunk| chunk.set([0.0; LANES]));
+        for (column, rating) in self.ratings.row(index) {
+            let q = row(columns, column, stride);
+            let error = rating - self.offset - stepper.terms(p, q).reduce_sum();
+            errors = errors + Errors::of(error.into());
+            summed += stepper.capped(error);
+            let error = stepper.splat(stepper.capped(error));
+            let keep = if STEP_COLUMNS { stepper.header(&q[0], error) } else { error };
+            for c in 1..stride {
+                let old = q[c].load(simd);
+                moved[c].store(old.mul_add(error, moved[c].load(simd)));
+                if STEP_COLUMNS {
+                    q[c].store(p[c].load(simd).mul_add(error * self.rates.factor, old * keep));
+                }
+            }
+        }
+        let head = p[0].load(simd);
+        let mut bias = [0.0; LANES];
+        bias[BIAS] = self.rates.bias * head[PACE] * (summed - head[BIAS_PENALTY] * head[BIAS]);
+        moved[0].set(bias);
+        for c in 1..stride {
+            let gradient = p[c].load(simd).mul_add(-head[PENALTY], moved[c].load(simd));
+            moved[c].store(gradient * (self.rates.factor * head[PACE]));
+        }
+        errors
+    }
+
+    fn visit<C: Cells>(&self, exec: Exec, users: &[u32], at: [&[C]; 2], stride: usize) -> Errors {
+        let mut scratch = vec![[0.0; LANES]; stride];
+        let (moved, mut errors) = (owned(&mut scratch), Errors::default());
+        dispatch!(exec.level, simd => {
+            let stepper = Stepper::new(simd, self.rates);
+            for &user in users.iter().take_while(|_| !exec.stopped()) {
+                let user = user as usize;
+                errors = errors + unrolled!(stride => {
+                    let (p, moved) = (row(at[0], user, stride), &moved[..stride]);
+                    self.of_row::<_, true>(stepper, user, p, at[1], moved)
+                });
+                for (p, moved) in row(at[0], user, stride).iter().zip(moved) {
+                    p.store(p.load(simd) + moved.load(simd));
+                }
+            }
+        });
+        errors
+    }
+
+    /// One step for each user in `order`, on one thread unless `hogwild`.
+    pub fn user_epoch(&self, exec: Exec, order: &[u32], tables: Tables, hogwild: bool) -> Errors {
+        let (stride, sides) = (tables.stride, [tables.rows, tables.columns]);
+        if !hogwild {
+            return self.visit(exec, order, sides.map(owned), stride);
+        }
+        let sides = sides.map(shared);
+        exec.each(order.chunks(128), |users| self.visit(exec, users, sides, stride))
+            .into_iter()
+            .sum()
+    }
+
+    /// Makes `velocity` the next batch step of the rows: `momentum` of the last, and the gradient's.
+    /// The tables are only read, so that both sides can see the old values.
+    pub fn accelerate(
+        &self,
+        exec: Exec,
+        [rows, columns]: [&[Chunk]; 2],
+        stride: usize,
+        momentum: f32,
+        velocity: &mut [Chunk],
+    ) -> Errors {
+        let parts = exec.each(batches(velocity, stride, 64), |(first, velocity)| {
+            let mut scratch = vec![[0.0; LANES]; stride];
+            let (moved, mut errors) = (owned(&mut scratch), Errors::default());
+            dispatch!(exec.level, simd => {
+                let stepper = Stepper::new(simd, self.rates);
+                for (index, velocity) in (first..).zip(owned(velocity).chunks(stride)) {
+                    errors = errors + unrolled!(stride => {
+                        let (p, moved) = (row(rows, index, stride), &moved[..stride]);
+                        self.of_row::<_, false>(stepper, index, p, columns, moved)
+                    });
+                    for (velocity, moved) in velocity.iter().zip(moved) {
+                        velocity.store(velocity.load(simd).mul_add(momentum, moved.load(simd)));
+                    }
+                }
+            });
+            errors
+        });
+        parts.into_iter().sum()
+    }
+}

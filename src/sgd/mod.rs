@@ -1,0 +1,66 @@
+//! Training by gradient descent.
+//!
+//! Parameters live in *tables*. A row is a header chunk, then the factors, padded with zeros, so one
+//! update reads one run of memory on each side. Ratings come with the model's offset taken off.
+
+pub mod gradient;
+pub mod grid;
+pub mod plan;
+pub mod runs;
+mod step;
+
+use fearless_simd::{dispatch, f32x8, prelude::*};
+
+use crate::exec::batches;
+use crate::{Chunk, Exec};
+
+// The lanes of a header.
+pub const BIAS: usize = 0;
+pub const PENALTY: usize = 1;
+pub const BIAS_PENALTY: usize = 2;
+/// How many times an epoch charges the row's penalties.
+pub const CHARGES: usize = 3;
+/// Multiplies the rates when the row moves by a summed gradient.
+pub const PACE: usize = 4;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rates {
+    pub factor: f32,
+    pub bias: f32,
+    /// No step acts on a larger error than this.
+    pub cap: f32,
+}
+
+/// The tables of the two sides. The kernels treat them alike.
+pub struct Tables<'a> {
+    pub rows: &'a mut [Chunk],
+    pub columns: &'a mut [Chunk],
+    /// Chunks in a row, with its header.
+    pub stride: usize,
+}
+
+/// Ends an epoch: gives the table's share of the loss, and sets factors that have all but vanished
+/// to zero, because denormal numbers make many CPUs crawl.
+pub fn settle(exec: Exec, table: &mut [Chunk], stride: usize) -> f64 {
+    const VANISHED: f32 = 1e-17;
+    let parts = exec.each(batches(table, stride, 2048), |(_, part)| {
+        dispatch!(exec.level, simd => {
+            let zero = f32x8::splat(simd, 0.0);
+            let mut total = 0.0;
+            for row in part.chunks_exact_mut(stride) {
+                let mut squares = zero;
+                for chunk in &mut row[1..] {
+                    let value = f32x8::load_array(simd, *chunk);
+                    let value = value.abs().simd_lt(VANISHED).select(zero, value);
+                    squares = value.mul_add(value, squares);
+                    *chunk = value.into();
+                }
+                let head = |lane: usize| f64::from(row[0][lane]);
+                let factors = head(PENALTY) * f64::from(squares.reduce_sum());
+                total += head(CHARGES) * (factors + head(BIAS_PENALTY) * head(BIAS) * head(BIAS));
+            }
+            total
+        })
+    });
+    parts.into_iter().sum()
+}

@@ -1,0 +1,199 @@
+//! An epoch that visits each user's ratings in one run: SVD++, learned neighbourhoods, or both.
+
+use fearless_simd::{Simd, dispatch, prelude::*};
+
+use super::step::{Stepper, row, unrolled};
+use super::{Rates, Tables};
+use crate::cells::{Cells, Owned, owned, prefetch, shared};
+use crate::metrics::Errors;
+use crate::neighbors::links::{Gathered, LinkRates, Links};
+use crate::sparse::Sparse;
+use crate::{Chunk, Exec, LANES};
+
+pub struct Runs<'a> {
+    /// By user.
+    pub ratings: Sparse<'a>,
+    pub offset: f32,
+    /// The users in the order to visit them.
+    pub order: &'a [u32],
+    pub rates: Rates,
+    pub implicit_rate: f32,
+    pub implicit_penalty: f32,
+    pub neighborhood: Option<Neighborhood<'a>>,
+}
+
+pub struct Neighborhood<'a> {
+    pub links: Links<'a>,
+    /// Each rating less its fixed baseline, in the order of the ratings.
+    pub deviations: &'a [f32],
+    pub rates: LinkRates,
+}
+
+struct Parameters<'a, C> {
+    users: &'a [C],
+    items: &'a [C],
+    /// The `y` of each item: a row of the items' table without its header.
+    implicit: &'a [C],
+    weights: &'a [C],
+    stride: usize,
+}
+
+struct Scratch {
+    /// The user's own row, their implicit term now and at the start of the run, and `z`.
+    rows: Vec<Chunk>,
+    gathered: Gathered,
+}
+
+/// The errors, and the penalty on the neighbourhood weights that were used.
+pub type Totals = (Errors, f64);
+
+impl Runs<'_> {
+    fn scratch(&self, stride: usize) -> Scratch {
+        let gathered = self.neighborhood.as_ref().map(|hood| Gathered::new(hood.links));
+        Scratch { rows: vec![[0.0; LANES]; 4 * stride], gathered: gathered.unwrap_or_default() }
+    }
+
+    fn visit(
+        &self,
+        exec: Exec,
+        users: &[u32],
+        at: &Parameters<impl Cells>,
+        scratch: &mut Scratch,
+    ) -> Totals {
+        let (stride, mut totals) = (at.stride, Totals::default());
+        dispatch!(exec.level, simd => {
+            let stepper = Stepper::new(simd, self.rates);
+            for &user in users {
+                if exec.stopped() {
+                    break;
+                }
+                let user = user as usize;
+                unrolled!(stride => self.run(stepper, user, at, stride, scratch, &mut totals));
+            }
+        });
+        totals
+    }
+
+    /// Every `y` of the user gets the same decay and the same addend at each step. So only their
+    /// scaled sum `w` is carried along, and each `y` is written once, at the end.
+    #[inline(always)]
+    fn run<S: Simd>(
+        &self,
+        stepper: Stepper<S>,
+        user: usize,
+        at: &Parameters<impl Cells>,
+        stride: usize,
+        scratch: &mut Scratch,
+        totals: &mut Totals,
+    ) {
+        const AHEAD: usize = 4;
+        let (simd, chunks) = (stepper.simd, stride - 1);
+        let rated = self.ratings.columns(user);
+        let norm = (rated.len() as f32).sqrt().recip();
+        let own = row(at.users, user, stride);
+        let rows = owned(&mut scratch.rows);
+        let part = |n: usize| -> &[Owned] { row(rows, n, stride) };
+        let (p, w, w_start, z) = (part(0), &part(1)[1..], &part(2)[1..], part(3));
+
+        w.iter().for_each(|w| w.set([0.0; LANES]));
+        for (n, &item) in rated.iter().enumerate() {
+            if let Some(&later) = rated.get(n + 4 * AHEAD) {
+                prefetch(at.implicit, later as usize * chunks, chunks);
+            }
+            for (w, y) in w.iter().zip(row(at.implicit, item as usize, chunks)) {
+                w.store(y.load(simd).mul_add(norm, w.load(simd)));
+            }
+        }
+        for (p, own) in p.iter().zip(own) {
+            p.store(own.load(simd));
+        }
+        for c in 0..chunks {
+            w_start[c].set(w[c].get());
+            z[c + 1].store(p[c + 1].load(simd) + w[c].load(simd));
+        }
+        if let Some(hood) = &self.neighborhood {
+            scratch.gathered.enter(rated, &hood.deviations[self.ratings.span(user)]);
+        }
+
+        let keep_y = 1.0 - self.implicit_rate * self.implicit_penalty;
+        for (n, (item, rating)) in self.ratings.row(user).enumerate() {
+            if let Some(&later) = rated.get(n + AHEAD) {
+                prefetch(at.items, later as usize * stride, stride);
+            }
+            let q = row(at.items, item, stride);
+            z[0].set(p[0].get());
+            let mut error = rating - self.offset - stepper.terms(z, q).reduce_sum();
+            if let Some(hood) = &self.neighborhood {
+                let weights = hood.links.weights(at.weights, item);
+                error -= scratch.gathered.term(simd, hood.links, item, weights);
+                totals.1 += scratch.gathered.step(simd, weights, stepper.capped(error), hood.rates);
+            }
+            totals.0 = totals.0 + Errors::of(error.into());
+
+            let error = stepper.splat(stepper.capped(error));
+            let (keep_p, keep_q) = (stepper.header(&p[0], error), stepper.header(&q[0], error));
+            let (pull, pull_y) = (error * self.rates.factor, error * self.implicit_rate);
+            for c in 0..chunks {
+                let (p, q, z) = (&p[c + 1], &q[c + 1], &z[c + 1]);
+                let old_q = q.load(simd);
+                let new_p = old_q.mul_add(pull, p.load(simd) * keep_p);
+                let new_w = old_q.mul_add(pull_y, w[c].load(simd) * keep_y);
+                q.store(z.load(simd).mul_add(pull, old_q * keep_q));
+                p.store(new_p);
+                w[c].store(new_w);
+                z.store(new_p + new_w);
+            }
+        }
+
+        if self.neighborhood.is_some() {
+            scratch.gathered.leave(rated);
+        }
+        for (p, own) in p.iter().zip(own) {
+            own.store(p.load(simd));
+        }
+        let decay = f64::from(keep_y).powi(rated.len() as i32) as f32;
+        for (addend, start) in w.iter().zip(w_start) {
+            addend.store((addend.load(simd) - start.load(simd) * decay) * norm);
+        }
+        for &item in rated {
+            for (y, addend) in row(at.implicit, item as usize, chunks).iter().zip(w) {
+                y.store(y.load(simd).mul_add(decay, addend.load(simd)));
+            }
+        }
+    }
+
+    /// `tables` has the users as its rows. Runs on one thread, since all users share the `y`.
+    pub fn epoch(
+        &self,
+        exec: Exec,
+        tables: Tables,
+        implicit: &mut [Chunk],
+        weights: &mut [Chunk],
+    ) -> Totals {
+        let stride = tables.stride;
+        let [users, items, implicit, weights] =
+            [tables.rows, tables.columns, implicit, weights].map(owned);
+        let at = Parameters { users, items, implicit, weights, stride };
+        self.visit(exec, self.order, &at, &mut self.scratch(stride))
+    }
+
+    /// Each thread takes its own users, and races with the others on all that belongs to items.
+    pub fn hogwild_epoch(
+        &self,
+        exec: Exec,
+        tables: Tables,
+        implicit: &mut [Chunk],
+        weights: &mut [Chunk],
+    ) -> Totals {
+        let stride = tables.stride;
+        let [users, items, implicit, weights] =
+            [tables.rows, tables.columns, implicit, weights].map(shared);
+        let at = Parameters { users, items, implicit, weights, stride };
+        let parts = exec.each_with(
+            self.order.chunks(128),
+            || self.scratch(stride),
+            |scratch, users| self.visit(exec, users, &at, scratch),
+        );
+        parts.into_iter().fold(Totals::default(), |a, b| (a.0 + b.0, a.1 + b.1))
+    }
+}
