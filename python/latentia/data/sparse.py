@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia import _core
-from latentia.arrays import Array, Codes, Counts, Floats, plain
+from latentia.arrays import UNKNOWN, Array, Codes, Counts, Floats, plain
 
 
 def count(codes: Codes, size: int) -> Counts:
@@ -54,8 +54,33 @@ class Sparse(NamedTuple):
         positions = np.repeat(first - starts[:-1], counts) + np.arange(starts[-1])
         return Sparse(starts, self.columns[positions], self.values[positions])
 
+    def take_columns(self, columns: Codes, width: int, threads: int) -> "Sparse":
+        """Some distinct columns, as the rows of a new matrix."""
+        slots = np.full(width, UNKNOWN, np.uint32)
+        slots[columns] = np.arange(len(columns))
+        found = _core.positions(self.columns, slots != UNKNOWN, threads)
+        rows = (np.searchsorted(self.starts, found, "right") - 1).astype(np.uint32)
+        keys = slots[self.columns[found]]
+        return Sparse.group(keys, rows, self.values[found], len(columns), threads)
+
+    def patched(self, patch: "Sparse", threads: int) -> "Sparse":
+        """With the patch's rows where it has any entries. It may have more rows."""
+        counts = patch.counts()
+        np.copyto(counts[: self.size], self.counts(), where=counts[: self.size] == 0)
+        starts = np.concatenate(([0], np.cumsum(counts)))
+        out = Sparse(starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32))
+        _core.patch(self, patch, out, threads)
+        return out
+
+    def holding(self, values: Array) -> "Sparse":
+        """The same pairs with other values."""
+        return self._replace(values=plain(values, np.float32))
+
     def repeated(self, width: int) -> Array:
         """Which entries share their row and column with another."""
         flags = np.zeros(len(self.columns), np.bool_)
         _core.mark_repeats(self, width, flags)
         return flags
+
+
+EMPTY = Sparse(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.float32))

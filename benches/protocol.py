@@ -1,0 +1,38 @@
+"""The real rating sets, split as every published figure of this project is."""
+
+import functools
+import os
+import warnings
+from pathlib import Path
+
+import latentia as lt
+import numpy as np
+
+FOLDER = Path(os.environ.get("LATENTIA_DATA", Path(__file__).parents[2] / "shared" / "data"))
+FILES = {
+    "ml-100k": "u.data",
+    "ml-1m": "ratings.csv.gz",
+    "jester": "ratings.csv.gz",
+    "filmtrust": "ratings.txt",
+    "movietweetings": "ratings.dat",
+    "ml-latest-small": "ratings.csv",
+}
+
+
+def tenth(ratings, seed=0):
+    """The first tenth of a fixed permutation is the test set."""
+    order = np.random.RandomState(seed).permutation(len(ratings))
+    return ratings.take(order[len(order) // 10 :]), ratings.take(order[: len(order) // 10])
+
+
+@functools.cache
+def split(name):
+    """Training and test ratings of a real set, or of "10M" or "100M" generated ones."""
+    if name in ("10M", "100M"):
+        users, items, count = (70_000, 10_700, 10**7) if name == "10M" else (480_000, 17_800, 10**8)
+        ratings = lt.datasets.synthetic(users, items, count + 10**6)
+        return ratings.take(np.arange(count)), ratings.take(np.arange(count, len(ratings)))
+    if name == "ml-100k":
+        return tuple(lt.read_ratings(FOLDER / name / part) for part in ("u1.base", "u1.test"))
+    with warnings.catch_warnings(action="ignore", category=lt.DataWarning):
+        return tenth(lt.read_ratings(FOLDER / name / FILES[name]))

@@ -1,0 +1,1 @@
+"""What is done with a fitted form: lists, new users and updates."""

@@ -1,0 +1,1 @@
+"""From ratings to a fitted form: plans, derived settings, epochs."""
