@@ -68,6 +68,16 @@ def factorized(column: Any) -> tuple[Any, Array]:
     return found, to_numpy(positions)
 
 
+def factorized_fixed(array: Array) -> tuple[Array, Array]:
+    """The same for a NumPy array that is not empty, whose elements are compared as bytes."""
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(array).view(np.uint8))]
+    column = pa.Array.from_buffers(pa.binary(array.itemsize), len(array), buffers)
+    found, positions = factorized(pa.chunked_array([column]))
+    return np.frombuffer(found.buffers()[1], array.dtype, len(found)), positions
+
+
 def trimmed(text: Any) -> Any:
     """Without the spaces around each value, and with empty text for null."""
     import pyarrow.compute as pc

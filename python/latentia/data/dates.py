@@ -26,12 +26,15 @@ _DATE = (
     r"[\s\x{a0}\x{202f}]*(?:(?P<half>[ap])\.?m\.?)? ?(?:z|utc|gmt)? ?"
     r"(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
 )
+_GROUP = r"(?:[,. '\x{a0}\x{202f}](\d{3}))"
+_GROUPED = rf"^(\d{{1,3}}){_GROUP}{_GROUP}{_GROUP}?{_GROUP}?$"  # As in 964,982,703.
 _SLICE = 2**18  # So that Ctrl-C is heard.
 
 
 def read_times(text: Any) -> tuple[Array, Array]:
     """The time in each cell of Arrow text, and its fault or 0. Offsets are turned into UTC."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     text = arrow.trimmed(text)
     for kind in pa.int64(), pa.timestamp("us"), pa.timestamp("us", "UTC"):
@@ -43,6 +46,7 @@ def read_times(text: Any) -> tuple[Array, Array]:
         return ticks if kind == pa.int64() else ticks.view("M8[us]"), np.zeros(len(text), np.uint8)
 
     text, positions = arrow.factorized(pa.chunked_array([text]))
+    text = pc.replace_substring_regex(text, _GROUPED, r"\1\2\3\4\5")
     missing, numeric = arrow.matching(text, GAP), arrow.matching(text, NUMBER)
     mostly_numbers = 2 * numeric[positions].sum() > (~missing)[positions].sum()
     times, faults = _numbers(text, numeric) if mostly_numbers else _dates(text)
@@ -55,6 +59,7 @@ def _numbers(text: Any, numeric: Array) -> tuple[Array, Array]:
     import pyarrow.compute as pc
 
     written = pc.replace_substring(text.take(arrow.from_numpy(np.flatnonzero(numeric))), ",", ".")
+    written = pc.replace_substring_regex(written, r"\.0*$", "")
     try:
         numbers = arrow.to_numpy(written.cast(pa.int64()))
     except pa.ArrowInvalid:

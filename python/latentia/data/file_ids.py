@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from latentia.data import arrow
-from latentia.data.ids import Factorized
-from latentia.errors import RowError
+from latentia.data.sequences import Factorized
+from latentia.errors import RowError, warn
 
 _INTEGER = r"0|-?[1-9]\d{0,999}"
 # The second form is NumPy's `savetxt`, which keeps every digit.
 _FLOAT = rf"({_INTEGER})[.,]0+|-?\d\.\d{{15,}}e\+\d+"
+_GROUPED = r"[1-9]\d{0,2}([,. '\x{a0}\x{202f}]\d{3})*"
 _ROUNDED = r"-?\d([.,]\d+)?e\+\d+"
 
 
@@ -43,9 +44,14 @@ def joined_ids(parts: Sequence[Any], kind: str) -> Any:
     text = arrow.trimmed(text)
     values = text.to_pylist()
     if arrow.matching(text, f"|{_INTEGER}").all():
-        values = [int(value) if value else None for value in values]
+        values = [int(value) if value else value for value in values]
     elif arrow.matching(text, f"|{_FLOAT}").all():
-        values = [float(value.replace(",", ".")) if value else None for value in values]
+        values = [float(value.replace(",", ".")) if value else value for value in values]
+    elif arrow.matching(text, f"|0|{_GROUPED}").all():
+        warn(
+            f"{kind} ids such as {max(values, key=len)!r} are kept as text: if they are integers, "
+            "save them without thousands separators"
+        )
     elif (rounded := arrow.matching(text, _ROUNDED)).any() and (
         rounded | arrow.matching(text, r"[-\d.]*")
     ).all():

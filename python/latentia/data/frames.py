@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from latentia.data.columns import Columns, Sample, are_unnamed, pick_columns
-from latentia.data.ids import as_column
+from latentia.data.sequences import as_column
 from latentia.data.times import Times
 from latentia.errors import DataError
 

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress, repeat
 from typing import Any
@@ -12,23 +11,15 @@ import numpy as np
 from latentia import _core
 from latentia.arrays import UNKNOWN, Array, Codes, plain, read_only
 from latentia.data import arrow
+from latentia.data.sequences import Factorized
+from latentia.data.sequences import as_column as as_column
+from latentia.data.sequences import is_single as is_single
 from latentia.errors import DataError, RowError
 from latentia.limits import MAX_IDS
 
 Id = int | str
 _INT64 = range(-(2**63), 2**63)
 _LONGEST_INTEGER = 10**1000  # Python refuses to print integers of some thousand digits.
-
-
-@dataclass
-class Factorized:
-    """A column as some values, and the position of each row's among them."""
-
-    values: list[Any]
-    positions: Array
-
-    def __len__(self) -> int:
-        return len(self.positions)
 
 
 def canonical(value: Any) -> Id | None:
@@ -61,47 +52,6 @@ def _no_id(value: Any, kind: str) -> str:
     )
 
 
-def is_single(value: Any) -> bool:
-    """Whether an argument is one value, not a column of them."""
-    if isinstance(value, np.ndarray):
-        return value.ndim == 0
-    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
-
-
-def as_column(values: Any, name: str) -> Any:
-    """A 1-D NumPy array, or an Arrow array where that saves making Python objects."""
-    if isinstance(values, Factorized):
-        return values
-    if is_single(values):
-        raise DataError(f"{name} must be a sequence, not {values!r:.80}")
-    if isinstance(getattr(values, "dtype", None), np.dtype):
-        array = np.asarray(values)
-        if np.ma.is_masked(values):
-            array = np.where(np.ma.getmaskarray(values), np.array(None), array)
-    elif hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-        return _from_arrow(values, name)
-    else:
-        # NumPy would round a mix of integers and floats, and print a mix with text.
-        listed = list(values)
-        array = np.fromiter(listed, object, len(listed))
-    if array.ndim != 1:
-        raise DataError(f"{name} must have one dimension, not the shape {array.shape}")
-    return array
-
-
-def _from_arrow(values: Any, name: str) -> Any:
-    import pyarrow as pa
-
-    try:
-        column = pa.chunked_array(values if hasattr(values, "__arrow_c_stream__") else [values])
-    except (pa.ArrowException, OverflowError, UnicodeError):  # A pandas categorical of mixed types.
-        return as_column(list(values), name)
-    if pa.types.is_nested(column.type):
-        raise DataError(f"{name} must be one column, not {column.type}")
-    numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    return arrow.to_numpy(column) if numeric and not column.null_count else column
-
-
 def _integers(column: Any) -> Array | None:
     """The column as 64-bit integers, if that changes no id."""
     if not isinstance(column, np.ndarray):
@@ -128,6 +78,9 @@ def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
         if column.dtype.kind in "fu":
             values, positions = np.unique(column, return_inverse=True)
             return list(values), positions
+        if column.dtype.kind == "U" and column.nbytes > 2**20:  # Worth importing pyarrow for.
+            values, positions = arrow.factorized_fixed(column)
+            return values.tolist(), positions
         if column.dtype.kind not in "OUT":
             raise DataError(f"{kind} ids must be integers or text, not {column.dtype}")
         listed = column.tolist()
@@ -164,8 +117,11 @@ def _labels(ids: list[Id]) -> Array:
 
 def _named(column: Any, kind: str, keep: Array | None = None) -> tuple[list[Any], Array]:
     """The ids that a column's distinct values name, and each kept row's position among them."""
-    raw, positions = _distinct(column, kind)
-    positions = positions if keep is None else positions[keep]
+    if keep is not None and isinstance(column, np.ndarray):
+        raw, positions = _distinct(column[keep], kind)
+    else:
+        raw, positions = _distinct(column, kind)
+        positions = positions if keep is None else positions[keep]
     used = np.zeros(len(raw), np.bool_)
     used[positions] = True
     if not used.all():
@@ -198,7 +154,7 @@ def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Co
     types = set(map(type, named))
     if types == {int} and (labels := _labels(named)).dtype == np.int64:
         ids, codes = encode(labels, kind)
-        return ids, codes.take(positions)
+        return ids, codes[positions]
     texts = named if types == {str} else list(map(str, named))
     order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.intp)
     order = order[np.argsort(np.fromiter(map(len, texts), np.intp)[order], kind="stable")]
@@ -208,7 +164,7 @@ def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Co
     codes = np.empty(len(order), np.uint32)
     codes[order] = np.cumsum(first) - 1
     labels = np.fromiter(named, object, len(named))[order[first]]
-    return Ids(labels if types == {str} else _labels(labels.tolist()), kind), codes.take(positions)
+    return Ids(labels if types == {str} else _labels(labels.tolist()), kind), codes[positions]
 
 
 class Ids:
@@ -255,9 +211,18 @@ class Ids:
         """The code of each id in a column, or UNKNOWN."""
         column = as_column(values, f"{self.kind}s")
         integers = _integers(column) if self.integral else None
+        if integers is None and isinstance(column, np.ndarray) and column.dtype.kind in "OT":
+            listed = column.tolist()
+            if set(map(type, listed)) == {str}:
+                # Text that is found as it stands is canonical already, so only the rest is tidied.
+                found = np.fromiter(map(self._by_text.get, listed, repeat(UNKNOWN)), np.uint32)
+                if (rest := found == UNKNOWN).any():
+                    named, positions = _named(column, self.kind, rest)
+                    found[rest] = self.find_canonical(named)[positions]
+                return found
         if integers is None:
             named, positions = _named(column, self.kind)
-            return self.find_canonical(named).take(positions)
+            return self.find_canonical(named)[positions]
         codes = np.empty(len(integers), np.uint32)
         self._by_integer.find_all(integers, codes, _core.all_threads())
         return codes

@@ -36,12 +36,6 @@ class _Row(NamedTuple):
     def has_rating(self) -> bool:
         return len(self.filled) > 2 and is_number(self.filled[2])
 
-    @property
-    def is_title(self) -> bool:
-        """A comment or a caption, which cannot be a damaged row of data."""
-        first, *rest = self.filled
-        return not self.has_rating and (first.startswith("#") or not (rest or is_number(first)))
-
 
 class _Reading:
     """The first lines, as one separator would have them."""
@@ -55,8 +49,8 @@ class _Reading:
                 self.rows.append(row)
             if (room := room - len(cells)) < 0:
                 break
-        widths = Counter(len(row.cells) for row in reversed(self.rows) if len(row.filled) > 1)
-        self.width, self.agreeing = (widths.most_common(1) or [(0, 0)])[0]
+        widths = Counter(len(row.cells) for row in self.rows if len(row.filled) > 1)
+        self.agreeing, self.width = max(((n, w) for w, n in widths.items()), default=(0, 0))
         self.header = self._named_header(choices)
 
     def _named_header(self, choices: dict[str, Any]) -> int | None:
@@ -99,10 +93,13 @@ def detect(text: str, sep: str | None, rated: bool, choices: dict[str, Any]) -> 
         raise DataError(f"found no columns in {first!r:.80}: give their separator with sep=")
 
     rows, width = reading.rows, reading.width
-    at = _unknown_header(rows, width, rated) if reading.header is None else reading.header
+    if reading.header is None:
+        rows = _without_titles(rows, width)
+        at = 0 if _is_header(rows, width, rated) else None
+    else:
+        at = reading.header
     if at is None:
-        start = next((n for n, row in enumerate(rows) if not row.is_title), 0)
-        body, names = rows[start:], list[Any](range(width))
+        body, names = rows, list[Any](range(width))
     else:
         body = rows[at + 1 :]
         names = _aligned(rows[at].cells, body, width, reading.dialect)
@@ -115,26 +112,45 @@ def detect(text: str, sep: str | None, rated: bool, choices: dict[str, Any]) -> 
     if all(re.fullmatch(r"\d*", str(name)) for name in names) and names[0] == "":
         names = [0, *range(1, width)]  # pandas' index, before its numbered columns.
         whole = [["", *cells[1:]] for cells in whole]
-    columns = pick_columns(names, rated=rated, sample=list(zip(*whole, strict=True)), **choices)
+    try:
+        columns = pick_columns(names, rated=rated, sample=list(zip(*whole, strict=True)), **choices)
+    except DataError as error:
+        if at is None:
+            raise
+        raise LineError(rows[at].line + 1, f"taking this line for the header, {error}") from None
     return Layout(reading.dialect, body[0].line, width, columns)
 
 
-def _unknown_header(rows: list[_Row], width: int, rated: bool) -> int | None:
+def _without_titles(rows: list[_Row], width: int) -> list[_Row]:
+    """Skip comments and captions, but nothing that could be a damaged row of data."""
+    numbered = all(is_number(row.filled[0]) for row in rows[1:] if len(row.cells) == width)
+    for n, row in enumerate(rows):
+        first, *rest = row.filled
+        comment = first.startswith("#") and not (row.has_rating and len(row.cells) == width)
+        words = not is_number(first) and (not rest or (numbered and len(row.cells) != width))
+        if not (comment or words):
+            return rows[n:]
+    return rows
+
+
+def _is_header(rows: list[_Row], width: int, rated: bool) -> bool:
     """A first row without the usual names is a header if it is unlike the rows under it."""
-    at = next((n for n, row in enumerate(rows) if len(row.filled) > 1 and not row.is_title), 0)
-    first = rows[at]
-    below = list(zip(*(r.cells for r in rows[at + 1 :] if len(r.cells) == width), strict=True))
+    first = rows[0]
+    below = list(zip(*(row.cells for row in rows[1:] if len(row.cells) == width), strict=True))
+    if not below:
+        return rated and len(first.filled) > 2 and not any(map(is_number, first.cells))
     if first.filled == [str(n) for n in range(len(first.filled))]:
         # pandas numbers columns that have no names, but 0,1,2 is also a fine rating.
         unlike = any(not any(c.isdigit() and len(c) < 9 for c in column) for column in below)
-        return at if unlike or (not first.cells[0] and below and below[0][0]) else None
+        return unlike or bool(below[0][0] and not first.cells[0])
+    words_over_numbers = [
+        not (is_number(name) or re.fullmatch(GAP, name, re.IGNORECASE))
+        and 2 * sum(map(is_number, column)) > sum(map(bool, column))
+        for name, column in zip(first.cells, below, strict=False)
+    ]
     if any(map(is_number, first.cells)):
-        return None
-    for name, column in zip(first.cells, below, strict=False):
-        numbers = 2 * sum(map(is_number, column)) > sum(map(bool, column))
-        if numbers and not re.fullmatch(GAP, name, re.IGNORECASE):
-            return at
-    return at if rated and len(first.filled) > 2 and not below else None
+        return all(words_over_numbers[:2]) and len(below[0]) > 4  # As "Ratings of 2024" is.
+    return any(words_over_numbers)
 
 
 def _aligned(names: list[str], body: list[_Row], width: int, dialect: Dialect) -> list[Any]:

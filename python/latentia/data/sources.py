@@ -8,9 +8,9 @@ import numpy as np
 
 from latentia.data.columns import matches, pick_columns
 from latentia.data.frames import is_frame, named_columns, sample_of
-from latentia.data.ids import as_column, is_single
 from latentia.data.matrices import is_sparse
 from latentia.data.ratings import Ratings
+from latentia.data.sequences import as_column, is_single
 from latentia.errors import DataError, RowError
 
 

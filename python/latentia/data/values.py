@@ -6,7 +6,7 @@ import numpy as np
 
 from latentia.arrays import Array, Doubles
 from latentia.data import arrow
-from latentia.data.ids import as_column
+from latentia.data.sequences import as_column
 from latentia.errors import DataError, RowError
 from latentia.limits import MAX_MAGNITUDE
 
@@ -66,5 +66,5 @@ def _from_text(text: Any, positions: Array) -> Doubles:
     numbers = np.full(len(text), np.nan)
     written = pc.replace_substring(text.take(arrow.from_numpy(np.flatnonzero(numeric))), ",", ".")
     numbers[numeric] = arrow.to_numpy(written.cast("float64"))
-    result: Doubles = numbers.take(positions)
+    result: Doubles = numbers[positions]
     return result

@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from latentia.data.columns import pick_columns
+from latentia.data.ratings import Ratings
+from latentia.data.sources import as_pairs, as_ratings
+from latentia.errors import DataError, DataWarning
+
+BIG = 2**53 + 1
+COLUMNS = {"item": ["x", "y"], "rating": [4.5, 0.0], "user": [BIG, 2]}
+FRAME = pd.DataFrame(COLUMNS)
+
+
+def listed(*columns):
+    return [np.asarray(column).tolist() for column in columns]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        COLUMNS,
+        FRAME,
+        FRAME.astype("category"),
+        FRAME.convert_dtypes(),
+        FRAME.assign(note=[1, "mixed"], rating=["4,5", "0"]),
+        FRAME.set_index(["user", "item"]),
+        FRAME.to_records(),
+        pd.DataFrame([(BIG, "x", 4.5), (2, "y", 0)]),
+        pl.DataFrame(COLUMNS),
+        pl.DataFrame(COLUMNS).cast({"item": pl.Categorical, "rating": pl.Decimal(4, 1)}),
+        pa.table(COLUMNS),
+        pa.record_batch(COLUMNS),
+    ],
+)
+def test_frames(frame):
+    ratings = as_ratings(frame)
+    assert listed(ratings.users, ratings.items, ratings.values) == [[BIG, 2], ["x", "y"], [4.5, 0]]
+    assert listed(*as_pairs(frame)) == listed(*as_pairs(ratings)) == [[BIG, 2], ["x", "y"]]
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "category", "str", object])
+def test_null_ratings_are_gaps(dtype):
+    frame = FRAME.assign(rating=pd.Series([None, 3], dtype=dtype))
+    with pytest.warns(DataWarning, match="skipped 1"):
+        assert Ratings.from_frame(frame).values.tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [(BIG, 1.0), [2.0, 3]],
+        np.array([[BIG, 1], [2, 3]]),
+        pd.DataFrame({"a": [BIG, 2], "b": [1.0, 3.0]}),
+        pd.DataFrame({"movie": [1.0, 3.0], "who": [BIG, 2]}),
+    ],
+)
+def test_pairs_are_never_rounded(pairs):
+    ratings = as_ratings(pairs, [5, 4])
+    assert listed(ratings.users, ratings.items) == [[BIG, 2], [1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([np.ones((3, 3))], "ambiguous"),
+        (["ratings.csv"], "read_ratings"),
+        ([None], "expected Ratings"),
+        ([FRAME.drop(columns="user")], "no user column among 'item', 'rating'"),
+        ([FRAME.iloc[:0]], "no ratings"),
+        ([np.ones((1, 3)), [1]], "two columns"),
+        ([[(1, 2), "ab"], [1, 2]], "row 1 "),
+        ([FRAME[["user", "rating"]], [1, 2]], "no item column"),
+    ],
+)
+def test_refusals(arguments, cause):
+    with pytest.raises(DataError, match=cause):
+        as_ratings(*arguments)
+
+
+def test_names_alone_are_enough():
+    names = ["overall", "reviewTime", "reviewerID", "asin", "reviewerName", "unixReviewTime"]
+    assert pick_columns(names) == (2, 3, 0, 5, None)
+    assert pick_columns(["a", "b", "c"], user="c", item=0, rating="B") == (2, 0, 1, None, None)
