@@ -1,0 +1,181 @@
+"""`recommend_for` and `update` against the reference's ridge solve."""
+
+from dataclasses import replace
+from random import Random
+
+import latentia as lt
+import numpy as np
+import pytest
+import replay
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import baseline, factorization, knn, koren, ridge
+from reference.algebra import add, dot
+from reference.ratings import by_item, by_user, generate
+
+USERS, ITEMS = 12, 90
+RATINGS = generate(USERS, ITEMS, 0.3, 0)
+WIDE = (-1000, 1000)
+"""A scale that clips nothing."""
+PENALTY, BIAS_PENALTY, DAMPING = (0.11, 0.23), (0.37, 0.05), (2, 1)
+PLAIN = {"epochs": 4, "learning_rate": 0.02, "init_scale": 0.3, "regularization": PENALTY}
+BIASED = PLAIN | {"bias_regularization": BIAS_PENALTY}
+MODELS = {
+    "regularized": (lt.RegularizedMF, PLAIN),
+    "pmf": (lt.PMF, PLAIN | {"regularization": (1.1, 2.3)}),
+    "biased": (lt.BiasedMF, BIASED),
+    "by_user": (lt.BiasedMF, BIASED | {"step": "user", "regularization": (1.1, 0.23)}),
+    "batch": (lt.BiasedMF, BIASED | {"step": "batch", "regularization": (1.1, 2.3)}),
+    "svdpp": (lt.SVDpp, BIASED),
+    "integrated": (lt.IntegratedModel, BIASED | {"neighbors": 20, "baseline_damping": DAMPING}),
+}
+SIZES = [(3, 1), (3, 5), (3, 6), (13, 9), (13, 11), (27, 2), (27, 18), (27, 22), (21, 85), (8, 40)]
+"""Factors and ratings. Up to two thirds of the padded width, the dual system is solved."""
+SEEDS = st.integers(0, 2**16)
+LEVELS = st.sampled_from(replay.LEVELS)
+models = pytest.mark.parametrize("name", MODELS)
+
+
+def fit(name, factors, ratings=RATINGS):
+    kind, chosen = MODELS[name]
+    return kind(**chosen, factors=factors, scale=WIDE).fit(replay.as_ratings(ratings))
+
+
+def history(count, seed, among=ITEMS):
+    random = Random(seed)
+    return [(j, random.randint(1, 10) / 2) for j in random.sample(range(among), count)]
+
+
+def swapped(m):
+    return replace(m, b_user=m.b_item, b_item=m.b_user, p=m.q, q=m.p)
+
+
+def solve(name, m, rated, side=0):
+    """A row's bias and factors. For an item (side 1), `m` is swapped."""
+    kind, chosen = MODELS[name]
+    once = name in [("pmf", "by_user", "batch"), ("pmf", "batch")][side]
+    charges, centre = 1 if once else len(rated), [0.0] * len(m.q[0])
+    if kind is lt.RegularizedMF:
+        # With no offset, a penalty around zero would pull predictions to zero.
+        centre = np.mean(m.p, 0).tolist()
+    if side == 0 and m.y[0]:
+        for j, _ in rated:
+            centre = add(centre, m.y[j], len(rated) ** -0.5)
+    return ridge.fold_in(
+        [m.q[j] for j, _ in rated],
+        [r - m.mu - m.b_item[j] for j, r in rated],
+        charges * chosen["regularization"][side],
+        charges * BIAS_PENALTY[side] if "bias_regularization" in chosen else None,
+        centre,
+    )
+
+
+def guest_deviations(rated, ratings=RATINGS):
+    mu, _, b_item = baseline.fit(ratings, DAMPING)
+    bias = baseline.damped_mean(rated, mu, b_item, DAMPING[0])
+    estimates = [mu + bias + b for b in b_item]
+    return estimates, [(j, r - estimates[j]) for j, r in rated]
+
+
+def predictions(name, model, m, rated, ratings=RATINGS):
+    """For every item, of a user who is solved for from these ratings."""
+    h = [0.0] * len(m.q)
+    if name == "integrated":
+        fixed = koren.Fixed([guest_deviations(rated, ratings)[1]], replay.neighbor_sets(model))
+        h = [sum(term for _, term in koren.contributions(m, fixed, 0, i)) for i in range(len(h))]
+    bias, factors = solve(name, m, [(j, r - h[j]) for j, r in rated])
+    return [m.mu + bias + m.b_item[i] + dot(factors, m.q[i]) + h[i] for i in range(len(h))]
+
+
+def check_list(model, rated, expected):
+    found = model.recommend_for(dict(rated), ITEMS)
+    assert sorted(found.items) == sorted(set(range(ITEMS)) - set(dict(rated)))
+    assert (np.diff(found.scores) <= 0).all()
+    np.testing.assert_allclose(found.scores, np.take(expected, found.items), atol=2e-4)
+
+
+@models
+@pytest.mark.parametrize("level", replay.LEVELS)
+def test_recommend_for(name, level):
+    for factors, count in SIZES:
+        model, rated = fit(name, factors), history(count, count)
+        with replay.simd_level(level):
+            check_list(model, rated, predictions(name, model, replay.parameters(model), rated))
+
+
+@models
+@settings(max_examples=8)
+@given(st.sampled_from(SIZES), st.sampled_from([2 * replay.THIN, 3]), SEEDS, LEVELS)
+def test_update_solves_a_user_on_all_their_ratings(name, size, user, seed, level):
+    # Every item is well rated, so that only the user moves.
+    dense = generate(2 * replay.THIN, 24, 0.9, 0)
+    model, new = fit(name, size[0], dense), history(min(size[1], 24), seed, 24)
+    before = replay.parameters(model)
+    with replay.simd_level(level):
+        model.update(replay.as_ratings([(user, j, r) for j, r in new]))
+    rated = list(({j: r for u, j, r in dense if u == user} | dict(new)).items())
+    actual, after = model.predict(user, range(24), clip=False), replay.parameters(model)
+    np.testing.assert_allclose(actual, predictions(name, model, before, rated, dense), atol=2e-4)
+    assert (after.b_item, after.q, after.p[:3]) == (before.b_item, before.q, before.p[:3])
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "integrated"])
+@settings(max_examples=5)
+@given(st.sampled_from([3, 13]), st.integers(1, USERS), st.sampled_from([ITEMS, 5]), SEEDS)
+def test_update_solves_a_new_or_thin_item_and_then_its_raters(name, factors, count, item, seed):
+    model, new = fit(name, factors), [(u, item, r) for u, r in history(count, seed, USERS)]
+    m = replay.parameters(model)
+    model.update(replay.as_ratings(new))
+    ratings = [(*pair, r) for pair, r in {(u, i): r for u, i, r in RATINGS + new}.items()]
+    if item == ITEMS:
+        biased = "bias_regularization" in MODELS[name][1]
+        m.q.append([0.0] * factors if biased else np.mean(m.q, 0).tolist())
+        m.b_item.append(0.0)
+        m.y.append([0.0] * len(m.y[0]))
+    start = replace(m, p=list(m.p), q=list(m.q))
+
+    def solve_raters():
+        for u, _, _ in new:
+            m.b_user[u], m.p[u] = solve(name, replace(m, p=start.p), by_user(ratings)[u])
+
+    solve_raters()
+    m.b_item[item], m.q[item] = solve(name, swapped(m), by_item(ratings)[item], 1)
+    solve_raters()
+    pairs = [(u, i) for u in range(USERS) for i in (0, 1, item)]
+    expected = [factorization.predict(m, u, i) for u, i in pairs]
+    actual = model.predict(*zip(*pairs, strict=True), clip=False)
+    np.testing.assert_allclose(actual, expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("count", [1, 6, 40])
+def test_a_guest_of_the_baseline_and_of_knn(count):
+    chosen, rated = {"baseline_damping": DAMPING, "scale": WIDE}, history(count, 1)
+    data, (estimates, own) = replay.as_ratings(RATINGS), guest_deviations(rated)
+    check_list(lt.Baseline(**chosen).fit(data), rated, estimates)
+
+    chosen |= {"neighbors": 3, "shrinkage": 5, "damping": 0.2}
+    deviations = baseline.deviations(RATINGS, *baseline.fit(RATINGS, DAMPING))
+    users, items = by_user(deviations), by_item(deviations)
+
+    def predicted(i, row, voters):
+        return estimates[i] + sum(term for _, term in knn.contributions(row, voters, 3, 0.2))
+
+    rows = [{j: knn.similarity(item, items[j], "baseline", 5) for j, _ in own} for item in items]
+    expected = [predicted(i, rows[i], own) for i in range(ITEMS)]
+    check_list(lt.ItemKNN(**chosen).fit(data), rated, expected)
+    row = [knn.similarity(own, user, "baseline", 5) for user in users]
+    expected = [predicted(i, row, items[i]) for i in range(ITEMS)]
+    check_list(lt.UserKNN(**chosen).fit(data), rated, expected)
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_a_guest_of_bayesian_mf_has_the_learned_prior(count):
+    model = lt.BayesianMF(factors=3, epochs=20, scale=WIDE).fit(replay.as_ratings(RATINGS))
+    m, rated = replay.parameters(model), history(count, 2)
+    mean, root, noise = replay.learned_prior(model)
+    mean = mean + sum(np.array(m.y[j]) for j, _ in rated) / count**0.5
+    design = [[1.0, *m.q[j]] for j, _ in rated]
+    targets = [r - m.mu - m.b_item[j] for j, r in rated]
+    precision = np.linalg.inv(root @ root.T).tolist()
+    w, _ = ridge.posterior(design, targets, noise**-2, mean.tolist(), precision)
+    check_list(model, rated, [m.mu + w[0] + m.b_item[i] + dot(w[1:], m.q[i]) for i in range(ITEMS)])
