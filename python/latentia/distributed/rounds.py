@@ -1,0 +1,179 @@
+"""Epochs as Dask tasks. The grid is coarsened to a few squares a side, and a square is a task.
+
+In round `t`, group `g` of the users meets group `g ^ t ^ salt` of the items. That is the top of
+the kernel's own recursion, so every row sees the same updates in the same order as on one machine.
+"""
+
+from itertools import pairwise
+from math import fsum
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from distributed import Client
+
+from latentia import _core
+from latentia.arrays import Array, Codes, Counts, Doubles, Floats, aligned_zeros
+from latentia.data.sparse import Sparse
+from latentia.distributed.workers import Future, addresses, aligned, submit, threads
+from latentia.training.grid import Bands, GridTrainer, Plan
+from latentia.training.loop import Totals
+
+
+class Held(NamedTuple):
+    """What a group of users has after a round."""
+
+    users: Floats
+    items: Floats
+    """The group of items that it met last."""
+    errors: tuple[tuple[float, float], ...] = ()
+    """Squared and absolute, for each round of this epoch so far."""
+    penalties: tuple[float, ...] = ()
+    """After the last round, for each stripe and each block."""
+
+
+class _Epoch(NamedTuple):
+    held: list[Future]
+    sums: list[Future]
+    met: Array
+    """The group of items, by group of users and round."""
+
+
+def group_count(workers: int, stripes: int) -> int:
+    """A power of two. If the workers cannot have one group each, they get a few, to even out."""
+    return min(workers if workers.bit_count() == 1 else 2 << workers.bit_length(), stripes)
+
+
+class Rounds:
+    """Deals the ratings and the trainer's tables out to the workers, and goes on from there.
+
+    The tables are scattered, so Dask cannot recompute them, and it forgets each task that follows
+    once its result has been used. So no lineage builds up, and a loss cancels the futures.
+    """
+
+    def __init__(
+        self, client: Client, trainer: GridTrainer, shards: list[Future], first: int
+    ) -> None:
+        self.client, self.trainer, self.next = client, trainer, first
+        workers = addresses(client)
+        groups = group_count(len(workers), trainer.size)
+        self.side = trainer.size // groups
+        self.homes = [workers[group % len(workers)] for group in range(groups)]
+        self.plans = [self._plan(shards, group) for group in range(groups)]
+        self.held = [
+            client.scatter([Held(*self._tables(group, group))], workers=home, hash=False)[0]
+            for group, home in enumerate(self.homes)
+        ]
+        self.items = self._take("items")
+        """By group of items, where `held` is by group of users."""
+        self.earlier = [[items] for items in self.items]
+        self.epochs: dict[int, _Epoch] = {}
+
+    def _bounds(self, bands: Bands, group: int) -> Counts:
+        return bands.bounds[group * self.side : (group + 1) * self.side + 1]
+
+    def _tables(self, users: int, items: int) -> tuple[Floats, Floats]:
+        """The rows of two groups in the trainer's tables."""
+        trainer = self.trainer
+        rows = self._bounds(trainer.user_bands, users)
+        columns = self._bounds(trainer.item_bands, items)
+        return trainer.users[rows[0] : rows[-1]], trainer.items[columns[0] : columns[-1]]
+
+    def _plan(self, shards: list[Future], group: int) -> Future:
+        trainer, bounds = self.trainer, self._bounds(self.trainer.user_bands, group)
+        rows, owners = np.divmod(trainer.user_bands.order[bounds[0] : bounds[-1]], len(shards))
+        parts = [
+            submit(self.client, Sparse.take, shard, rows[owners == n])
+            for n, shard in enumerate(shards)
+        ]
+        order = np.argsort(np.argsort(owners, kind="stable")).astype(np.uint32)
+        layout = trainer.offset, order, bounds - bounds[0], trainer.item_bands
+        return submit(self.client, _bucket, parts, *layout, on=self.homes[group])
+
+    def _take(self, *names: str) -> list[Future]:
+        """Parts of what each group holds, which can travel without the rest."""
+        return [
+            submit(self.client, attrgetter(*names), held, on=home)
+            for held, home in zip(self.held, self.homes, strict=True)
+        ]
+
+    def _submit(self, number: int) -> _Epoch:
+        coarse, fine = divmod(self.trainer.salt(number), self.side)
+        groups, rates = np.arange(len(self.homes)), self.trainer.rates(number)
+        met = groups[:, None] ^ groups ^ coarse
+        for turn, blocks in enumerate(met.T.tolist()):
+            self.held = [
+                submit(self.client, _meet, *own, self.items[block], block, turn, rates, fine, on=on)
+                for *own, block, on in zip(
+                    self.plans, self.held, self.earlier, blocks, self.homes, strict=True
+                )
+            ]
+            items = self._take("items")
+            self.items = [items[group] for group in blocks]  # Exclusive or is its own inverse.
+            self.earlier = [[part] for part in items]
+        sums = self._take("errors", "penalties")
+        self.earlier = [list(pair) for pair in zip(items, sums, strict=True)]
+        return _Epoch(self.held, sums, met)
+
+    def totals(self, number: int) -> Totals:
+        """Wait for an epoch. The next is submitted first, so that no worker waits for us."""
+        while self.next < min(number + 2, self.trainer.epochs):
+            self.epochs[self.next] = self._submit(self.next)
+            self.next += 1
+            self.epochs = {n: epoch for n, epoch in self.epochs.items() if n >= number}
+        epoch = self.epochs[number]
+        errors, penalties = zip(*self.client.gather(epoch.sums), strict=True)
+        squares: Doubles = np.take_along_axis(np.array(errors), epoch.met[:, :, None], 1)
+        while len(squares) > 1:  # Added as the kernel adds them, however coarse the squares are.
+            top, bottom = squares[::2], squares[1::2]
+            squares = (top[:, ::2] + bottom[:, 1::2]) + (top[:, 1::2] + bottom[:, ::2])
+        squared, absolute = squares[0, 0].tolist()
+        return squared, absolute, fsum(part for group in penalties for part in group)
+
+    def fetch(self, number: int) -> None:
+        """Set the trainer's tables to the end of the epoch last waited for, or else leave them."""
+        epoch = self.epochs[number]
+        for group, held in enumerate([future.result() for future in epoch.held]):
+            users, items = self._tables(group, epoch.met[group, -1])
+            users[:], items[:] = held.users, held.items
+
+
+def _bucket(parts: list[Sparse], offset: float, order: Codes, bounds: Counts, items: Bands) -> Plan:
+    ratings = Sparse(
+        np.concatenate([[0], *(part.counts() for part in parts)]).cumsum(),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.values for part in parts]),
+    )
+    return Plan.of(ratings, offset, Bands(aligned(order), aligned(bounds)), items, threads())
+
+
+def _meet(
+    plan: Plan,
+    held: Held,
+    earlier: Any,
+    items: Floats,
+    block: int,
+    turn: int,
+    rates: tuple[float, float, float],
+    salt: int,
+) -> Held:
+    """One square. It waits for the `earlier` small tasks, which others would wait for behind it."""
+    side = len(plan.row_bounds) - 1
+    span = slice(block * side, (block + 1) * side + 1)
+    parts = plan.entries, plan.starts[:, span], plan.row_bounds, plan.column_bounds[span]
+    square, tables = Plan(*map(aligned, parts)), (_copy(held.users), _copy(items))
+    errors = _core.grid_epoch(square, tables, rates, salt, False, threads())
+    penalties: tuple[float, ...] = ()
+    if (turn + 1) * side == len(plan.column_bounds) - 1:
+        penalties = tuple(
+            _core.settle(table[start:end], threads())
+            for table, bounds in zip(tables, square[2:], strict=True)
+            for start, end in pairwise(bounds - bounds[0])
+        )
+    return Held(*tables, (*held.errors[:turn], errors), penalties)
+
+
+def _copy(table: Floats) -> Floats:
+    copy = aligned_zeros(*table.shape)
+    copy[:] = table
+    return copy

@@ -1,0 +1,191 @@
+"""Brings each user's ratings together. Of `n` shards, shard `s` has the users `s, s + n, ...`."""
+
+import hashlib
+import warnings
+from itertools import cycle
+from math import fsum, sqrt
+from operator import attrgetter, getitem
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from distributed import Client
+
+from latentia.arrays import UNKNOWN, Codes, Counts
+from latentia.data import arrow
+from latentia.data.ids import Ids, encode
+from latentia.data.ratings import Ratings
+from latentia.data.sequences import Factorized
+from latentia.data.sparse import Sparse, count
+from latentia.data.times import Times
+from latentia.distributed.pieces import Choices, Origin, Piece, read_pieces
+from latentia.distributed.workers import Future, addresses, aligned, aligned_ids, submit, threads
+from latentia.errors import DataError, DataWarning, RowError
+from latentia.fitted import Rows
+from latentia.training.job import Summary
+
+_SHARD = 1 << 22
+"""Ratings in a shard, until there are `_MOST_SHARDS`: a shuffle takes pieces x shards tasks."""
+_MOST_SHARDS = 256
+_FAN_IN = 8
+
+
+class Sharded(NamedTuple):
+    """Checked ratings without repeats, on the workers."""
+
+    shards: list[Future]
+    """Each a `Sparse` by user."""
+    summary: Summary
+    digest: str
+    """Of the codes and the ratings."""
+    remarks: list[str]
+    """The warnings that `Ratings` would have given."""
+
+
+class _Tally(NamedTuple):
+    """What the driver learns of a shard."""
+
+    user_counts: Counts
+    item_counts: Counts
+    total: float
+    squares: float
+    """Around the shard's own mean."""
+    low: float
+    high: float
+    digest: bytes
+
+
+def shard_count(ratings: int, users: int, least: int = 1) -> int:
+    return min(max(-(-ratings // _SHARD), least), _MOST_SHARDS, users)
+
+
+def survey(client: Client, pieces: list[Future]) -> tuple[list[Origin], int]:
+    """Where the pieces come from, and how many ratings they have."""
+    found = client.gather(client.map(_survey, pieces, pure=False))
+    if not (ratings := sum(length for _, length in found)):
+        raise DataError("there are no ratings in the source")
+    return [origin for origin, _ in found], ratings
+
+
+def _survey(piece: Piece) -> tuple[Origin, int]:
+    return piece.origin, len(piece.table)
+
+
+def shuffle(
+    client: Client, pieces: list[Future], users: Future, items: Future, shards: int
+) -> list[list[Future]]:
+    """For each shard, a table from each piece. Rows with other ids than these are left out."""
+    split = [submit(client, _split, piece, users, items, shards) for piece in pieces]
+    return [client.map(getitem, split, [shard] * len(split), pure=False) for shard in range(shards)]
+
+
+def _split(piece: Piece, users: Ids, items: Ids, shards: int) -> list[Any]:
+    who = aligned_ids(users).translate(piece.users)[column(piece.table, "user")]
+    what = aligned_ids(items).translate(piece.items)[column(piece.table, "item")]
+    table = piece.table.set_column(0, "user", [who // shards]).set_column(1, "item", [what])
+    homes = np.where((who == UNKNOWN) | (what == UNKNOWN), shards, who % shards).astype(np.uint16)
+    rows = np.split(np.argsort(homes, kind="stable"), np.bincount(homes, None, shards).cumsum())
+    return [table.take(part) for part in rows[:shards]]
+
+
+def column(table: Any, name: str) -> Any:
+    return aligned(arrow.to_numpy(table[name]))
+
+
+def some_rows(rows: Rows, which: slice | Codes) -> Rows:
+    extras = {name: array[which] for name, array in rows.extras.items()}
+    ids = Ids(rows.ids.labels[which], rows.ids.kind)
+    return Rows(ids, rows.counts[which], rows.biases[which], rows.factors[which], extras)
+
+
+def read_shards(client: Client, source: Any, choices: Choices, duplicates: str) -> Sharded:
+    """The result depends on the rows and their order, not on the files or on the workers."""
+    pieces = read_pieces(client, source, choices)
+    origins, rated = survey(client, pieces)
+    ids = [_all_ids(client, pieces, side) for side in ("users", "items")]
+    users, items = map(aligned_ids, client.gather(ids))
+    size, workers = shard_count(rated, len(users)), addresses(client)
+    tables = shuffle(client, pieces, ids[0], ids[1], size)
+    results = [
+        submit(client, _merged, tables[n], origins, ids, slice(n, None, size), duplicates, on=home)
+        for n, home in zip(range(size), cycle(workers))
+    ]
+    del pieces, tables  # So that the workers can let go of them as the shuffle goes on.
+    shards, tallies = (client.map(getitem, results, [n] * size, pure=False) for n in (0, 1))
+    summary, digest = _summary(users, items, tallies)
+    rows, remarks = sum(origin.length for origin in origins), []
+    if skipped := rows - rated:
+        remarks.append(f"skipped {skipped:,} of {rows:,} rows, which have no rating")
+    if merged := rated - summary.count:
+        remarks.append(
+            f"merged {merged:,} repeated ratings of a pair, keeping the {duplicates} of each"
+        )
+    return Sharded(shards, summary, digest, remarks)
+
+
+def _all_ids(client: Client, pieces: list[Future], side: str) -> Future:
+    ids = client.map(attrgetter(side), pieces, pure=False)
+    while len(ids) > 1:
+        ids = [submit(client, _union, ids[n : n + _FAN_IN]) for n in range(0, len(ids), _FAN_IN)]
+    return ids[0]
+
+
+def _union(parts: list[Ids]) -> Ids:
+    return encode(np.concatenate([part.labels for part in parts]), parts[0].kind)[0]
+
+
+def _merged(
+    tables: list[Any], origins: list[Origin], ids: list[Ids], own: slice, duplicates: str
+) -> tuple[Sparse, _Tally]:
+    # The driver warns once for all shards. This filter reaches only warnings inside tasks.
+    warnings.filterwarnings("ignore", category=DataWarning, module=r"dask\.|distributed\.")
+    users, items = Ids(aligned(ids[0].labels[own]), "user"), aligned_ids(ids[1])
+    try:
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except (pa.ArrowTypeError, pa.ArrowInvalid) as error:
+        raise DataError(f"the times differ in type ({error}): pass time=False") from None
+    doubt = next(filter(None, (origin.time_doubt for origin in origins)), None)
+    try:
+        ratings = Ratings(
+            _named(users, column(table, "user")),
+            _named(items, column(table, "item")),
+            table["rating"],
+            Times(table["time"], doubt) if "time" in table.column_names else None,
+            duplicates=duplicates,
+        )
+    except RowError as error:
+        origin = origins[np.cumsum(list(map(len, tables))).searchsorted(error.row, "right")]
+        raise origin.locate(table["row"][error.row].as_py(), error.problem) from None
+    who = users.translate(ratings.user_side.ids)[ratings.user_side.codes]
+    what = items.translate(ratings.item_side.ids)[ratings.item_side.codes]
+    values = ratings.values
+    by_user = Sparse.group(who, what, values, len(users), threads())
+    digest = hashlib.sha256()
+    for array in by_user:
+        digest.update(array.data)
+    moments = values.sum(), values.var() * len(values), values.min(), values.max()
+    total, squares, low, high = map(float, moments)
+    counts = by_user.counts(), count(what, len(items))
+    return by_user, _Tally(*counts, total, squares, low, high, digest.digest())
+
+
+def _named(ids: Ids, codes: Codes) -> Any:
+    return ids.labels[codes] if ids.integral else Factorized(ids.labels.tolist(), codes)
+
+
+def _summary(users: Ids, items: Ids, tallies: list[Future]) -> tuple[Summary, str]:
+    user_counts, item_counts = np.zeros(len(users), np.int64), np.zeros(len(items), np.int64)
+    digest, moments = hashlib.sha256(), []
+    for n, future in enumerate(tallies):
+        tally: _Tally = future.result()
+        user_counts[n :: len(tallies)] = tally.user_counts
+        item_counts += tally.item_counts
+        digest.update(tally.digest)
+        moments.append((tally.user_counts.sum(), tally.total, tally.squares, tally.low, tally.high))
+    sizes, totals, squares, lows, highs = np.array(moments).T
+    size = int(sizes.sum())
+    mean = fsum(totals) / size
+    deviation = sqrt(fsum(squares + sizes * (totals / sizes - mean) ** 2) / size)
+    extremes = float(lows.min()), float(highs.max())
+    summary = Summary(users, items, user_counts, item_counts, size, mean, deviation, *extremes)
+    return summary, digest.hexdigest()

@@ -1,0 +1,361 @@
+"""Training and lists on a real cluster of worker processes."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import latentia as lt
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from latentia.training import grid, strength
+
+pytest.importorskip("distributed")
+
+import dask.dataframe as dd
+from distributed import Client, LocalCluster, WorkerPlugin
+from latentia.distributed import fit, pieces, recommend, rounds, shards
+
+SMALL = {"factors": 6, "epochs": 4}
+BLOCK, SHARD = 50, 7000
+
+
+def start(workers):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=50,
+    )
+
+
+@pytest.fixture(scope="module")
+def pair():
+    with start(2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def client(pair):
+    pair.wait_for_workers(2)
+    return pair
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    """A grid of 16 x 16, several pieces and several shards, from 20,000 ratings."""
+    monkeypatch.setattr(grid, "_BLOCK", BLOCK)
+    monkeypatch.setattr(shards, "_SHARD", SHARD)
+    monkeypatch.setattr(pieces, "_PIECE", 6000)
+    monkeypatch.setattr(strength, "LITTLE", 0)
+
+
+def table_of(ratings):
+    return pa.table({"user": ratings.users, "item": ratings.items, "rating": ratings.values})
+
+
+def write(path, table):
+    pq.write_table(pa.table(table), path, row_group_size=3000)
+    return path
+
+
+@pytest.fixture(scope="module")
+def ratings():
+    return lt.datasets.synthetic(600, 400, 20_000)
+
+
+@pytest.fixture(scope="module")
+def source(ratings, tmp_path_factory):
+    return write(tmp_path_factory.mktemp("source") / "ratings.parquet", table_of(ratings))
+
+
+def saved(model, folder):
+    model.save(folder / "model")
+    return (folder / "model").read_bytes()
+
+
+def assert_same(model, local):
+    for name in "user_ids", "item_ids", "user_biases", "item_biases":
+        assert getattr(model, f"{name}_").tolist() == getattr(local, f"{name}_").tolist()
+    assert model.user_factors_.tobytes() == local.user_factors_.tobytes()
+    assert model.item_factors_.tobytes() == local.item_factors_.tobytes()
+    assert model.offset_ == local.offset_
+    assert model.history_.train_rmse == local.history_.train_rmse
+    assert model.history_.train_mae == local.history_.train_mae
+    assert model.history_.loss == pytest.approx(local.history_.loss, rel=1e-12)
+
+
+def test_the_file_is_the_same_on_1_2_and_3_workers(client, source, tmp_path):
+    files = [saved(fit(lt.BiasedMF(**SMALL), source, client), tmp_path)]
+    with start(1) as cluster, Client(cluster, set_as_default=False) as other:
+        for workers in 1, 3:
+            cluster.scale(workers)
+            other.wait_for_workers(workers)
+            files.append(saved(fit(lt.BiasedMF(**SMALL), source, other), tmp_path))
+    assert files[0] == files[1] == files[2]
+
+
+@pytest.mark.parametrize("kind", [lt.BasicMF, lt.RegularizedMF, lt.BiasedMF, lt.PMF])
+def test_each_model_is_the_one_machine_model(client, ratings, source, kind):
+    model = kind(**SMALL)
+    assert fit(model, source, client) is model
+    assert_same(model, kind(**SMALL).fit(ratings))
+    with pytest.raises(lt.DataError, match="trained on a cluster"):
+        model.recommend(model.user_ids_[0])
+
+
+def test_ml_1m_is_as_accurate_as_on_one_machine(client, data, tmp_path, monkeypatch):
+    from protocol import split
+
+    monkeypatch.undo()
+    train, test = split("ml-1m")
+    model = fit(lt.BiasedMF(), write(tmp_path / "train.parquet", table_of(train)), client)
+    local = lt.BiasedMF().fit(train)
+    assert lt.evaluate(model, test).rmse == pytest.approx(lt.evaluate(local, test).rmse, abs=0.002)
+
+
+@pytest.mark.parametrize("form", ["glob", "folder", "frame"])
+def test_text_ids_from_every_kind_of_source(client, ratings, tmp_path, form):
+    table = pa.table(
+        {
+            "who": [f" u{user}" for user in ratings.users],
+            "item": [
+                f"e\u0301{item}" if n % 2 else f"é{item}" for n, item in enumerate(ratings.items)
+            ],
+            "rating": ratings.values,
+        }
+    )
+    for name, part in ("b", table[9000:]), ("a", table[:9000]), ("empty", table[:0]):
+        write(tmp_path / f"{name}.parquet", part)
+    source = {"glob": str(tmp_path / "*.parquet"), "folder": tmp_path}.get(form)
+    source = source or dd.read_parquet(tmp_path)
+    local = lt.BiasedMF(**SMALL).fit(lt.Ratings.from_frame(table, user="who"))
+    assert_same(fit(lt.BiasedMF(**SMALL), source, client, user="who"), local)
+
+
+@pytest.mark.parametrize("options", [{}, {"time": False}, {"duplicates": "mean"}])
+def test_repeats_and_gaps_across_files_count_as_on_one_machine(client, ratings, tmp_path, options):
+    first = table_of(ratings).append_column("time", [np.full(len(ratings), 5)])
+    again = first[:900].set_column(2, "rating", [np.resize([1, np.nan, 2, 4], 900)])
+    again = again.set_column(3, "time", [np.resize([4, 5, 6], 900)])
+    gaps = first[:3].set_column(2, "rating", [np.full(3, np.nan)])
+    for name, part in enumerate((first, again, gaps)):
+        write(tmp_path / f"{name}.parquet", part)
+    with pytest.warns(lt.DataWarning) as here:
+        whole = lt.Ratings.from_frame(pa.concat_tables([first, again, gaps]), **options)
+    with pytest.warns(lt.DataWarning) as there:
+        model = fit(lt.BiasedMF(**SMALL), tmp_path, client, **options)
+    assert_same(model, lt.BiasedMF(**SMALL).fit(whole))
+    said = [[str(w.message) for w in ws if w.category is lt.DataWarning] for ws in (here, there)]
+    assert said[0] == said[1]
+
+
+def test_fewer_stripes_than_workers_and_ids_of_two_types(client, tmp_path):
+    write(tmp_path / "a.parquet", {"user": [7, 8], "item": [1, 2], "rating": [1, 2]})
+    write(tmp_path / "b.parquet", {"user": ["7", "x"], "item": [2.0, 1.0], "rating": [3, 4]})
+    local = lt.BiasedMF(**SMALL).fit(lt.Ratings([7, 8, "7", "x"], [1, 2, 2, 1], [1, 2, 3, 4]))
+    assert_same(fit(lt.BiasedMF(**SMALL), tmp_path, client), local)
+
+
+def test_a_group_of_users_may_be_empty(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(rounds, "group_count", lambda workers, stripes: stripes)
+    users = np.concatenate((np.zeros(3000, int), np.arange(1, 70)))
+    lopsided = lt.Ratings(users, np.arange(len(users)) % 3000, users % 5)
+    model = fit(lt.BiasedMF(**SMALL), write(tmp_path / "r.parquet", table_of(lopsided)), client)
+    assert_same(model, lt.BiasedMF(**SMALL).fit(lopsided))
+
+
+@pytest.mark.parametrize(
+    ("last", "options", "message"),
+    [
+        (("a", "y", np.inf, "2020-01-01"), {}, r"b.parquet, row 2 .*rating is inf"),
+        ((None, "y", 1, "2020-01-01"), {}, r"b.parquet, row 2 .*user id is None"),
+        (("a", "x", 2, "soon"), {}, r"b.parquet, row 2 .*the time 'soon'"),
+        (("a", "x", 2, "soon"), {"duplicates": "error"}, r"b.parquet, row 2 .*'a' rated item 'x'"),
+        (("a", "y", 2, "soon"), {"rating": "stars"}, r"\.parquet: rating='stars' fits none"),
+    ],
+)
+def test_a_bad_row_is_named(client, tmp_path, monkeypatch, last, options, message):
+    monkeypatch.setattr(pieces, "_PIECE", 1)
+    rows = [("a", "x", 1.0, "2020-01-01"), ("b", "x", None, ""), ("c", "x", 1.0, ""), last]
+    table = pa.table(list(zip(*rows, strict=True)), names=["user", "item", "rating", "time"])
+    write(tmp_path / "a.parquet", table[:1])
+    pq.write_table(table[1:], tmp_path / "b.parquet", row_group_size=1)
+    with pytest.raises(lt.DataError, match=message):
+        fit(lt.BiasedMF(), tmp_path, client, **options)
+
+
+def test_a_bad_source_is_refused(client, ratings, tmp_path):
+    (tmp_path / "text").write_text("user,item,rating\n1,2,3\n")
+    for source, message in (
+        (tmp_path / "*.parquet", "no Parquet file"),
+        (tmp_path / "text", "cannot be read as Parquet"),
+        (write(tmp_path / "empty", table_of(ratings)[:0]), "no ratings"),
+        (ratings, "Parquet path or glob"),
+    ):
+        with pytest.raises(lt.DataError, match=message):
+            fit(lt.BiasedMF(), source, client)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (lt.SVDpp(), "not SVDpp"),
+        (lt.ItemKNN(), "not ItemKNN"),
+        (lt.BiasedMF(step="user"), "step='user'"),
+        (lt.BiasedMF(hogwild=True), "hogwild=True"),
+        (lt.PMF(patience=2), "patience=2"),
+        (lt.BiasedMF(scale=(2, 5)), "outside scale"),
+    ],
+)
+def test_what_a_cluster_cannot_train_is_refused(client, source, model, message):
+    with pytest.raises(lt.DataError, match=message):
+        fit(model, source, client)
+
+
+def test_a_given_rate_is_checked_for_blowing_up(client, ratings, source):
+    model = fit(lt.BiasedMF(learning_rate=0.01, **SMALL), source, client)
+    with pytest.raises(lt.DivergenceError):
+        fit(model.set_params(learning_rate=5), source, client)
+    assert_same(model, lt.BiasedMF(learning_rate=0.01, **SMALL).fit(ratings))
+
+
+def test_derived_rates_that_blow_up_are_slowed(client, ratings, source, tmp_path, monkeypatch):
+    monkeypatch.setattr(lt.BiasedMF, "_recipe", replace(lt.BiasedMF._recipe, rate=30))
+    local = lt.BiasedMF(**SMALL).fit(ratings)
+    assert local.settings_["learning_rate"] < 10
+    for _ in "afresh", "resumed":
+        assert_same(fit(lt.BiasedMF(**SMALL), source, client, checkpoint=tmp_path / "c"), local)
+
+
+def test_a_callback_stops_at_its_epoch_though_the_next_is_running(client, ratings, source):
+    options = {"callback": lambda history: len(history) == 2}
+    model = fit(lt.BiasedMF(**SMALL), source, client, **options)
+    assert_same(model, lt.BiasedMF(**SMALL).fit(ratings, **options))
+
+
+def test_a_square_leaves_its_inputs_alone(ratings, monkeypatch):
+    monkeypatch.setattr(rounds, "threads", lambda: 1)
+    model = lt.BiasedMF(**SMALL)
+    trainer = model._trainer(lt.training.job.Job.of(ratings, 1), model._given())
+    held = rounds.Held(trainer.users, trainer.items)
+    inputs = trainer.plan, held, None, trainer.items, 0, 0, trainer.rates(0), 0
+    before = pickle.dumps(inputs)
+    assert pickle.dumps(rounds._meet(*inputs)) == pickle.dumps(rounds._meet(*inputs))
+    assert pickle.dumps(inputs) == before
+
+
+def test_the_scheduler_forgets_past_epochs(client, source):
+    def count(history):
+        names = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+        assert sum(str(name).startswith("_meet") for name in names) <= 4 * 4
+
+    fit(lt.BiasedMF(factors=6, epochs=12), source, client, checkpoint_every=99, callback=count)
+
+
+@pytest.mark.parametrize("squares", [1, 8])
+def test_a_worker_killed_in_mid_epoch_changes_nothing(client, source, tmp_path, squares):
+    marker = tmp_path / "killed"
+
+    class Killer(WorkerPlugin):
+        started = 0
+
+        def transition(self, key, start, finish, **kwargs):
+            self.started += finish == "executing" and str(key).startswith("_meet")
+            if self.started == squares:
+                try:
+                    marker.touch(exist_ok=False)
+                except FileExistsError:
+                    return
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    settings = {"factors": 6, "epochs": 6}
+    expected = saved(fit(lt.BiasedMF(**settings), source, client), tmp_path)
+    client.register_plugin(Killer(), name="killer")
+    model = fit(lt.BiasedMF(**settings), source, client, checkpoint_every=2)
+    client.wait_for_workers(2)
+    client.unregister_worker_plugin("killer")
+    assert marker.exists()
+    assert saved(model, tmp_path) == expected
+
+
+DRIVER = f"""
+import os, signal, sys
+import latentia as lt
+from distributed import Client
+from latentia.distributed import fit, shards
+
+lt.training.grid._BLOCK, shards._SHARD = {BLOCK}, {SHARD}
+address, source, checkpoint = sys.argv[1:]
+die = lambda history: len(history) == 3 and os.kill(os.getpid(), signal.SIGKILL)
+model = lt.BiasedMF(**{SMALL})
+fit(model, source, Client(address), checkpoint=checkpoint, checkpoint_every=2, callback=die)
+"""
+
+
+def test_a_killed_driver_resumes(client, source, tmp_path):
+    checkpoint, epochs = tmp_path / "checkpoint", []
+    command = [sys.executable, "-c", DRIVER, client.scheduler.address, source, checkpoint]
+    assert subprocess.run(command, timeout=300).returncode == -signal.SIGKILL
+    options = {"checkpoint": checkpoint, "callback": lambda history: epochs.append(len(history))}
+    expected = saved(fit(lt.BiasedMF(**SMALL), source, client), tmp_path)
+    for _ in "resumed", "already finished":
+        assert saved(fit(lt.BiasedMF(**SMALL), source, client, **options), tmp_path) == expected
+        assert epochs == [3, 4]
+
+
+def test_a_checkpoint_of_something_else_is_refused(client, ratings, source, tmp_path):
+    checkpoint = tmp_path / "checkpoint"
+    fit(lt.BiasedMF(**SMALL), source, client, checkpoint=checkpoint)
+    written = checkpoint.read_bytes()
+    shuffled = table_of(ratings).set_column(2, "rating", [ratings.values[::-1].copy()])
+    for model, other in (
+        (lt.BiasedMF(seed=1, **SMALL), source),
+        (lt.BiasedMF(**SMALL), write(tmp_path / "other.parquet", shuffled)),
+    ):
+        with pytest.raises(lt.DataError, match="no checkpoint of these"):
+            fit(model, other, client, checkpoint=checkpoint)
+    assert checkpoint.read_bytes() == written
+    checkpoint.write_bytes(written[:-1] + bytes([written[-1] ^ 1]))
+    with pytest.raises(lt.ModelFileError, match="damaged"):
+        fit(lt.BiasedMF(**SMALL), source, client, checkpoint=checkpoint)
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_lists_are_the_models_own(client, ratings, tmp_path, text):
+    table = table_of(ratings)
+    if text:
+        table = table.cast(pa.schema({"user": pa.string(), "item": pa.string(), "rating": "f8"}))
+    model = (lt.SVDpp if text else lt.BiasedMF)(**SMALL).fit(table)
+    options = {"candidates": range(300), "exclude": [3], "min_ratings": 20} if text else {}
+    source = write(tmp_path / "seen.parquet", pa.concat_tables([table, table[:500]]))
+    recommend(model, source, client, tmp_path / "lists", 7, **options)
+    order = [("user", "ascending"), ("rank", "ascending")]
+    expected = model.recommend(model.user_ids_, 7, **options).to_arrow()
+    assert pq.read_table(tmp_path / "lists").sort_by(order).equals(expected.sort_by(order))
+    with pytest.raises(lt.DataError, match="no empty folder"):
+        recommend(model, source, client, tmp_path / "lists")
+
+
+def test_lists_say_when_the_source_does_not_fit_the_model(client, tmp_path):
+    model = lt.BiasedMF(**SMALL).fit(lt.Ratings(["a", "b"], ["x", "y"], [1, 2]))
+    seen = {"user": ["a", "c"], "item": ["x", "x"], "rating": [1, 2]}
+    source = write(tmp_path / "seen.parquet", seen)
+    with pytest.raises(lt.DataError, match="swapped"):
+        recommend(model, source, client, tmp_path / "lists", user="item", item="user")
+    with pytest.warns(lt.DataWarning, match="ignored 1 of 2"):
+        recommend(model, source, client, tmp_path / "lists")
+    lists = pq.read_table(tmp_path / "lists").to_pydict()
+    assert sorted(map(str.__add__, lists["user"], lists["item"])) == ["ay", "bx", "by"]
+
+
+def test_without_dask_the_import_gives_the_install_command():
+    code = "import sys; sys.modules['distributed'] = None; import latentia.distributed"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "pip install 'latentia[dask]'" in result.stderr
