@@ -1,0 +1,40 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+from latentia import __version__
+from latentia.cli.demo import demo
+from latentia.cli.evaluation import compare, evaluate
+from latentia.cli.options import with_groups
+from latentia.cli.serving import predict, recommend, similar
+from latentia.cli.training import train
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"latentia {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _latentia(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Matrix factorization for ratings: predict the missing ones, and recommend items.
+
+    Start with `latentia demo`. Each command has its own --help.
+    """
+
+
+for _command in train, predict, evaluate, compare, recommend, similar, demo:
+    app.command()(with_groups(_command))

@@ -1,0 +1,72 @@
+"""Models, from their names and settings on the command line."""
+
+from ast import literal_eval
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import BadParameter, Option
+
+from latentia.cli.options import Threads
+from latentia.models import MODELS
+from latentia.models.base import Model
+from latentia.settings import Settings, check
+
+NAMES = ", ".join(MODELS)
+
+
+def _kind(name: str) -> type[Model]:
+    for known, kind in MODELS.items():
+        if known.lower() == name.lower():
+            return kind
+    raise BadParameter(f"{name!r} is none of {NAMES}", param_hint="--model")
+
+
+def _value(text: str) -> Any:
+    """A number, a pair, true or false in any letter case, or else a word."""
+    try:
+        return literal_eval(text.capitalize())
+    except (ValueError, SyntaxError, TypeError):
+        return text
+
+
+@dataclass
+class SettingOptions:
+    factors: Annotated[int | None, Option(metavar="N", help="The length of a factor row.")] = None
+    epochs: Annotated[int | None, Option(metavar="N", help="Passes over the ratings.")] = None
+    learning_rate: Annotated[
+        float | None, Option(metavar="X", help="Constant, unless decay is set too.")
+    ] = None
+    regularization: Annotated[
+        str | None, Option(metavar="X[,Y]", help="One penalty, or one for users and one for items.")
+    ] = None
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same result.")] = 0
+    threads: Threads = None
+    others: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Any other setting, such as decay=linear, scale=1,5 or hogwild=true. Repeatable.",
+        ),
+    ] = None
+
+    def _given(self) -> Settings:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        if self.regularization is not None:
+            given["regularization"] = _value(self.regularization)
+        for entry in given.pop("others", []):
+            name, equals, text = entry.partition("=")
+            if not equals:
+                raise BadParameter(f"{entry!r} is not NAME=VALUE", param_hint="--set")
+            given[name.replace("-", "_")] = _value(text)
+        return given
+
+    def models(self, names: list[str]) -> dict[str, Model]:
+        """Each takes the settings that it has. All are checked now, before any file is read."""
+        models, given = {kind.__name__: kind() for kind in map(_kind, names)}, self._given()
+        for name, value in given.items():
+            takers = [model for model in models.values() if name in model.get_params()]
+            for model in takers or models.values():  # If none has it, the first refuses it.
+                model.set_params(**{name: value})
+            check(name, value)
+        return models
