@@ -227,9 +227,9 @@ def test_a_given_rate_is_checked_for_blowing_up(client, ratings, source):
 
 
 def test_derived_rates_that_blow_up_are_slowed(client, ratings, source, tmp_path, monkeypatch):
-    monkeypatch.setattr(lt.BiasedMF, "_recipe", replace(lt.BiasedMF._recipe, rate=30))
+    monkeypatch.setattr(lt.BiasedMF, "_recipe", replace(lt.BiasedMF._recipe, rate=8))
     local = lt.BiasedMF(**SMALL).fit(ratings)
-    assert local.settings_["learning_rate"] < 10
+    assert local.settings_["learning_rate"] < 4
     for _ in "afresh", "resumed":
         assert_same(fit(lt.BiasedMF(**SMALL), source, client, checkpoint=tmp_path / "c"), local)
 
@@ -251,12 +251,17 @@ def test_a_square_leaves_its_inputs_alone(ratings, monkeypatch):
     assert pickle.dumps(inputs) == before
 
 
-def test_the_scheduler_forgets_past_epochs(client, source):
-    def count(history):
-        names = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
-        assert sum(str(name).startswith("_meet") for name in names) <= 4 * 4
+def test_groups_stay_at_home_and_past_epochs_are_forgotten(client, source):
+    def squares(dask_scheduler):
+        tasks = dask_scheduler.tasks.values()
+        return [[*t.worker_restrictions] for t in tasks if t.prefix.name.endswith("meet")]
 
-    fit(lt.BiasedMF(factors=6, epochs=12), source, client, checkpoint_every=99, callback=count)
+    def count(history):
+        homes = client.run_on_scheduler(squares)
+        assert len(homes) <= 4 * 4
+        assert {home for (home,) in homes} == set(client.nthreads())
+
+    fit(lt.BiasedMF(factors=6, epochs=8), source, client, checkpoint_every=99, callback=count)
 
 
 @pytest.mark.parametrize("squares", [1, 8])

@@ -4,12 +4,15 @@ In round `t`, group `g` of the users meets group `g ^ t ^ salt` of the items. Th
 the kernel's own recursion, so every row sees the same updates in the same order as on one machine.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 from math import fsum
-from operator import attrgetter
 from typing import Any, NamedTuple
+from uuid import uuid4
 
+import dask
 import numpy as np
+from dask.utils import funcname
 from distributed import Client
 
 from latentia import _core
@@ -64,9 +67,10 @@ class Rounds:
             client.scatter([Held(*self._tables(group, group))], workers=home, hash=False)[0]
             for group, home in enumerate(self.homes)
         ]
-        self.items = self._take("items")
+        self.items = self._each(_items, self.held)
         """By group of items, where `held` is by group of users."""
-        self.earlier = [[items] for items in self.items]
+        self.earlier = self.items
+        """Each group's last small task. Its next square waits for it, or others would for both."""
         self.epochs: dict[int, _Epoch] = {}
 
     def _bounds(self, bands: Bands, group: int) -> Counts:
@@ -90,30 +94,24 @@ class Rounds:
         layout = trainer.offset, order, bounds - bounds[0], trainer.item_bands
         return submit(self.client, _bucket, parts, *layout, on=self.homes[group])
 
-    def _take(self, *names: str) -> list[Future]:
-        """Parts of what each group holds, which can travel without the rest."""
-        return [
-            submit(self.client, attrgetter(*names), held, on=home)
-            for held, home in zip(self.held, self.homes, strict=True)
-        ]
+    def _each(self, call: Callable[..., Any], *columns: list[Any], **shared: Any) -> list[Future]:
+        """A task for each group of users, at its home. One graph is much cheaper than many."""
+        homes = {f"{funcname(call)}-{uuid4().hex}": home for home in self.homes}
+        with dask.annotate(workers=homes.get, allow_other_workers=True):
+            return list(self.client.map(call, *columns, key=list(homes), **shared))
 
     def _submit(self, number: int) -> _Epoch:
         coarse, fine = divmod(self.trainer.salt(number), self.side)
         groups, rates = np.arange(len(self.homes)), self.trainer.rates(number)
         met = groups[:, None] ^ groups ^ coarse
         for turn, blocks in enumerate(met.T.tolist()):
-            self.held = [
-                submit(self.client, _meet, *own, self.items[block], block, turn, rates, fine, on=on)
-                for *own, block, on in zip(
-                    self.plans, self.held, self.earlier, blocks, self.homes, strict=True
-                )
-            ]
-            items = self._take("items")
-            self.items = [items[group] for group in blocks]  # Exclusive or is its own inverse.
-            self.earlier = [[part] for part in items]
-        sums = self._take("errors", "penalties")
-        self.earlier = [list(pair) for pair in zip(items, sums, strict=True)]
-        return _Epoch(self.held, sums, met)
+            items = [self.items[block] for block in blocks]
+            columns = self.plans, self.held, self.earlier, items, blocks
+            self.held = self._each(_meet, *columns, turn=turn, rates=rates, salt=fine)
+            self.earlier = self._each(_items, self.held)
+            self.items = [self.earlier[group] for group in blocks]  # `^` is its own inverse.
+        self.earlier = self._each(_sums, self.held, self.earlier)
+        return _Epoch(self.held, self.earlier, met)
 
     def totals(self, number: int) -> Totals:
         """Wait for an epoch. The next is submitted first, so that no worker waits for us."""
@@ -157,7 +155,7 @@ def _meet(
     rates: tuple[float, float, float],
     salt: int,
 ) -> Held:
-    """One square. It waits for the `earlier` small tasks, which others would wait for behind it."""
+    """One square, on copies of its tables."""
     side = len(plan.row_bounds) - 1
     span = slice(block * side, (block + 1) * side + 1)
     parts = plan.entries, plan.starts[:, span], plan.row_bounds, plan.column_bounds[span]
@@ -171,6 +169,14 @@ def _meet(
             for start, end in pairwise(bounds - bounds[0])
         )
     return Held(*tables, (*held.errors[:turn], errors), penalties)
+
+
+def _items(held: Held) -> Floats:
+    return held.items
+
+
+def _sums(held: Held, earlier: Any) -> tuple[Any, Any]:
+    return held.errors, held.penalties
 
 
 def _copy(table: Floats) -> Floats:
