@@ -1,5 +1,7 @@
 """Matrix factorization for ratings: predict the missing ones, and recommend items."""
 
+from importlib import import_module
+
 from latentia import datasets
 from latentia._core import VERSION as __version__
 from latentia.completion import complete
@@ -65,3 +67,9 @@ __all__ = [
     "rmse",
     "train_test_split",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name == "distributed":  # It imports Dask, which is slow and optional.
+        return import_module("latentia.distributed")
+    raise AttributeError(f"module 'latentia' has no attribute {name!r}")

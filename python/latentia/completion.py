@@ -35,7 +35,7 @@ def complete(
     """A copy of the matrix with its gaps filled, unclipped, and its known cells untouched.
 
     By default it alternates ridge solves for the rows and the columns, and lowers the penalty for
-    as long as some held-out cells improve. A row or column with no known cell gets the others' mean.
+    as long as some held-out cells improve. A row or column with no known cell is an average.
 
     Args:
         factors: The rank. By default, as much as the known cells can carry, up to 64.

@@ -45,7 +45,8 @@ class Rows(_Remembering):
 
     def average(self) -> Floats:
         """The factors of the average row."""
-        return self.remember("average", lambda: self.factors.mean(0, np.float64).astype(np.float32))
+        mean: Doubles = self.remember("average", lambda: self.factors.mean(0, np.float64))
+        return mean.astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

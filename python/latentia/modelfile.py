@@ -1,4 +1,4 @@
-"""The model file: a fitted form as safetensors. It holds no code, and is checked whole on reading."""
+"""The model file: a fitted form as safetensors. It holds no code, and is checked on reading."""
 
 import hashlib
 import json

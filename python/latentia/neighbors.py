@@ -47,10 +47,11 @@ class Comparer:
             ratings = fitted.ratings("comparing users or items")
             if measure == "baseline":
                 return deviations(fitted, ratings, slice(None))
-            # Pearson's ignores a shift, and sums of centred numbers round less.
-            return (
-                ratings.holding(ratings.values - fitted.mean) if measure == "pearson" else ratings
-            )
+            if measure == "cosine":
+                return ratings
+            # Pearson's ignores a shift. Less a middling rating, sums of stars are small and exact.
+            middling = ratings.values[np.abs(ratings.values - fitted.mean).argmin()]
+            return ratings.holding(ratings.values - middling)
 
         return fitted.remember(("matrix", kind, measure), make)
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from latentia import limits
-from latentia.arrays import Array, Doubles
 from latentia.errors import DataError
 from latentia.limits import one_of, real_number, whole_number
 
@@ -17,7 +16,7 @@ Settings = dict[str, Any]
 
 @dataclass(frozen=True)
 class ByCount:
-    """A penalty of `constant + inverse / n` for a user or an item with `n` ratings."""
+    """A penalty of `constant + inverse / n` for each rating of a user or an item that has `n`."""
 
     constant: float
     inverse: float
@@ -33,12 +32,6 @@ Penalties = Penalty | tuple[Penalty, Penalty]
 def both(value: Any) -> tuple[Any, Any]:
     """A setting that is one value or a pair, as a pair."""
     return value if isinstance(value, tuple) else (value, value)
-
-
-def per_row(penalty: Penalty, counts: Array) -> Doubles:
-    if isinstance(penalty, ByCount):
-        return penalty.constant + penalty.inverse / counts.astype(np.float64)
-    return np.full(len(counts), penalty)
 
 
 def _amount(name: str, value: Any) -> float:
@@ -94,7 +87,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "implicit_regularization": _amount,
     "neighbor_regularization": partial(_one_or_two, _amount),
     "decay": _decay,
-    "init": lambda name, value: one_of(name, value, "normal", "uniform", "mean"),
+    "init": lambda name, value: one_of(name, value, "normal", "uniform", "mean", "biases"),
     "init_scale": _amount,
     "step": lambda name, value: one_of(name, value, "rating", "user", "batch"),
     "momentum": partial(real_number, low=0, high=0.9999),

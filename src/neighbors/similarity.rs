@@ -37,6 +37,7 @@ impl Similarity<'_> {
     #[inline]
     fn finish(&self, sums: Chunk) -> f32 {
         let [mut xy, mut xx, mut yy, count, x, y, ..] = sums.map(f64::from);
+        let rounding = 1e-12 * xx * yy;
         if self.centred {
             // What is left of a constant row is rounding, not variance.
             let spread = |squares: f64, sum: f64| {
@@ -45,7 +46,7 @@ impl Similarity<'_> {
             (xy, xx, yy) = (xy - x * y / count, spread(xx, x), spread(yy, y));
         }
         // Where the true sum is zero, rounding must not make a neighbour.
-        if xy * xy.abs() <= 1e-12 * xx * yy || xx * yy == 0.0 {
+        if xy * xy.abs() <= rounding || xx * yy == 0.0 {
             return 0.0;
         }
         (xy * (count - 1.0) / ((xx * yy).sqrt() * (count - 1.0 + self.shrinkage))) as f32

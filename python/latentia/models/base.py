@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -68,16 +69,15 @@ class Model(Estimator, Method):
             def validate(fitted: Fitted) -> Evaluation:
                 return self._measure(fitted, held_out)
 
-        fitted = train(
-            self._trainer(job, given),
-            summary.count,
+        run = partial(
+            train,
+            count=summary.count,
             label=type(self).__name__,
             progress=self.progress,
             validate=validate,
             callback=callback,
         )
-        self._accept(fitted, given, threads)
-        self._state = fitted
+        self._state = self._train(job, given, run)
         return self
 
     @within_memory
@@ -175,7 +175,8 @@ class Model(Estimator, Method):
         codes = fitted.items.ids.translate(given.item_side.ids)[given.item_side.codes]
         known = codes != UNKNOWN
         if not known.all():
-            missing = f"{(~known).sum():,} of {len(codes):,} items, such as {given.items[~known].tolist()[0]!r},"
+            first = given.items[~known].tolist()[0]
+            missing = f"{(~known).sum():,} of {len(codes):,} items, such as {first!r},"
             if not known.any():
                 raise DataError(
                     f"{missing} are unknown to the model, which leaves nothing to go on"

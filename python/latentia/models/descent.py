@@ -1,5 +1,6 @@
 """What the models that learn by gradient descent share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, sqrt
 from typing import ClassVar
@@ -9,11 +10,12 @@ import numpy as np
 from latentia.algebra import implicit_terms, used_only
 from latentia.arrays import Floats
 from latentia.data.sparse import EMPTY, Sparse
+from latentia.errors import DivergenceError
 from latentia.fitted import Fitted, Rows
 from latentia.models.base import Model
 from latentia.models.method import Layout
 from latentia.serving.growth import Prior
-from latentia.settings import Penalties, Settings, both, per_row
+from latentia.settings import Penalties, Settings
 from latentia.training.descent import Descent
 from latentia.training.grid import GridTrainer
 from latentia.training.job import Job
@@ -38,19 +40,30 @@ class DescentModel(Model):
     _descent: ClassVar[type[Descent] | None] = None
     """The trainer, unless `step` decides it."""
 
-    def _trainer(self, job: Job, given: Settings) -> Trainer:
+    def _trainer(self, job: Job, given: Settings, pace: float = 1) -> Trainer:
         kind = self._descent or _BY_STEP[given.get("step", "rating")]
+        recipe = self._recipe.slowed(pace)
 
         def make(part: Job, strength: float) -> Descent:
-            return kind(part, self._recipe, given, strength)
+            return kind(part, recipe, given, strength)
 
         derived = "factors" in given and given.get("regularization", 0) is None
         return make(job, choose_strength(job, make, self._scores, given["seed"]) if derived else 1)
 
-    def _accept(self, fitted: Fitted, given: Settings, threads: int) -> None:
+    def _train(self, job: Job, given: Settings, run: Callable[[Trainer], Fitted]) -> Fitted:
+        pace = 1.0
+        derived = all(given[name] is None for name in given if name.endswith("learning_rate"))
+        while True:
+            try:
+                return self._accept(run(self._trainer(job, given, pace)), job.threads)
+            except DivergenceError:
+                # Wild outliers can upset even derived rates. Slower ones always get through.
+                pace /= 4
+                if not derived or pace < 1e-4:
+                    raise
+
+    def _accept(self, fitted: Fitted, threads: int) -> Fitted:
         """Refuse a model that is finite, but far worse on its own ratings than it began."""
-        if all(value is None for name, value in given.items() if name.endswith("learning_rate")):
-            return
         seen, settings = fitted.seen or EMPTY, fitted.settings
         sample = np.arange(0, len(seen.values), max(1, len(seen.values) // 2000))
         users = (np.searchsorted(seen.starts, sample, "right") - 1).astype(np.uint32)
@@ -63,6 +76,7 @@ class DescentModel(Model):
         start = noise * (factors / 4 if settings.get("init") == "uniform" else sqrt(factors))
         if not error <= 1.5 * (constant + start):
             raise diverged(len(fitted.history))
+        return fitted
 
     def _layout(self, fitted: Fitted) -> Layout:
         if "implicit_regularization" not in fitted.settings:
@@ -74,17 +88,15 @@ class DescentModel(Model):
 
     def _prior(self, fitted: Fitted, kind: str, ratings: Sparse, threads: int) -> Prior:
         settings, side, counts = fitted.settings, int(kind == "item"), ratings.counts()
-        charges = 1 if self._recipe.charged_once(settings)[side] else counts
-
-        def penalties(name: str, otherwise: float) -> Floats:
-            return per_row(both(settings.get(name, otherwise))[side], counts) * charges
-
         # With no penalty at all, a few ratings would not determine a row.
-        least = 1e-5 * np.hypot(fitted.mean - fitted.offset, fitted.spread) * counts
-        for_factors = np.maximum(penalties("regularization", 0), least)
-        if "regularization" not in settings:
-            for_factors += 2 * fitted.spread
-        for_biases = np.maximum(penalties("bias_regularization", inf), 1e-5 * counts)
+        for_factors, for_biases = np.full((2, len(counts)), [[2 * fitted.spread], [inf]])
+        if "regularization" in settings:
+            least = 1e-5 * np.hypot(fitted.mean - fitted.offset, fitted.spread) * counts
+            own = self._recipe.penalties(settings, "regularization", side, counts)
+            for_factors = np.maximum(own, least)
+        if "bias_regularization" in settings:
+            own = self._recipe.penalties(settings, "bias_regularization", side, counts)
+            for_biases = np.maximum(own, 1e-5 * counts)
         prior = Prior(np.column_stack((for_biases, for_factors)) ** -0.5)
         if kind == "user" and "implicit" in fitted.items.extras:
             terms = implicit_terms(*used_only(ratings, fitted.items.extras["implicit"]), threads)

@@ -21,7 +21,7 @@ class BasicMF(WithSteps, WithFactors, FactorViews):
     Only few factors and few epochs keep it from overfitting. The settings are `BiasedMF`'s.
     """
 
-    _recipe = Recipe(centred=False, factors=8, epochs=20, rate=0.03)
+    _recipe = Recipe(centred=False, init="mean", factors=8, epochs=20, rate=0.025, summed_epochs=25)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -31,7 +31,7 @@ class RegularizedMF(WithSteps, WithPenalty, WithFactors, FactorViews):
     The settings are `BiasedMF`'s.
     """
 
-    _recipe = Recipe(centred=False, penalty=ByCount(0.01, 0.1))
+    _recipe = Recipe(centred=False, init="mean", penalty=ByCount(0.03, 0.1), init_scale=0.03)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,7 +49,8 @@ class BiasedMF(WithSteps, WithBiases, WithFactors, FactorViews):
         bias_learning_rate: `g` for the biases; a given `learning_rate` stands for it.
         bias_regularization: `l` for the biases; a given `regularization` stands for it.
         decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
-        init: "normal", "uniform", or "mean", whose first predictions are the mean rating.
+        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or
+            "biases", which is normal but for one constant factor on each side.
         init_scale: The size of the start's noise.
         step: One step for each "rating", for each "user", or for the whole "batch".
         momentum: For batch steps, the share of the last step that is added to the next.
@@ -71,7 +72,7 @@ class PMF(WithPenalty, WithFactors, FactorViews):
     The other settings are `BiasedMF`'s.
     """
 
-    _recipe = Recipe(once=True)
+    _recipe = Recipe(once=True, init="biases", penalty=ByCount(0.04, 6), rate=0.013)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -86,5 +87,7 @@ class SVDpp(WithImplicit, FactorViews):
     settings are `BiasedMF`'s. It trains on one thread unless `hogwild` is set.
     """
 
-    _recipe = Recipe(factors=32, rate=0.02, bias_rate=0.02, penalty=ByCount(0.04, 5))
+    _recipe = Recipe(
+        factors=32, rate=0.02, bias_rate=0.02, penalty=ByCount(0.035, 2), implicit_rate=0.012
+    )
     _descent = RunsTrainer

@@ -39,7 +39,14 @@ class NeighborhoodModel(WithBiases, Explaining):
     neighbor_learning_rate: float | tuple[float, float] | None = None
     neighbor_regularization: float | tuple[float, float] | None = None
 
-    _recipe = Recipe(epochs=15, bias_rate=0.01)
+    _recipe = Recipe(
+        epochs=10,
+        bias_rate=0.04,
+        bias_penalty=ByCount(0, 1.5),
+        neighbors=128,
+        neighbor_rates=(0.048, 0.032),
+        neighbor_penalties=(0.015, 0.1),
+    )
     _descent = LinksTrainer
     _needs_ratings = True
 
@@ -95,8 +102,9 @@ class IntegratedModel(NeighborhoodModel, WithImplicit):
         factors=32,
         rate=0.02,
         bias_rate=0.02,
-        penalty=ByCount(0.04, 5),
+        penalty=ByCount(0.035, 2),
+        implicit_rate=0.012,
         neighbors=64,
-        neighbor_rates=(0.001, 0.001),
+        neighbor_rates=(0.002, 0.001),
         neighbor_penalties=(0.015, 0.015),
     )

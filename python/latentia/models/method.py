@@ -1,6 +1,7 @@
 """What a kind of model decides, in codes. The defaults suit a factor model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,8 @@ class Method(ABC):
     def _prior(self, fitted: Fitted, kind: str, ratings: Sparse, threads: int) -> Prior:
         """For users or items that are to be solved for from these ratings."""
 
-    def _accept(self, fitted: Fitted, given: Settings, threads: int) -> None:
-        """Raise if a finished fit is no model."""
-        return
+    def _train(self, job: Job, given: Settings, run: Callable[[Trainer], Fitted]) -> Fitted:
+        return run(self._trainer(job, given))
 
     def _layout(self, fitted: Fitted) -> Layout:
         return {}

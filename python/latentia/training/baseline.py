@@ -6,9 +6,9 @@ from latentia import _core
 from latentia.fitted import Fitted
 from latentia.settings import Settings, both
 from latentia.training.job import Job
-from latentia.training.loop import Totals
+from latentia.training.loop import Totals, train
 
-DAMPING = (5.0, 3.0)
+DAMPING = (3.0, 3.0)
 """For users and for items."""
 
 
@@ -42,3 +42,9 @@ class BaselineTrainer:
         users = summary.rows("user", self.users, np.empty((len(self.users), 0)))
         items = summary.rows("item", self.items, np.empty((len(self.items), 0)))
         return self.job.fitted(users, items, summary.mean, self.settings)
+
+
+def fit_baseline(job: Job, settings: Settings) -> Fitted:
+    """For a model that builds on the baseline. Its own rules for stopping do not apply."""
+    unstopped = settings | {"tol": None, "patience": None}
+    return train(BaselineTrainer(job, unstopped), job.summary.count)

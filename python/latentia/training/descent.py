@@ -10,16 +10,18 @@ from latentia import _core
 from latentia.arrays import LANES, Array, Counts, Floats, aligned_zeros, padded
 from latentia.fitted import Fitted, Rows
 from latentia.limits import require_memory
-from latentia.settings import Settings, both, per_row
+from latentia.settings import Settings
 from latentia.training.job import Job
 from latentia.training.loop import Totals
-from latentia.training.recipes import Recipe, resolve
+from latentia.training.recipes import Recipe, is_summed, resolve
 
 # The lanes of a row's header, as the kernels know them. The factors follow it.
 BIAS, PENALTY, BIAS_PENALTY, CHARGES, PACE = range(5)
 
-_LONGEST_STEP = 0.15
-"""With a derived rate, no error counts for more than this over the rate."""
+_CAP = 5
+"""With a derived rate, no error counts for more than this many units, so outliers do no harm."""
+_CONSTANT = 5
+"""In the "biases" start. The larger it is, the less of the penalty falls on the bias opposite."""
 _LAST_RATE = 0.05
 """The share of the first rate that a linear decay ends on."""
 
@@ -33,7 +35,7 @@ class Descent(ABC):
         self.offset = job.summary.mean if recipe.centred else 0.0
         self.derived_rate = given["learning_rate"] is None
         unit = recipe.unit(job.summary)
-        self.cap = _LONGEST_STEP / 0.03 * unit if self.derived_rate else inf
+        self.cap = _CAP * unit if self.derived_rate else inf
         self.random = np.random.default_rng(self.settings["seed"])
         rows = len(job.summary.users) + len(job.summary.items)
         require_memory(12 * rows * (LANES + self.factors), f"a fit with {self.factors} factors")
@@ -50,8 +52,7 @@ class Descent(ABC):
     def table(self, side: int, counts: Counts) -> Floats:
         """The start of the users (side 0) or the items, for rows with the given counts."""
         settings, table = self.settings, aligned_zeros(len(counts), LANES + padded(self.factors))
-        once = self.recipe.charged_once(settings)[side]
-        summed = once and not self.recipe.once
+        summed = is_summed(settings, side)
         table[:, CHARGES] = 1 if summed else counts
         table[:, PACE] = 1
         if summed and self.derived_rate:
@@ -60,9 +61,8 @@ class Descent(ABC):
             )
             table[:, PACE] = by_rating / (counts + 10)
         for lane, prefix in (PENALTY, ""), (BIAS_PENALTY, "bias_"):
-            penalties = per_row(both(settings.get(f"{prefix}regularization", 0.0))[side], counts)
-            if once and not summed:
-                penalties /= counts
+            penalties = self.recipe.penalties(settings, f"{prefix}regularization", side, counts)
+            penalties /= table[:, CHARGES]
             if self.derived_rate and (rate := settings.get(f"{prefix}learning_rate")):
                 # A step may take a row to zero, and never past it.
                 penalties = np.minimum(penalties, 1 / (rate * table[:, PACE].astype(np.float64)))
@@ -73,9 +73,12 @@ class Descent(ABC):
 
     def _start(self, side: int, table: Floats) -> None:
         init, scale = self.settings["init"], self.settings["init_scale"]
-        if init == "normal":
+        if init in ("normal", "biases"):
             key = int(self.random.integers(2**63))
             _core.fill_normal(table, LANES, self.factors, scale, key, self.job.threads)
+            if init == "biases" and side < self.factors:
+                # Opposite a constant, the other side's factor is a bias.
+                table[:, LANES + side] += _CONSTANT * sqrt(self.job.summary.spread)
             return
         noise = self.random.random((len(table), self.factors), np.float32)
         if init == "uniform":

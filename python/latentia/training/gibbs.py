@@ -14,7 +14,9 @@ from latentia.data.sparse import Sparse
 SHAPE, RATE = 1.0, 1.0
 """The Gamma prior of `alpha` and of `beta`."""
 SCATTER = 1.0
-"""The Normal-Wishart prior: this times the identity, as many degrees as dimensions, one pseudo-row."""
+"""The Normal-Wishart prior has this times the identity, a degree per dimension, and one row."""
+START = 0.33
+"""Sets the noise of the first rows, so that their product is the same at any rank."""
 
 
 class Chain:
@@ -64,8 +66,8 @@ class Chain:
 
     def _roots(self) -> tuple[Doubles, Doubles]:
         """`L` with `L L' = precision`, and its inverse."""
-        root = np.linalg.cholesky(self.precision)
-        return root, np.linalg.inv(root)
+        root = np.asarray(np.linalg.cholesky(self.precision), np.float64)
+        return root, np.asarray(np.linalg.inv(root), np.float64)
 
     def draw_implicit(self, random: "np.random.Generator") -> None:
         """Each `y` in turn."""
@@ -110,8 +112,14 @@ class Sampler:
         self.alpha = 1.5
         for chain in self.users, self.items:
             key = int(self.random.integers(2**63))
-            _core.fill_normal(chain.rows, 0, chain.size, START, key, threads)
+            _core.fill_normal(chain.rows, 0, chain.size, START * chain.size**-0.25, key, threads)
             chain.residuals[:] = chain.rows
+
+    def start_from(self, user_biases: Floats, item_biases: Floats) -> None:
+        """The priors follow the rows slowly, so biases of the right size save many sweeps."""
+        for chain, biases in (self.users, user_biases), (self.items, item_biases):
+            chain.rows[:, 0] += biases
+            chain.residuals[:, 0] += biases
 
     def sweep(self) -> tuple[float, float]:
         """Draw everything once. Gives the new sample's squared and absolute errors."""
@@ -123,6 +131,3 @@ class Sampler:
         count = len(self.users.ratings.values)
         self.alpha = self.random.standard_gamma(SHAPE + count / 2) / (RATE + errors[0] / 2)
         return errors
-
-
-START = 0.2

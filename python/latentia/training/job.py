@@ -1,7 +1,7 @@
 """What a trainer is given."""
 
 from dataclasses import dataclass
-from math import hypot, sqrt
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -34,11 +34,6 @@ class Summary:
     def spread(self) -> float:
         """The unit of errors around the mean. Ratings that are all equal still get one."""
         return max(self.deviation, 1e-6 * abs(self.mean)) or 1.0
-
-    @property
-    def magnitude(self) -> float:
-        """The root mean square, which is the unit for models that have no offset."""
-        return hypot(self.mean, self.spread)
 
     def rows(self, kind: str, biases: Array, factors: Array, **extras: Array) -> Rows:
         """One side of a fitted form, with its own copy of the arrays."""

@@ -13,6 +13,7 @@ from latentia.arrays import Array, Counts, Doubles, Floats
 from latentia.fitted import Fitted
 from latentia.limits import require_memory
 from latentia.settings import Settings
+from latentia.training.baseline import DAMPING, fit_baseline
 from latentia.training.gibbs import Chain, Sampler
 from latentia.training.job import Job
 from latentia.training.loop import Totals
@@ -27,7 +28,7 @@ class _Sums:
 
     rows: Floats
     implicit: Floats
-    covariance: Doubles
+    covariance: Array
     count: int = 1
 
     @classmethod
@@ -91,6 +92,9 @@ class PosteriorTrainer:
         by_user = job.by_user.holding((job.by_user.values - summary.mean) / summary.spread)
         by_item = by_user.transposed(len(summary.items), job.threads)
         self.sampler = Sampler(by_user, by_item, factors, settings["seed"], job.threads)
+        baseline = fit_baseline(job, {"baseline_damping": DAMPING})
+        biases = (rows.biases / summary.spread for rows in baseline.sides("user"))
+        self.sampler.start_from(*biases)
         self.stretches: list[tuple[_Sums, _Sums]] = []
         self.variances: list[float] = []
 

@@ -6,8 +6,11 @@ weight `w` multiplies a rating, so its own go with the square; biases and `c` ne
 """
 
 from dataclasses import dataclass, replace
-from math import ceil, sqrt
+from math import ceil, hypot, sqrt
 
+import numpy as np
+
+from latentia.arrays import Counts, Doubles
 from latentia.errors import DataError
 from latentia.settings import ByCount, Settings, both
 from latentia.training.job import Summary
@@ -15,6 +18,7 @@ from latentia.training.job import Summary
 _LEAST_UPDATES = 400_000
 _MOST_EPOCHS = 200
 """Little data gets more epochs: factors need many updates to grow from their start."""
+_PENALTY, _BIAS_PENALTY = ByCount(0.04, 3), ByCount(0, 3)
 
 
 @dataclass(frozen=True)
@@ -26,54 +30,65 @@ class Recipe:
     factors: int = 64
     epochs: int = 30
     rate: float = 0.03
-    penalty: ByCount = ByCount(0.04, 4)
-    vector_penalty: float = 0.6
-    """Times the noise level of the ratings' matrix, for penalties that are charged once."""
+    penalty: ByCount = _PENALTY
+    init: str = "normal"
     init_scale: float = 0.02
     bias_rate: float = 0.03
-    bias_penalty: ByCount = ByCount(0, 3)
+    bias_penalty: ByCount = _BIAS_PENALTY
     implicit_rate: float = 0.006
     implicit_penalty: float = 0.005
     neighbors: int = 256
     neighbor_rates: tuple[float, float] = (0.005, 0.005)
     neighbor_penalties: tuple[float, float] = (0.002, 0.002)
-    summed_rate: float = 0.5
+    summed_epochs: int = 90
+    summed_rate: float = 1.0
     """For a row that moves by a summed gradient, times one over its number of ratings."""
 
     def unit(self, summary: Summary) -> float:
-        return summary.spread if self.centred else summary.magnitude
+        """Of the factors' rate. Factors that carry the mean are longer, and need shorter steps."""
+        return summary.spread if self.centred else hypot(summary.spread, summary.mean / 2)
 
-    def charged_once(self, settings: Settings) -> tuple[bool, bool]:
-        """For users and for items."""
-        step = settings.get("step", "rating")
-        return self.once or step != "rating", self.once or step == "batch"
+    def slowed(self, share: float) -> "Recipe":
+        rates = ("rate", "bias_rate", "implicit_rate", "summed_rate")
+        for_w, for_c = self.neighbor_rates
+        changes: Settings = {name: share * getattr(self, name) for name in rates}
+        return replace(self, neighbor_rates=(share * for_w, share * for_c), **changes)
+
+    def penalties(self, settings: Settings, name: str, side: int, counts: Counts) -> Doubles:
+        """What an epoch charges each user (side 0) or item (side 1), all their ratings together."""
+        penalty = both(settings.get(name, 0.0))[side]
+        if isinstance(penalty, ByCount):
+            return penalty.constant * counts.astype(np.float64) + penalty.inverse
+        once = self.once or is_summed(settings, side)
+        return np.full(len(counts), penalty) * (1 if once else counts)
 
 
-def resolve(recipe: Recipe, given: Settings, summary: Summary, strength: float = 1) -> Settings:
+def is_summed(settings: Settings, side: int) -> bool:
+    """Whether users (side 0) or items (side 1) move by a gradient summed over their ratings."""
+    return settings.get("step") in (("user", "batch"), ("batch",))[side]
+
+
+def resolve(recipe: Recipe, given: Settings, summary: Summary, strength: float) -> Settings:
     """Fill in what was left alone. `strength` multiplies the derived penalty of the factors."""
     step = given.get("step", "rating")
     if given.get("momentum") and step != "batch":
         raise DataError(f"momentum applies to step='batch' only, not to step={step!r}")
     if step == "batch":
-        rate = recipe.summed_rate * (1 - (given["momentum"] or 0.8)) / 0.2
-        rate = min(rate, recipe.summed_rate)
-        recipe = replace(recipe, epochs=3 * recipe.epochs, rate=rate, bias_rate=rate)
-    unit, count = recipe.unit(summary), summary.count
-    # Noise alone gives the matrix singular values up to about this.
-    noise = summary.spread * (sqrt(count / len(summary.users)) + sqrt(count / len(summary.items)))
-    once = recipe.charged_once(given)
-    penalties = tuple(
-        strength * recipe.vector_penalty * noise if o else recipe.penalty * (strength * unit)
-        for o in once
-    )
-    bias_penalties = tuple(recipe.bias_penalty.inverse if o else recipe.bias_penalty for o in once)
+        rate = recipe.summed_rate
+        recipe = replace(recipe, rate=rate, bias_rate=min(rate, 0.5))
+    if step != "rating":
+        recipe = replace(recipe, epochs=recipe.summed_epochs)
+    unit, spread, count = recipe.unit(summary), summary.spread, summary.count
+    penalty = recipe.penalty * (strength * spread)
+    sides = summary.users, summary.items
+    for_average_row = tuple(penalty.constant * count / len(ids) + penalty.inverse for ids in sides)
     derived = {
         "factors": recipe.factors,
         "epochs": max(recipe.epochs, min(_MOST_EPOCHS, ceil(_LEAST_UPDATES / count))),
         "learning_rate": recipe.rate / unit,
-        "regularization": penalties,
+        "regularization": for_average_row if recipe.once else penalty,
         "bias_learning_rate": recipe.bias_rate,
-        "bias_regularization": bias_penalties,
+        "bias_regularization": recipe.bias_penalty,
         "implicit_learning_rate": recipe.implicit_rate / unit,
         "implicit_regularization": recipe.implicit_penalty * unit,
         "neighbors": recipe.neighbors,
@@ -83,15 +98,15 @@ def resolve(recipe: Recipe, given: Settings, summary: Summary, strength: float =
             recipe.neighbor_penalties[1],
         ),
         "decay": "linear" if given["learning_rate"] is None and step != "batch" else 1.0,
-        "init": "normal" if recipe.centred else "mean",
-        "init_scale": recipe.init_scale * sqrt(unit),
+        "init": recipe.init,
+        "init_scale": recipe.init_scale * sqrt(spread),
         "momentum": 0.8 if step == "batch" and given["learning_rate"] is None else 0.0,
     }
     if (rate := given["learning_rate"]) is not None:
         derived |= {f"{part}_learning_rate": rate for part in ("bias", "implicit", "neighbor")}
-    if (penalty := given.get("regularization")) is not None:
-        derived["bias_regularization"] = penalty
+    if (literal := given.get("regularization")) is not None:
+        derived["bias_regularization"] = literal
         # One penalty serves all `y`, and all `w` and `c`, which belong to items.
-        if not isinstance(shared := both(penalty)[1], ByCount):
+        if not isinstance(shared := both(literal)[1], ByCount):
             derived |= {f"{part}_regularization": shared for part in ("implicit", "neighbor")}
     return {name: derived.get(name) if value is None else value for name, value in given.items()}

@@ -9,9 +9,9 @@ from latentia.fitted import Fitted
 from latentia.limits import require_memory
 from latentia.neighbors import Comparer
 from latentia.settings import both
-from latentia.training.baseline import BaselineTrainer
+from latentia.training.baseline import fit_baseline
 from latentia.training.descent import Descent
-from latentia.training.loop import Totals, train
+from latentia.training.loop import Totals
 
 _Neighborhood = tuple[Codes, Floats, Floats, tuple[float, float], tuple[float, float]]
 
@@ -22,7 +22,7 @@ class RunsTrainer(Descent):
         by_user = self.job.by_user
         self.implicit = aligned_zeros(len(self.items), padded(self.factors))
         # Each rating of a user is charged for all their `y`.
-        counts = self.job.summary.user_counts
+        counts = by_user.counts()
         self.implicit_charges = np.bincount(
             by_user.columns, np.repeat(counts, counts), len(self.items)
         )
@@ -65,7 +65,7 @@ class LinksTrainer(RunsTrainer):
     def prepare(self) -> None:
         super().prepare()
         job = self.job
-        self.baseline = train(BaselineTrainer(job, self.settings | _NO_STOPPING), job.summary.count)
+        self.baseline = fit_baseline(job, self.settings)
         comparer = Comparer(self.baseline, job.threads)
         items = len(self.items)
         count = min(self.settings["neighbors"], items)
@@ -95,6 +95,3 @@ class LinksTrainer(RunsTrainer):
             weights=self.weights.copy(),
         )
         return fitted
-
-
-_NO_STOPPING = {"tol": None, "patience": None}

@@ -1,0 +1,138 @@
+//! Each kernel on generated ratings: `cargo bench`. Throughput is in ratings.
+
+use std::hint::black_box;
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use latentia::neighbors::links::{LinkRates, Links};
+use latentia::neighbors::similarity::Similarity;
+use latentia::predict::{Form, Side};
+use latentia::ridge::Ridge;
+use latentia::sgd::gradient::Gradient;
+use latentia::sgd::grid::{self, Grid};
+use latentia::sgd::runs::{Neighborhood, Runs};
+use latentia::sgd::{PACE, Rates, Tables};
+use latentia::sparse::Sparse;
+use latentia::{Chunk, Exec, LANES, baseline, dense, implicit, metrics};
+
+const RATES: Rates = Rates { factor: 1e-4, bias: 1e-4, cap: 5.0 };
+/// Users, and also items. Every user rates `EACH` items.
+const ROWS: usize = 2048;
+const EACH: usize = 64;
+
+fn table(rows: usize, stride: usize) -> Vec<Chunk> {
+    let mut table = vec![[0.0; LANES]; rows * stride];
+    let width = stride * LANES;
+    dense::fill_normal(Exec::serial(), 0, 0.1, LANES..width, width, table.as_flattened_mut());
+    table.iter_mut().step_by(stride).for_each(|header| header[PACE] = 1.0);
+    table
+}
+
+fn rating(n: usize) -> f32 {
+    (n * n % 5) as f32 - 2.0
+}
+
+/// One block whose rows all fit the first cache, which shows what the arithmetic alone costs, and
+/// one that needs the second.
+fn grid(criterion: &mut Criterion) {
+    const COUNT: usize = 1 << 14;
+    let mut group = criterion.benchmark_group("grid");
+    group.throughput(Throughput::Elements(COUNT as u64));
+    for (cache, bytes) in [("L1", 16 << 10), ("L2", 256 << 10)] {
+        for factors in [32, 128] {
+            let stride = factors / LANES + 1;
+            let side = bytes / 2 / (stride * size_of::<Chunk>());
+            let entry = |n: usize| [n % side, (n + n / side * 4) % side].map(|at| at as u32);
+            let entries: Vec<_> =
+                (0..COUNT).map(|n| [entry(n)[0], entry(n)[1], rating(n).to_bits()]).collect();
+            let bounds = &[0, side];
+            let plan = Grid {
+                entries: &entries,
+                starts: &[0, COUNT],
+                row_bounds: bounds,
+                column_bounds: bounds,
+            };
+            let (rows, columns) = (&mut table(side, stride), &mut table(side, stride));
+            group.bench_function(format!("{factors} factors in {cache}"), |bench| {
+                let exec = Exec::serial();
+                bench.iter(|| grid::epoch(exec, &plan, Tables { rows, columns, stride }, RATES, 0));
+            });
+        }
+    }
+}
+
+fn by_row(criterion: &mut Criterion) {
+    let (exec, stride, chunks) = (Exec::serial(), 5, 4);
+    let starts: Vec<_> = (0..=ROWS).map(|row| row * EACH).collect();
+    let items: Vec<_> = (0..ROWS * EACH).map(|n| ((n / EACH + n * 31) % ROWS) as u32).collect();
+    let users: Vec<_> = (0..ROWS * EACH).map(|n| (n / EACH) as u32).collect();
+    let values: Vec<_> = (0..ROWS * EACH).map(rating).collect();
+    let ratings = Sparse { starts: &starts, columns: &items, values: &values };
+    let order: Vec<_> = (0..ROWS as u32).collect();
+    let (rows, columns) = (&mut table(ROWS, stride), &mut table(ROWS, stride));
+    let (vectors, fixed) = (&mut table(ROWS, chunks), &table(ROWS, chunks));
+    let (weights, zeros) = (&mut table(ROWS, 2 * EACH / LANES), &[0.0; ROWS]);
+    let (actual, out) = (&vec![1.0; values.len()], &mut vec![0.0; values.len()]);
+
+    let mut group = criterion.benchmark_group("32 factors");
+    group.throughput(Throughput::Elements(values.len() as u64));
+    let mut time = |name: &str, kernel: &mut dyn FnMut()| {
+        group.bench_function(name, |bench| bench.iter(&mut *kernel));
+    };
+    let links = Links { neighbors: items.as_chunks().0, chunks: EACH / LANES };
+    let rates = LinkRates { rates: [1e-4; 2], penalties: [0.01; 2] };
+    for (name, neighborhood) in
+        [("svd++", None), ("integrated", Some(Neighborhood { links, deviations: &values, rates }))]
+    {
+        let runs = Runs {
+            ratings,
+            offset: 0.0,
+            order: &order,
+            rates: RATES,
+            implicit_rate: 1e-4,
+            implicit_penalty: 0.01,
+            neighborhood,
+        };
+        time(name, &mut || {
+            runs.epoch(exec, Tables { rows, columns, stride }, vectors, weights);
+        });
+    }
+    let gradient = Gradient { ratings, offset: 0.0, rates: RATES };
+    time("user steps", &mut || {
+        gradient.user_epoch(exec, &order, Tables { rows, columns, stride }, false);
+    });
+    let velocity = &mut table(ROWS, stride);
+    time("batch gradient", &mut || {
+        gradient.accelerate(exec, [rows, columns], stride, 0.5, velocity);
+    });
+    let (spreads, sample) = (&[[1.0; 2]; ROWS], Some((1.0, 0)));
+    let ridge = Ridge { ratings, design: fixed, shifts: zeros, chunks, spreads, sample };
+    time("gibbs rows", &mut || {
+        ridge.solve_rows(exec, vectors, false);
+    });
+    let (norms, residuals) = (&[0.125; ROWS], &mut table(ROWS, chunks));
+    let conditional =
+        implicit::Conditional { raters: ratings, norms, beta: 1.0, noise: fixed, chunks };
+    time("gibbs implicit", &mut || conditional.draw(exec, vectors, residuals));
+    let similarity = Similarity {
+        rows: ratings,
+        columns: ratings,
+        others: ROWS,
+        centred: false,
+        shrinkage: 9.0,
+    };
+    let square = &mut vec![0.0; ROWS * ROWS];
+    time("similarities", &mut || similarity.table(exec, &order, square));
+    let side = Side { biases: zeros, factors: fixed.as_flattened(), width: chunks * LANES };
+    let form = Form { offset: 0.0, users: side, items: side };
+    time("predict", &mut || form.predict(exec, 0.0, &users, &items, out));
+    let (biases, sums) = (&mut [0.0; ROWS], &mut [0.0; ROWS]);
+    time("baseline", &mut || {
+        baseline::alternate(ratings, 0.0, 3.0, &[0.0; ROWS], biases, sums);
+    });
+    time("errors", &mut || {
+        black_box(metrics::errors(black_box(actual), out));
+    });
+}
+
+criterion_group!(kernels, grid, by_row);
+criterion_main!(kernels);

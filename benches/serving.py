@@ -1,0 +1,110 @@
+"""Lists, predictions, updates and start-up: python benches/serving.py [SECTION ...]"""
+
+import copy
+import gzip
+import subprocess
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import latentia as lt
+import numpy as np
+import peers
+from protocol import FOLDER, split
+from timing import header, race, row, run_sections
+
+COLUMNS = "Work", "Ours, s", "Peer, s", "Ratio"
+
+
+def duel(label, ours, theirs, rounds=5, per=1):
+    seconds, results = race(ours, theirs, rounds=rounds)
+    row(label, seconds[0] / per, seconds[1] / per, seconds[1] / seconds[0])
+    return results
+
+
+@cache
+def large_model():
+    return lt.BiasedMF(factors=64).fit(split("10M")[0])
+
+
+def implicit():
+    from implicit.cpu.als import AlternatingLeastSquares
+    from scipy.sparse import csr_matrix
+    from threadpoolctl import threadpool_limits
+
+    def against(label, model, train, users, calls):
+        # The peer has no biases, so it gets the same scores from one more factor.
+        with threadpool_limits(1):
+            peer = AlternatingLeastSquares(factors=65, num_threads=2)
+        ones = np.ones(train.n_users, np.float32)
+        peer.user_factors = np.column_stack((model.user_factors_, ones))
+        peer.item_factors = np.column_stack((model.item_factors_, model.item_biases_))
+        seen = csr_matrix((train.values, (train.user_side.codes, train.item_side.codes)))
+        codes, ids = np.arange(users), model.user_ids_[:users]
+        ours, theirs = duel(
+            f"{label}, {users:,} users at once",
+            lambda: model.recommend(ids),
+            lambda: peer.recommend(codes, seen[codes]),
+            rounds=3,
+        )
+        assert np.mean(ours.items == model.item_ids_[theirs[0]].ravel()) > 0.999
+        listed, rows = ids[:calls].tolist(), [seen[code] for code in range(calls)]
+        duel(
+            f"{label}, one user per call",
+            lambda: [model.recommend(user) for user in listed],
+            lambda: [peer.recommend(code, own) for code, own in enumerate(rows)],
+            per=calls,
+        )
+
+    header("Top 10 against implicit, 64 factors, two threads", *COLUMNS)
+    train = split("10M")[0]
+    against("10,700 items", large_model(), train, train.n_users, 2000)
+    train = lt.datasets.synthetic(50_000, 1_300_000, 6_000_000)
+    against(f"{train.n_items:,} items", lt.BiasedMF(factors=64).fit(train), train, 1000, 50)
+
+
+def surprise():
+    import surprise
+    from surprise.model_selection import train_test_split
+
+    header("Against Surprise's SVD on ml-1m", *COLUMNS)
+    train, test = split("ml-1m")
+    model = lt.BiasedMF(factors=100).fit(train)
+    peer = surprise.SVD().fit(peers.surprise_trainset(train))
+    ours = partial(model.predict, test.users, test.items)
+    duel("Predict the test set", ours, partial(peer.test, peers.triples(test)))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "ratings.csv"
+        path.write_bytes(gzip.decompress((FOLDER / "ml-1m" / "ratings.csv.gz").read_bytes()))
+
+        def with_latentia():
+            train, test = lt.train_test_split(lt.read_ratings(path), 0.1)
+            return lt.evaluate(lt.BiasedMF().fit(train), test).rmse
+
+        def with_surprise():
+            reader = surprise.Reader(sep=",", skip_lines=1)
+            train, test = train_test_split(surprise.Dataset.load_from_file(path, reader), 0.1)
+            return peers.surprise_rmse(surprise.SVD().fit(train).test(test))
+
+        duel("From the file to test RMSE, both on defaults", with_latentia, with_surprise, 3)
+
+
+def update():
+    (train, test), model = split("10M"), large_model()
+    new = test.take(np.arange(1000))
+    header("Against a refit on 10M ratings", *COLUMNS)
+    refit = partial(lt.BiasedMF().fit, train)
+    duel("Add 1,000 ratings", lambda: copy.copy(model).update(new), refit)
+
+
+def start_up():
+    def importing(name):
+        return partial(subprocess.run, [sys.executable, "-c", f"import {name}"], check=True)
+
+    header("A new process, against import numpy", *COLUMNS)
+    duel("import latentia", importing("latentia"), importing("numpy"), rounds=31)
+
+
+if __name__ == "__main__":
+    run_sections([implicit, surprise, update, start_up])

@@ -1,0 +1,171 @@
+"""Whole fits, ours and a peer's in turn: python benches/training.py [SECTION ...]"""
+
+from functools import partial
+from itertools import product
+from statistics import geometric_mean
+
+import latentia as lt
+import numpy as np
+import peers
+from latentia import _core
+from protocol import split
+from timing import header, race, row, run_sections
+
+COLUMNS = "Ours, s", "Peer, s", "Ratio", "Our RMSE", "Peer's RMSE"
+
+
+def duel(label, model, data, peer_fit, peer_rmse, rounds=5):
+    train, test = split(data)
+    (ours, theirs), (_, peer) = race(lambda: model.fit(train), peer_fit, rounds=rounds)
+    row(label, ours, theirs, theirs / ours, lt.evaluate(model, test).rmse, peer_rmse(peer))
+    return theirs / ours
+
+
+def libmf():
+    header(f"BiasedMF against LIBMF, 20 epochs, {_core.simd_levels()[0]}", "Work", *COLUMNS)
+    ratios = {}
+    for data in "ml-1m", "10M":
+        peer, test = peers.Libmf(split(data)[0]), split(data)[1]
+        for factors, threads in product((32, 128), (1, 2)):
+            label = f"{data}, {factors} factors, {threads} thread{'s' * (threads > 1)}"
+            ratios[label] = duel(
+                label,
+                lt.BiasedMF(factors=factors, epochs=20, threads=threads),
+                data,
+                partial(peer.fit, factors, 20, threads),
+                partial(peers.Libmf.rmse, test=test),
+            )
+    print(f"\nGeometric mean: {geometric_mean(ratios.values()):.2f}")
+    return ratios
+
+
+def avx2():
+    """The same at the level that most machines have, where that is not the best here."""
+    if "avx2" in _core.simd_levels()[1:]:
+        _core.set_simd_level("avx2")
+        print("\nForced to AVX2:")
+        libmf()
+        _core.set_simd_level(_core.simd_levels()[0])
+
+
+def time_to_error(goal=0.845):
+    """Each side's quickest way to the goal, over a grid. Being a race to a test error, it is the
+    one place where test ratings pick settings, and they do so for both sides alike."""
+    train, test = split("ml-1m")
+    peer, ranks = peers.Libmf(train), (8, 16, 24, 32, 48, 64, 96, 128)
+
+    def ours(factors, epochs, rate, penalty):
+        settings = {"learning_rate": rate, "regularization": lt.ByCount(penalty, 1)}
+        biases = {"bias_learning_rate": 0.02, "bias_regularization": lt.ByCount(0, 3)}
+        return lt.BiasedMF(factors=factors, epochs=epochs, decay="linear", **settings, **biases)
+
+    def quickest(fit, error, *grids):
+        found = []
+        for factors, *others in product(ranks, *grids):
+            for epochs in 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 45:
+                call = partial(fit, factors, epochs, *others)
+                (seconds,), (result,) = race(call, rounds=1)
+                if reached := error(result) <= goal:
+                    found.append((race(call, rounds=3)[0][0], call))
+                if reached or (found and seconds > 1.2 * min(time for time, _ in found)):
+                    break
+        return min(found, key=lambda each: each[0])[1]
+
+    errors = (lambda model: lt.evaluate(model, test).rmse), (lambda model: model.rmse(test))
+    calls = (
+        quickest(lambda *s: ours(*s).fit(train), errors[0], (0.03, 0.045, 0.06), (0.02, 0.035)),
+        quickest(
+            lambda k, epochs, rate, penalty: peer.fit(k, epochs, 2, penalty, eta=rate),
+            errors[1],
+            (0.05, 0.1, 0.2),
+            (0.035, 0.05),
+        ),
+    )
+    seconds, results = race(*calls, rounds=9)
+    header(f"Time to {goal} on ml-1m, 2 threads", "Factors, epochs, rate, penalty", *COLUMNS)
+    reached = (error(result) for error, result in zip(errors, results, strict=True))
+    row(f"{calls[0].args} and {calls[1].args}", *seconds, seconds[1] / seconds[0], *reached)
+
+
+def cornac():
+    import cornac
+
+    train, test = split("ml-1m")
+    columns = train.user_side.codes.tolist(), train.item_side.codes.tolist(), train.values.tolist()
+    dataset = cornac.data.Dataset.from_uir(list(zip(*columns, strict=True)), seed=0)
+    users, items = (np.argsort(list(ids)) for ids in (dataset.uid_map, dataset.iid_map))
+
+    def error(mf):
+        def predict(u, i):
+            u, i = users[u], items[i]
+            products = np.einsum("ij,ij->i", mf.u_factors[u], mf.i_factors[i])
+            return mf.global_mean + mf.u_biases[u] + mf.i_biases[i] + products
+
+        return peers.factor_rmse(train, test, predict)
+
+    header("Against Cornac's MF, one thread", "Work", *COLUMNS)
+    model = lt.BiasedMF(factors=100, epochs=20, threads=1)
+    peer = partial(cornac.models.MF, k=100, max_iter=20, seed=0)
+    duel("ml-1m, 100 factors", model, "ml-1m", lambda: peer().fit(dataset), error)
+
+
+def surprise():
+    from surprise import SVD, SVDpp
+
+    header("Against Surprise, 20 epochs, one thread", "Work", *COLUMNS)
+    cached = partial(SVDpp, cache_ratings=True)
+    for model, peer, data, rounds in (
+        (lt.BiasedMF(factors=100, epochs=20, threads=1), SVD, "ml-1m", 3),
+        (lt.SVDpp(factors=20, epochs=20, threads=1), cached, "ml-100k", 3),
+        (lt.SVDpp(factors=20, epochs=20, threads=1), cached, "ml-1m", 1),
+    ):
+        trainset, rows = peers.surprise_trainset(split(data)[0]), peers.triples(split(data)[1])
+        duel(
+            f"{type(model).__name__}, {data}",
+            model,
+            data,
+            partial(peer(random_state=0).fit, trainset),
+            lambda fitted, rows=rows: peers.surprise_rmse(fitted.test(rows)),
+            rounds,
+        )
+    (seconds,), _ = race(lambda: lt.IntegratedModel(threads=1).fit(split("ml-1m")[0]), rounds=3)
+    print(f"\nIntegratedModel() on ml-1m, one thread: {seconds:.3g} s")
+
+
+def knn():
+    from surprise import KNNBaseline
+
+    train, test = split("ml-1m")
+    trainset, rows = peers.surprise_trainset(train), peers.triples(test)
+    header("Fit plus test against Surprise's KNNBaseline, ml-1m", "Model", *COLUMNS)
+    for model in lt.ItemKNN(), lt.UserKNN():
+        options = {"name": "pearson_baseline", "user_based": isinstance(model, lt.UserKNN)}
+        peer = KNNBaseline(sim_options=options, verbose=False)
+        seconds, (ours, theirs) = race(
+            lambda model=model: lt.evaluate(model.fit(train), test),
+            lambda peer=peer: peer.fit(trainset).test(rows),
+            rounds=1,
+        )
+        row(model, *seconds, seconds[1] / seconds[0], ours.rmse, peers.surprise_rmse(theirs))
+
+
+def myfm():
+    from myfm import MyFMRegressor
+
+    train, test = split("ml-1m")
+    rows, groups = peers.one_hot(train, train), [train.n_users, train.n_items]
+    peer = MyFMRegressor(rank=10, random_seed=0)
+    models = lt.BayesianMF(factors=15, epochs=15, threads=1), lt.BayesianMF(threads=2)
+    (theirs, *ours), _ = race(
+        lambda: peer.fit(rows, train.values, n_iter=200, n_kept_samples=195, group_shapes=groups),
+        *(partial(model.fit, train) for model in models),
+        rounds=1,
+    )
+    error = lt.rmse(test.values, peer.predict(peers.one_hot(train, test)).clip(1, 5))
+    header("Against myFM (rank 10, 200 sweeps) on ml-1m", "Model", *COLUMNS)
+    for model, seconds in zip(models, ours, strict=True):
+        row(model, seconds, theirs, theirs / seconds, lt.evaluate(model, test).rmse, error)
+
+
+if __name__ == "__main__":
+    run_sections([libmf, avx2, time_to_error, cornac, surprise, knn, myfm])
