@@ -1,5 +1,6 @@
 """Training and lists on a real cluster of worker processes."""
 
+import gc
 import os
 import pickle
 import signal
@@ -7,17 +8,20 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import latentia as lt
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import latentia as lt
 from latentia.training import grid, strength
 
 pytest.importorskip("distributed")
 
+import dask
 import dask.dataframe as dd
 from distributed import Client, LocalCluster, WorkerPlugin
+
 from latentia.distributed import fit, pieces, recommend, rounds, shards
 
 SMALL = {"factors": 6, "epochs": 4}
@@ -37,14 +41,21 @@ def start(workers):
 
 @pytest.fixture(scope="module")
 def pair():
-    with start(2) as cluster, Client(cluster, set_as_default=False) as client:
+    # A while after a death, a cluster closes that worker for good if it happens to be down again.
+    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patient, start(2) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
 @pytest.fixture
 def client(pair):
-    pair.wait_for_workers(2)
-    return pair
+    pair.wait_for_workers(2, timeout=120)
+    yield pair
+    for _ in range(100):  # Futures are released on the client's own thread.
+        if pair.nthreads() and not pair.futures:
+            return
+        gc.collect()
+    pytest.fail(f"the workers were left with {list(pair.futures)}")
 
 
 @pytest.fixture(autouse=True)
@@ -284,7 +295,7 @@ def test_a_worker_killed_in_mid_epoch_changes_nothing(client, source, tmp_path, 
     expected = saved(fit(lt.BiasedMF(**settings), source, client), tmp_path)
     client.register_plugin(Killer(), name="killer")
     model = fit(lt.BiasedMF(**settings), source, client, checkpoint_every=2)
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     client.unregister_worker_plugin("killer")
     assert marker.exists()
     assert saved(model, tmp_path) == expected

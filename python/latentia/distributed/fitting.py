@@ -12,7 +12,7 @@ from latentia.data.files import Path
 from latentia.data.sparse import Sparse
 from latentia.distributed.shards import read_shards, some_rows
 from latentia.distributed.trainer import ClusterTrainer
-from latentia.distributed.workers import aligned, aligned_rows, require_client, submit
+from latentia.distributed.workers import aligned, aligned_rows, releasing, require_client, submit
 from latentia.errors import DataError, DivergenceError
 from latentia.fitted import Fitted
 from latentia.history import History
@@ -26,6 +26,7 @@ M = TypeVar("M", bound=BasicMF | RegularizedMF | BiasedMF | PMF)
 
 
 @within_memory
+@releasing()
 def fit(
     model: M,
     source: Any,

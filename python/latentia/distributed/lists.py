@@ -20,6 +20,7 @@ from latentia.distributed.workers import (
     addresses,
     aligned,
     aligned_rows,
+    releasing,
     require_client,
     submit,
     threads,
@@ -33,6 +34,7 @@ from latentia.serving.lists import Request
 
 
 @within_memory
+@releasing()
 def recommend(
     model: Model,
     source: Any,

@@ -17,7 +17,7 @@ from latentia.data.files import Path
 from latentia.data.sparse import EMPTY, Sparse
 from latentia.distributed.rounds import Rounds
 from latentia.distributed.shards import Sharded
-from latentia.distributed.workers import submit
+from latentia.distributed.workers import releasing, submit
 from latentia.errors import DataError, LatentiaError, warn
 from latentia.fitted import Fitted
 from latentia.models.descent import DescentModel
@@ -97,11 +97,12 @@ class ClusterTrainer(GridTrainer):
         """See an epoch through, from the last checkpoint if a worker is lost."""
         for _ in range(_ATTEMPTS):
             try:
-                self.rounds = self.rounds or self._deal()
-                totals = self.rounds.totals(number)
-                if keep:
-                    self.rounds.fetch(number)
-                    self.kept = number + 1
+                with releasing():
+                    self.rounds = self.rounds or self._deal()
+                    totals = self.rounds.totals(number)
+                    if keep:
+                        self.rounds.fetch(number)
+                        self.kept = number + 1
                 return totals
             except _LOST as error:
                 self.rounds, cause = None, repr(error)
@@ -127,7 +128,7 @@ class ClusterTrainer(GridTrainer):
         self.sample = submit(self.client, Sparse.take, data.shards[0], rows)
 
     def release(self) -> None:
-        """Free the workers, even while a traceback keeps this trainer alive."""
+        """Let the workers drop all that they hold for this fit."""
         self.data = self.rounds = self.sample = None
 
     def _fingerprint(self, model: str) -> str:

@@ -1,7 +1,9 @@
 """Where tasks run, and how their arguments get there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from traceback import clear_frames
 from typing import Any
 
 import dask
@@ -32,6 +34,16 @@ def submit(client: Client, call: Callable[..., Any], *args: Any, on: str | None 
     # Large arguments are meant: unlike scattered data, they let Dask run a lost task again.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
         return client.submit(call, *args, pure=False, workers=on, allow_other_workers=bool(on))
+
+
+@contextmanager
+def releasing() -> Iterator[None]:
+    """A failed future keeps its traceback, whose frames would keep their futures' data for good."""
+    try:
+        yield
+    except BaseException as error:
+        clear_frames(error.__traceback__)
+        raise
 
 
 def threads() -> int:
