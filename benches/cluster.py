@@ -11,9 +11,10 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import latentia as lt
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+import latentia as lt
 
 
 def write(path, count):
@@ -48,6 +49,7 @@ def largest_share(dask_scheduler):
 
 def on_a_cluster(path, epochs, workers):
     from distributed import Client, LocalCluster
+
     from latentia.distributed import fit
 
     options = {"threads_per_worker": 1, "memory_limit": 0, "dashboard_address": None}
