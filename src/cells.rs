@@ -8,10 +8,16 @@ use fearless_simd::{Simd, f32x8, prelude::*};
 use crate::{Chunk, LANES};
 
 /// A chunk of a row. Kernels are written once over this, for every kind of access.
-pub trait Cells {
+pub trait Cells: Sized {
     fn load<S: Simd>(&self, simd: S) -> f32x8<S>;
     fn store<S: Simd>(&self, value: f32x8<S>);
     fn lane(&self, lane: usize) -> f32;
+
+    /// Asks for a row of a table that is about to be written.
+    #[inline(always)]
+    fn claim(table: &[Self], index: usize, stride: usize) {
+        prefetch(table, index * stride, stride);
+    }
 }
 
 /// A chunk of a table that a kernel only reads.
@@ -98,6 +104,20 @@ impl Cells for Shared {
     fn lane(&self, lane: usize) -> f32 {
         f32::from_bits(self.0[lane].load(Relaxed))
     }
+
+    /// Another core may hold the row. Fetching it only to read would take a second trip to own it.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn claim(table: &[Self], index: usize, stride: usize) {
+        for line in 0..stride.div_ceil(2) {
+            let address = table.as_ptr().wrapping_add(index * stride + 2 * line);
+            // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.
+            unsafe {
+                std::arch::asm!("prefetchw [{}]", in(reg) address,
+                                options(nostack, preserves_flags, readonly));
+            }
+        }
+    }
 }
 
 /// Relaxed atomics do not vectorize. On x86-64 a vector move never tears an aligned 32-bit lane, so
@@ -126,6 +146,27 @@ mod wide {
             asm!("vmovups [{}], {}", in(reg) to, in(ymm_reg) value,
                  options(nostack, preserves_flags));
         }
+    }
+}
+
+/// A table whose rows take one comparison to find, where slicing takes several operations.
+pub struct Rows<'a, C> {
+    cells: &'a [C],
+    stride: usize,
+    count: usize,
+}
+
+impl<'a, C> Rows<'a, C> {
+    #[inline(always)]
+    pub fn new(cells: &'a [C], stride: usize) -> Self {
+        Self { cells, stride, count: cells.len() / stride }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> &'a [C] {
+        assert!(index < self.count);
+        // SAFETY: `(index + 1) * stride <= count * stride <= cells.len()`.
+        unsafe { self.cells.get_unchecked(index * self.stride..(index + 1) * self.stride) }
     }
 }
 

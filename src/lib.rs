@@ -8,6 +8,7 @@
 pub mod baseline;
 #[allow(unsafe_code)]
 mod cells;
+mod cholesky;
 pub mod dense;
 mod exec;
 pub mod ids;

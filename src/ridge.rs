@@ -5,6 +5,7 @@
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use crate::cells::{Cells, prefetch};
+use crate::cholesky::solve;
 use crate::dense::{BATCH, Noise, accumulate};
 use crate::exec::batches;
 use crate::metrics::Errors;
@@ -20,7 +21,7 @@ pub struct Ridge<'a> {
     pub shifts: &'a [f32],
     pub chunks: usize,
     /// For each row, the prior's deviation over the noise's, which is `1 / sqrt(penalty)`: of the
-    /// first weight, and of all others.
+    /// first weight, and of all others. Where it is zero, so must the prior mean be.
     pub spreads: &'a [[f32; 2]],
     /// The noise's deviation and a key, to draw from the posterior and not take its mean.
     pub sample: Option<(f32, u64)>,
@@ -33,51 +34,19 @@ struct Scratch {
     system: Vec<Chunk>,
     spreads: Vec<Chunk>,
     solution: Vec<Chunk>,
-    step: Vec<Chunk>,
+    multipliers: Vec<Chunk>,
 }
 
-/// Solves `(I + A) x = b` by Cholesky, as `U'U`. `noise` is added between the two substitutions,
-/// where it gives `x` the covariance `inv(I + A)`.
+/// Adds each of `rows`, times its weight, to `sum`.
 #[inline(always)]
-fn solve<S: Simd>(
-    simd: S,
-    system: &mut [Chunk],
-    size: usize,
-    mut noise: impl FnMut() -> f32,
-    x: &mut [Chunk],
-) {
-    let chunks = size.div_ceil(LANES);
-    let stride = chunks + 1;
-    for j in 0..size {
-        let (done, rest) = system.split_at_mut(j * stride);
-        let (row, block, lane) = (&mut rest[..stride], j / LANES, j % LANES);
-        // Two chunks at a time, so that two sums are under way; a lone last one is done twice.
-        for c in (block..stride).step_by(2) {
-            let next = (c + 1).min(chunks);
-            let (mut a, mut b) = (row[c].load(simd), row[next].load(simd));
-            for above in done.chunks_exact(stride) {
-                let factor = -above[block][lane];
-                a = above[c].load(simd).mul_add(factor, a);
-                b = above[next].load(simd).mul_add(factor, b);
-            }
-            (row[c], row[next]) = (a.into(), b.into());
+fn combine<S: Simd>(simd: S, rows: &[Chunk], weights: &[f32], sum: &mut [Chunk]) {
+    let chunks = sum.len();
+    for (c, sum) in sum.iter_mut().enumerate() {
+        let mut totals = [sum.load(simd), f32x8::splat(simd, 0.0)];
+        for (row, &weight) in rows.chunks_exact(chunks).zip(weights) {
+            totals = [totals[1], row[c].load(simd).mul_add(weight, totals[0])];
         }
-        // No pivot of `I + A` is under one, whatever rounding says.
-        let inverse = (row[block][lane].max(0.0) + 1.0).sqrt().recip();
-        for chunk in &mut row[block..] {
-            *chunk = (chunk.load(simd) * inverse).into();
-        }
-        row[block][lane] = inverse;
-    }
-    let x = &mut x[..chunks];
-    x.fill([0.0; LANES]);
-    let lanes = f32x8::from_fn(simd, |lane| lane as f32);
-    for j in (0..size).rev() {
-        let (row, block, lane) = (&system[j * stride..][..stride], j / LANES, j % LANES);
-        let known = dot(simd, row[block..chunks].as_flattened(), x[block..].as_flattened());
-        let value = f32x8::splat(simd, (row[chunks][0] + noise() - known) * row[block][lane]);
-        // A whole vector is written, since the next load would stall on a single float.
-        x[block] = lanes.simd_eq(lane as f32).select(value, x[block].load(simd)).into();
+        *sum = (totals[0] + totals[1]).into();
     }
 }
 
@@ -93,69 +62,109 @@ impl Ridge<'_> {
         rating - self.shifts[column] - predicted
     }
 
-    /// `w` comes in as the prior mean.
+    /// Puts a column's design, times the spreads, in a slot of the scratch space.
     #[inline(always)]
-    fn row<S: Simd>(&self, simd: S, index: usize, w: &mut [Chunk], scratch: &mut Scratch) {
-        let Scratch { scaled, system, spreads, solution, step } = scratch;
-        let (chunks, width) = (self.chunks, self.chunks * LANES);
-        let mut stream = self.sample.map(|(deviation, key)| (deviation, Noise::new(key, index)));
-        let mut noise = || stream.as_mut().map_or(0.0, |(deviation, s)| *deviation * s.next());
-        let [first, others] = self.spreads[index];
-        spreads.fill([others; LANES]);
-        spreads[0][0] = first;
-        step.fill([0.0; LANES]);
+    fn gather<S: Simd>(&self, simd: S, column: usize, spreads: &[Chunk], slot: &mut [Chunk]) {
+        for ((to, x), spread) in slot.iter_mut().zip(self.design(column)).zip(spreads) {
+            *to = (x.load(simd) * spread.load(simd)).into();
+        }
+    }
 
-        let rated = self.ratings.columns(index);
-        // With few ratings, the system that has one equation for each of them is the smaller.
-        let dual = rated.len() <= BATCH.min(width * 2 / 3);
-        let size = if dual { rated.len() } else { width };
+    /// One equation for each weight. Leaves the weights, over their spreads, in `solution`.
+    #[inline(always)]
+    fn primal<S: Simd>(
+        &self,
+        simd: S,
+        index: usize,
+        mean: &[Chunk],
+        noise: impl FnMut() -> f32,
+        Scratch { scaled, system, spreads, solution, .. }: &mut Scratch,
+    ) {
+        let (chunks, stride, span) = (self.chunks, self.chunks + 1, self.ratings.span(index));
+        system.fill([0.0; LANES]);
+        for ((right, mean), spread) in solution.iter_mut().zip(mean).zip(&*spreads) {
+            *right = (mean.load(simd) / spread.load(simd).max(f32::MIN_POSITIVE)).into();
+        }
+        let batches = self.ratings.columns[span.clone()].chunks(BATCH);
+        for (columns, ratings) in batches.zip(self.ratings.values[span].chunks(BATCH)) {
+            let (batch, mut targets) = (&mut scaled[..columns.len() * chunks], [0.0; BATCH]);
+            for (n, slot) in batch.chunks_exact_mut(chunks).enumerate() {
+                if let Some(&later) = columns.get(n + 8) {
+                    prefetch(self.design, later as usize * chunks, chunks);
+                }
+                self.gather(simd, columns[n] as usize, &spreads[..chunks], slot);
+                targets[n] = ratings[n] - self.shifts[columns[n] as usize];
+            }
+            combine(simd, batch, &targets, &mut solution[..chunks]);
+            accumulate(simd, batch, chunks, system, stride);
+        }
+        for (row, &right) in system.chunks_exact_mut(stride).zip(solution.as_flattened()) {
+            row[chunks][0] = right;
+        }
+        solve(simd, system, chunks * LANES, noise, solution);
+    }
+
+    /// One equation for each rating. Leaves how far `w` must move, over the spreads, in `solution`.
+    #[inline(always)]
+    fn dual<S: Simd>(
+        &self,
+        simd: S,
+        index: usize,
+        w: &mut [Chunk],
+        mut noise: impl FnMut() -> f32,
+        Scratch { scaled, system, spreads, solution, multipliers }: &mut Scratch,
+    ) {
+        let (chunks, size) = (self.chunks, self.ratings.span(index).len());
         let stride = size.div_ceil(LANES) + 1;
         system[..size * stride].fill([0.0; LANES]);
-        if dual {
-            // A draw from the prior, corrected by noisy ratings, is a draw from the posterior.
-            for (w, &spread) in w.as_flattened_mut().iter_mut().zip(spreads.as_flattened()) {
-                *w += spread * noise();
-            }
+        // A draw from the prior, corrected by noisy ratings, is a draw from the posterior.
+        for (w, &spread) in w.as_flattened_mut().iter_mut().zip(spreads.as_flattened()) {
+            *w += spread * noise();
         }
         for (n, entry) in self.ratings.row(index).enumerate() {
-            if let Some(&later) = rated.get(n + 8) {
-                prefetch(self.design, later as usize * chunks, chunks);
-            }
-            let (error, slot) = (self.error(simd, entry, w), n % BATCH);
-            let into = scaled[slot * chunks..].iter_mut().zip(&mut *step).zip(&*spreads);
-            for (x, ((scaled, sum), spread)) in self.design(entry.0).iter().zip(into) {
-                let x = x.load(simd) * spread.load(simd);
-                *scaled = x.into();
-                *sum = x.mul_add(error, sum.load(simd)).into();
-            }
-            if dual {
-                system[n * stride + stride - 1][0] = error + noise();
-                let row = |n: usize| scaled[n * chunks..][..chunks].as_flattened();
-                for above in 0..=n {
-                    system[above * stride + n / LANES][n % LANES] = dot(simd, row(above), row(n));
-                }
-            } else if slot + 1 == BATCH || n + 1 == rated.len() {
-                accumulate(simd, &scaled[..(slot + 1) * chunks], chunks, system, stride);
+            self.gather(simd, entry.0, spreads, &mut scaled[n * chunks..]);
+            system[n * stride + stride - 1][0] = self.error(simd, entry, w) + noise();
+            let row = |n: usize| scaled[n * chunks..][..chunks].as_flattened();
+            for above in 0..=n {
+                system[above * stride + n / LANES][n % LANES] = dot(simd, row(above), row(n));
             }
         }
+        solve(simd, system, size, || 0.0, multipliers);
+        solution.fill([0.0; LANES]);
+        combine(simd, &scaled[..size * chunks], multipliers.as_flattened(), solution);
+    }
 
-        if dual {
-            solve(simd, system, size, || 0.0, solution);
-            step.fill([0.0; LANES]);
-            for (x, &weight) in scaled.chunks_exact(chunks).zip(&solution.as_flattened()[..size]) {
-                for (sum, x) in step.iter_mut().zip(x) {
-                    *sum = x.load(simd).mul_add(weight, sum.load(simd)).into();
-                }
-            }
+    /// `w` comes in as the prior mean.
+    #[inline(always)]
+    fn row<S: Simd>(
+        &self,
+        simd: S,
+        index: usize,
+        w: &mut [Chunk],
+        measure: bool,
+        scratch: &mut Scratch,
+    ) -> Errors {
+        let mut stream = self.sample.map(|(deviation, key)| (deviation, Noise::new(key, index)));
+        let noise = || stream.as_mut().map_or(0.0, |(deviation, s)| *deviation * s.next());
+        let [first, others] = self.spreads[index];
+        scratch.spreads.fill([others; LANES]);
+        scratch.spreads[0][0] = first;
+        if self.ratings.span(index).len() <= BATCH.min(self.chunks * LANES * 2 / 3) {
+            self.dual(simd, index, w, noise, scratch);
         } else {
-            for (row, &right) in system.chunks_exact_mut(stride).zip(step.as_flattened()) {
-                row[chunks][0] = right;
-            }
-            solve(simd, system, size, noise, step);
+            self.primal(simd, index, w, noise, scratch);
+            w.fill([0.0; LANES]);
         }
-        for ((w, step), spread) in w.iter_mut().zip(&*step).zip(&*spreads) {
+        for ((w, step), spread) in w.iter_mut().zip(&scratch.solution).zip(&scratch.spreads) {
             *w = step.load(simd).mul_add(spread.load(simd), w.load(simd)).into();
         }
+        let mut errors = Errors::default();
+        if measure {
+            for entry in self.ratings.row(index) {
+                errors = errors + Errors::of(self.error(simd, entry, w).into());
+            }
+        }
+        errors
     }
 
     /// `weights` come in as the prior means. If `measure`, gives the errors that are left.
@@ -167,7 +176,7 @@ impl Ridge<'_> {
             system: zeros(chunks * LANES * (chunks + 1)),
             spreads: zeros(chunks),
             solution: zeros(chunks),
-            step: zeros(chunks),
+            multipliers: zeros(chunks),
         };
         let parts = exec.each_with(batches(weights, chunks, 32), make, |scratch, (first, part)| {
             let mut errors = Errors::default();
@@ -175,12 +184,11 @@ impl Ridge<'_> {
                 if exec.stopped() {
                     break;
                 }
-                self.row(simd, index, w, scratch);
-                if measure {
-                    for entry in self.ratings.row(index) {
-                        errors = errors + Errors::of(self.error(simd, entry, w).into());
-                    }
-                }
+                // The sampler's default size is worth unrolling.
+                errors = errors + match chunks {
+                    4 => Ridge { chunks: 4, ..*self }.row(simd, index, &mut w[..4], measure, scratch),
+                    _ => self.row(simd, index, w, measure, scratch),
+                };
             });
             errors
         });

@@ -31,6 +31,14 @@ impl<'a> Sparse<'a> {
         &self.columns[self.span(row)]
     }
 
+    /// Asks for the start of a row, for a visit that is not in order.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, row: usize) {
+        let span = self.span(row);
+        prefetch(self.columns, span.start, span.len().min(64));
+        prefetch(self.values, span.start, span.len().min(64));
+    }
+
     #[inline(always)]
     pub fn row(&self, row: usize) -> impl ExactSizeIterator<Item = (usize, f32)> + use<'a> {
         let values = &self.values[self.span(row)];

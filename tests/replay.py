@@ -7,8 +7,9 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from unittest.mock import patch
 
-import latentia as lt
 import numpy as np
+
+import latentia as lt
 from latentia import _core
 from latentia.arrays import LANES, UNKNOWN
 from latentia.data.sparse import Sparse
@@ -104,7 +105,7 @@ def _order(trainer, number):
         for stripe, turn in sorted(visits) if trainer.settings["hogwild"] else visits:
             block = stripe ^ turn ^ trainer.salt(number)
             entries = plan.entries[plan.starts[stripe, block] : plan.starts[stripe, block + 1]]
-            users = trainer.user_bands.order[plan.row_bounds[stripe] + entries[:, 0]]
+            users = trainer.user_bands.order[plan.row_bounds[stripe] + entries[:, 0] % 2**31]
             items = trainer.item_bands.order[plan.column_bounds[block] + entries[:, 1]]
             yield from zip(users, items, strict=True)
     elif hasattr(trainer, "order"):
@@ -166,7 +167,7 @@ def plant(model, kind, biases, factors):
 
 
 def hyperprior():
-    return bayesian.Hyperprior(gibbs.SHAPE, gibbs.RATE, gibbs.SCATTER)
+    return bayesian.Hyperprior(gibbs.SHAPE, gibbs.RATE, gibbs.SCATTER, gibbs.DEGREES)
 
 
 def _sparse(rows):

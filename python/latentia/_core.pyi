@@ -115,7 +115,7 @@ def predict(
 ) -> None: ...
 def top(
     form: _Form,
-    packed: tuple[Codes, Floats, Floats, _Pair],
+    packed: tuple[Codes, Floats, Floats, Floats, _Pair],
     filter: _Filter,
     out: _Lists,
     threads: int,

@@ -34,7 +34,7 @@ impl Gradient<'_> {
         moved.iter().for_each(|chunk| chunk.set([0.0; LANES]));
         for (column, rating) in self.ratings.row(index) {
             let q = row(columns, column, stride);
-            let error = rating - self.offset - stepper.terms(p, q).reduce_sum();
+            let error = rating - self.offset - stepper.predict(p, q);
             errors = errors + Errors::of(error.into());
             summed += stepper.capped(error);
             let error = stepper.splat(stepper.capped(error));

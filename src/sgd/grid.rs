@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, dispatch, f32x4, prelude::*};
+use fearless_simd::{Simd, dispatch, prelude::*};
 
-use super::plan::Entry;
-use super::step::{Stepper, row, unrolled};
+use super::plan::{AHEAD, CLASH, Entry};
+use super::step::{Stepper, biases, unrolled};
 use super::{Rates, Tables};
-use crate::cells::{Cells, owned, prefetch, shared};
+use crate::cells::{Cells, Rows, owned, shared};
 use crate::exec::pieces;
 use crate::metrics::Errors;
 use crate::{Chunk, Exec};
@@ -77,80 +77,65 @@ impl Epoch<'_> {
 
     fn block(&self, entries: &[Entry], rows: &[impl Cells], columns: &[impl Cells]) -> Errors {
         let stride = self.stride;
+        // Where a block uses each row but once or twice, the cache has few of them.
+        let cold = entries.len() * stride < 2 * (rows.len() + columns.len());
         // Short parts keep the `f32` sums accurate and the response to a stop quick.
         let parts = entries.chunks(4096).take_while(|_| !self.exec.stopped()).map(|part| {
             dispatch!(self.exec.level, simd => {
                 let stepper = Stepper::new(simd, self.rates);
-                unrolled!(stride => sweep(stepper, part, rows, columns, stride))
+                unrolled!(stride => sweep(stepper, part, (rows, columns), stride, cold))
             })
         });
         parts.sum()
     }
 }
 
-/// Visits the entries in order. Four that share no row or column are scored at once, which gives
-/// the same result as one after the other.
+/// Visits the entries in order. One update is a long chain of dependent operations, so four are
+/// under way at once: while one rating moves its rows, a later one is multiplied out, and those
+/// between have their lanes summed. A rating that the plan has flagged is scored again when its turn
+/// comes, so the result is that of one update after the other.
 #[inline(always)]
 fn sweep<S: Simd>(
     stepper: Stepper<S>,
     entries: &[Entry],
-    rows: &[impl Cells],
-    columns: &[impl Cells],
+    tables: (&[impl Cells], &[impl Cells]),
     stride: usize,
+    cold: bool,
 ) -> Errors {
-    let zero = f32x4::splat(stepper.simd, 0.0);
-    let mut totals = [zero; 2];
-    let (groups, rest) = entries.as_chunks::<4>();
-    for (n, group) in groups.iter().enumerate() {
-        if let Some(later) = groups.get(n + 2) {
-            for &[r, c, _] in later {
-                prefetch(rows, r as usize * stride, stride);
-                prefetch(columns, c as usize * stride, stride);
+    let (rows, columns) = (Rows::new(tables.0, stride), Rows::new(tables.1, stride));
+    let pair = |&[r, c, _]: &Entry| (rows.get((r & !CLASH) as usize), columns.get(c as usize));
+    let rating = |entry: &Entry| f32::from_bits(entry[2]);
+    let (mut squared, mut absolute) = (0.0, 0.0);
+    let mut tally =
+        |error: f32| (squared, absolute) = (squared + error * error, absolute + error.abs());
+    if let [first, second, third, _, ..] = entries {
+        let (mut now, mut next, mut after) = (pair(first), pair(second), pair(third));
+        let mut error = rating(first) - stepper.predict(now.0, now.1);
+        let mut next_error = rating(second) - stepper.predict(next.0, next.1);
+        let mut terms = stepper.terms(after.0, after.1);
+        for (n, [entry, _, third, last]) in entries.array_windows::<{ AHEAD + 1 }>().enumerate() {
+            if cold && let Some(&[r, c, _]) = entries.get(n + 5 * AHEAD) {
+                Cells::claim(tables.0, (r & !CLASH) as usize, stride);
+                Cells::claim(tables.1, c as usize, stride);
             }
-        }
-        if independent(group) {
-            steps(stepper, group, rows, columns, stride, &mut totals);
-        } else {
-            for entry in group {
-                steps(stepper, &[*entry], rows, columns, stride, &mut totals);
+            if entry[0] & CLASH != 0 {
+                error = rating(entry) - stepper.predict(now.0, now.1);
             }
+            tally(error);
+            let (step, later) = (stepper.splat(stepper.capped(error)), pair(last));
+            error = next_error;
+            next_error = rating(third) - biases(after.0, after.1) - terms.reduce_sum();
+            terms = stepper.update(now, step, later);
+            (now, next, after) = (next, after, later);
         }
     }
-    for entry in rest {
-        steps(stepper, &[*entry], rows, columns, stride, &mut totals);
+    for entry in &entries[entries.len().saturating_sub(AHEAD)..] {
+        let now = pair(entry);
+        let error = rating(entry) - stepper.predict(now.0, now.1);
+        tally(error);
+        stepper.update(now, stepper.splat(stepper.capped(error)), now);
     }
-    Errors { squared: totals[0].reduce_sum().into(), absolute: totals[1].reduce_sum().into() }
-}
-
-#[inline(always)]
-fn independent([a, b, c, d]: &[Entry; 4]) -> bool {
-    let apart = |x: &Entry, y: &Entry| x[0] != y[0] && x[1] != y[1];
-    apart(a, b) && apart(a, c) && apart(a, d) && apart(b, c) && apart(b, d) && apart(c, d)
-}
-
-#[inline(always)]
-fn steps<S: Simd, const N: usize>(
-    stepper: Stepper<S>,
-    entries: &[Entry; N],
-    rows: &[impl Cells],
-    columns: &[impl Cells],
-    stride: usize,
-    [squared, absolute]: &mut [f32x4<S>; 2],
-) {
-    let (mut pairs, mut terms, mut ratings) =
-        ([(&rows[..0], &columns[..0]); N], [stepper.splat(0.0); 4], [0.0; 4]);
-    for (n, &[r, c, rating]) in entries.iter().enumerate() {
-        pairs[n] = (row(rows, r as usize, stride), row(columns, c as usize, stride));
-        terms[n] = stepper.terms(pairs[n].0, pairs[n].1);
-        ratings[n] = f32::from_bits(rating);
-    }
-    let errors = f32x4::load_array(stepper.simd, ratings) - stepper.sums(terms);
-    *squared = errors.mul_add(errors, *squared);
-    *absolute += errors.abs();
-    let errors = errors.min(stepper.rates.cap).max(-stepper.rates.cap);
-    for (n, (p, q)) in pairs.into_iter().enumerate() {
-        stepper.update(p, q, errors[n]);
-    }
+    Errors { squared: squared.into(), absolute: absolute.into() }
 }
 
 pub fn epoch(exec: Exec, grid: &Grid, tables: Tables, rates: Rates, salt: usize) -> Errors {
@@ -171,8 +156,8 @@ pub fn hogwild_epoch(exec: Exec, grid: &Grid, tables: Tables, rates: Rates, salt
         let rows = owned(rows);
         let rounds = (0..size).map(|round| {
             let block = (stripe ^ round ^ salt) % size;
-            let columns = &columns[(grid.column_bounds[block] - grid.column_bounds[0]) * stride..];
-            epoch.block(grid.block(stripe, block), rows, columns)
+            let bound = |block: usize| (grid.column_bounds[block] - grid.column_bounds[0]) * stride;
+            epoch.block(grid.block(stripe, block), rows, &columns[bound(block)..bound(block + 1)])
         });
         rounds.sum()
     });

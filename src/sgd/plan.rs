@@ -7,27 +7,44 @@ use crate::sparse::Sparse;
 /// A row and a column, each counted from the start of its block, and the bits of the rating.
 pub type Entry = [u32; 3];
 
+/// The kernel scores a rating this many places before it updates it.
+pub(super) const AHEAD: usize = 3;
+/// Set in the row of an entry that shares its row or column with one of the `AHEAD` before it.
+pub const CLASH: u32 = 1 << 31;
+
 /// A block is sorted by row, cut into this many strands, and the strands are interleaved. So a row
 /// stays in the cache for its whole run, yet neighbouring updates do not wait for each other.
 const STRANDS: usize = 8;
+/// Long blocks are woven a piece at a time, which fits the cache.
+const PIECE: usize = 1 << 14;
 
-/// Hands out a block's positions, one strand after the other.
-struct Cursor {
-    next: usize,
-    start: usize,
-    /// Ratings that do not fill all strands follow from here on.
-    woven_end: usize,
+/// Entries that do not fill all strands stay at the end.
+fn weave(entries: &mut [Entry], scratch: &mut Vec<Entry>) {
+    scratch.clear();
+    scratch.extend_from_slice(entries);
+    let (groups, _) = entries.as_chunks_mut::<STRANDS>();
+    let length = groups.len();
+    for (n, group) in groups.iter_mut().enumerate() {
+        *group = std::array::from_fn(|strand| scratch[strand * length + n]);
+    }
 }
 
-impl Cursor {
-    #[inline]
-    fn advance(&mut self) -> usize {
-        let here = self.next;
-        self.next += if here + 1 >= self.woven_end { 1 } else { STRANDS };
-        if here + 1 < self.woven_end && self.next >= self.woven_end {
-            self.next = self.start + (self.next - self.woven_end) + 1;
+/// Trades each entry that would clash for one a little later that does not, or else flags it.
+fn separate(entries: &mut [Entry]) {
+    const REACH: usize = 16;
+    let mut recent = [[u32::MAX; 2]; AHEAD];
+    for at in 0..entries.len() {
+        let clashes =
+            |e: &Entry| recent.iter().fold(false, |any, r| any | (r[0] == e[0]) | (r[1] == e[1]));
+        let mut flag = 0;
+        if clashes(&entries[at]) {
+            match entries[at..].iter().take(REACH).position(|entry| !clashes(entry)) {
+                Some(offset) => entries.swap(at, at + offset),
+                None => flag = CLASH,
+            }
         }
-        here
+        recent = [recent[1], recent[2], [entries[at][0], entries[at][1]]];
+        entries[at][0] |= flag;
     }
 }
 
@@ -58,24 +75,32 @@ pub fn bucket(
     let starts = starts.chunks_mut(starts.len() / stripes.len());
     let jobs = stripes.into_iter().zip(pieces(entries, bounds.clone())).zip(starts).zip(bounds);
     exec.each(jobs, |(((rows, entries), starts), base)| {
+        // Rows come in a shuffled order, so the next is fetched while this one is read.
+        let visit = |n: usize| {
+            matrix.prefetch(rows.get(n + 1).map_or(0, |&row| row as usize));
+            rows[n] as usize
+        };
+        let places = layout.places;
         starts.fill(0);
-        for &row in rows {
-            for &column in matrix.columns(row as usize) {
-                starts[layout.places[column as usize][0] as usize + 1] += 1;
+        for n in 0..rows.len() {
+            for &column in matrix.columns(visit(n)) {
+                starts[places[column as usize][0] as usize + 1] += 1;
             }
         }
-        let mut cursors = Vec::new();
-        for block in 1..starts.len() {
-            let (start, size) = (starts[block - 1], starts[block]);
-            cursors.push(Cursor { next: start, start, woven_end: start + size - size % STRANDS });
-            starts[block] += start;
-        }
-        for (&row, local) in rows.iter().zip(0..).take_while(|_| !exec.stopped()) {
-            for (column, value) in matrix.row(row as usize) {
-                let [block, place] = layout.places[column];
-                let at = cursors[block as usize].advance();
-                entries[at] = [local, place, (value - offset).to_bits()];
+        (1..starts.len()).for_each(|block| starts[block] += starts[block - 1]);
+        let mut cursors = starts.to_vec();
+        for n in (0..rows.len()).take_while(|_| !exec.stopped()) {
+            for (column, value) in matrix.row(visit(n)) {
+                let [block, place] = places[column];
+                let at = &mut cursors[block as usize];
+                entries[*at] = [n as u32, place, (value - offset).to_bits()];
+                *at += 1;
             }
+        }
+        let mut scratch = Vec::new();
+        for block in pieces(entries, starts.iter().copied()) {
+            block.chunks_mut(PIECE).for_each(|piece| weave(piece, &mut scratch));
+            separate(block);
         }
         starts.iter_mut().for_each(|start| *start += base);
     });
@@ -86,15 +111,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_cursor_hands_out_every_position_once() {
-        for size in 0..40 {
-            let mut cursor = Cursor { next: 5, start: 5, woven_end: 5 + size - size % STRANDS };
-            let mut positions: Vec<_> = (0..size).map(|_| cursor.advance()).collect();
-            if size >= 2 * STRANDS {
-                assert_eq!(positions[..2], [5, 5 + STRANDS]);
-            }
-            positions.sort();
-            assert_eq!(positions, (5..5 + size).collect::<Vec<_>>());
-        }
+    fn clashes_are_moved_apart_or_flagged() {
+        let mut entries = [[0, 0, 0], [1, 0, 0], [2, 2, 0], [3, 3, 0], [4, 4, 0], [4, 5, 0]];
+        separate(&mut entries);
+        assert_eq!(entries.map(|entry| entry[0]), [0, 2, 3, 4, 1, 4 | CLASH]);
+    }
+
+    #[test]
+    fn strands_are_interleaved_and_the_rest_follows() {
+        let mut entries: Vec<Entry> = (0..18).map(|n| [n; 3]).collect();
+        weave(&mut entries, &mut Vec::new());
+        let order: Vec<_> = entries.iter().map(|entry| entry[0]).collect();
+        assert_eq!(order, [0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15, 16, 17]);
     }
 }

@@ -63,9 +63,10 @@ impl Runs<'_> {
         let (stride, mut totals) = (at.stride, Totals::default());
         dispatch!(exec.level, simd => {
             let stepper = Stepper::new(simd, self.rates);
-            for &user in users {
-                if exec.stopped() {
-                    break;
+            for (n, &user) in users.iter().enumerate().take_while(|_| !exec.stopped()) {
+                if let Some(&next) = users.get(n + 1) {
+                    self.ratings.prefetch(next as usize);
+                    Cells::claim(at.users, next as usize, stride);
                 }
                 let user = user as usize;
                 unrolled!(stride => self.run(stepper, user, at, stride, scratch, &mut totals));
@@ -86,18 +87,24 @@ impl Runs<'_> {
         scratch: &mut Scratch,
         totals: &mut Totals,
     ) {
-        const AHEAD: usize = 4;
+        const AHEAD: usize = 8;
         let (simd, chunks) = (stepper.simd, stride - 1);
         let rated = self.ratings.columns(user);
         let norm = (rated.len() as f32).sqrt().recip();
         let own = row(at.users, user, stride);
-        let rows = owned(&mut scratch.rows);
+        // Short rows on the stack stay in registers, which halves the time from one step to the next.
+        let mut short = [[0.0; LANES]; 4 * 5];
+        let rows = owned(if stride <= 5 { &mut short } else { &mut scratch.rows });
         let part = |n: usize| -> &[Owned] { row(rows, n, stride) };
         let (p, w, w_start, z) = (part(0), &part(1)[1..], &part(2)[1..], part(3));
 
+        for &item in rated.iter().take(3 * AHEAD) {
+            prefetch(at.implicit, item as usize * chunks, chunks);
+        }
+        rated.iter().take(AHEAD).for_each(|&item| Cells::claim(at.items, item as usize, stride));
         w.iter().for_each(|w| w.set([0.0; LANES]));
         for (n, &item) in rated.iter().enumerate() {
-            if let Some(&later) = rated.get(n + 4 * AHEAD) {
+            if let Some(&later) = rated.get(n + 3 * AHEAD) {
                 prefetch(at.implicit, later as usize * chunks, chunks);
             }
             for (w, y) in w.iter().zip(row(at.implicit, item as usize, chunks)) {
@@ -118,11 +125,11 @@ impl Runs<'_> {
         let keep_y = 1.0 - self.implicit_rate * self.implicit_penalty;
         for (n, (item, rating)) in self.ratings.row(user).enumerate() {
             if let Some(&later) = rated.get(n + AHEAD) {
-                prefetch(at.items, later as usize * stride, stride);
+                Cells::claim(at.items, later as usize, stride);
             }
             let q = row(at.items, item, stride);
             z[0].set(p[0].get());
-            let mut error = rating - self.offset - stepper.terms(z, q).reduce_sum();
+            let mut error = rating - self.offset - stepper.predict(z, q);
             if let Some(hood) = &self.neighborhood {
                 let weights = hood.links.weights(at.weights, item);
                 error -= scratch.gathered.term(simd, hood.links, item, weights);
@@ -145,6 +152,9 @@ impl Runs<'_> {
             }
         }
 
+        for &item in rated.iter().take(3 * AHEAD) {
+            Cells::claim(at.implicit, item as usize, chunks);
+        }
         if self.neighborhood.is_some() {
             scratch.gathered.leave(rated);
         }
@@ -155,7 +165,10 @@ impl Runs<'_> {
         for (addend, start) in w.iter().zip(w_start) {
             addend.store((addend.load(simd) - start.load(simd) * decay) * norm);
         }
-        for &item in rated {
+        for (n, &item) in rated.iter().enumerate() {
+            if let Some(&later) = rated.get(n + 3 * AHEAD) {
+                Cells::claim(at.implicit, later as usize, chunks);
+            }
             for (y, addend) in row(at.implicit, item as usize, chunks).iter().zip(w) {
                 y.store(y.load(simd).mul_add(decay, addend.load(simd)));
             }

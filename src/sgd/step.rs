@@ -1,6 +1,6 @@
 //! The arithmetic of one update, which every gradient kernel is made of.
 
-use fearless_simd::{Simd, f32x4, f32x8, prelude::*};
+use fearless_simd::{Simd, f32x8, prelude::*};
 
 use super::{BIAS, BIAS_PENALTY, PENALTY, Rates};
 use crate::cells::Cells;
@@ -8,7 +8,12 @@ use crate::cells::Cells;
 /// Row `index` of a table.
 #[inline(always)]
 pub fn row<C>(table: &[C], index: usize, stride: usize) -> &[C] {
-    &table[index * stride..][..stride]
+    &table[index * stride..index * stride + stride]
+}
+
+#[inline(always)]
+pub fn biases(p: &[impl Cells], q: &[impl Cells]) -> f32 {
+    p[0].lane(BIAS) + q[0].lane(BIAS)
 }
 
 /// Calls `$body` with `$stride` as a constant for the usual sizes, so that its loops unroll.
@@ -29,8 +34,7 @@ pub(crate) use unrolled;
 pub struct Stepper<S: Simd> {
     pub simd: S,
     pub rates: Rates,
-    /// One in the bias lane, zero elsewhere.
-    bias_lane: f32x8<S>,
+    /// In the bias lane; zero elsewhere.
     bias_rate: f32x8<S>,
     minus_rate: f32x8<S>,
 }
@@ -40,7 +44,7 @@ impl<S: Simd> Stepper<S> {
     pub fn new(simd: S, rates: Rates) -> Self {
         let bias_lane = f32x8::from_fn(simd, |lane| f32::from(lane == BIAS));
         let (bias_rate, minus_rate) = (bias_lane * rates.bias, f32x8::splat(simd, -rates.factor));
-        Self { simd, rates, bias_lane, bias_rate, minus_rate }
+        Self { simd, rates, bias_rate, minus_rate }
     }
 
     #[inline(always)]
@@ -48,30 +52,28 @@ impl<S: Simd> Stepper<S> {
         f32x8::splat(self.simd, value)
     }
 
-    /// Lanes that add up to the prediction for two rows.
+    #[inline(always)]
+    pub fn predict(self, p: &[impl Cells], q: &[impl Cells]) -> f32 {
+        self.terms(p, q).reduce_sum() + biases(p, q)
+    }
+
+    /// Lanes that add up to the product of two rows' factors.
     #[inline(always)]
     pub fn terms(self, p: &[impl Cells], q: &[impl Cells]) -> f32x8<S> {
         let simd = self.simd;
-        let mut sum = (p[0].load(simd) + q[0].load(simd)) * self.bias_lane;
+        let mut sums = [self.splat(0.0); 2];
         for (p, q) in p[1..].iter().zip(&q[1..]) {
-            sum = p.load(simd).mul_add(q.load(simd), sum);
+            sums = [p.load(simd).mul_add(q.load(simd), sums[1]), sums[0]];
         }
-        sum
+        sums[0] + sums[1]
     }
 
-    /// The sums of four vectors, in far fewer operations than four sums take.
-    #[inline(always)]
-    pub fn sums(self, [a, b, c, d]: [f32x8<S>; 4]) -> f32x4<S> {
-        let ((a, a2), (b, b2), (c, c2), (d, d2)) = (a.split(), b.split(), c.split(), d.split());
-        let ((ab, ab2), (cd, cd2)) = ((a + a2).deinterleave(b + b2), (c + c2).deinterleave(d + d2));
-        let (all, all2) = (ab + ab2).deinterleave(cd + cd2);
-        all + all2
-    }
-
+    /// NaN goes through.
     #[inline(always)]
     pub fn capped(self, error: f32) -> f32 {
         let cap = self.rates.cap;
-        if error.abs() > cap { cap.copysign(error) } else { error }
+        let error = if error > cap { cap } else { error };
+        if error < -cap { -cap } else { error }
     }
 
     /// Moves a row's bias, and gives what its factors are to be multiplied by: `1 - rate * penalty`.
@@ -84,16 +86,25 @@ impl<S: Simd> Stepper<S> {
         keep
     }
 
-    /// One step on both rows, for an error that is already capped.
+    /// One step on a pair of rows, for an error that is already capped. Along the way it works out
+    /// the `terms` of another pair, which are right if that shares no row with the first.
     #[inline(always)]
-    pub fn update(self, p: &[impl Cells], q: &[impl Cells], error: f32) {
-        let error = self.splat(error);
+    pub fn update<P: Cells, Q: Cells>(
+        self,
+        (p, q): (&[P], &[Q]),
+        error: f32x8<S>,
+        (other_p, other_q): (&[P], &[Q]),
+    ) -> f32x8<S> {
+        let simd = self.simd;
+        let mut sums = [self.splat(0.0); 2];
         let (keep_p, keep_q) = (self.header(&p[0], error), self.header(&q[0], error));
         let pull = error * self.rates.factor;
-        for (p, q) in p[1..].iter().zip(&q[1..]) {
-            let (old_p, old_q) = (p.load(self.simd), q.load(self.simd));
-            p.store(old_q.mul_add(pull, old_p * keep_p));
-            q.store(old_p.mul_add(pull, old_q * keep_q));
+        for c in 1..p.len() {
+            let (old_p, old_q) = (p[c].load(simd), q[c].load(simd));
+            sums = [other_p[c].load(simd).mul_add(other_q[c].load(simd), sums[1]), sums[0]];
+            p[c].store(old_q.mul_add(pull, old_p * keep_p));
+            q[c].store(old_p.mul_add(pull, old_q * keep_q));
         }
+        sums[0] + sums[1]
     }
 }

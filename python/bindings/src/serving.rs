@@ -63,13 +63,13 @@ pub fn predict(
 pub fn top(
     py: Python,
     form: FormIn,
-    packed: (In<u32>, In<f32>, In<f32>, [f32; 2]),
+    packed: (In<u32>, In<f32>, In<f32>, In<f32>, [f32; 2]),
     filter: FilterIn,
     mut out: ListsOut,
     threads: usize,
 ) -> PyResult<()> {
-    let (items, panels, bounds) = (packed.0.get(), packed.1.cast(), packed.2.cast());
-    let catalogue = Catalogue { items, panels, bounds, extremes: packed.3 };
+    let (items, panels, bounds) = (packed.0.get(), packed.2.cast(), packed.3.cast());
+    let catalogue = Catalogue { items, basis: packed.1.get(), panels, bounds, extremes: packed.4 };
     let (form, filter, out) = (form.get(), filter.get(), out.get());
     let lists = form.users.biases.len();
     let work = lists * items.len() * (form.users.width + 1) + 1000 * out.items.len();

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia import _core
+from latentia.algebra import gram, multiply
 from latentia.arrays import UNKNOWN, Array, Codes, Doubles, Floats, aligned_zeros
 from latentia.data.sparse import EMPTY, Sparse
 from latentia.fitted import Fitted, Rows
 from latentia.limits import require_memory
 from latentia.serving.results import Recommendations
 
-_PANEL = 16
+_PANEL, _HEAD = 16, 16
+"""As in the kernel: the items scored together, and the dimensions scored first."""
 _SCORES_AT_ONCE = 1 << 22
 _SUPPORT = 10
 """A row with this many ratings keeps half of its similarity to others."""
@@ -40,6 +42,7 @@ class Catalogue(NamedTuple):
     """Items packed for the kernel, the most promising first, so that it can skip the rest."""
 
     items: Codes
+    basis: Floats
     panels: Floats
     bounds: Floats
     extremes: tuple[float, float]
@@ -49,20 +52,32 @@ class Catalogue(NamedTuple):
         cls, biases: Floats, factors: Floats, items: Codes | None, reach: float
     ) -> "Catalogue":
         """`reach` is the length of a typical user's factors."""
-        chosen = slice(None) if items is None else items
-        norms = np.sqrt(np.einsum("ij,ij->i", factors[chosen], factors[chosen]))
-        order = np.argsort(-(biases[chosen] + reach * norms)).astype(np.uint32)
-        order = np.pad(order, (0, -len(order) % _PANEL), "edge").reshape(-1, _PANEL)
-        codes = order if items is None else items[order]
-        width = factors.shape[1]
-        panels = aligned_zeros(len(codes), (width + 1) * _PANEL).reshape(-1, width + 1, _PANEL)
-        panels[:, 0] = biases[codes]
-        for first in range(0, len(codes), 1024):
-            part = slice(first, first + 1024)
-            panels[part, 1:] = factors[codes[part]].transpose(0, 2, 1)
-        bounds = np.column_stack((panels[:, 0].max(1), norms[order].max(1)))
-        extremes = float(np.abs(panels[:, 0]).max()), float(norms.max())
-        return cls(codes.reshape(-1)[: len(norms)], panels, bounds, extremes)
+        if items is not None:
+            biases, factors = biases[items], factors[items]
+        width, norms = factors.shape[1], _lengths(factors)
+        basis = np.empty((0, 0), np.float32)
+        if items is None and _HEAD < width <= 256 and len(factors) > 2 * width:
+            sample = factors[:: 1 + len(factors) // 20_000] / (norms.max() or 1)
+            basis = np.linalg.eigh(gram(sample, 1))[1].T[::-1].astype(np.float32, order="C")
+        order = np.argsort(-(biases + reach * norms)).astype(np.uint32)
+        slots = order.take(np.arange(-(-len(order) // _PANEL) * _PANEL), mode="clip")
+        slots = slots.reshape(-1, _PANEL)
+        panels = aligned_zeros(len(slots), (width + 2) * _PANEL).reshape(-1, width + 2, _PANEL)
+        panels[:, 0] = biases[slots]
+        for first in range(0, len(slots), 512):
+            part = slice(first, first + 512)
+            rows = factors[slots[part].ravel()]
+            rows = multiply(rows, basis.T, 1)[:, :width] if len(basis) else rows
+            panels[part, 1] = _lengths(rows[:, _HEAD:]).reshape(-1, _PANEL)
+            panels[part, 2:] = rows.reshape(len(rows) // _PANEL, _PANEL, width).transpose(0, 2, 1)
+        bounds = np.column_stack((panels[:, 0].max(1), norms[slots].max(1)))
+        extremes = float(np.abs(biases).max()), float(norms.max())
+        return cls(order if items is None else items[order], basis, panels, bounds, extremes)
+
+
+def _lengths(rows: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return lengths
 
 
 def by_factors(fitted: Fitted, request: Request, stranger: Floats | float, threads: int) -> Lists:
@@ -72,13 +87,12 @@ def by_factors(fitted: Fitted, request: Request, stranger: Floats | float, threa
         users.biases.take(codes, mode="clip"),
         users.factors.take(codes, 0, mode="clip"),
     )
-    unknown = codes == UNKNOWN
-    if unknown.any():
+    if np.count_nonzero(unknown := codes == UNKNOWN):
         biases[unknown], factors[unknown] = 0, stranger
 
     def pack() -> Catalogue:
         sample = (fitted.host or fitted).users.factors[:256]
-        reach = 0.5 * float(np.sqrt(np.square(sample).sum(1)).mean())
+        reach = 0.5 * float(_lengths(sample).mean())
         return Catalogue.pack(items.biases, items.factors, request.candidates, reach)
 
     catalogue = items.remember("catalogue", pack) if request.candidates is None else pack()
@@ -110,7 +124,7 @@ def alike(rows: Rows, request: Request, centre: Floats | float, threads: int) ->
 
     def directions(codes: Codes | slice) -> Floats:
         factors: Floats = rows.factors[codes] - centre
-        norms = np.sqrt(np.einsum("ij,ij->i", factors, factors))
+        norms = _lengths(factors)
         factors /= np.where(norms > 0, norms, 1)[:, None]
         return factors
 
@@ -131,7 +145,14 @@ def flatten(
     lists: Lists, owners: Array, labels: Array, names: tuple[str, str] = ("user", "item")
 ) -> Recommendations:
     codes, scores = lists
+    count, length = codes.shape
+    ranks = np.arange(1, length + 1)
+    if count == 1 and length and codes[0, -1] != UNKNOWN:  # The call that a service makes most.
+        return Recommendations(
+            owners.repeat(length), labels.take(codes[0]), scores[0], ranks, names
+        )
     filled = codes != UNKNOWN
     rows, places = filled.nonzero()
-    places += 1
-    return Recommendations(owners[rows], labels[codes[filled]], scores[filled], places, names)
+    return Recommendations(
+        owners[rows], labels[codes[filled]], scores[filled], ranks[places], names
+    )

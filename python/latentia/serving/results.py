@@ -44,7 +44,7 @@ class Table(ABC):
     def __repr__(self) -> str:
         shown, columns = 20, self.columns()
         cells = [
-            [name, *(f"{x:.3f}" if type(x) is float else repr(x) for x in values[:shown].tolist())]
+            [name, *(f"{x:.4f}" if type(x) is float else repr(x) for x in values[:shown].tolist())]
             for name, values in columns.items()
         ]
         widths = [max(map(len, column)) for column in cells]
