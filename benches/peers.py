@@ -4,8 +4,9 @@ import ctypes as c
 import functools
 import os
 
-import latentia as lt
 import numpy as np
+
+import latentia as lt
 from latentia.arrays import UNKNOWN
 from latentia.metrics import HeldOut
 from timing import Absent

@@ -5,8 +5,9 @@ import os
 import warnings
 from pathlib import Path
 
-import latentia as lt
 import numpy as np
+
+import latentia as lt
 
 FOLDER = Path(os.environ.get("LATENTIA_DATA", Path(__file__).parents[2] / "shared" / "data"))
 FILES = {

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from latentia.data.files import read_ratings
 from pyarrow import csv
+
+from latentia.data.files import read_ratings
 
 USERS, ITEMS = 70_000, 10_700
 

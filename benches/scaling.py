@@ -6,8 +6,9 @@ import tracemalloc
 from functools import partial
 from pathlib import Path
 
-import latentia as lt
 import numpy as np
+
+import latentia as lt
 from latentia.training.grid import GridTrainer
 from latentia.training.job import Job
 from protocol import split

@@ -8,8 +8,9 @@ import tempfile
 from functools import cache, partial
 from pathlib import Path
 
-import latentia as lt
 import numpy as np
+
+import latentia as lt
 import peers
 from protocol import FOLDER, split
 from timing import header, race, row, run_sections

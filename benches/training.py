@@ -4,8 +4,9 @@ from functools import partial
 from itertools import product
 from statistics import geometric_mean
 
-import latentia as lt
 import numpy as np
+
+import latentia as lt
 import peers
 from latentia import _core
 from protocol import split

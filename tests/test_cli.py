@@ -8,12 +8,13 @@ import shlex
 from dataclasses import asdict
 from pathlib import Path
 
-import latentia as lt
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
+
+import latentia as lt
 from latentia.cli import run
 from latentia.models import MODELS
 

@@ -7,10 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import latentia as lt
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import latentia as lt
 from latentia.cli import run
 
 COMMAND = [sys.executable, "-m", "latentia"]

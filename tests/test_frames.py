@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+
 from latentia.data.columns import pick_columns
 from latentia.data.ratings import Ratings
 from latentia.data.sources import as_pairs, as_ratings

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from latentia.arrays import UNKNOWN
 from latentia.data.ids import canonical, encode
 from latentia.errors import DataError

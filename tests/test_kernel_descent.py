@@ -4,12 +4,13 @@ from dataclasses import fields
 from itertools import groupby
 from math import sqrt
 
-import latentia as lt
 import numpy as np
 import pytest
-import replay
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import latentia as lt
+import replay
 from reference import baseline, factorization, koren
 from reference.parameters import Settings
 from reference.ratings import by_item, by_user, generate, mean

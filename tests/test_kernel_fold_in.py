@@ -3,12 +3,13 @@
 from dataclasses import replace
 from random import Random
 
-import latentia as lt
 import numpy as np
 import pytest
-import replay
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import latentia as lt
+import replay
 from reference import baseline, factorization, knn, koren, ridge
 from reference.algebra import add, dot
 from reference.ratings import by_item, by_user, generate
@@ -55,8 +56,8 @@ def solve(name, m, rated, side=0):
     kind, chosen = MODELS[name]
     once = name in [("pmf", "by_user", "batch"), ("pmf", "batch")][side]
     charges, centre = 1 if once else len(rated), [0.0] * len(m.q[0])
-    if kind is lt.RegularizedMF:
-        # With no offset, a penalty around zero would pull predictions to zero.
+    if kind in (lt.RegularizedMF, lt.PMF):
+        # With no biases, a penalty around zero would lose what all rows have in common.
         centre = np.mean(m.p, 0).tolist()
     if side == 0 and m.y[0]:
         for j, _ in rated:

@@ -8,6 +8,7 @@ from random import Random
 
 import numpy as np
 import pytest
+
 import replay
 from reference import bayesian
 from reference.algebra import apply, dot

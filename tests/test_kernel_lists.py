@@ -2,12 +2,13 @@
 
 from collections import Counter
 
-import latentia as lt
 import numpy as np
 import pytest
-import replay
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import latentia as lt
+import replay
 from reference.ratings import generate
 
 SEEDS = st.integers(0, 2**16)

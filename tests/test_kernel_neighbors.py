@@ -1,11 +1,12 @@
 """The baseline, similarities, nearest neighbours and explanations against the reference."""
 
-import latentia as lt
 import numpy as np
 import pytest
-import replay
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import latentia as lt
+import replay
 from reference import baseline, knn, koren
 from reference.ratings import by_item, by_user, generate, transposed
 

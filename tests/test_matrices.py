@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy import sparse
+
 from latentia.data.matrices import dense_with_gaps
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError, DataWarning
-from scipy import sparse
 
 GAPPED = np.array([[0, np.nan], [1, 0]])
 STORED = sparse.coo_array(([0, 1, 0], ([0, 1, 1], [0, 0, 1])))

@@ -6,6 +6,7 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+
 from latentia.errors import DataError
 
 module = importlib.import_module("latentia.datasets.movielens")

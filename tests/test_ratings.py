@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError, DataWarning
 

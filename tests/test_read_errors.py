@@ -6,6 +6,7 @@ import gzip
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from latentia.data.delimited import MAX_LINE
 from latentia.data.files import read_pairs, read_ratings
 from latentia.errors import DataError

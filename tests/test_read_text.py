@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+
 from latentia.data.files import read_pairs, read_ratings
 from latentia.errors import DataError, DataWarning
 

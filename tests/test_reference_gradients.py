@@ -10,6 +10,7 @@ from random import Random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from reference import baseline, factorization, koren, ridge, train_regularized_mf
 from reference.algebra import dot
 from reference.parameters import Parameters, Settings

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+
 from latentia.data.ratings import Ratings
 from latentia.data.times import Times
 from latentia.errors import DataError

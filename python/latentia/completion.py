@@ -7,7 +7,7 @@ import numpy as np
 
 from latentia import _core
 from latentia.algebra import ridge
-from latentia.arrays import Codes, Doubles, Floats
+from latentia.arrays import Array, Codes, Doubles, Floats
 from latentia.data.matrices import dense_with_gaps
 from latentia.data.ratings import Ratings
 from latentia.data.sparse import Sparse
@@ -22,6 +22,8 @@ _SWEEPS = 3
 _LEVELS = 28
 """Each halves the penalty. The last is near what 32-bit floats can resolve."""
 _PATIENCE = 4
+_RANKS = 1, 2, 4, 7, 15, 31, 63
+_MOST_FACTORS = 1024
 
 
 @within_memory
@@ -38,7 +40,7 @@ def complete(
     as long as some held-out cells improve. A row or column with no known cell is an average.
 
     Args:
-        factors: The rank. By default, as much as the known cells can carry, up to 64.
+        factors: The rank. By default, the one up to 63 that suits the held-out cells best.
         missing: A value that marks a gap, besides NaN and a mask.
         model: A model to use instead. A copy of it is fitted.
     """
@@ -53,11 +55,11 @@ def complete(
             copy.set_params(factors=factors)
         result[gaps] = copy.fit(known).predict(*np.nonzero(gaps), clip=False)
     elif gaps.any():
-        factors = factors or min(64, *result.shape, max(2, len(known) // (2 * sum(result.shape))))
-        if factors > 1024:
-            raise DataError(f"complete solves for at most 1,024 factors, not {factors:,}")
-        solver = _Alternation(rows, columns, known.values, result.shape, factors)
-        result[gaps] = solver.run().predict(*(i.astype(np.uint32) for i in np.nonzero(gaps)))
+        if (factors or 0) > _MOST_FACTORS:
+            raise DataError(f"complete takes at most {_MOST_FACTORS:,} factors, not {factors:,}")
+        solver = _Alternation(rows, columns, known.values, result.shape)
+        solver.fit([factors] if factors else [k for k in _RANKS if k <= min(result.shape)])
+        result[gaps] = solver.predict(*(index.astype(np.uint32) for index in np.nonzero(gaps)))
     return result
 
 
@@ -65,14 +67,12 @@ class _Alternation:
     """A plain product of factors, on values scaled to a root mean square of one."""
 
     def __init__(
-        self, rows: Codes, columns: Codes, values: Doubles, shape: tuple[int, ...], factors: int
+        self, rows: Codes, columns: Codes, values: Doubles, shape: tuple[int, ...]
     ) -> None:
         self.unit = sqrt(np.mean(np.square(values))) or 1.0
         self.cells, self.shape = (rows, columns, values / self.unit), shape
         self.random, self.threads = np.random.default_rng(0), _core.all_threads()
-        self.sides: list[Floats] = [
-            self.random.standard_normal((size, factors), np.float32) for size in shape
-        ]
+        self.sides: list[Floats] = []
 
     def _grouped(self, chosen: Any) -> list[Sparse]:
         rows, columns, values = (part[chosen] for part in self.cells)
@@ -94,22 +94,32 @@ class _Alternation:
         _core.predict(form, 0, rows, columns, out, self.threads)
         return out * self.unit
 
-    def run(self) -> "_Alternation":
-        rows, columns, values = self.cells
-        count = len(values)
-        held = self.random.permutation(count) < max(_HELD_OUT * count, min(count // 5, 20))
-        grouped = self._grouped(~held) if count > 1 else self._grouped(slice(None))
-        # No singular value of the known cells is far under this, unless they are noise.
-        first = 0.2 * count / sqrt(self.shape[0] * self.shape[1] * self.sides[0].shape[1])
-        least, best = inf, (0, first, self.sides.copy())
+    def _descend(self, factors: int, held: Array) -> tuple[float, float, list[Floats]]:
+        """The least error on the held-out cells, with the penalty and the factors that gave it."""
+        rows, columns, values = self.cells[0][held], self.cells[1][held], self.cells[2][held]
+        grouped = self._grouped(~held)
+        self.sides = [self.random.standard_normal((n, factors), np.float32) for n in self.shape]
+        # A strong singular value of the known cells is some times this.
+        first = 0.2 * len(held) / sqrt(self.shape[0] * self.shape[1] * factors)
+        best, best_level = (inf, first, self.sides), 0
         for level in range(_LEVELS):
             penalty = max(first / 2**level, 1e-6)
             self._sweeps(grouped, penalty)
-            predicted = self.predict(rows[held], columns[held]) / self.unit
-            if (error := float(np.square(predicted - values[held]).sum())) <= least:
-                least, best = error, (level, penalty, self.sides.copy())
-            elif level - best[0] >= _PATIENCE:
+            error = float(np.square(self.predict(rows, columns) / self.unit - values).sum())
+            if error <= best[0]:
+                best, best_level = (error, penalty, self.sides.copy()), level
+            elif level - best_level >= _PATIENCE:
                 break
-        _, penalty, self.sides = best
+        return best
+
+    def fit(self, ranks: list[int]) -> None:
+        count = len(self.cells[0])
+        held = self.random.permutation(count) < max(int(_HELD_OUT * count), min(count // 5, 20))
+        trials = []
+        for factors in ranks:
+            trials.append(self._descend(factors, held))
+            best = min(range(len(trials)), key=lambda n: trials[n][0])
+            if len(trials) - best > 2:
+                break
+        _, penalty, self.sides = trials[best]
         self._sweeps(self._grouped(slice(None)), penalty)
-        return self

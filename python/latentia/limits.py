@@ -3,8 +3,10 @@
 import functools
 import os
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
 
 from latentia.errors import DataError
 
@@ -24,7 +26,8 @@ R = TypeVar("R")
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     """An argument that must be an integer in a range."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    whole = type(value) is int or isinstance(value, np.integer)
+    if not whole or not low <= value <= high:
         raise DataError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
     return int(value)
 
@@ -46,7 +49,7 @@ def one_of(name: str, value: Any, *choices: str) -> str:
 
 def require_memory(size: float, purpose: str) -> None:
     """Refuse what the system would promise now, and kill the process for once it is touched."""
-    if hasattr(os, "sysconf"):
+    if size > 1e8 and hasattr(os, "sysconf"):
         installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         if size > installed:
             raise DataError(

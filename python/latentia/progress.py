@@ -23,5 +23,7 @@ def counting(total: int, label: str, unit: str, show: bool | None) -> Generator[
 
         with tqdm(desc=label, total=total, initial=done, unit=unit, leave=bool(show)) as bar:
             for step in range(done, total):
-                yield step
-                bar.update()
+                try:
+                    yield step
+                finally:  # The step that a caller stops after counts too.
+                    bar.update()

@@ -66,7 +66,7 @@ def _decay(name: str, value: Any) -> str | float:
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise DataError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 

@@ -1,7 +1,7 @@
 """BayesianMF: the joint distribution, and each conditional of it. A row is (bias, factors).
 
     alpha, beta ~ Gamma(shape, rate)
-    Lambda ~ Wishart(inv(scatter I), size)        m ~ Normal(0, inv(Lambda))
+    Lambda ~ Wishart(inv(scatter I), size + degrees)        m ~ Normal(0, inv(Lambda))
     y_j ~ Normal(0, inv(beta Lambda))
     w_u ~ Normal(m + sum(y_j for j in R(u)) / sqrt(n_u), inv(Lambda))
     r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / alpha)
@@ -21,6 +21,7 @@ class Hyperprior(NamedTuple):
     shape: float
     rate: float
     scatter: float
+    degrees: int
 
 
 @dataclass
@@ -57,7 +58,7 @@ def draw_side(random, hyper, rated, others, size):
     """From the prior."""
     zero = [0.0] * size
     precision = diagonal(zero)
-    for _ in range(size):
+    for _ in range(size + hyper.degrees):
         precision = add_outer(precision, [random.gauss() for _ in zero], 1 / hyper.scatter)
     covariance, beta = inverse(precision), random.gammavariate(hyper.shape, 1 / hyper.rate)
     y = [draw_normal(random, zero, scaled(covariance, 1 / beta)) for _ in range(others)]
@@ -98,7 +99,12 @@ def prior_conditional(side, hyper):
         scatter = add_outer(scatter, add(row, average, -1))
     for y in side.y:
         scatter = add_outer(scatter, y, side.beta)
-    return [x * n / (n + 1) for x in average], n + 1, inverse(scatter), size + n + len(side.y)
+    return (
+        [x * n / (n + 1) for x in average],
+        n + 1,
+        inverse(scatter),
+        size + hyper.degrees + n + len(side.y),
+    )
 
 
 def beta_conditional(side, hyper):

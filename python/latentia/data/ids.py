@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import partial
 from itertools import compress, repeat
 from typing import Any
 
@@ -75,6 +75,9 @@ def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
     if isinstance(column, Factorized):
         return column.values, column.positions
     if isinstance(column, np.ndarray):
+        if (integers := _integers(column)) is not None:
+            ids, codes = encode(integers, kind)
+            return ids.labels.tolist(), codes
         if column.dtype.kind in "fu":
             values, positions = np.unique(column, return_inverse=True)
             return list(values), positions
@@ -176,6 +179,10 @@ class Ids:
         self.labels = read_only(labels)
         """64-bit integers, or Python objects that are each text or an integer."""
         self.kind = kind
+        self.integral = bool(labels.dtype == np.int64)
+        # Made on first use. `cached_property` has a lock, which a fork could copy while it is held.
+        self._table: _core.IdTable | None = None
+        self._texts: dict[str, int] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -184,27 +191,29 @@ class Ids:
         return Ids, (self.labels, self.kind)
 
     @property
-    def integral(self) -> bool:
-        return bool(self.labels.dtype == np.int64)
-
-    @cached_property
     def _by_integer(self) -> _core.IdTable:
-        return _core.IdTable(self.labels)
+        if self._table is None:
+            self._table = _core.IdTable(self.labels)
+        return self._table
 
-    @cached_property
+    @property
     def _by_text(self) -> dict[str, int]:
-        return dict(zip(map(str, self.labels.tolist()), range(len(self)), strict=True))
+        if self._texts is None:
+            self._texts = dict(zip(map(str, self.labels.tolist()), range(len(self)), strict=True))
+        return self._texts
 
     def find_canonical(self, ids: Iterable[Any]) -> Codes:
         return np.fromiter(map(self._by_text.get, map(str, ids), repeat(UNKNOWN)), np.uint32)
 
     def find_one(self, value: Any) -> int:
         """The code of one id, or UNKNOWN."""
+        if type(value) is int and value in _INT64 and self.integral:
+            return self._by_integer.find(value)
         id_ = canonical(value[()] if isinstance(value, np.ndarray) else value)
         if id_ is None:
             raise DataError(_no_id(value, self.kind))
         if self.integral and type(id_) is int and id_ in _INT64:
-            return self._by_integer.find(id_)
+            return self.find_one(id_)
         return self._by_text.get(str(id_), UNKNOWN)
 
     def find(self, values: Any) -> Codes:

@@ -26,7 +26,7 @@ def is_single(value: Any) -> bool:
     """Whether an argument is one value, not a column of them."""
     if isinstance(value, np.ndarray):
         return value.ndim == 0
-    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
+    return isinstance(value, (int, str, bytes)) or not isinstance(value, Iterable)
 
 
 def as_column(values: Any, name: str) -> Any:

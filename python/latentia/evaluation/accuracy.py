@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from latentia.arrays import Array
+from latentia.data.ids import is_single
 from latentia.data.sources import as_ratings
 from latentia.errors import DataError
 from latentia.evaluation.splits import k_folds
@@ -67,7 +68,7 @@ def compare(
         named = {str(name): require_model(model) for name, model in models.items()}
     else:
         named = {}
-        for n, model in enumerate(models if isinstance(models, Iterable) else [models], 1):
+        for n, model in enumerate(cast(Any, [models] if is_single(models) else models), 1):
             name = repr(require_model(model)).removesuffix("()")
             named[f"{name} #{n}" if name in named else name] = model
     if not named:

@@ -210,7 +210,14 @@ class Model(Estimator, Method):
         """The scale once it has the new ratings. One that was given is checked, not widened."""
         low, high = fitted.settings["scale"]
         extremes = min(low, float(new.values.min())), max(high, float(new.values.max()))
-        return resolved_scale(None if self.scale is None else (low, high), *extremes)
+        scale = resolved_scale(None if self.scale is None else (low, high), *extremes)
+        reach = 100 * (max(high - low, abs(high)) or 1)
+        if scale[0] < low - reach or scale[1] > high + reach:
+            raise DataError(
+                f"ratings from {new.values.min():g} to {new.values.max():g} are on another scale "
+                f"than the model's, {low:g} to {high:g}: check the column, or fit anew"
+            )
+        return scale
 
     @within_memory
     def update(self, ratings: Any) -> Self:

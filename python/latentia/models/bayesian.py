@@ -54,7 +54,7 @@ class BayesianMF(Model, FactorViews):
                 f"{kind}s.implicit": (np.float32, (len(fitted.sides(kind)[0].ids), width)),
                 f"{kind}_prior_mean": (np.float64, (width,)),
                 f"{kind}_prior_root": (np.float64, (width, width)),
-                f"{kind}_spectrum": (np.float64, (width,)),
+                f"{kind}_spectrum": (np.float64, (width + fitted.settings["factors"] + 1,)),
             }
         return layout
 
@@ -91,13 +91,16 @@ class BayesianMF(Model, FactorViews):
 
 
 def _doubt(fitted: Fitted, kind: str, codes: Codes) -> Doubles:
-    """The variance that is left in a row's predictions after its number of typical ratings."""
+    """The variance that is left in a row's predictions after its number of typical ratings.
+
+    The spectrum holds two estimates of the prior's variances, which are averaged.
+    """
 
     def by_row() -> Doubles:
         counts = np.append(fitted.sides(kind)[0].counts, 0)
         distinct, positions = np.unique(counts, return_inverse=True)
         spectrum, noise = fitted.arrays[f"{kind}_spectrum"], fitted.arrays["noise"] ** 2
-        left: Doubles = (spectrum / (1 + distinct[:, None] * spectrum / noise)).sum(1)
+        left: Doubles = (spectrum / (1 + distinct[:, None] * spectrum / noise)).sum(1) / 2
         return left[positions]
 
     # The last is for unknown ids.

@@ -88,7 +88,7 @@ class DescentModel(Model):
 
     def _prior(self, fitted: Fitted, kind: str, ratings: Sparse, threads: int) -> Prior:
         settings, side, counts = fitted.settings, int(kind == "item"), ratings.counts()
-        # With no penalty at all, a few ratings would not determine a row.
+        # With no penalty at all, a few ratings would not determine a row, so there is always some.
         for_factors, for_biases = np.full((2, len(counts)), [[2 * fitted.spread], [inf]])
         if "regularization" in settings:
             least = 1e-5 * np.hypot(fitted.mean - fitted.offset, fitted.spread) * counts
@@ -101,9 +101,7 @@ class DescentModel(Model):
         if kind == "user" and "implicit" in fitted.items.extras:
             terms = implicit_terms(*used_only(ratings, fitted.items.extras["implicit"]), threads)
             return prior._replace(factors=terms[:, : fitted.users.factors.shape[1]])
-        if self._recipe.centred:
-            return prior
-        return prior._replace(factors=(fitted.host or fitted).sides(kind)[0].average())
+        return prior._replace(factors=self._typical((fitted.host or fitted).sides(kind)[0]))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -21,7 +21,7 @@ class BasicMF(WithSteps, WithFactors, FactorViews):
     Only few factors and few epochs keep it from overfitting. The settings are `BiasedMF`'s.
     """
 
-    _recipe = Recipe(centred=False, init="mean", factors=8, epochs=20, rate=0.025, summed_epochs=25)
+    _recipe = Recipe(centred=False, init="mean", factors=8, epochs=20, rate=0.025, summed_epochs=45)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

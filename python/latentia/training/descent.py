@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from math import copysign, inf, sqrt
-from typing import Any
 
 import numpy as np
 
 from latentia import _core
-from latentia.arrays import LANES, Array, Counts, Floats, aligned_zeros, padded
+from latentia.arrays import LANES, Codes, Counts, Floats, aligned_zeros, padded
 from latentia.fitted import Fitted, Rows
 from latentia.limits import require_memory
 from latentia.settings import Settings
@@ -109,9 +108,9 @@ class Descent(ABC):
         threads = self.job.threads
         return _core.settle(self.users, threads) + _core.settle(self.items, threads)
 
-    def rows(self, kind: str, table: Array, **extras: Any) -> Rows:
-        factors = table[:, LANES : LANES + self.factors]
-        return self.job.summary.rows(kind, table[:, BIAS], factors, **extras)
+    def rows(self, kind: str, table: Floats, positions: Codes | slice = slice(None)) -> Rows:
+        factors = table[positions, LANES : LANES + self.factors]
+        return self.job.summary.rows(kind, table[positions, BIAS], factors)
 
     def fitted(self) -> Fitted:
         users, items = self.rows("user", self.users), self.rows("item", self.items)

@@ -14,7 +14,9 @@ from latentia.data.sparse import Sparse
 SHAPE, RATE = 1.0, 1.0
 """The Gamma prior of `alpha` and of `beta`."""
 SCATTER = 1.0
-"""The Normal-Wishart prior has this times the identity, a degree per dimension, and one row."""
+DEGREES = 4
+"""The Normal-Wishart prior: this times the identity, and so many degrees more than dimensions.
+With fewer, a side that has only a few rows would draw wild ones."""
 START = 0.33
 """Sets the noise of the first rows, so that their product is the same at any rank."""
 
@@ -54,7 +56,7 @@ class Chain:
             + self.beta * self._implicit_gram
         )
         # Bartlett's decomposition of a Wishart draw.
-        degrees = size + count + len(self.implicit)
+        degrees = size + DEGREES + count + len(self.implicit)
         bartlett = np.tril(random.standard_normal((size, size)), -1)
         np.fill_diagonal(bartlett, np.sqrt(random.chisquare(degrees - np.arange(size))))
         root = np.linalg.solve(np.linalg.cholesky(scatter).T, bartlett)
@@ -64,7 +66,7 @@ class Chain:
         self.residuals += np.pad(self.mean - mean, (0, padded(size) - size)).astype(np.float32)
         self.mean = mean
 
-    def _roots(self) -> tuple[Doubles, Doubles]:
+    def roots(self) -> tuple[Doubles, Doubles]:
         """`L` with `L L' = precision`, and its inverse."""
         root = np.asarray(np.linalg.cholesky(self.precision), np.float64)
         return root, np.asarray(np.linalg.inv(root), np.float64)
@@ -73,7 +75,7 @@ class Chain:
         """Each `y` in turn."""
         threads = self.threads
         _core.fill_normal(self._theirs, 0, self.size, 1, int(random.integers(2**63)), threads)
-        noise = multiply(self._theirs, self._roots()[1], threads, self._design)
+        noise = multiply(self._theirs, self.roots()[1], threads, self._design)
         _core.draw_implicit(
             self.transposed, self._norms, self.beta, noise, self.implicit, self.residuals, threads
         )
@@ -87,7 +89,7 @@ class Chain:
         self, other: Floats, alpha: float, random: "np.random.Generator", measure: bool
     ) -> tuple[float, float]:
         """Every row, in coordinates where its prior is white. Gives the errors, if measured."""
-        threads, (root, inverse) = self.threads, self._roots()
+        threads, (root, inverse) = self.threads, self.roots()
         np.copyto(self._theirs, other)
         self._theirs[:, 0] = 1
         design = multiply(self._theirs, inverse.T, threads, self._design)

@@ -59,7 +59,7 @@ class Plan(NamedTuple):
     """Ratings bucketed into blocks, in the order that they are visited."""
 
     entries: Codes
-    """The row and the column within the block, and the bits of the rating less the offset."""
+    """The row (under a flag bit) and the column in the block, and the rating less the offset."""
     starts: Counts
     """For each stripe, where its blocks begin, and where the last ends."""
     row_bounds: Counts
@@ -106,6 +106,6 @@ class GridTrainer(Descent):
         return squared, absolute, self.penalty()
 
     def fitted(self) -> Fitted:
-        users = self.rows("user", self.users[self.user_bands.positions()])
-        items = self.rows("item", self.items[self.item_bands.positions()])
+        users = self.rows("user", self.users, self.user_bands.positions())
+        items = self.rows("item", self.items, self.item_bands.positions())
         return self.job.fitted(users, items, self.offset, self.settings)

@@ -33,14 +33,14 @@ class Summary:
     @property
     def spread(self) -> float:
         """The unit of errors around the mean. Ratings that are all equal still get one."""
-        return max(self.deviation, 1e-6 * abs(self.mean)) or 1.0
+        return max(self.deviation, 1e-6 * abs(self.mean), 1e-15)
 
     def rows(self, kind: str, biases: Array, factors: Array, **extras: Array) -> Rows:
-        """One side of a fitted form, with its own copy of the arrays."""
+        """One side of a fitted form, in arrays that are no view of a table."""
         ids, counts = (
             (self.users, self.user_counts) if kind == "user" else (self.items, self.item_counts)
         )
-        own: list[Floats] = [np.array(a, np.float32, order="C") for a in (biases, factors)]
+        own: list[Floats] = [np.require(a, np.float32, ["C", "O"]) for a in (biases, factors)]
         return Rows(ids, counts, own[0], own[1], extras)
 
 

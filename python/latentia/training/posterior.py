@@ -4,7 +4,7 @@ Factors drift by rotation, so they are averaged only within a few stretches of t
 of the stretches' products is then cut to twice the rank, and the priors are carried into its basis.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from latentia.training.loop import Totals
 
 _STRETCHES = 6
 _BURN_IN = 0.1
+_GRID = 4096
 
 
 @dataclass
@@ -65,6 +66,11 @@ class _Stack:
         """The second moments over ratings."""
         return gram(rows * np.sqrt(self.weights)[:, None], self.threads)
 
+    def spectrum(self, rows: Floats, root: Doubles) -> Array:
+        """The variances, by direction, that the other side's prior gives these rows' ratings."""
+        design = self.moments(with_ones(rows[:, 1:]))[: len(root), : len(root)]
+        return np.maximum(np.linalg.eigvalsh(root.T @ design @ root), 0).astype(np.float64)
+
     def cut(self, other: "_Stack", basis: Doubles, unit: float) -> tuple[Floats, Floats, Doubles]:
         """The rows, each `y` and the prior's covariance in a new basis, in the ratings' unit."""
         # A bias takes up its row's product with the centre of the other side.
@@ -89,12 +95,12 @@ class PosteriorTrainer:
         summary, factors = job.summary, settings["factors"]
         rows, stacked = len(summary.users) + len(summary.items), _STRETCHES * (factors + 1)
         require_memory(24 * rows * stacked + 100 * stacked**2, f"a fit with {factors} factors")
-        by_user = job.by_user.holding((job.by_user.values - summary.mean) / summary.spread)
-        by_item = by_user.transposed(len(summary.items), job.threads)
-        self.sampler = Sampler(by_user, by_item, factors, settings["seed"], job.threads)
+        # The chain is chaotic. On a grid, ratings on another scale give the very same input.
+        standard = np.rint((job.by_user.values - summary.mean) * (_GRID / summary.spread)) / _GRID
+        job = Job(replace(summary, mean=0, deviation=1), job.by_user.holding(standard), job.threads)
+        self.sampler = Sampler(job.by_user, job.by_item(), factors, settings["seed"], job.threads)
         baseline = fit_baseline(job, {"baseline_damping": DAMPING})
-        biases = (rows.biases / summary.spread for rows in baseline.sides("user"))
-        self.sampler.start_from(*biases)
+        self.sampler.start_from(baseline.users.biases, baseline.items.biases)
         self.stretches: list[tuple[_Sums, _Sums]] = []
         self.variances: list[float] = []
 
@@ -138,9 +144,9 @@ class PosteriorTrainer:
         noise = unit * float(np.mean(self.variances or [1 / self.sampler.alpha])) ** 0.5
         arrays: dict[str, Array] = {"noise": np.array([noise])}
         sides = []
-        for kind, other, chain, stack in (
-            ("user", "item", self.sampler.users, items),
-            ("item", "user", self.sampler.items, users),
+        for kind, other, chain, opposite, stack in (
+            ("user", "item", self.sampler.users, self.sampler.items, items),
+            ("item", "user", self.sampler.items, self.sampler.users, users),
         ):
             (rows, implicit, covariance), (theirs, their_implicit, _) = cuts[kind], cuts[other]
             width = rows.shape[1]
@@ -149,11 +155,16 @@ class PosteriorTrainer:
             sizes = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
             spectrum, vectors = np.linalg.eigh(covariance / sizes / sizes[:, None])
             root = sizes[:, None] * vectors * np.sqrt(np.maximum(spectrum, 0))
-            design = stack.moments(with_ones(theirs[:, 1:]))[:width, :width]
+            # Doubt about a row, against the other side's posterior mean and against a sample. The
+            # first leaves out where the sides' doubts multiply, and the second counts that twice.
+            spectra = (
+                stack.spectrum(theirs, root),
+                stack.spectrum(opposite.rows[:, : chain.size], unit * chain.roots()[1].T),
+            )
             arrays |= {
                 f"{kind}_prior_mean": (rows - terms).mean(0, np.float64),
                 f"{kind}_prior_root": root,
-                f"{kind}_spectrum": np.maximum(np.linalg.eigvalsh(root.T @ design @ root), 0),
+                f"{kind}_spectrum": np.concatenate(spectra),
             }
             sides.append(summary.rows(kind, rows[:, 0], rows[:, 1:], implicit=their_implicit))
         return job.fitted(sides[0], sides[1], summary.mean, self.settings, **arrays)

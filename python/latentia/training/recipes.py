@@ -12,7 +12,7 @@ import numpy as np
 
 from latentia.arrays import Counts, Doubles
 from latentia.errors import DataError
-from latentia.settings import ByCount, Settings, both
+from latentia.settings import ByCount, Penalty, Settings, both
 from latentia.training.job import Summary
 
 _LEAST_UPDATES = 400_000
@@ -56,7 +56,7 @@ class Recipe:
 
     def penalties(self, settings: Settings, name: str, side: int, counts: Counts) -> Doubles:
         """What an epoch charges each user (side 0) or item (side 1), all their ratings together."""
-        penalty = both(settings.get(name, 0.0))[side]
+        penalty: Penalty = both(settings.get(name, 0.0))[side]
         if isinstance(penalty, ByCount):
             return penalty.constant * counts.astype(np.float64) + penalty.inverse
         once = self.once or is_summed(settings, side)
@@ -74,8 +74,9 @@ def resolve(recipe: Recipe, given: Settings, summary: Summary, strength: float) 
     if given.get("momentum") and step != "batch":
         raise DataError(f"momentum applies to step='batch' only, not to step={step!r}")
     if step == "batch":
-        rate = recipe.summed_rate
-        recipe = replace(recipe, rate=rate, bias_rate=min(rate, 0.5))
+        # Momentum makes the long direction that carries the mean ring.
+        rate = recipe.summed_rate * (0.5 if recipe.centred else 0.15)
+        recipe = replace(recipe, rate=rate, bias_rate=rate)
     if step != "rating":
         recipe = replace(recipe, epochs=recipe.summed_epochs)
     unit, spread, count = recipe.unit(summary), summary.spread, summary.count

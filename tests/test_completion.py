@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import latentia as lt
+
+
+def hidden(matrix, shown, seed=0):
+    return np.where(np.random.default_rng(seed).random(matrix.shape) < shown, matrix, np.nan)
+
+
+def relative_error(found, truth):
+    return np.linalg.norm(found - truth) / np.linalg.norm(truth)
+
+
+@pytest.mark.parametrize("draw", ["standard_normal", "random", "standard_exponential"])
+@pytest.mark.parametrize(("seed", "unit"), [(1, 1), (2, 1e6), (3, 1e-6)])
+def test_a_low_rank_matrix_is_recovered(draw, seed, unit):
+    left, right = getattr(np.random.default_rng(seed), draw)((2, 500, 5))
+    truth = left @ right.T * unit
+    given = hidden(truth, 0.2)
+    found = lt.complete(given, factors=5)
+    assert relative_error(found, truth) < 1e-3
+    assert np.array_equal(found[~np.isnan(given)], given[~np.isnan(given)])
+    assert np.isnan(given).any()
+
+
+def test_noise_is_not_fitted_and_the_rank_need_not_be_known():
+    random = np.random.default_rng(0)
+    truth = random.normal(size=(200, 3)) @ random.normal(size=(3, 150))
+    given = hidden(truth + 0.5 * random.normal(size=truth.shape), 0.4, seed=1)
+    gaps = np.isnan(given)
+    assert lt.rmse(lt.complete(given)[gaps], truth[gaps]) < 0.3
+
+
+def test_a_small_table_is_filled_beyond_its_range():
+    truth = np.outer(np.arange(1, 7), np.arange(1, 7))
+    given = truth.copy()
+    given[5, 5] = 0
+    assert lt.complete(given, factors=1, missing=0)[5, 5] == pytest.approx(36, rel=0.01)
+
+
+def test_empty_rows_and_single_cells():
+    given = [[2, 4], [4, 8], [np.nan, np.nan]]
+    assert lt.complete(given)[2] == pytest.approx([3, 6], rel=0.2)
+    assert lt.complete([[3, np.nan]]) == pytest.approx(np.full((1, 2), 3), rel=0.01)
+    assert lt.complete([[1, 2]]).tolist() == [[1, 2]]
+
+
+def test_another_model_can_fill_the_gaps():
+    given, model = np.array([[1, 2, np.nan], [3, np.nan, 5]]), lt.Baseline()
+    expected = lt.Baseline().fit(lt.Ratings.from_matrix(given)).predict(0, 2, clip=False)
+    assert lt.complete(given, model=model)[0, 2] == expected
+    assert not hasattr(model, "history_")

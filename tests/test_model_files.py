@@ -1,0 +1,160 @@
+import json
+import os
+import shutil
+import stat
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import latentia as lt
+from cases import ALL, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
+from latentia import modelfile
+
+STORED = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture
+def path(tmp_path):
+    lt.BiasedMF(factors=3).fit(ratings(T)).save(tmp_path / "model.safetensors")
+    return tmp_path / "model.safetensors"
+
+
+@each(ALL)
+def test_a_file_keeps_the_whole_model(kind, path):
+    train, test = medium()
+    model = quick(kind, seed=3).fit(train, validation=test)
+    model.save(path)
+    loaded = lt.load(path)
+    assert (type(loaded), loaded.get_params()) == (kind, model.get_params())
+    assert (loaded.settings_, loaded.history_) == (model.settings_, model.history_)
+    assert raw(loaded, test).tolist() == raw(model, test).tolist()
+    assert raw(loaded.update(test), train).tolist() == raw(model.update(test), train).tolist()
+
+
+@each(ALL)
+def test_format_1_still_opens(kind):
+    expected = json.loads((STORED / "expected.json").read_text())[kind.__name__]
+    model = lt.load(STORED / f"{kind.__name__}.safetensors")
+    users, items = T_PAIRS[0], [f"item {item}" for item in T_PAIRS[1]]
+    assert model.predict(users, items, clip=False) == pytest.approx(expected["predict"], abs=1e-5)
+    assert model.recommend(1).items.tolist() == ["item 13"]
+    assert model.recommend_for({"item 10": 5}).scores == pytest.approx(expected["new"], abs=1e-4)
+    assert len(model.history_) == expected["epochs"]
+
+
+@each(ALL)
+def test_a_file_without_ratings(kind, path):
+    model = quick(kind).fit(ratings(T))
+    if kind not in WITH_VIEWS:
+        with pytest.raises(lt.DataError, match="with_ratings=True"):
+            model.save(path, with_ratings=False)
+        return
+    model.save(path, with_ratings=False)
+    assert not [name for name in load_file(path) if name.startswith("ratings")]
+    loaded = lt.load(path)
+    assert loaded.predict(*T_PAIRS).tolist() == model.predict(*T_PAIRS).tolist()
+    assert len(loaded.recommend(1, include_seen=True)) == len(loaded.recommend("stranger")) == 4
+    assert len(loaded.recommend_for({10: 5})) == 3
+    for call in lambda: loaded.recommend(1), lambda: loaded.update(ratings(T)):
+        with pytest.raises(lt.DataError, match="with_ratings=False"):
+            call()
+    assert model.recommend(1).items.tolist() == [13]
+
+
+def test_any_cut_or_changed_byte_is_caught(path):
+    whole = path.read_bytes()
+    for at in range(0, len(whole), 7):
+        for damaged in whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]:
+            path.write_bytes(damaged)
+            with pytest.raises(lt.ModelFileError):
+                lt.load(path)
+
+
+def rewrite(path, change):
+    """Alter a file and sign it anew, as a faulty writer would."""
+    with safe_open(path, "numpy") as file:
+        description = json.loads(file.metadata()["latentia"])
+    tensors = load_file(path)
+    del description["sha256"]
+    change(description, tensors)
+    description["sha256"] = modelfile._checksum(description, tensors)
+    save_file(tensors, path, {"latentia": json.dumps(description)})
+
+
+def test_foreign_missing_and_newer_files(path):
+    rewrite(path, lambda description, _: description.update(format=2))
+    with pytest.raises(lt.ModelFileError, match=r"format 2.*upgrade"):
+        lt.load(path)
+    save_file({"weights": np.zeros(3)}, path)
+    with pytest.raises(lt.ModelFileError, match="not a Latentia model"):
+        lt.load(path)
+    for absent in path.with_name("absent"), path.parent:
+        with pytest.raises(lt.ModelFileError, match="no such file"):
+            lt.load(absent)
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=3,
+)
+DAMAGE = [
+    lambda a: a[:-1],
+    lambda a: a[:0],
+    lambda a: a.ravel(),
+    lambda a: a[..., None],
+    lambda a: a.astype(np.float16),
+    lambda a: a + 100,
+    lambda a: a * 0,
+    lambda a: np.full_like(a, np.nan if a.dtype.kind == "f" else np.iinfo(a.dtype).max),
+]
+
+
+@settings(max_examples=500)
+@given(st.sampled_from(ALL), st.data())
+def test_an_inconsistent_file_is_refused_or_works(tmp_path_factory, kind, draws):
+    def change(description, tensors):
+        where = draws.draw(
+            st.sampled_from([description, description["settings"], description["given"], tensors])
+        )
+        key = draws.draw(st.sampled_from(sorted(where)))
+        if draws.draw(st.integers(0, 5)) == 0:
+            del where[key]
+        elif where is tensors:
+            with np.errstate(all="ignore"):
+                where[key] = draws.draw(st.sampled_from(DAMAGE))(where[key]).copy()
+        else:
+            where[key] = draws.draw(JSON)
+
+    path = tmp_path_factory.getbasetemp() / "inconsistent"
+    shutil.copy(STORED / f"{kind.__name__}.safetensors", path)
+    rewrite(path, change)
+    try:
+        model = lt.load(path)
+    except lt.ModelFileError:
+        return
+    user, item = model.user_ids_[0], model.item_ids_[0]
+    low = model.settings_["scale"][0]
+    assert np.isfinite(model.predict(user, item))
+    assert len(model.recommend_for({item: low})) == 3
+    assert item not in model.similar_items(item).items
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_saving_keeps_permissions_and_links(path):
+    (path.parent / "plain").touch()
+    assert path.stat().st_mode == (path.parent / "plain").stat().st_mode
+    path.chmod(0o640)
+    (link := path.with_name("link")).symlink_to(path)
+    lt.Baseline().fit(ratings(T)).save(link)
+    assert (stat.S_IMODE(path.stat().st_mode), type(lt.load(path))) == (0o640, lt.Baseline)
+
+
+def test_a_missing_folder_is_named(path):
+    with pytest.raises(lt.ModelFileError, match="nowhere"):
+        lt.load(path).save(path.parent / "nowhere" / "model")

@@ -1,0 +1,157 @@
+"""Threads, other processes, signals and exhausted resources."""
+
+import copy
+import multiprocessing
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import latentia as lt
+from cases import ALL, T, each, medium, quick, ratings, raw
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
+
+
+def python(code, *arguments):
+    command = [sys.executable, "-c", "import latentia as lt\n" + textwrap.dedent(code), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@each(ALL)
+def test_copies_predict_alike(kind):
+    train, test = medium()
+    model = quick(kind).fit(train)
+    expected = raw(model, test).tolist(), model.recommend(0).items.tolist()
+    for twin in pickle.loads(pickle.dumps(model)), copy.deepcopy(model):
+        assert (raw(twin, test).tolist(), twin.recommend(0).items.tolist()) == expected
+        assert not twin.user_ids_.flags.writeable
+
+
+def large_batch(model):
+    users = np.tile(model.user_ids_, 300)
+    return model.predict(users, model.item_ids_[0]).sum(), model.recommend(users[:3000]).items.sum()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("method", ["spawn", pytest.param("fork", marks=linux)])
+def test_other_processes_predict_alike(method):
+    models = [quick(kind, threads=2).fit(medium()[0]) for kind in ALL]
+    expected = list(map(large_batch, models))
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert pool.map_async(large_batch, models).get(120) == expected
+
+
+@each([lt.BiasedMF, lt.ItemKNN, lt.BayesianMF])
+def test_readers_see_whole_models_and_no_update_is_lost(kind):
+    model = quick(kind).fit(medium()[0])
+
+    def update(n):
+        model.update(lt.Ratings([f"user {n}", 0], [f"item {n}"] * 2, [5, 1]))
+
+    def read(n):
+        found = model.recommend([0, 1, f"user {n}"], 5)
+        assert len(found) == 15
+        assert not any(isinstance(item, str) for item in found.items[:5])
+
+    with ThreadPoolExecutor(8) as pool:
+        jobs = [pool.submit(call, n) for n in range(30) for call in (read, update, read)]
+        for job in jobs:
+            job.result()
+    assert {f"user {n}" for n in range(30)} <= set(model.user_ids_)
+
+
+@linux
+@pytest.mark.parametrize(
+    "call",
+    [
+        "lt.BiasedMF(epochs=10**7).fit(data)",
+        "lt.BayesianMF(factors=1000, epochs=10**6, threads=1).fit(data)",
+        "knn.predict(data.users.repeat(30), data.items.repeat(30))",
+    ],
+)
+def test_ctrl_c_ends_a_call_that_would_run_for_minutes(call):
+    result = python(f"""
+        import signal
+        data = lt.datasets.synthetic(20_000, 50, 400_000)
+        knn = lt.UserKNN().fit(data)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.7)
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print("interrupted", len(knn.recommend(0, 3, include_seen=True)))
+    """)
+    assert result.stdout == "interrupted 3\n", result.stderr
+
+
+@linux
+@pytest.mark.parametrize("killed", [False, True], ids=["full disk", "killed"])
+def test_a_failed_save_leaves_the_old_file(tmp_path, killed):
+    path = tmp_path / "model"
+    lt.Baseline().fit(ratings(T)).save(path)
+    old = path.read_bytes()
+    result = python(
+        f"""
+        import resource, signal, sys
+        import latentia.modelfile
+        model = lt.BiasedMF(epochs=1).fit(lt.datasets.synthetic())
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL if {killed} else signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+        model.save(sys.argv[1])
+        """,
+        str(path),
+    )
+    assert path.read_bytes() == old
+    if killed:
+        assert result.returncode == -signal.SIGXFSZ
+    else:
+        assert "ModelFileError: cannot write" in result.stderr
+        assert os.listdir(tmp_path) == ["model"]
+
+
+@linux
+def test_sizes_that_do_not_fit_are_refused():
+    result = python("""
+        import os, resource, numpy as np
+        data = lt.datasets.synthetic(100_000, 50_000, 400_000)
+        model = lt.BiasedMF(factors=4, epochs=1).fit(data)
+        used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**29, used + 2**29))
+        for call in (
+            lambda: lt.BiasedMF(factors=4096).fit(data),
+            lambda: lt.BayesianMF(factors=500).fit(data),
+            lambda: lt.NeighborhoodModel(neighbors=10_000).fit(data),
+            lambda: model.recommend(model.user_ids_, 2000),
+            lambda: model.recommend(model.user_ids_, 10**9),
+            lambda: model.similar_items(model.item_ids_, 10**5),
+            lambda: lt.datasets.synthetic(10**6, 10**6, 10**8),
+            lambda: lt.datasets.synthetic(10**9, 10**9, 4 * 10**9),
+            lambda: lt.complete(np.broadcast_to(np.nan, (10**5, 10**5))),
+        ):
+            try:
+                call()
+            except lt.DataError as error:
+                print("memory" in str(error))
+    """)
+    assert result.stdout.split() == ["True"] * 9, result.stderr
+
+
+@linux
+def test_small_work_wakes_no_thread_and_imports_little():
+    result = python("""
+        import os, sys
+        before = len(os.listdir("/proc/self/task"))
+        model = lt.BiasedMF(epochs=5000).fit(lt.Ratings([1, 1, 2], ["a", "b", "a"], [5, 3, 4]))
+        model.recommend(2)
+        print(len(os.listdir("/proc/self/task")) - before)
+        print({"pyarrow", "pandas", "tqdm", "typer", "safetensors", "sklearn"} & set(sys.modules))
+    """)
+    assert result.stdout == "0\nset()\n", result.stderr
