@@ -1,9 +1,7 @@
-"""Read and encode a CSV, beside pandas: python benches/reading.py [--rows N] [--repeats N]"""
+"""Read and encode a CSV, beside pandas: python benches/reading.py"""
 
-import argparse
-import statistics
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from latentia.data.files import read_ratings
+from timing import header, race, row
 
 USERS, ITEMS = 70_000, 10_700
 
@@ -41,29 +40,16 @@ def with_pandas(path):
     return frame, pd.factorize(frame["user"]), pd.factorize(frame["item"])
 
 
-def medians(readers, path, repeats):
-    """The readers take turns, so that a busy moment slows them alike."""
-    seconds = [[] for _ in readers]
-    for _ in range(repeats):
-        for reader, taken in zip(readers, seconds, strict=True):
-            start = time.perf_counter()
-            reader(path)
-            taken.append(time.perf_counter() - start)
-    return [statistics.median(taken) for taken in seconds]
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=5)
-    arguments = parser.parse_args()
-    print(f"up to {arguments.rows:,} rows; pandas {pd.__version__}, pyarrow {pa.__version__}")
+    title = f"10M rows; pandas {pd.__version__}, pyarrow {pa.__version__}"
+    header(title, "Ids", "Ours, s", "pandas, s", "Ratio", "pyarrow's parse alone, s")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "ratings.csv")
         for kind in "integer", "text":
-            write(path, arguments.rows, kind == "text")
-            ours, theirs = medians([read_ratings, with_pandas], path, arguments.repeats)
-            print(f"{kind:8} Latentia {ours:.2f} s, pandas {theirs:.2f} s: {theirs / ours:.2f}x")
+            write(path, 10**7, kind == "text")
+            readers = read_ratings, with_pandas, csv.read_csv
+            (ours, theirs, bare), _ = race(*(partial(reader, path) for reader in readers))
+            row(kind, ours, theirs, theirs / ours, bare)
 
 
 if __name__ == "__main__":

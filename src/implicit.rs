@@ -35,22 +35,25 @@ pub struct Conditional<'a> {
     pub chunks: usize,
 }
 
-/// A cache line of each row.
-type Strip = Vec<[Chunk; 2]>;
-
 impl Conditional<'_> {
     /// Draws each `y` in turn, and keeps `residuals`, the rows less their prior means, current.
-    /// Given the noise, dimensions do not interact, so threads take strips of them.
+    /// Given the noise, dimensions do not interact, so threads take strips a cache line wide.
     pub fn draw(&self, exec: Exec, vectors: &mut [Chunk], residuals: &mut [Chunk]) {
         let chunks = self.chunks;
+        match chunks {
+            1 => return self.draw_strip::<1>(exec, self.noise, vectors, residuals),
+            2 => return self.draw_strip::<2>(exec, self.noise, vectors, residuals),
+            _ => {}
+        }
         let firsts = (0..chunks).step_by(2);
         let strips = exec.each(firsts.clone(), |first| {
-            let strip = |table: &[Chunk]| -> Strip {
+            let strip = |table: &[Chunk]| -> Vec<[Chunk; 2]> {
                 let second = (first + 1).min(chunks - 1);
                 table.chunks_exact(chunks).map(|row| [row[first], row[second]]).collect()
             };
             let mut drawn = [strip(vectors), strip(residuals)];
-            self.draw_strip(exec, &strip(self.noise), &mut drawn);
+            let [vectors, residuals] = drawn.each_mut().map(|strip| strip.as_flattened_mut());
+            self.draw_strip::<2>(exec, strip(self.noise).as_flattened(), vectors, residuals);
             drawn
         });
         for (first, drawn) in firsts.zip(strips) {
@@ -62,35 +65,43 @@ impl Conditional<'_> {
         }
     }
 
-    fn draw_strip(&self, exec: Exec, noise: &Strip, [vectors, residuals]: &mut [Strip; 2]) {
-        let residuals = residuals.as_mut_slice();
+    fn draw_strip<const N: usize>(
+        &self,
+        exec: Exec,
+        noise: &[Chunk],
+        vectors: &mut [Chunk],
+        residuals: &mut [Chunk],
+    ) {
+        let (vectors, residuals) =
+            (vectors.as_chunks_mut::<N>().0, residuals.as_chunks_mut::<N>().0);
         dispatch!(exec.level, simd => for (index, y) in vectors.iter_mut().enumerate() {
             if exec.stopped() {
                 break;
             }
             let raters = self.raters.columns(index);
-            let (mut sums, mut weight) = ([f32x8::splat(simd, 0.0); 2], 0.0);
-            for (n, &row) in raters.iter().enumerate() {
-                if let Some(&later) = raters.get(n + 16) {
+            let (mut sums, mut weight) = ([f32x8::splat(simd, 0.0); N], 0.0);
+            for (at, &row) in self.raters.span(index).zip(raters) {
+                if let Some(&later) = self.raters.columns.get(at + 16) {
                     prefetch(residuals, later as usize, 1);
+                    prefetch(self.norms, later as usize, 1);
                 }
                 let (norm, residual) = (self.norms[row as usize], &residuals[row as usize]);
                 weight += norm * norm;
-                for c in 0..2 {
+                for c in 0..N {
                     sums[c] = residual[c].load(simd).mul_add(norm, sums[c]);
                 }
             }
             let variance = (self.beta + weight).recip();
             let mut change = sums;
-            for c in 0..2 {
+            for c in 0..N {
                 let old = y[c].load(simd);
                 let mean = old.mul_add(weight, sums[c]) * variance;
-                let new = noise[index][c].load(simd).mul_add(variance.sqrt(), mean);
+                let new = noise[index * N + c].load(simd).mul_add(variance.sqrt(), mean);
                 (y[c], change[c]) = (new.into(), old - new);
             }
             for &row in raters {
                 let (norm, residual) = (self.norms[row as usize], &mut residuals[row as usize]);
-                for c in 0..2 {
+                for c in 0..N {
                     residual[c] = change[c].mul_add(norm, residual[c].load(simd)).into();
                 }
             }

@@ -62,9 +62,14 @@ impl Ridge<'_> {
         rating - self.shifts[column] - predicted
     }
 
-    /// Puts a column's design, times the spreads, in a slot of the scratch space.
+    /// Puts the design of the rating at a position, times the spreads, in `slot`.
     #[inline(always)]
-    fn gather<S: Simd>(&self, simd: S, column: usize, spreads: &[Chunk], slot: &mut [Chunk]) {
+    fn gather<S: Simd>(&self, simd: S, at: usize, spreads: &[Chunk], slot: &mut [Chunk]) {
+        if let Some(&later) = self.ratings.columns.get(at + 12) {
+            prefetch(self.design, later as usize * self.chunks, self.chunks);
+            prefetch(self.shifts, later as usize, 1);
+        }
+        let column = self.ratings.columns[at] as usize;
         for ((to, x), spread) in slot.iter_mut().zip(self.design(column)).zip(spreads) {
             *to = (x.load(simd) * spread.load(simd)).into();
         }
@@ -85,15 +90,14 @@ impl Ridge<'_> {
         for ((right, mean), spread) in solution.iter_mut().zip(mean).zip(&*spreads) {
             *right = (mean.load(simd) / spread.load(simd).max(f32::MIN_POSITIVE)).into();
         }
-        let batches = self.ratings.columns[span.clone()].chunks(BATCH);
-        for (columns, ratings) in batches.zip(self.ratings.values[span].chunks(BATCH)) {
-            let (batch, mut targets) = (&mut scaled[..columns.len() * chunks], [0.0; BATCH]);
-            for (n, slot) in batch.chunks_exact_mut(chunks).enumerate() {
-                if let Some(&later) = columns.get(n + 8) {
-                    prefetch(self.design, later as usize * chunks, chunks);
-                }
-                self.gather(simd, columns[n] as usize, &spreads[..chunks], slot);
-                targets[n] = ratings[n] - self.shifts[columns[n] as usize];
+        for first in span.clone().step_by(BATCH) {
+            let batch = &mut scaled[..BATCH.min(span.end - first) * chunks];
+            let mut targets = [0.0; BATCH];
+            for ((at, slot), target) in
+                (first..).zip(batch.chunks_exact_mut(chunks)).zip(&mut targets)
+            {
+                self.gather(simd, at, &spreads[..chunks], slot);
+                *target = self.ratings.values[at] - self.shifts[self.ratings.columns[at] as usize];
             }
             combine(simd, batch, &targets, &mut solution[..chunks]);
             accumulate(simd, batch, chunks, system, stride);
@@ -122,7 +126,7 @@ impl Ridge<'_> {
             *w += spread * noise();
         }
         for (n, entry) in self.ratings.row(index).enumerate() {
-            self.gather(simd, entry.0, spreads, &mut scaled[n * chunks..]);
+            self.gather(simd, self.ratings.starts[index] + n, spreads, &mut scaled[n * chunks..]);
             system[n * stride + stride - 1][0] = self.error(simd, entry, w) + noise();
             let row = |n: usize| scaled[n * chunks..][..chunks].as_flattened();
             for above in 0..=n {
@@ -184,8 +188,9 @@ impl Ridge<'_> {
                 if exec.stopped() {
                     break;
                 }
-                // The sampler's default size is worth unrolling.
+                // The sampler's default sizes are worth unrolling.
                 errors = errors + match chunks {
+                    1 => Ridge { chunks: 1, ..*self }.row(simd, index, &mut w[..1], measure, scratch),
                     4 => Ridge { chunks: 4, ..*self }.row(simd, index, &mut w[..4], measure, scratch),
                     _ => self.row(simd, index, w, measure, scratch),
                 };

@@ -27,6 +27,12 @@ def texts(strings: list[str]) -> Any:
     return pa.Array.from_buffers(pa.large_string(), len(strings), buffers)
 
 
+def text_buffers(text: Any) -> tuple[Array, Array]:
+    """Where each value of an Arrow string array begins and the last ends, and their bytes."""
+    ends = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
+    return ends, np.frombuffer(text.buffers()[2], np.uint8, ends[-1])
+
+
 def from_numpy(integers: Array) -> Any:
     import pyarrow as pa
 

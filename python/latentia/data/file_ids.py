@@ -22,8 +22,7 @@ def plain_integers(text: Any) -> Any:
 
     if not len(text) or not text[0].as_py().isdigit():
         return text
-    ends = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
-    data = np.frombuffer(text.buffers()[2], np.uint8, ends[-1])
+    ends, data = arrow.text_buffers(text)
     if data.min() < ord("0") or data.max() > ord("9"):
         return text
     try:

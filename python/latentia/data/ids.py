@@ -11,9 +11,8 @@ import numpy as np
 from latentia import _core
 from latentia.arrays import UNKNOWN, Array, Codes, plain, read_only
 from latentia.data import arrow
-from latentia.data.sequences import Factorized
-from latentia.data.sequences import as_column as as_column
-from latentia.data.sequences import is_single as is_single
+from latentia.data.sequences import Factorized, as_column
+from latentia.data.sparse import count
 from latentia.errors import DataError, RowError
 from latentia.limits import MAX_IDS
 
@@ -57,7 +56,9 @@ def _integers(column: Any) -> Array | None:
     if not isinstance(column, np.ndarray):
         return None
     kind = column.dtype.kind
-    if kind == "O" and all(t is int or t is np.int64 for t in set(map(type, column))):
+    if kind == "O" and all(
+        set(map(type, part)) <= {int, np.int64} for part in (column[:1], column)
+    ):
         try:
             return column.astype(np.int64)
         except OverflowError:
@@ -89,8 +90,11 @@ def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
         listed = column.tolist()
         if set(map(type, listed)) != {str}:  # True equals 1, and a list cannot be hashed.
             listed = [_Invalid(v) if (c := canonical(v)) is None else c for v in listed]
-        index = {value: n for n, value in enumerate(dict.fromkeys(listed))}
-        return list(index), np.fromiter(map(index.__getitem__, listed), np.uint32, len(listed))
+        first: dict[Any, int] = {}
+        rows = np.fromiter(map(first.setdefault, listed, range(len(listed))), np.intp, len(listed))
+        ranks = np.empty(len(listed), np.uint32)
+        ranks[list(first.values())] = np.arange(len(first))
+        return list(first), ranks.take(rows)
 
     import pyarrow as pa
 
@@ -125,8 +129,8 @@ def _named(column: Any, kind: str, keep: Array | None = None) -> tuple[list[Any]
     else:
         raw, positions = _distinct(column, kind)
         positions = positions if keep is None else positions[keep]
-    used = np.zeros(len(raw), np.bool_)
-    used[positions] = True
+    positions = plain(positions, np.uint32)
+    used = count(positions, len(raw)) > 0
     if not used.all():
         raw, positions = list(compress(raw, used.tolist())), (np.cumsum(used) - 1)[positions]
     named: list[Any]
@@ -157,7 +161,7 @@ def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Co
     types = set(map(type, named))
     if types == {int} and (labels := _labels(named)).dtype == np.int64:
         ids, codes = encode(labels, kind)
-        return ids, codes[positions]
+        return ids, codes.take(positions)
     texts = named if types == {str} else list(map(str, named))
     order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.intp)
     order = order[np.argsort(np.fromiter(map(len, texts), np.intp)[order], kind="stable")]
@@ -167,7 +171,7 @@ def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Co
     codes = np.empty(len(order), np.uint32)
     codes[order] = np.cumsum(first) - 1
     labels = np.fromiter(named, object, len(named))[order[first]]
-    return Ids(labels if types == {str} else _labels(labels.tolist()), kind), codes[positions]
+    return Ids(labels if types == {str} else _labels(labels.tolist()), kind), codes.take(positions)
 
 
 class Ids:
@@ -227,11 +231,11 @@ class Ids:
                 found = np.fromiter(map(self._by_text.get, listed, repeat(UNKNOWN)), np.uint32)
                 if (rest := found == UNKNOWN).any():
                     named, positions = _named(column, self.kind, rest)
-                    found[rest] = self.find_canonical(named)[positions]
+                    found[rest] = self.find_canonical(named).take(positions)
                 return found
         if integers is None:
             named, positions = _named(column, self.kind)
-            return self.find_canonical(named)[positions]
+            return self.find_canonical(named).take(positions)
         codes = np.empty(len(integers), np.uint32)
         self._by_integer.find_all(integers, codes, _core.all_threads())
         return codes

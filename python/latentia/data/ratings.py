@@ -8,11 +8,12 @@ from latentia import _core
 from latentia.arrays import Array, Codes, Doubles, read_only
 from latentia.data.columns import Choice
 from latentia.data.frames import frame_rows
-from latentia.data.ids import Ids, as_column, encode
+from latentia.data.ids import Ids, encode
 from latentia.data.matrices import known_cells
+from latentia.data.sequences import as_column
 from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
-from latentia.data.values import rating_values as rating_values
+from latentia.data.values import rating_values
 from latentia.errors import DataError, RowError, warn
 from latentia.limits import MAX_RATINGS, one_of, within_memory
 

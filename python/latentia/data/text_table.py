@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 
 from latentia import _core
+from latentia.data import arrow
 from latentia.data.delimited import close_quotes, read_lines
 from latentia.data.file_ids import joined_ids, plain_integers
 from latentia.data.layout import detect, ragged
@@ -105,6 +106,8 @@ class TextTable:
 
 def _starts_blank(text: Any) -> bool:
     """Whether any cell may be empty or only spaces."""
-    import pyarrow.compute as pc
-
-    return bool(len(text)) and not 32 < (pc.min(text).as_py().encode() or b" ")[0] < 128
+    ends, data = arrow.text_buffers(text)
+    if not np.diff(ends).all():
+        return True
+    first = data.take(ends[:-1])
+    return bool(((first <= ord(" ")) | (first == "\xa0".encode()[0])).any())

@@ -1,7 +1,6 @@
 """When each rating was given."""
 
 import copy
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,10 +22,15 @@ class _Column:
         if isinstance(self.raw, np.ndarray):
             self.raw = self.raw.copy()  # The caller may change theirs before we look.
         self.doubt = doubt
+        self._known: tuple[Array, Array] | None = None
 
-    @cached_property
+    @property
     def read(self) -> tuple[Array, Array]:
         """Each row's time, and its fault or 0."""
+        self._known = self._known or self._interpret()
+        return self._known
+
+    def _interpret(self) -> tuple[Array, Array]:
         column = self.raw
         if not isinstance(column, np.ndarray) and str(column.type).startswith(
             ("timestamp", "date")

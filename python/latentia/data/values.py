@@ -66,5 +66,5 @@ def _from_text(text: Any, positions: Array) -> Doubles:
     numbers = np.full(len(text), np.nan)
     written = pc.replace_substring(text.take(arrow.from_numpy(np.flatnonzero(numeric))), ",", ".")
     numbers[numeric] = arrow.to_numpy(written.cast("float64"))
-    result: Doubles = numbers[positions]
+    result: Doubles = numbers.take(positions)
     return result

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from latentia.arrays import Array
-from latentia.data.ids import is_single
+from latentia.data.sequences import is_single
 from latentia.data.sources import as_ratings
 from latentia.errors import DataError
 from latentia.evaluation.splits import k_folds

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from latentia.arrays import UNKNOWN, Array, Codes
-from latentia.data.ids import Ids, canonical, encode, is_single
+from latentia.data.ids import Ids, canonical, encode
+from latentia.data.sequences import is_single
 from latentia.data.sources import as_pairs
 from latentia.errors import DataError
 from latentia.fitted import Fitted

@@ -17,8 +17,8 @@ SCATTER = 1.0
 DEGREES = 4
 """The Normal-Wishart prior: this times the identity, and so many degrees more than dimensions.
 With fewer, a side that has only a few rows would draw wild ones."""
-START = 0.33
-"""Sets the noise of the first rows, so that their product is the same at any rank."""
+START = 0.55
+"""The length of a first row's noise."""
 
 
 class Chain:
@@ -114,7 +114,7 @@ class Sampler:
         self.alpha = 1.5
         for chain in self.users, self.items:
             key = int(self.random.integers(2**63))
-            _core.fill_normal(chain.rows, 0, chain.size, START * chain.size**-0.25, key, threads)
+            _core.fill_normal(chain.rows, 0, chain.size, START / chain.size**0.5, key, threads)
             chain.residuals[:] = chain.rows
 
     def start_from(self, user_biases: Floats, item_biases: Floats) -> None:

@@ -18,8 +18,9 @@ from latentia.training.gibbs import Chain, Sampler
 from latentia.training.job import Job
 from latentia.training.loop import Totals
 
-_STRETCHES = 6
-_BURN_IN = 0.1
+_STRETCHES = 4
+_BURN_IN = 6
+"""Sweeps. The start is near enough that dropping more only loses samples."""
 _GRID = 4096
 
 
@@ -69,7 +70,7 @@ class _Stack:
     def spectrum(self, rows: Floats, root: Doubles) -> Array:
         """The variances, by direction, that the other side's prior gives these rows' ratings."""
         design = self.moments(with_ones(rows[:, 1:]))[: len(root), : len(root)]
-        return np.maximum(np.linalg.eigvalsh(root.T @ design @ root), 0).astype(np.float64)
+        return np.asarray(np.linalg.eigvalsh(root.T @ design @ root)).clip(0)
 
     def cut(self, other: "_Stack", basis: Doubles, unit: float) -> tuple[Floats, Floats, Doubles]:
         """The rows, each `y` and the prior's covariance in a new basis, in the ratings' unit."""
@@ -109,7 +110,7 @@ class PosteriorTrainer:
 
     def epoch(self, number: int) -> Totals:
         squared, absolute = self.sampler.sweep()
-        dropped = int(_BURN_IN * self.epochs)
+        dropped = min(_BURN_IN, self.epochs // 3)
         if number >= dropped:
             stretches = min(_STRETCHES, self.epochs - dropped)
             if (number - dropped) * stretches // (self.epochs - dropped) == len(self.stretches):

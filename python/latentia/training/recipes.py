@@ -58,9 +58,9 @@ class Recipe:
         """What an epoch charges each user (side 0) or item (side 1), all their ratings together."""
         penalty: Penalty = both(settings.get(name, 0.0))[side]
         if isinstance(penalty, ByCount):
-            return penalty.constant * counts.astype(np.float64) + penalty.inverse
+            return np.asarray(penalty.constant * counts + penalty.inverse, np.float64)
         once = self.once or is_summed(settings, side)
-        return np.full(len(counts), penalty) * (1 if once else counts)
+        return np.full(len(counts), penalty if once else penalty * counts, np.float64)
 
 
 def is_summed(settings: Settings, side: int) -> bool:
