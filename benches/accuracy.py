@@ -1,31 +1,71 @@
-"""Test RMSE of every model on its defaults: python benches/accuracy.py [MODEL ...]"""
+"""Errors on the real sets, with every model on its defaults: python benches/accuracy.py [SECTION]"""
 
-import sys
-import time
+from functools import partial
+
+import numpy as np
 
 import latentia as lt
 from latentia.models import MODELS
 from protocol import FILES, split
+from timing import header, race, row, run_sections
 
 
-def main(names):
-    models = [MODELS[name]() for name in names or MODELS]
-    if not names:
-        models += [lt.BiasedMF(step="user"), lt.BiasedMF(step="batch")]
-    print("| Model |", " | ".join(FILES), "| Seconds on ml-1m |")
-    print("|---|" + "--:|" * (len(FILES) + 1))
-    for model in models:
-        errors, seconds = [], {}
-        seeds = range(3 if isinstance(model, lt.BayesianMF) else 1)
+def errors():
+    models = [kind() for kind in MODELS.values()]
+    header("Test RMSE", "Model", *FILES, "Fit of ml-1m, s")
+    for model in *models, lt.BiasedMF(step="user"), lt.BiasedMF(step="batch"):
+        label, means, seconds = f"`{model}`", [], {}
         for name in FILES:
-            train, test = split(name)
-            started = time.perf_counter()
-            each = [lt.evaluate(model.set_params(seed=s).fit(train), test).rmse for s in seeds]
-            seconds[name] = (time.perf_counter() - started) / len(seeds)
-            errors.append(f"{sum(each) / len(each):.4f}")
-        label = repr(model.set_params(seed=0))
-        print(f"| `{label}` |", " | ".join(errors), f"| {seconds['ml-1m']:.2f} |", flush=True)
+            (train, test), each = split(name), []
+            for seed in range(3 if isinstance(model, lt.BayesianMF) else 1):
+                (seconds[name],), _ = race(
+                    partial(model.set_params(seed=seed).fit, train), rounds=1
+                )
+                each.append(lt.evaluate(model, test).rmse)
+            means.append(f"{np.mean(each):.4f}")
+        row(label, *means, f"{seconds['ml-1m']:.2g}")
+
+
+def newcomers():
+    train, test = split("ml-1m")
+    new = np.random.default_rng(0).choice(np.unique(train.users), 500, replace=False)
+    late = np.isin(train.users, new)
+    early, late = train.take(np.flatnonzero(~late)), train.take(np.flatnonzero(late))
+    test = test.take(np.flatnonzero(np.isin(test.users, new)))
+    header("Test RMSE of 500 users of ml-1m", "Model", "Refit", "recommend_for", "update")
+    for kind in lt.BiasedMF, lt.SVDpp, lt.PMF, lt.RegularizedMF, lt.BayesianMF, lt.IntegratedModel:
+        model, folded = kind().fit(early), np.full(len(test), early.values.mean())
+        for user in np.unique(test.users):
+            own, asked = late.users == user, np.flatnonzero(test.users == user)
+            known = own & np.isin(late.items, model.item_ids_)
+            taste = dict(zip(late.items[known], late.values[known], strict=True))
+            found = model.recommend_for(taste, len(asked), candidates=test.items[asked])
+            scores = dict(zip(found.items, found.scores, strict=True))
+            folded[asked] = [scores.get(test.items[n], folded[n]) for n in asked]
+        refit, updated = (
+            lt.evaluate(m, test).rmse for m in (kind().fit(train), model.update(late))
+        )
+        row(kind.__name__, refit, lt.rmse(test.values, folded), updated)
+
+
+def intervals():
+    train, test = split("ml-1m")
+    predicted, deviations = lt.BayesianMF().fit(train).predict(test, return_std=True)
+    wrong = np.abs(predicted - test.values)
+    tenths = [np.mean(part**2) ** 0.5 for part in np.array_split(wrong[deviations.argsort()], 10)]
+    header("BayesianMF on ml-1m", "In the 90% interval", "RMSE, surest tenth", "Least sure tenth")
+    row(np.mean(wrong < 1.645 * deviations), tenths[0], tenths[-1])
+
+
+def lists():
+    train, test = split("ml-1m")
+    measures = "precision", "recall", "ndcg", "coverage"
+    header("Top 10 on ml-1m; four stars and more are relevant", "Lists by", *measures)
+    for model in lt.BiasedMF(), lt.BayesianMF(), lt.ItemKNN():
+        result = lt.evaluate_ranking(model.fit(train), test, threshold=4)
+        row(model, *(f"{getattr(result, name):.3f}" for name in measures))
+    row("Popularity", *(f"{getattr(result.popular, name):.3f}" for name in measures))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run_sections([errors, newcomers, intervals, lists])

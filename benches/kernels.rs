@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use fearless_simd::{dispatch, f32x8, prelude::*};
 use latentia::neighbors::links::{LinkRates, Links};
 use latentia::neighbors::similarity::Similarity;
 use latentia::predict::{Form, Side};
@@ -58,6 +59,37 @@ fn grid(criterion: &mut Criterion) {
             });
         }
     }
+}
+
+/// The most vector operations of each kind that this CPU does, to hold the kernel against.
+fn limits(criterion: &mut Criterion) {
+    const COUNT: usize = 12 * 32;
+    let mut group = criterion.benchmark_group("limit");
+    let (level, chunks) = (Exec::serial().level, &mut table(COUNT, 1));
+    group.throughput(Throughput::Elements(100 * COUNT as u64));
+    group.bench_function("multiply-adds", |bench| {
+        bench.iter(|| {
+            dispatch!(level, simd => {
+                let mut sums = black_box([f32x8::splat(simd, 1.0); 12]);
+                let half = black_box(sums[0] * 0.5);
+                for _ in 0..100 * COUNT / 12 {
+                    for sum in &mut sums {
+                        *sum = sum.mul_add(half, half);
+                    }
+                }
+                black_box(sums);
+            })
+        });
+    });
+    group.bench_function("loads and stores", |bench| {
+        bench.iter(|| {
+            dispatch!(level, simd => for _ in 0..100 {
+                for chunk in black_box(&mut *chunks).iter_mut() {
+                    *chunk = (-f32x8::load_array(simd, *chunk)).into();
+                }
+            })
+        });
+    });
 }
 
 fn by_row(criterion: &mut Criterion) {
@@ -134,5 +166,5 @@ fn by_row(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(kernels, grid, by_row);
+criterion_group!(kernels, grid, limits, by_row);
 criterion_main!(kernels);

@@ -1,7 +1,12 @@
-"""Whole fits, ours and a peer's in turn: python benches/training.py [SECTION ...]"""
+"""Whole fits, ours and a peer's in turn: python benches/training.py [SECTION ...]
 
+With CHART set to a file name, the comparison with LIBMF is also drawn.
+"""
+
+import os
 from functools import partial
 from itertools import product
+from math import inf
 from statistics import geometric_mean
 
 import numpy as np
@@ -9,7 +14,7 @@ import numpy as np
 import latentia as lt
 import peers
 from latentia import _core
-from protocol import split
+from protocol import split, tenth
 from timing import header, race, row, run_sections
 
 COLUMNS = "Ours, s", "Peer, s", "Ratio", "Our RMSE", "Peer's RMSE"
@@ -35,9 +40,24 @@ def libmf():
                 data,
                 partial(peer.fit, factors, 20, threads),
                 partial(peers.Libmf.rmse, test=test),
+                rounds=9 if data == "ml-1m" else 3,
             )
     print(f"\nGeometric mean: {geometric_mean(ratios.values()):.2f}")
-    return ratios
+    if path := os.environ.get("CHART"):
+        chart(ratios, path)
+
+
+def chart(ratios, path):
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(figsize=(7.5, 3.2), layout="constrained")
+    axes.bar_label(axes.barh(list(ratios), list(ratios.values())), fmt="%.1fx", padding=3)
+    axes.axvline(1, color="black", linestyle=":")
+    axes.set(
+        title="BiasedMF.fit: times as fast as LIBMF (dotted)", xlim=(0, 1.1 * max(ratios.values()))
+    )
+    axes.invert_yaxis()
+    figure.savefig(path, dpi=100)
 
 
 def avx2():
@@ -50,41 +70,59 @@ def avx2():
 
 
 def time_to_error(goal=0.845):
-    """Each side's quickest way to the goal, over a grid. Being a race to a test error, it is the
-    one place where test ratings pick settings, and they do so for both sides alike."""
+    """Each side takes the settings that are quickest on validation ratings. Then it gets more and
+    more epochs on all training ratings, until its test error has reached the goal."""
     train, test = split("ml-1m")
-    peer, ranks = peers.Libmf(train), (8, 16, 24, 32, 48, 64, 96, 128)
+    fitting, validation = tenth(train, seed=1)
 
-    def ours(factors, epochs, rate, penalty):
-        settings = {"learning_rate": rate, "regularization": lt.ByCount(penalty, 1)}
-        biases = {"bias_learning_rate": 0.02, "bias_regularization": lt.ByCount(0, 3)}
-        return lt.BiasedMF(factors=factors, epochs=epochs, decay="linear", **settings, **biases)
+    def ours(ratings):
+        def fit(epochs, factors, rate, penalty):
+            settings = {"learning_rate": rate, "regularization": lt.ByCount(penalty, 1)}
+            settings |= {"bias_learning_rate": 0.02, "bias_regularization": lt.ByCount(0, 3)}
+            return lt.BiasedMF(factors=factors, epochs=epochs, decay="linear", **settings).fit(
+                ratings
+            )
 
-    def quickest(fit, error, *grids):
-        found = []
-        for factors, *others in product(ranks, *grids):
-            for epochs in 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 45:
-                call = partial(fit, factors, epochs, *others)
-                (seconds,), (result,) = race(call, rounds=1)
-                if reached := error(result) <= goal:
-                    found.append((race(call, rounds=3)[0][0], call))
-                if reached or (found and seconds > 1.2 * min(time for time, _ in found)):
-                    break
-        return min(found, key=lambda each: each[0])[1]
+        return fit, lambda model, held: lt.evaluate(model, held).rmse
 
-    errors = (lambda model: lt.evaluate(model, test).rmse), (lambda model: model.rmse(test))
-    calls = (
-        quickest(lambda *s: ours(*s).fit(train), errors[0], (0.03, 0.045, 0.06), (0.02, 0.035)),
-        quickest(
-            lambda k, epochs, rate, penalty: peer.fit(k, epochs, 2, penalty, eta=rate),
-            errors[1],
-            (0.05, 0.1, 0.2),
-            (0.035, 0.05),
-        ),
+    def theirs(ratings):
+        peer = peers.Libmf(ratings)
+
+        def fit(epochs, factors, rate, penalty):
+            return peer.fit(factors, epochs, 2, penalty, eta=rate)
+
+        return fit, peers.Libmf.rmse
+
+    def reaching(side, settings, held, goal, patience=inf):
+        fit, error = side
+        for epochs in *range(3, 16), 17, 20, 25, 30, 40, 60:
+            call = partial(fit, epochs, *settings)
+            (seconds,), (model,) = race(call, rounds=1)
+            if error(model, held) <= goal:
+                return call
+            if seconds > patience:
+                break
+        return None
+
+    def quickest(make, rates, penalties):
+        side, found = make(fitting), {}
+        for settings in product((32, 16, 24, 48, 64, 128), rates, penalties):
+            # With a tenth fewer ratings to learn from, errors are a little higher.
+            patience = 1.2 * min(found.values(), default=inf)
+            if call := reaching(side, settings, validation, goal + 0.004, patience):
+                found[settings] = race(call, rounds=3)[0][0]
+        side = make(train)
+        calls = (reaching(side, each, test, goal) for each in sorted(found, key=found.get))
+        return next(filter(None, calls)), side[1]
+
+    calls, errors = zip(
+        quickest(ours, (0.045, 0.03, 0.06), (0.035, 0.02)),
+        quickest(theirs, (0.1, 0.15, 0.2, 0.07), (0.05, 0.035)),
+        strict=True,
     )
-    seconds, results = race(*calls, rounds=9)
-    header(f"Time to {goal} on ml-1m, 2 threads", "Factors, epochs, rate, penalty", *COLUMNS)
-    reached = (error(result) for error, result in zip(errors, results, strict=True))
+    seconds, results = race(*calls, rounds=15)
+    header(f"Time to {goal} on ml-1m, 2 threads", "Epochs, factors, rate, penalty", *COLUMNS)
+    reached = (error(result, test) for error, result in zip(errors, results, strict=True))
     row(f"{calls[0].args} and {calls[1].args}", *seconds, seconds[1] / seconds[0], *reached)
 
 

@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Real
 from typing import Any, ParamSpec, TypeVar
 
@@ -51,10 +52,12 @@ def require_memory(size: float, purpose: str) -> None:
     """Refuse what the system would promise now, and kill the process for once it is touched."""
     if size > 1e8 and hasattr(os, "sysconf"):
         installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        with suppress(OSError, ValueError), open("/sys/fs/cgroup/memory.max") as container:
+            installed = min(installed, int(container.read()))
         if size > installed:
             raise DataError(
-                f"{purpose} would take {size / 1e9:,.0f} GB of memory, and this machine has "
-                f"{installed / 1e9:,.0f} GB: ask for less"
+                f"{purpose} would take {size / 1e9:,.1f} GB of memory, and this machine has "
+                f"{installed / 1e9:,.1f} GB: ask for less"
             )
 
 

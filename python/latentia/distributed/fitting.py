@@ -21,6 +21,7 @@ from latentia.models.base import require_model
 from latentia.models.descent import DescentModel
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.training.loop import Callback, train
+from latentia.training.recipes import slower
 
 M = TypeVar("M", bound=BasicMF | RegularizedMF | BiasedMF | PMF)
 
@@ -63,17 +64,14 @@ def fit(
         raise DataError(f"callback must be a function, not {callback!r}")
     choices = {"user": user, "item": item, "rating": rating, "time": time}
     read = partial(read_shards, client, source, choices, duplicates)
-    derived = all(rate is None for name, rate in model._given().items() if "learning_rate" in name)
     pace = None
     while True:
         trainer = ClusterTrainer(model, client, read, checkpoint, every, pace)
         try:
             model._state = _train(model, trainer, callback)
             return model
-        except DivergenceError:
-            pace = trainer.pace / 4  # As on one machine, derived rates get slower until they work.
-            if not derived or pace < 1e-4:
-                raise
+        except DivergenceError as error:
+            pace = slower(trainer.pace, trainer.given, error)
         finally:
             trainer.release()
 

@@ -20,7 +20,7 @@ from latentia.training.descent import Descent
 from latentia.training.grid import GridTrainer
 from latentia.training.job import Job
 from latentia.training.loop import Trainer, diverged
-from latentia.training.recipes import Recipe
+from latentia.training.recipes import Recipe, slower
 from latentia.training.strength import choose_strength
 from latentia.training.summed import BatchTrainer, UserTrainer
 
@@ -52,15 +52,11 @@ class DescentModel(Model):
 
     def _train(self, job: Job, given: Settings, run: Callable[[Trainer], Fitted]) -> Fitted:
         pace = 1.0
-        derived = all(given[name] is None for name in given if name.endswith("learning_rate"))
         while True:
             try:
                 return self._accept(run(self._trainer(job, given, pace)), job.threads)
-            except DivergenceError:
-                # Wild outliers can upset even derived rates. Slower ones always get through.
-                pace /= 4
-                if not derived or pace < 1e-4:
-                    raise
+            except DivergenceError as error:
+                pace = slower(pace, given, error)
 
     def _accept(self, fitted: Fitted, threads: int) -> Fitted:
         """Refuse a model that is finite, but far worse on its own ratings than it began."""

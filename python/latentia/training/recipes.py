@@ -11,7 +11,7 @@ from math import ceil, hypot, sqrt
 import numpy as np
 
 from latentia.arrays import Counts, Doubles
-from latentia.errors import DataError
+from latentia.errors import DataError, DivergenceError
 from latentia.settings import ByCount, Penalty, Settings, both
 from latentia.training.job import Summary
 
@@ -111,3 +111,10 @@ def resolve(recipe: Recipe, given: Settings, summary: Summary, strength: float) 
         if not isinstance(shared := both(literal)[1], ByCount):
             derived |= {f"{part}_regularization": shared for part in ("implicit", "neighbor")}
     return {name: derived.get(name) if value is None else value for name, value in given.items()}
+
+
+def slower(pace: float, given: Settings, error: DivergenceError) -> float:
+    """The share of the derived rates to try next, when wild outliers have upset even those."""
+    if pace < 1e-3 or any(given[name] is not None for name in given if "learning_rate" in name):
+        raise error
+    return pace / 4

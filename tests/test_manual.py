@@ -1,0 +1,45 @@
+"""The manual's samples and the examples run, and its links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def samples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def run(script, folder):
+    command, environment = [sys.executable, script], os.environ | {"MPLBACKEND": "agg"}
+    result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("page", list(filter(samples, PAGES)), ids=lambda page: page.name)
+def test_a_pages_samples_run(page, tmp_path):
+    (tmp_path / "page.py").write_text("\n".join(samples(page)))
+    run("page.py", tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_learning_curves_are_drawn(tmp_path):
+    run(ROOT / "examples" / "learning_curves.py", tmp_path)
+    assert (tmp_path / "learning-curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("name", "bound"), [("restore_image", 0.08), ("tune_with_optuna", 0.8)])
+def test_an_example_ends_on_a_small_error(name, bound, tmp_path):
+    assert float(run(ROOT / "examples" / f"{name}.py", tmp_path).split()[-1]) < bound
