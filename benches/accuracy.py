@@ -1,4 +1,4 @@
-"""Errors on the real sets, with every model on its defaults: python benches/accuracy.py [SECTION]"""
+"""Errors on the real sets, with models on their defaults: python benches/accuracy.py [SECTION]"""
 
 from functools import partial
 

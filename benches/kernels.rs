@@ -137,7 +137,7 @@ fn by_row(criterion: &mut Criterion) {
         gradient.accelerate(exec, [rows, columns], stride, 0.5, velocity);
     });
     let (spreads, sample) = (&[[1.0; 2]; ROWS], Some((1.0, 0)));
-    let ridge = Ridge { ratings, design: fixed, shifts: zeros, chunks, spreads, sample };
+    let ridge = Ridge { ratings, design: fixed, shifts: zeros, chunks, size: 32, spreads, sample };
     time("gibbs rows", &mut || {
         ridge.solve_rows(exec, vectors, false);
     });

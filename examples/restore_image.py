@@ -18,6 +18,5 @@ restored = lt.complete(damaged.reshape(len(image), -1)).reshape(image.shape).cli
 
 pyplot.imsave("before.png", np.nan_to_num(damaged))
 pyplot.imsave("after.png", restored)
-print(
-    f"Saved before.png and after.png; RMSE of the lost pixels: {lt.rmse(image[lost], restored[lost]):.3f}"
-)
+error = lt.rmse(image[lost], restored[lost])
+print(f"Saved before.png and after.png; RMSE of the lost pixels: {error:.3f}")

@@ -20,6 +20,8 @@ pub struct Ridge<'a> {
     pub design: &'a [Chunk],
     pub shifts: &'a [f32],
     pub chunks: usize,
+    /// The number of weights that are free, without padding.
+    pub size: usize,
     /// For each row, the prior's deviation over the noise's, which is `1 / sqrt(penalty)`: of the
     /// first weight, and of all others. Where it is zero, so must the prior mean be.
     pub spreads: &'a [[f32; 2]],
@@ -153,7 +155,8 @@ impl Ridge<'_> {
         let [first, others] = self.spreads[index];
         scratch.spreads.fill([others; LANES]);
         scratch.spreads[0][0] = first;
-        if self.ratings.span(index).len() <= BATCH.min(self.chunks * LANES * 2 / 3) {
+        // The smaller system is the quicker, and the one that a weak prior leaves well conditioned.
+        if self.ratings.span(index).len() <= BATCH.min(self.size * 2 / 3) {
             self.dual(simd, index, w, noise, scratch);
         } else {
             self.primal(simd, index, w, noise, scratch);

@@ -51,3 +51,12 @@ def test_another_model_can_fill_the_gaps():
     expected = lt.Baseline().fit(lt.Ratings.from_matrix(given)).predict(0, 2, clip=False)
     assert lt.complete(given, model=model)[0, 2] == expected
     assert not hasattr(model, "history_")
+
+
+def test_small_positive_tables_get_positive_fillings():
+    matrix = [[5, 3, 0, 1], [4, 0, 0, 1], [1, 1, 0, 5], [1, 0, 0, 4], [0, 1, 5, 4]]
+    assert 0.5 < lt.complete(matrix, missing=0).min() <= lt.complete(matrix, missing=0).max() < 7
+    assert lt.complete([[1, np.nan], [np.nan, 1]]) == pytest.approx(np.ones((2, 2)), abs=0.01)
+    for seed in range(10):
+        truth = np.outer(*np.random.default_rng(seed).integers(1, 6, (2, 10)))
+        assert relative_error(lt.complete(hidden(truth, 0.7, seed), factors=1), truth) < 0.01

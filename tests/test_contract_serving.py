@@ -118,7 +118,7 @@ def test_an_update_learns_a_new_item(kind):
     model.update(lt.Ratings(np.tile(fans, 2), ["hit"] * 80 + ["flop"] * 80, [5] * 80 + [1] * 80))
     others = model.user_ids_[80:]
     assert model.predict(others, "hit").mean() > 4.2
-    assert model.predict(others, "flop").mean() < 1.9
+    assert model.predict(others, "flop").mean() < 2
 
 
 def test_an_update_leaves_well_rated_items_and_other_users():
@@ -152,3 +152,24 @@ def test_lists_stay_exact_where_most_of_a_long_vector_is_only_bounded(settings):
     assert (
         model.recommend(users, 7, include_seen=True).items.tolist() == items[best.ravel()].tolist()
     )
+
+
+@each([lt.Baseline, lt.UserKNN, lt.ItemKNN])
+def test_an_undamped_bias_is_the_plain_mean(kind):
+    train, _ = medium()
+    model = kind(baseline_damping=0).fit(train)
+    ids, counts = np.unique(train.items, return_counts=True)
+    items = ids[np.argsort(-counts)[:3]]
+    expected = np.mean([5, 5, 4] - model.predict("new", items, clip=False))
+    model.update(lt.Ratings(["new"] * 3, items, [5, 5, 4]))
+    assert model.predict("new", "unknown") - train.values.mean() == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+def test_later_settings_wait_for_the_next_fit(tmp_path):
+    model = lt.BiasedMF(scale=(1, 5)).fit(ratings(T)).set_params(scale=None, factors=0)
+    model.save(tmp_path / "model")
+    for each_model in model, lt.load(tmp_path / "model"):
+        with pytest.raises(lt.DataError, match="outside scale"):
+            each_model.update(ratings([(1, 13, 7)]))

@@ -209,3 +209,13 @@ def test_the_small_worked_example():
     assert (worst < 0.6).sum() >= 195
     loss = model.history_.loss
     assert loss[-100] - loss[-1] < 0.01 * (loss[0] - loss[99])
+
+
+@each([lt.BasicMF, lt.RegularizedMF, lt.BiasedMF, lt.SVDpp, lt.BayesianMF])
+def test_defaults_find_structure_under_little_noise(kind):
+    random = np.random.default_rng(0)
+    matrix = 3 + random.normal(size=(600, 3)) @ random.normal(size=(3, 400)) / 3**0.5
+    matrix += random.normal(0, 0.1, matrix.shape)
+    matrix[random.random(matrix.shape) > 0.17] = np.nan
+    train, test = lt.train_test_split(lt.Ratings.from_matrix(matrix), 0.1)
+    assert lt.evaluate(kind().fit(train), test).rmse < 0.15

@@ -100,7 +100,7 @@ def test_intervals_are_calibrated():
     assert tenths[-1].mean() > 1.1 * tenths[0].mean()
 
 
-@each([lt.BiasedMF, lt.SVDpp, lt.BayesianMF, lt.ItemKNN])
+@each([kind for kind in ALL if kind is not lt.UserKNN])
 def test_lists_are_not_filled_with_barely_rated_films(kind):
     model = fitted(kind, "ml-latest-small")
     films, counts = np.unique(split("ml-latest-small")[0].items, return_counts=True)

@@ -93,6 +93,7 @@ def fill_normal(
 def ridge(
     ratings: _Sparse,
     design: Floats,
+    size: int,
     shifts: Floats,
     spreads: Floats,
     sample: tuple[float, int] | None,

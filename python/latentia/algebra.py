@@ -64,7 +64,8 @@ def ridge(
         design = multiply(design, root, threads)
     weights = aligned_zeros(ratings.size, design.shape[1])
     shifts = np.zeros(len(design), np.float32)
-    _core.ridge(ratings, design, shifts, spreads.astype(np.float32), None, weights, False, threads)
+    size, spreads = factors.shape[1] + bool(spreads[:, 0].any()), spreads.astype(np.float32)
+    _core.ridge(ratings, design, size, shifts, spreads, None, weights, False, threads)
     if root is not None:
         weights = multiply(weights, root.T, threads)
     return weights[:, : factors.shape[1] + 1]

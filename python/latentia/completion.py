@@ -1,7 +1,9 @@
 """Fills the gaps of a dense matrix."""
 
-from math import inf, sqrt
-from typing import Any
+from collections.abc import Iterator
+from itertools import islice
+from math import inf, prod, sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +18,8 @@ from latentia.limits import within_memory
 from latentia.models.base import Model, require_model
 from latentia.settings import check
 
-_HELD_OUT = 0.05
+_PARTS, _HELD_OUT = 12, 200
+"""One part of the known cells is held out, or several in turn, until so many cells have been."""
 _SWEEPS = 3
 """For each penalty."""
 _LEVELS = 28
@@ -58,68 +61,79 @@ def complete(
         if (factors or 0) > _MOST_FACTORS:
             raise DataError(f"complete takes at most {_MOST_FACTORS:,} factors, not {factors:,}")
         solver = _Alternation(rows, columns, known.values, result.shape)
-        solver.fit([factors] if factors else [k for k in _RANKS if k <= min(result.shape)])
-        result[gaps] = solver.predict(*(index.astype(np.uint32) for index in np.nonzero(gaps)))
+        ranks = [factors] if factors else [k for k in _RANKS if k <= min(result.shape)]
+        result[gaps] = solver.fill(ranks, *(index.astype(np.uint32) for index in np.nonzero(gaps)))
     return result
 
 
+class _Trial(NamedTuple):
+    error: float
+    factors: int
+    centre: float
+    level: int
+
+
 class _Alternation:
-    """A plain product of factors, on values scaled to a root mean square of one."""
+    """A constant plus a product of factors, on values scaled to a root mean square of one."""
 
     def __init__(
         self, rows: Codes, columns: Codes, values: Doubles, shape: tuple[int, ...]
     ) -> None:
         self.unit = sqrt(np.mean(np.square(values))) or 1.0
-        self.cells, self.shape = (rows, columns, values / self.unit), shape
-        self.random, self.threads = np.random.default_rng(0), _core.all_threads()
-        self.sides: list[Floats] = []
+        self.rows, self.columns, self.values = rows, columns, values / self.unit
+        self.shape, self.threads = shape, _core.all_threads()
 
-    def _grouped(self, chosen: Any) -> list[Sparse]:
-        rows, columns, values = (part[chosen] for part in self.cells)
+    def _descend(self, factors: int, centre: float, cells: Array) -> Iterator[list[Floats]]:
+        """The factors that some cells give, for each penalty from the strongest down."""
+        rows, columns, values = self.rows[cells], self.columns[cells], self.values[cells] - centre
         by_row = Sparse.group(rows, columns, values, self.shape[0], self.threads)
-        return [by_row, by_row.transposed(self.shape[1], self.threads)]
-
-    def _sweeps(self, grouped: list[Sparse], penalty: float) -> None:
-        for side in [0, 1] * _SWEEPS:
-            cells = grouped[side]
-            spreads = np.tile((0, penalty**-0.5), (cells.size, 1))
-            solved = ridge(cells, self.sides[1 - side], spreads, self.threads)[:, 1:].copy()
-            empty = cells.counts() == 0
-            solved[empty] = solved[~empty].mean(0)
-            self.sides[side] = solved
-
-    def predict(self, rows: Codes, columns: Codes) -> Doubles:
-        out, (left, right) = np.empty(len(rows)), self.sides
-        form = (0.0, np.zeros(len(left), np.float32), left, np.zeros(len(right), np.float32), right)
-        _core.predict(form, 0, rows, columns, out, self.threads)
-        return out * self.unit
-
-    def _descend(self, factors: int, held: Array) -> tuple[float, float, list[Floats]]:
-        """The least error on the held-out cells, with the penalty and the factors that gave it."""
-        rows, columns, values = self.cells[0][held], self.cells[1][held], self.cells[2][held]
-        grouped = self._grouped(~held)
-        self.sides = [self.random.standard_normal((n, factors), np.float32) for n in self.shape]
-        # A strong singular value of the known cells is some times this.
-        first = 0.2 * len(held) / sqrt(self.shape[0] * self.shape[1] * factors)
-        best, best_level = (inf, first, self.sides), 0
+        grouped = by_row, by_row.transposed(self.shape[1], self.threads)
+        random = np.random.default_rng(0)
+        sides = [0.3 * random.standard_normal((n, factors), np.float32) for n in self.shape]
+        sides[1][:, 0] += 1  # From random signs, a positive matrix gets stuck with some of them.
+        # A strong singular value of the known cells is a few times this.
+        first = 0.3 * sqrt(len(values) * np.square(values).sum() / (prod(self.shape) * factors))
         for level in range(_LEVELS):
-            penalty = max(first / 2**level, 1e-6)
-            self._sweeps(grouped, penalty)
-            error = float(np.square(self.predict(rows, columns) / self.unit - values).sum())
-            if error <= best[0]:
-                best, best_level = (error, penalty, self.sides.copy()), level
-            elif level - best_level >= _PATIENCE:
+            spread = max(first / 2**level, 1e-6) ** -0.5
+            for side in [0, 1] * _SWEEPS:
+                spreads = np.tile((0, spread), (self.shape[side], 1))
+                solved = ridge(grouped[side], sides[1 - side], spreads, self.threads)[:, 1:].copy()
+                empty = grouped[side].counts() == 0
+                solved[empty] = solved[~empty].mean(0)
+                sides[side] = solved
+            yield sides
+
+    def _predict(self, sides: list[Floats], centre: float, rows: Codes, columns: Codes) -> Doubles:
+        out, zeros = np.empty(len(rows)), [np.zeros(n, np.float32) for n in self.shape]
+        form = (centre, zeros[0], sides[0], zeros[1], sides[1])
+        _core.predict(form, 0, rows, columns, out, self.threads)
+        return out
+
+    def _try(self, factors: int, centre: float, folds: list[Array]) -> _Trial:
+        best = _Trial(inf, factors, centre, 0)
+        paths = (self._descend(factors, centre, ~held) for held in folds)
+        for level, solutions in enumerate(zip(*paths, strict=True)):
+            error = 0.0
+            for sides, held in zip(solutions, folds, strict=True):
+                predicted = self._predict(sides, centre, self.rows[held], self.columns[held])
+                error += _core.errors(self.values[held], predicted)[0]
+            if error <= best.error:
+                best = _Trial(error, factors, centre, level)
+            elif level - best.level >= _PATIENCE:
                 break
         return best
 
-    def fit(self, ranks: list[int]) -> None:
-        count = len(self.cells[0])
-        held = self.random.permutation(count) < max(int(_HELD_OUT * count), min(count // 5, 20))
-        trials = []
-        for factors in ranks:
-            trials.append(self._descend(factors, held))
-            best = min(range(len(trials)), key=lambda n: trials[n][0])
-            if len(trials) - best > 2:
+    def fill(self, ranks: list[int], rows: Codes, columns: Codes) -> Doubles:
+        count = len(self.values)
+        parts = np.random.default_rng(0).permutation(count) % _PARTS
+        folds = [parts == n for n in range(min(_PARTS, count, -(-_HELD_OUT * _PARTS // count)))]
+        # With few cells the penalty stays strong, and it may be better to shrink toward their mean.
+        centres = [0.0, float(self.values.mean())][: 1 + (count < _PARTS * _HELD_OUT)]
+        best = _Trial(inf, ranks[0], centres[-1], 0)
+        for n, factors in enumerate(ranks if count > 1 else []):
+            best = min(best, *(self._try(factors, centre, folds) for centre in centres))
+            if n - ranks.index(best.factors) >= 2:
                 break
-        _, penalty, self.sides = trials[best]
-        self._sweeps(self._grouped(slice(None)), penalty)
+        path = self._descend(best.factors, best.centre, np.ones(count, np.bool_))
+        sides = next(islice(path, best.level, None))
+        return self._predict(sides, best.centre, rows, columns) * self.unit

@@ -65,6 +65,8 @@ class Fitted(_Remembering):
     settings: Settings
     history: History = field(default_factory=History)
     arrays: dict[str, Array] = field(default_factory=dict)
+    given: Settings = field(default_factory=dict)
+    """The settings as they were given for the fit. `set_params` may have changed them since."""
     host: "Fitted | None" = None
     """Where the only user is a guest, the model that they are a guest of."""
 

@@ -66,6 +66,7 @@ pub fn ridge(
     py: Python,
     ratings: SparseIn,
     design: In<f32>,
+    size: usize,
     shifts: In<f32>,
     spreads: In<f32>,
     sample: Option<(f32, u64)>,
@@ -75,7 +76,7 @@ pub fn ridge(
 ) -> PyResult<(f64, f64)> {
     let (ratings, width, weights) = (ratings.get(), design.width(), weights.cast());
     let (design, shifts, spreads) = (design.cast(), shifts.get(), spreads.cast());
-    let ridge = Ridge { ratings, design, shifts, chunks: width / LANES, spreads, sample };
+    let ridge = Ridge { ratings, design, shifts, chunks: width / LANES, size, spreads, sample };
     run(py, threads, ratings.columns.len() * width * width, |exec| {
         pair(ridge.solve_rows(exec, weights, measure))
     })

@@ -68,7 +68,7 @@ def fit(
     while True:
         trainer = ClusterTrainer(model, client, read, checkpoint, every, pace)
         try:
-            model._state = _train(model, trainer, callback)
+            model._state = replace(_train(model, trainer, callback), given=model._given())
             return model
         except DivergenceError as error:
             pace = slower(trainer.pace, trainer.given, error)

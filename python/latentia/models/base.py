@@ -61,7 +61,7 @@ class Model(Estimator, Method):
             raise DataError(f"callback must be a function, not {callback!r}")
         job = Job.of(as_ratings(ratings, y), threads)
         summary = job.summary
-        given["scale"] = resolved_scale(given["scale"], summary.low, summary.high)
+        scale = resolved_scale(given["scale"], summary.low, summary.high)
         validate = None
         if validation is not None:
             held_out = HeldOut(as_ratings(validation), summary.users, summary.items)
@@ -77,7 +77,7 @@ class Model(Estimator, Method):
             validate=validate,
             callback=callback,
         )
-        self._state = self._train(job, given, run)
+        self._state = replace(self._train(job, given | {"scale": scale}, run), given=given)
         return self
 
     @within_memory
@@ -210,7 +210,7 @@ class Model(Estimator, Method):
         """The scale once it has the new ratings. One that was given is checked, not widened."""
         low, high = fitted.settings["scale"]
         extremes = min(low, float(new.values.min())), max(high, float(new.values.max()))
-        scale = resolved_scale(None if self.scale is None else (low, high), *extremes)
+        scale = resolved_scale(fitted.given["scale"], *extremes)
         reach = 100 * (max(high - low, abs(high)) or 1)
         if scale[0] < low - reach or scale[1] > high + reach:
             raise DataError(
@@ -260,7 +260,7 @@ class Model(Estimator, Method):
                 name = type(self).__name__
                 raise DataError(f"{name} predicts from the ratings: it needs with_ratings=True")
             fitted = replace(fitted, seen=None)
-        modelfile.write(path, type(self).__name__, self._given(), fitted)
+        modelfile.write(path, type(self).__name__, fitted.given, fitted)
 
 
 def require_model(model: Any) -> Model:

@@ -47,7 +47,7 @@ class DescentModel(Model):
         def make(part: Job, strength: float) -> Descent:
             return kind(part, recipe, given, strength)
 
-        derived = "factors" in given and given.get("regularization", 0) is None
+        derived = "factors" in given and given.get("regularization", given["epochs"]) is None
         return make(job, choose_strength(job, make, self._scores, given["seed"]) if derived else 1)
 
     def _train(self, job: Job, given: Settings, run: Callable[[Trainer], Fitted]) -> Fitted:

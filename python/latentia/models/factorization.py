@@ -31,7 +31,9 @@ class RegularizedMF(WithSteps, WithPenalty, WithFactors, FactorViews):
     The settings are `BiasedMF`'s.
     """
 
-    _recipe = Recipe(centred=False, init="mean", penalty=ByCount(0.03, 0.1), init_scale=0.03)
+    _recipe = Recipe(
+        centred=False, init="mean", penalty=ByCount(0.03, 0.3), rate=0.02, init_scale=0.07
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

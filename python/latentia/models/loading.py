@@ -22,8 +22,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         settings = MODELS[name]().set_params(**fitted.settings)._given()
         if unset := {key for key, value in settings.items() if value is None} - {"tol", "patience"}:
             raise ValueError(f"it lacks the setting {min(unset)}")
-        model._given()
-        fitted = replace(fitted, settings=settings)
+        fitted = replace(fitted, settings=settings, given=model._given())
         layout, arrays = model._layout(fitted), modelfile.own_arrays(fitted)
         if layout.keys() != arrays.keys() or (model._needs_ratings and fitted.seen is None):
             raise ValueError(f"its arrays are not those of {name}")

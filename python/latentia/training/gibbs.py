@@ -98,7 +98,9 @@ class Chain:
         spreads = np.full((len(white), 2), alpha**0.5, np.float32)
         sample = alpha**-0.5, int(random.integers(2**63))
         shifts = other[:, 0].copy()
-        errors = _core.ridge(self.ratings, design, shifts, spreads, sample, white, measure, threads)
+        errors = _core.ridge(
+            self.ratings, design, self.size, shifts, spreads, sample, white, measure, threads
+        )
         multiply(white, inverse, threads, self.rows)
         np.subtract(self.rows, means, out=self.residuals)
         return errors

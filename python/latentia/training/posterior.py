@@ -5,6 +5,7 @@ of the stretches' products is then cut to twice the rank, and the priors are car
 """
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from latentia.training.loop import Totals
 _STRETCHES = 4
 _BURN_IN = 6
 """Sweeps. The start is near enough that dropping more only loses samples."""
+_UNSETTLED = 1.5
+"""A stretch whose noise has this many times the variance of the last one's is dropped."""
 _GRID = 4096
 
 
@@ -103,7 +106,7 @@ class PosteriorTrainer:
         baseline = fit_baseline(job, {"baseline_damping": DAMPING})
         self.sampler.start_from(baseline.users.biases, baseline.items.biases)
         self.stretches: list[tuple[_Sums, _Sums]] = []
-        self.variances: list[float] = []
+        self.variances: list[list[float]] = []
 
     def _sample(self) -> tuple[_Sums, _Sums]:
         return _Sums.of(self.sampler.users), _Sums.of(self.sampler.items)
@@ -115,16 +118,25 @@ class PosteriorTrainer:
             stretches = min(_STRETCHES, self.epochs - dropped)
             if (number - dropped) * stretches // (self.epochs - dropped) == len(self.stretches):
                 self.stretches.append(self._sample())
+                self.variances.append([])
             else:
                 self.stretches[-1][0].add(self.sampler.users)
                 self.stretches[-1][1].add(self.sampler.items)
-            self.variances.append(1 / self.sampler.alpha)
+            self.variances[-1].append(1 / self.sampler.alpha)
         unit = self.job.summary.spread
         return squared * unit**2, absolute * unit, 0.0
 
+    def _settled(self) -> tuple[list[tuple[_Sums, _Sums]], float]:
+        """The stretches since the chain found the structure, and their variance of the noise."""
+        if not self.stretches:
+            return [self._sample()], 1 / self.sampler.alpha
+        variances = np.array([np.mean(each) for each in self.variances])
+        kept = variances <= _UNSETTLED * variances[-1]
+        return list(compress(self.stretches, kept)), float(variances[kept].mean())
+
     def fitted(self) -> Fitted:
         job, summary, factors = self.job, self.job.summary, self.settings["factors"]
-        unit, stretches = summary.spread, self.stretches or [self._sample()]
+        unit, (stretches, variance) = summary.spread, self._settled()
         users, items = (
             _Stack([pair[n] for pair in stretches], counts, factors + 1, job.threads)
             for n, counts in enumerate((summary.user_counts, summary.item_counts))
@@ -142,7 +154,7 @@ class PosteriorTrainer:
             s * (u[0] + i[0] + u[1:] @ i[1:]) for s, u, i in centres
         )
 
-        noise = unit * float(np.mean(self.variances or [1 / self.sampler.alpha])) ** 0.5
+        noise = unit * variance**0.5
         arrays: dict[str, Array] = {"noise": np.array([noise])}
         sides = []
         for kind, other, chain, opposite, stack in (

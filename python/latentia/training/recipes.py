@@ -69,7 +69,10 @@ def is_summed(settings: Settings, side: int) -> bool:
 
 
 def resolve(recipe: Recipe, given: Settings, summary: Summary, strength: float) -> Settings:
-    """Fill in what was left alone. `strength` multiplies the derived penalty of the factors."""
+    """Fill in what was left alone.
+
+    A `strength` under 1 is for ratings with little noise: a weaker penalty, and more epochs.
+    """
     step = given.get("step", "rating")
     if given.get("momentum") and step != "batch":
         raise DataError(f"momentum applies to step='batch' only, not to step={step!r}")
@@ -83,9 +86,10 @@ def resolve(recipe: Recipe, given: Settings, summary: Summary, strength: float) 
     penalty = recipe.penalty * (strength * spread)
     sides = summary.users, summary.items
     for_average_row = tuple(penalty.constant * count / len(ids) + penalty.inverse for ids in sides)
+    epochs = max(recipe.epochs * (1 if strength == 1 else 3), ceil(_LEAST_UPDATES / count))
     derived = {
         "factors": recipe.factors,
-        "epochs": max(recipe.epochs, min(_MOST_EPOCHS, ceil(_LEAST_UPDATES / count))),
+        "epochs": min(epochs, _MOST_EPOCHS),
         "learning_rate": recipe.rate / unit,
         "regularization": for_average_row if recipe.once else penalty,
         "bias_learning_rate": recipe.bias_rate,

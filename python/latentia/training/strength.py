@@ -12,8 +12,8 @@ from latentia.fitted import Fitted
 from latentia.training.job import Job
 from latentia.training.loop import Trainer, train
 
-LITTLE = 30_000
-"""Up to this many ratings, a trial takes milliseconds."""
+LITTLE = 60_000
+"""Up to this many ratings, a trial takes some tens of milliseconds at most."""
 _STRENGTHS = (1, 0.3, 0.1, 0.03, 0.005)
 _HELD_OUT = 1500
 _FOLDS = 5
