@@ -116,8 +116,8 @@ def time_to_error(goal=0.845):
         return next(filter(None, calls)), side[1]
 
     calls, errors = zip(
-        quickest(ours, (0.045, 0.03, 0.06), (0.035, 0.02)),
-        quickest(theirs, (0.1, 0.15, 0.2, 0.07), (0.05, 0.035)),
+        quickest(ours, (0.06, 0.045, 0.03, 0.08), (0.02, 0.035, 0.05)),
+        quickest(theirs, (0.1, 0.15, 0.2, 0.07), (0.035, 0.02, 0.05)),
         strict=True,
     )
     seconds, results = race(*calls, rounds=15)
@@ -194,7 +194,7 @@ def myfm():
     train, test = split("ml-1m")
     rows, groups = peers.one_hot(train, train), [train.n_users, train.n_items]
     peer = MyFMRegressor(rank=10, random_seed=0)
-    models = lt.BayesianMF(factors=15, epochs=15, threads=1), lt.BayesianMF(threads=2)
+    models = lt.BayesianMF(factors=15, epochs=40, threads=1), lt.BayesianMF(threads=2)
     (theirs, *ours), _ = race(
         lambda: peer.fit(rows, train.values, n_iter=200, n_kept_samples=195, group_shapes=groups),
         *(partial(model.fit, train) for model in models),

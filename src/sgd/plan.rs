@@ -30,21 +30,26 @@ fn weave(entries: &mut [Entry], scratch: &mut Vec<Entry>) {
 }
 
 /// Trades each entry that would clash for one a little later that does not, or else flags it.
+#[inline(never)]
 fn separate(entries: &mut [Entry]) {
     const REACH: usize = 16;
-    let mut recent = [[u32::MAX; 2]; AHEAD];
+    let [mut a, mut b, mut c]: [(u32, u32); AHEAD] = [(u32::MAX, u32::MAX); AHEAD];
     for at in 0..entries.len() {
-        let clashes =
-            |e: &Entry| recent.iter().fold(false, |any, r| any | (r[0] == e[0]) | (r[1] == e[1]));
-        let mut flag = 0;
+        let clashes = |&[row, column, _]: &Entry| {
+            column == a.1
+                || column == b.1
+                || column == c.1
+                || row == a.0
+                || row == b.0
+                || row == c.0
+        };
         if clashes(&entries[at]) {
             match entries[at..].iter().take(REACH).position(|entry| !clashes(entry)) {
                 Some(offset) => entries.swap(at, at + offset),
-                None => flag = CLASH,
+                None => entries[at][0] |= CLASH,
             }
         }
-        recent = [recent[1], recent[2], [entries[at][0], entries[at][1]]];
-        entries[at][0] |= flag;
+        (a, b, c) = (b, c, (entries[at][0] & !CLASH, entries[at][1]));
     }
 }
 
