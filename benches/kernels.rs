@@ -125,7 +125,7 @@ fn by_row(criterion: &mut Criterion) {
             neighborhood,
         };
         time(name, &mut || {
-            runs.epoch(exec, Tables { rows, columns, stride }, vectors, weights);
+            runs.epoch(exec, Tables { rows, columns, stride }, vectors, weights, false);
         });
     }
     let gradient = Gradient { ratings, offset: 0.0, rates: RATES };

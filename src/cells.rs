@@ -12,6 +12,7 @@ pub trait Cells: Sized {
     fn load<S: Simd>(&self, simd: S) -> f32x8<S>;
     fn store<S: Simd>(&self, value: f32x8<S>);
     fn lane(&self, lane: usize) -> f32;
+    fn set_lane(&self, lane: usize, value: f32);
 
     /// Asks for a row of a table that is about to be written.
     #[inline(always)]
@@ -28,6 +29,10 @@ impl Cells for Chunk {
     }
 
     fn store<S: Simd>(&self, _: f32x8<S>) {
+        unreachable!("the table is read-only")
+    }
+
+    fn set_lane(&self, _: usize, _: f32) {
         unreachable!("the table is read-only")
     }
 
@@ -57,7 +62,12 @@ impl Cells for Owned {
 
     #[inline(always)]
     fn lane(&self, lane: usize) -> f32 {
-        self.get()[lane]
+        self.as_array_of_cells()[lane].get()
+    }
+
+    #[inline(always)]
+    fn set_lane(&self, lane: usize, value: f32) {
+        self.as_array_of_cells()[lane].set(value);
     }
 }
 
@@ -103,6 +113,11 @@ impl Cells for Shared {
     #[inline(always)]
     fn lane(&self, lane: usize) -> f32 {
         f32::from_bits(self.0[lane].load(Relaxed))
+    }
+
+    #[inline(always)]
+    fn set_lane(&self, lane: usize, value: f32) {
+        self.0[lane].store(value.to_bits(), Relaxed);
     }
 
     /// Another core may hold the row. Fetching it only to read would take a second trip to own it.

@@ -37,8 +37,8 @@ impl Gradient<'_> {
             let error = rating - self.offset - stepper.predict(p, q);
             errors = errors + Errors::of(error.into());
             summed += stepper.capped(error);
-            let error = stepper.splat(stepper.capped(error));
-            let keep = if STEP_COLUMNS { stepper.header(&q[0], error) } else { error };
+            let error = stepper.capped(error);
+            let keep = if STEP_COLUMNS { stepper.header(&q[0], error) } else { stepper.splat(1.0) };
             for c in 1..stride {
                 let old = q[c].load(simd);
                 moved[c].store(old.mul_add(error, moved[c].load(simd)));
@@ -62,7 +62,7 @@ impl Gradient<'_> {
         let mut scratch = vec![[0.0; LANES]; stride];
         let (moved, mut errors) = (owned(&mut scratch), Errors::default());
         dispatch!(exec.level, simd => {
-            let stepper = Stepper::new(simd, self.rates);
+            let stepper = Stepper { simd, rates: self.rates };
             for &user in users.iter().take_while(|_| !exec.stopped()) {
                 let user = user as usize;
                 errors = errors + unrolled!(stride => {
@@ -79,6 +79,7 @@ impl Gradient<'_> {
 
     /// One step for each user in `order`, on one thread unless `hogwild`.
     pub fn user_epoch(&self, exec: Exec, order: &[u32], tables: Tables, hogwild: bool) -> Errors {
+        let tables = tables.with(exec, self.rates);
         let (stride, sides) = (tables.stride, [tables.rows, tables.columns]);
         if !hogwild {
             return self.visit(exec, order, sides.map(owned), stride);
@@ -103,7 +104,7 @@ impl Gradient<'_> {
             let mut scratch = vec![[0.0; LANES]; stride];
             let (moved, mut errors) = (owned(&mut scratch), Errors::default());
             dispatch!(exec.level, simd => {
-                let stepper = Stepper::new(simd, self.rates);
+                let stepper = Stepper { simd, rates: self.rates };
                 for (index, velocity) in (first..).zip(owned(velocity).chunks(stride)) {
                     errors = errors + unrolled!(stride => {
                         let (p, moved) = (row(rows, index, stride), &moved[..stride]);

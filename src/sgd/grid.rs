@@ -82,7 +82,7 @@ impl Epoch<'_> {
         // Short parts keep the `f32` sums accurate and the response to a stop quick.
         let parts = entries.chunks(4096).take_while(|_| !self.exec.stopped()).map(|part| {
             dispatch!(self.exec.level, simd => {
-                let stepper = Stepper::new(simd, self.rates);
+                let stepper = Stepper { simd, rates: self.rates };
                 unrolled!(stride => sweep(stepper, part, (rows, columns), stride, cold))
             })
         });
@@ -122,7 +122,7 @@ fn sweep<S: Simd>(
                 error = rating(entry) - stepper.predict(now.0, now.1);
             }
             tally(error);
-            let (step, later) = (stepper.splat(stepper.capped(error)), pair(last));
+            let (step, later) = (stepper.capped(error), pair(last));
             error = next_error;
             next_error = rating(third) - biases(after.0, after.1) - terms.reduce_sum();
             terms = stepper.update(now, step, later);
@@ -133,13 +133,14 @@ fn sweep<S: Simd>(
         let now = pair(entry);
         let error = rating(entry) - stepper.predict(now.0, now.1);
         tally(error);
-        stepper.update(now, stepper.splat(stepper.capped(error)), now);
+        stepper.update(now, stepper.capped(error), now);
     }
     Errors { squared: squared.into(), absolute: absolute.into() }
 }
 
 pub fn epoch(exec: Exec, grid: &Grid, tables: Tables, rates: Rates, salt: usize) -> Errors {
     assert!(grid.size().is_power_of_two());
+    let tables = tables.with(exec, rates);
     let epoch = Epoch { exec, grid, stride: tables.stride, rates, salt };
     let band = |table| Band { blocks: 0..grid.size(), table };
     epoch.square(&mut band(tables.rows), &mut band(tables.columns))
@@ -148,6 +149,7 @@ pub fn epoch(exec: Exec, grid: &Grid, tables: Tables, rates: Rates, salt: usize)
 /// Each thread owns the stripes that it takes, and races with the others on the columns. Stripes
 /// start at different blocks, so threads seldom meet.
 pub fn hogwild_epoch(exec: Exec, grid: &Grid, tables: Tables, rates: Rates, salt: usize) -> Errors {
+    let tables = tables.with(exec, rates);
     let (size, stride) = (grid.size(), tables.stride);
     let epoch = Epoch { exec, grid, stride, rates, salt };
     let columns = shared(tables.columns);

@@ -22,6 +22,9 @@ pub const BIAS_PENALTY: usize = 2;
 pub const CHARGES: usize = 3;
 /// Multiplies the rates when the row moves by a summed gradient.
 pub const PACE: usize = 4;
+/// What a step leaves of the factors and of the bias, `1 - rate * penalty`. Each epoch sets them.
+const KEEP: usize = 5;
+const BIAS_KEEP: usize = 6;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rates {
@@ -37,6 +40,21 @@ pub struct Tables<'a> {
     pub columns: &'a mut [Chunk],
     /// Chunks in a row, with its header.
     pub stride: usize,
+}
+
+impl Tables<'_> {
+    /// Begins an epoch.
+    fn with(self, exec: Exec, rates: Rates) -> Self {
+        for table in [&mut *self.rows, &mut *self.columns] {
+            exec.each(batches(table, self.stride, 8192), |(_, part)| {
+                for header in part.iter_mut().step_by(self.stride) {
+                    header[KEEP] = 1.0 - rates.factor * header[PENALTY];
+                    header[BIAS_KEEP] = 1.0 - rates.bias * header[BIAS_PENALTY];
+                }
+            });
+        }
+        self
+    }
 }
 
 /// Ends an epoch: gives the table's share of the loss, and sets factors that have all but vanished

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 
-use super::step::{Stepper, row, unrolled};
+use super::step::{Stepper, biases, row, unrolled};
 use super::{Rates, Tables};
 use crate::cells::{Cells, Owned, owned, prefetch, shared};
 use crate::metrics::Errors;
@@ -35,7 +35,6 @@ struct Parameters<'a, C> {
     /// The `y` of each item: a row of the items' table without its header.
     implicit: &'a [C],
     weights: &'a [C],
-    stride: usize,
 }
 
 struct Scratch {
@@ -56,15 +55,16 @@ impl Runs<'_> {
     fn visit(
         &self,
         exec: Exec,
-        users: &[u32],
-        at: &Parameters<impl Cells>,
+        order: &[u32],
+        [users, items, implicit, weights]: [&[impl Cells]; 4],
+        stride: usize,
         scratch: &mut Scratch,
     ) -> Totals {
-        let (stride, mut totals) = (at.stride, Totals::default());
+        let (at, mut totals) = (&Parameters { users, items, implicit, weights }, Totals::default());
         dispatch!(exec.level, simd => {
-            let stepper = Stepper::new(simd, self.rates);
-            for (n, &user) in users.iter().enumerate().take_while(|_| !exec.stopped()) {
-                if let Some(&next) = users.get(n + 1) {
+            let stepper = Stepper { simd, rates: self.rates };
+            for (n, &user) in order.iter().enumerate().take_while(|_| !exec.stopped()) {
+                if let Some(&next) = order.get(n + 1) {
                     self.ratings.prefetch(next as usize);
                     Cells::claim(at.users, next as usize, stride);
                 }
@@ -128,8 +128,7 @@ impl Runs<'_> {
                 Cells::claim(at.items, later as usize, stride);
             }
             let q = row(at.items, item, stride);
-            z[0].set(p[0].get());
-            let mut error = rating - self.offset - stepper.predict(z, q);
+            let mut error = rating - self.offset - biases(p, q) - stepper.terms(z, q).reduce_sum();
             if let Some(hood) = &self.neighborhood {
                 let weights = hood.links.weights(at.weights, item);
                 error -= scratch.gathered.term(simd, hood.links, item, weights);
@@ -137,7 +136,7 @@ impl Runs<'_> {
             }
             totals.0 = totals.0 + Errors::of(error.into());
 
-            let error = stepper.splat(stepper.capped(error));
+            let error = stepper.capped(error);
             let (keep_p, keep_q) = (stepper.header(&p[0], error), stepper.header(&q[0], error));
             let (pull, pull_y) = (error * self.rates.factor, error * self.implicit_rate);
             for c in 0..chunks {
@@ -175,37 +174,26 @@ impl Runs<'_> {
         }
     }
 
-    /// `tables` has the users as its rows. Runs on one thread, since all users share the `y`.
+    /// `tables` has the users as its rows. It runs on one thread, since all users share the `y`. With
+    /// `hogwild`, each thread takes its own users, and races with the others on all that is an item's.
     pub fn epoch(
         &self,
         exec: Exec,
         tables: Tables,
         implicit: &mut [Chunk],
         weights: &mut [Chunk],
+        hogwild: bool,
     ) -> Totals {
-        let stride = tables.stride;
-        let [users, items, implicit, weights] =
-            [tables.rows, tables.columns, implicit, weights].map(owned);
-        let at = Parameters { users, items, implicit, weights, stride };
-        self.visit(exec, self.order, &at, &mut self.scratch(stride))
-    }
-
-    /// Each thread takes its own users, and races with the others on all that belongs to items.
-    pub fn hogwild_epoch(
-        &self,
-        exec: Exec,
-        tables: Tables,
-        implicit: &mut [Chunk],
-        weights: &mut [Chunk],
-    ) -> Totals {
-        let stride = tables.stride;
-        let [users, items, implicit, weights] =
-            [tables.rows, tables.columns, implicit, weights].map(shared);
-        let at = Parameters { users, items, implicit, weights, stride };
+        let Tables { rows, columns, stride } = tables.with(exec, self.rates);
+        let all = [rows, columns, implicit, weights];
+        if !hogwild {
+            return self.visit(exec, self.order, all.map(owned), stride, &mut self.scratch(stride));
+        }
+        let all = all.map(shared);
         let parts = exec.each_with(
             self.order.chunks(128),
             || self.scratch(stride),
-            |scratch, users| self.visit(exec, users, &at, scratch),
+            |scratch, users| self.visit(exec, users, all, stride, scratch),
         );
         parts.into_iter().fold(Totals::default(), |a, b| (a.0 + b.0, a.1 + b.1))
     }

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Simd, f32x8, prelude::*};
 
-use super::{BIAS, BIAS_PENALTY, PENALTY, Rates};
+use super::{BIAS, BIAS_KEEP, KEEP, Rates};
 use crate::cells::Cells;
 
 /// Row `index` of a table.
@@ -34,19 +34,9 @@ pub(crate) use unrolled;
 pub struct Stepper<S: Simd> {
     pub simd: S,
     pub rates: Rates,
-    /// In the bias lane; zero elsewhere.
-    bias_rate: f32x8<S>,
-    minus_rate: f32x8<S>,
 }
 
 impl<S: Simd> Stepper<S> {
-    #[inline(always)]
-    pub fn new(simd: S, rates: Rates) -> Self {
-        let bias_lane = f32x8::from_fn(simd, |lane| f32::from(lane == BIAS));
-        let (bias_rate, minus_rate) = (bias_lane * rates.bias, f32x8::splat(simd, -rates.factor));
-        Self { simd, rates, bias_rate, minus_rate }
-    }
-
     #[inline(always)]
     pub fn splat(self, value: f32) -> f32x8<S> {
         f32x8::splat(self.simd, value)
@@ -76,14 +66,11 @@ impl<S: Simd> Stepper<S> {
         if error < -cap { -cap } else { error }
     }
 
-    /// Moves a row's bias, and gives what its factors are to be multiplied by: `1 - rate * penalty`.
+    /// Moves a row's bias, and gives what its factors are to be multiplied by.
     #[inline(always)]
-    pub fn header(self, header: &impl Cells, error: f32x8<S>) -> f32x8<S> {
-        let keep = self.splat(header.lane(PENALTY)).mul_add(self.minus_rate, 1.0);
-        let old = header.load(self.simd);
-        let gradient = (-old).mul_add(header.lane(BIAS_PENALTY), error);
-        header.store(gradient.mul_add(self.bias_rate, old));
-        keep
+    pub fn header(self, header: &impl Cells, error: f32) -> f32x8<S> {
+        header.set_lane(BIAS, header.lane(BIAS) * header.lane(BIAS_KEEP) + self.rates.bias * error);
+        self.splat(header.lane(KEEP))
     }
 
     /// One step on a pair of rows, for an error that is already capped. Along the way it works out
@@ -92,13 +79,13 @@ impl<S: Simd> Stepper<S> {
     pub fn update<P: Cells, Q: Cells>(
         self,
         (p, q): (&[P], &[Q]),
-        error: f32x8<S>,
+        error: f32,
         (other_p, other_q): (&[P], &[Q]),
     ) -> f32x8<S> {
         let simd = self.simd;
         let mut sums = [self.splat(0.0); 2];
         let (keep_p, keep_q) = (self.header(&p[0], error), self.header(&q[0], error));
-        let pull = error * self.rates.factor;
+        let pull = self.splat(error * self.rates.factor);
         for c in 1..p.len() {
             let (old_p, old_q) = (p[c].load(simd), q[c].load(simd));
             sums = [other_p[c].load(simd).mul_add(other_q[c].load(simd), sums[1]), sums[0]];

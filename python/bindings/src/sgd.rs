@@ -122,9 +122,8 @@ pub fn runs_epoch(
         neighborhood,
     };
     let (vectors, threads) = (implicit.0.cast(), if hogwild { threads } else { 1 });
-    let epoch = if hogwild { Runs::hogwild_epoch } else { Runs::epoch };
     let (errors, penalty) = run(py, threads, work(runs.ratings.columns.len(), chunks), |exec| {
-        epoch(&runs, exec, tables, vectors, weights)
+        runs.epoch(exec, tables, vectors, weights, hogwild)
     })?;
     Ok((errors.squared, errors.absolute, penalty))
 }
