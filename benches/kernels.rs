@@ -20,9 +20,12 @@ const RATES: Rates = Rates { factor: 1e-4, bias: 1e-4, cap: 5.0 };
 const ROWS: usize = 2048;
 const EACH: usize = 64;
 
-fn table(rows: usize, stride: usize) -> Vec<Chunk> {
-    let mut table = vec![[0.0; LANES]; rows * stride];
+/// On a cache line, as the library's tables are.
+fn table(rows: usize, stride: usize) -> &'static mut [Chunk] {
     let width = stride * LANES;
+    let spare = vec![0.0f32; rows * width + 16].leak();
+    let start = spare.as_ptr().align_offset(64);
+    let table = spare[start..][..rows * width].as_chunks_mut().0;
     dense::fill_normal(Exec::serial(), 0, 0.1, LANES..width, width, table.as_flattened_mut());
     table.iter_mut().step_by(stride).for_each(|header| header[PACE] = 1.0);
     table
@@ -52,7 +55,7 @@ fn grid(criterion: &mut Criterion) {
                 row_bounds: bounds,
                 column_bounds: bounds,
             };
-            let (rows, columns) = (&mut table(side, stride), &mut table(side, stride));
+            let (rows, columns) = (table(side, stride), table(side, stride));
             group.bench_function(format!("{factors} factors in {cache}"), |bench| {
                 let exec = Exec::serial();
                 bench.iter(|| grid::epoch(exec, &plan, Tables { rows, columns, stride }, RATES, 0));
@@ -65,7 +68,7 @@ fn grid(criterion: &mut Criterion) {
 fn limits(criterion: &mut Criterion) {
     const COUNT: usize = 12 * 32;
     let mut group = criterion.benchmark_group("limit");
-    let (level, chunks) = (Exec::serial().level, &mut table(COUNT, 1));
+    let (level, chunks) = (Exec::serial().level, table(COUNT, 1));
     group.throughput(Throughput::Elements(100 * COUNT as u64));
     group.bench_function("multiply-adds", |bench| {
         bench.iter(|| {
@@ -100,9 +103,9 @@ fn by_row(criterion: &mut Criterion) {
     let values: Vec<_> = (0..ROWS * EACH).map(rating).collect();
     let ratings = Sparse { starts: &starts, columns: &items, values: &values };
     let order: Vec<_> = (0..ROWS as u32).collect();
-    let (rows, columns) = (&mut table(ROWS, stride), &mut table(ROWS, stride));
-    let (vectors, fixed) = (&mut table(ROWS, chunks), &table(ROWS, chunks));
-    let (weights, zeros) = (&mut table(ROWS, 2 * EACH / LANES), &[0.0; ROWS]);
+    let (rows, columns) = (table(ROWS, stride), table(ROWS, stride));
+    let (vectors, fixed) = (table(ROWS, chunks), &*table(ROWS, chunks));
+    let (weights, zeros) = (table(ROWS, 2 * EACH / LANES), &[0.0; ROWS]);
     let (actual, out) = (&vec![1.0; values.len()], &mut vec![0.0; values.len()]);
 
     let mut group = criterion.benchmark_group("32 factors");
@@ -132,7 +135,7 @@ fn by_row(criterion: &mut Criterion) {
     time("user steps", &mut || {
         gradient.user_epoch(exec, &order, Tables { rows, columns, stride }, false);
     });
-    let velocity = &mut table(ROWS, stride);
+    let velocity = table(ROWS, stride);
     time("batch gradient", &mut || {
         gradient.accelerate(exec, [rows, columns], stride, 0.5, velocity);
     });
@@ -141,7 +144,7 @@ fn by_row(criterion: &mut Criterion) {
     time("gibbs rows", &mut || {
         ridge.solve_rows(exec, vectors, false);
     });
-    let (norms, residuals) = (&[0.125; ROWS], &mut table(ROWS, chunks));
+    let (norms, residuals) = (&[0.125; ROWS], table(ROWS, chunks));
     let conditional =
         implicit::Conditional { raters: ratings, norms, beta: 1.0, noise: fixed, chunks };
     time("gibbs implicit", &mut || conditional.draw(exec, vectors, residuals));
