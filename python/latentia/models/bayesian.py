@@ -37,14 +37,16 @@ class BayesianMF(Model, FactorViews):
     """
 
     factors: int | None = None
-    epochs: int = 200
+    epochs: int | None = None
 
     def _trainer(self, job: Job, given: Settings) -> Trainer:
         summary = job.summary
         # Rows with a handful of ratings cannot tell many factors apart, but would pay for them.
         per_row = summary.count / (len(summary.users) + len(summary.items))
         factors = given["factors"] or (31 if per_row >= 16 else 15 if per_row >= 4 else 7)
-        return PosteriorTrainer(job, given | {"factors": factors})
+        # Little data leaves wide posteriors, whose mean takes more samples to find.
+        epochs = given["epochs"] or (400 if per_row >= 4 and summary.count <= 250_000 else 200)
+        return PosteriorTrainer(job, given | {"factors": factors, "epochs": epochs})
 
     def _layout(self, fitted: Fitted) -> Layout:
         width = fitted.users.factors.shape[1] + 1
