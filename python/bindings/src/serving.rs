@@ -20,6 +20,10 @@ impl FormIn<'_> {
     }
 }
 
+/// The items, the basis, the panels, their bounds, and the extremes.
+#[derive(FromPyObject)]
+pub struct CatalogueIn<'py>(In<'py, u32>, In<'py, f32>, In<'py, f32>, In<'py, f32>, [f32; 2]);
+
 /// What is allowed, what was seen, and each list's row of that.
 #[derive(FromPyObject)]
 pub struct FilterIn<'py>(Option<In<'py, bool>>, SparseIn<'py>, In<'py, u32>);
@@ -63,7 +67,7 @@ pub fn predict(
 pub fn top(
     py: Python,
     form: FormIn,
-    packed: (In<u32>, In<f32>, In<f32>, In<f32>, [f32; 2]),
+    packed: CatalogueIn,
     filter: FilterIn,
     mut out: ListsOut,
     threads: usize,
