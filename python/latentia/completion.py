@@ -53,7 +53,7 @@ def complete(
     known = Ratings(rows, columns, result[~gaps])
     factors = None if factors is None else check("factors", factors)
     if model is not None:
-        copy = type(require_model(model))(**model.get_params())
+        copy = require_model(model)._unfitted()
         if factors is not None:
             copy.set_params(factors=factors)
         result[gaps] = copy.fit(known).predict(*np.nonzero(gaps), clip=False)

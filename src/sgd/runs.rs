@@ -92,7 +92,7 @@ impl Runs<'_> {
         let rated = self.ratings.columns(user);
         let norm = (rated.len() as f32).sqrt().recip();
         let own = row(at.users, user, stride);
-        // Short rows on the stack stay in registers, which halves the time from one step to the next.
+        // Short rows on the stack stay in registers, which shortens the chain between steps.
         let mut short = [[0.0; LANES]; 4 * 5];
         let rows = owned(if stride <= 5 { &mut short } else { &mut scratch.rows });
         let part = |n: usize| -> &[Owned] { row(rows, n, stride) };

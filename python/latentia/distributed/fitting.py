@@ -20,7 +20,7 @@ from latentia.limits import MAX_EPOCHS, one_of, whole_number, within_memory
 from latentia.models.base import require_model
 from latentia.models.descent import DescentModel
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
-from latentia.training.loop import Callback, train
+from latentia.training.loop import Callback, require_callback, train
 from latentia.training.recipes import slower
 
 M = TypeVar("M", bound=BasicMF | RegularizedMF | BiasedMF | PMF)
@@ -60,8 +60,7 @@ def fit(
     every = whole_number("checkpoint_every", checkpoint_every, 1, MAX_EPOCHS)
     if not isinstance(checkpoint, str | os.PathLike | None):
         raise DataError(f"checkpoint must be a file name, not {checkpoint!r:.80}")
-    if callback is not None and not callable(callback):
-        raise DataError(f"callback must be a function, not {callback!r}")
+    require_callback(callback)
     choices = {"user": user, "item": item, "rating": rating, "time": time}
     read = partial(read_shards, client, source, choices, duplicates)
     pace = None

@@ -78,7 +78,7 @@ def compare(
     for train, test in k_folds(as_ratings(ratings), folds, seed):
         for name, model in named.items():
             started = perf_counter()
-            scores[name].append(evaluate(type(model)(**model.get_params()).fit(train), test))
+            scores[name].append(evaluate(model._unfitted().fit(train), test))
             seconds[name] += perf_counter() - started
     results = {}
     for name, each in scores.items():

@@ -24,7 +24,7 @@ from latentia.serving.lists import Request, flatten
 from latentia.serving.results import Recommendations
 from latentia.settings import flag
 from latentia.training.job import Job, resolved_scale
-from latentia.training.loop import Callback, train
+from latentia.training.loop import Callback, require_callback, train
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -57,8 +57,7 @@ class Model(Estimator, Method):
         given, threads = self._given(), self._threads()
         if given.get("patience") and validation is None:
             raise DataError("patience needs ratings to watch: pass fit(..., validation=)")
-        if callback is not None and not callable(callback):
-            raise DataError(f"callback must be a function, not {callback!r}")
+        require_callback(callback)
         job = Job.of(as_ratings(ratings, y), threads)
         summary = job.summary
         scale = resolved_scale(given["scale"], summary.low, summary.high)

@@ -37,6 +37,10 @@ class Estimator:
         vars(self).update(settings)
         return self
 
+    def _unfitted(self) -> Self:
+        """A new model with the same settings."""
+        return type(self)(**self.get_params())
+
     def _given(self) -> Settings:
         defaults = {each.name: each.default for each in fields(self)}
         given = checked(self.get_params(), defaults)

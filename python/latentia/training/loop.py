@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import inf, isfinite, sqrt
 from typing import Protocol
 
-from latentia.errors import DivergenceError
+from latentia.errors import DataError, DivergenceError
 from latentia.fitted import Fitted
 from latentia.history import History
 from latentia.metrics import Evaluation
@@ -29,6 +29,11 @@ class Trainer(Protocol):
 
     def fitted(self) -> Fitted:
         """The model as it stands, sharing no array that later epochs change."""
+
+
+def require_callback(callback: object) -> None:
+    if callback is not None and not callable(callback):
+        raise DataError(f"callback must be a function, not {callback!r}")
 
 
 def diverged(epoch: int) -> DivergenceError:
