@@ -4,16 +4,16 @@ use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use fearless_simd::{dispatch, f32x8, prelude::*};
+use latentia::data::sparse::Sparse;
+use latentia::linalg::ridge::Ridge;
 use latentia::neighbors::links::{LinkRates, Links};
 use latentia::neighbors::similarity::Similarity;
-use latentia::predict::{Form, Side};
-use latentia::ridge::Ridge;
-use latentia::sgd::gradient::Gradient;
-use latentia::sgd::grid::{self, Grid};
-use latentia::sgd::runs::{Neighborhood, Runs};
-use latentia::sgd::{PACE, Rates, Tables};
-use latentia::sparse::Sparse;
-use latentia::{Chunk, Exec, LANES, baseline, dense, implicit, metrics};
+use latentia::serve::predict::{Form, Side};
+use latentia::train::sgd::gradient::Gradient;
+use latentia::train::sgd::grid::{self, Grid};
+use latentia::train::sgd::runs::{Neighborhood, Runs};
+use latentia::train::sgd::{PACE, Rates, Tables};
+use latentia::{Chunk, Exec, LANES, linalg::dense, metrics, train::baseline, train::implicit};
 
 const RATES: Rates = Rates { factor: 1e-4, bias: 1e-4, cap: 5.0 };
 /// Users, and also items. Every user rates `EACH` items.

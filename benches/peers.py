@@ -7,7 +7,7 @@ import os
 import numpy as np
 
 import latentia as lt
-from latentia.arrays import UNKNOWN
+from latentia.kernels.arrays import UNKNOWN
 from latentia.metrics import HeldOut
 from timing import Absent
 

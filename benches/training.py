@@ -13,7 +13,7 @@ import numpy as np
 
 import latentia as lt
 import peers
-from latentia import _core
+from latentia import kernels
 from protocol import split, tenth
 from timing import header, race, row, run_sections
 
@@ -28,7 +28,7 @@ def duel(label, model, data, peer_fit, peer_rmse, rounds=5):
 
 
 def libmf():
-    header(f"BiasedMF against LIBMF, 20 epochs, {_core.simd_levels()[0]}", "Work", *COLUMNS)
+    header(f"BiasedMF against LIBMF, 20 epochs, {kernels.simd_levels()[0]}", "Work", *COLUMNS)
     ratios = {}
     for data in "ml-1m", "10M":
         peer, test = peers.Libmf(split(data)[0]), split(data)[1]
@@ -62,11 +62,11 @@ def chart(ratios, path):
 
 def avx2():
     """The same at the level that most machines have, where that is not the best here."""
-    if "avx2" in _core.simd_levels()[1:]:
-        _core.set_simd_level("avx2")
+    if "avx2" in kernels.simd_levels()[1:]:
+        kernels.set_simd_level("avx2")
         print("\nForced to AVX2:")
         libmf()
-        _core.set_simd_level(_core.simd_levels()[0])
+        kernels.set_simd_level(kernels.simd_levels()[0])
 
 
 def time_to_error(goal=0.845):

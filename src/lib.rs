@@ -5,21 +5,15 @@
 //! Indices out of range are the caller's fault and panic.
 #![deny(unsafe_code)]
 
-pub mod baseline;
-#[allow(unsafe_code)]
-mod cells;
-mod cholesky;
-pub mod dense;
+pub mod data;
 mod exec;
-pub mod ids;
-pub mod implicit;
+pub mod linalg;
 pub mod metrics;
 pub mod neighbors;
-pub mod predict;
-pub mod rank;
-pub mod ridge;
-pub mod sgd;
-pub mod sparse;
+pub mod serve;
+#[allow(unsafe_code)]
+mod simd;
+pub mod train;
 
 pub use exec::{Exec, levels};
 pub use fearless_simd::Level;

@@ -10,16 +10,16 @@ from unittest.mock import patch
 import numpy as np
 
 import latentia as lt
-from latentia import _core
-from latentia.arrays import LANES, UNKNOWN
+from latentia import kernels
 from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import LANES, UNKNOWN
 from latentia.serving import growth, lists
 from latentia.training import descent, gibbs, grid
 from reference import bayesian
 from reference.parameters import Parameters
 from reference.ratings import by_item, by_user
 
-LEVELS = _core.simd_levels()
+LEVELS = kernels.simd_levels()
 FACTORS = [1, 3, 8, 13, 21, 27, 37, 61, 67, 125]
 """Rows of each length that kernels unroll, and two that they do not (37 and 67)."""
 SUPPORT = lists._SUPPORT
@@ -28,11 +28,11 @@ THIN = growth.THIN
 
 @contextmanager
 def simd_level(name):
-    _core.set_simd_level(name)
+    kernels.set_simd_level(name)
     try:
         yield
     finally:
-        _core.set_simd_level(LEVELS[0])
+        kernels.set_simd_level(LEVELS[0])
 
 
 def as_ratings(ratings):

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latentia.arrays import UNKNOWN
 from latentia.data.ids import canonical, encode
 from latentia.errors import DataError
+from latentia.kernels.arrays import UNKNOWN
 
 
 def round_trip(column):

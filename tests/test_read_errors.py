@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from latentia.data.delimited import MAX_LINE
-from latentia.data.files import read_pairs, read_ratings
 from latentia.errors import DataError
+from latentia.io.delimited import MAX_LINE
+from latentia.io.files import read_pairs, read_ratings
 
 HEAD = "user,item,rating\n1,10,5\n"
 REFUSED = [

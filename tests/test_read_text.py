@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from latentia.data.files import read_pairs, read_ratings
 from latentia.errors import DataError, DataWarning
+from latentia.io.files import read_pairs, read_ratings
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:merged 3 ")
 ROWS = [(3, 10, 4.5), (1, 11, 3.0), (3, 12, 0.0)]
@@ -149,7 +149,7 @@ def test_pairs_keep_every_row(save):
 
 def test_heavy_libraries_wait(save):
     code = (
-        "import sys, latentia.data.files as f; assert 'pyarrow' not in sys.modules;"
+        "import sys, latentia.io.files as f; assert 'pyarrow' not in sys.modules;"
         "f.read_ratings(sys.argv[1]); assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, save('"a",b,1\n')], check=True)

@@ -3,9 +3,8 @@
 from importlib import import_module
 
 from latentia import datasets
-from latentia._core import VERSION as __version__
+from latentia.checks.settings import ByCount
 from latentia.completion import complete
-from latentia.data.files import read_ratings
 from latentia.data.ratings import Ratings
 from latentia.errors import (
     DataError,
@@ -19,6 +18,8 @@ from latentia.evaluation.accuracy import compare, cross_validate, evaluate
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.splits import train_test_split
 from latentia.history import History
+from latentia.io.files import read_ratings
+from latentia.kernels import VERSION as __version__
 from latentia.metrics import mae, mse, rmse
 from latentia.models.base import Model
 from latentia.models.baseline import Baseline
@@ -28,7 +29,6 @@ from latentia.models.knn import ItemKNN, UserKNN
 from latentia.models.koren import IntegratedModel, NeighborhoodModel
 from latentia.models.loading import load
 from latentia.serving.results import Recommendations
-from latentia.settings import ByCount
 
 __all__ = [
     "PMF",

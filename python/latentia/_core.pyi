@@ -1,4 +1,4 @@
-from latentia.arrays import Array, Codes, Counts, Doubles, Floats
+from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
 
 _Sparse = tuple[Counts, Codes, Floats]
 _Errors = tuple[float, float]

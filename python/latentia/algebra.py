@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import Array, Doubles, Floats, aligned_zeros, padded
+from latentia import kernels
 from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import Array, Doubles, Floats, aligned_zeros, padded
 
 
 def pad(matrix: Array) -> Floats:
@@ -21,7 +21,7 @@ def gram(rows: Array, threads: int) -> Doubles:
     """`rows.T @ rows`."""
     width = rows.shape[1]
     result = np.empty((padded(width), padded(width)))
-    _core.gram(pad(rows), result, threads)
+    kernels.gram(pad(rows), result, threads)
     return result[:width, :width]
 
 
@@ -30,14 +30,14 @@ def multiply(rows: Floats, matrix: Array, threads: int, out: Floats | None = Non
     full = np.zeros((rows.shape[1], padded(matrix.shape[1])), np.float32)
     full[: len(matrix), : matrix.shape[1]] = matrix
     out = aligned_zeros(len(rows), full.shape[1]) if out is None else out
-    _core.multiply(rows, full, out, threads)
+    kernels.multiply(rows, full, out, threads)
     return out
 
 
 def implicit_terms(rated: Sparse, vectors: Floats, threads: int) -> Floats:
     """For each row, the sum of its columns' vectors over the root of their number. Padded."""
     out = aligned_zeros(rated.size, padded(vectors.shape[1]))
-    _core.implicit_terms(rated, pad(vectors), out, threads)
+    kernels.implicit_terms(rated, pad(vectors), out, threads)
     return out
 
 
@@ -65,7 +65,7 @@ def ridge(
     weights = aligned_zeros(ratings.size, design.shape[1])
     shifts = np.zeros(len(design), np.float32)
     size, spreads = factors.shape[1] + bool(spreads[:, 0].any()), spreads.astype(np.float32)
-    _core.ridge(ratings, design, size, shifts, spreads, None, weights, False, threads)
+    kernels.ridge(ratings, design, size, shifts, spreads, None, weights, False, threads)
     if root is not None:
         weights = multiply(weights, root.T, threads)
     return weights[:, : factors.shape[1] + 1]

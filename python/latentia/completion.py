@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia import _core
+from latentia import kernels
 from latentia.algebra import ridge
-from latentia.arrays import Array, Codes, Doubles, Floats
+from latentia.checks.memory import within_memory
+from latentia.checks.settings import check
 from latentia.data.matrices import dense_with_gaps
 from latentia.data.ratings import Ratings
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
-from latentia.limits import within_memory
+from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.models.base import Model, require_model
-from latentia.settings import check
 
 _PARTS, _HELD_OUT = 12, 200
 """One part of the known cells is held out, or several in turn, until so many cells have been."""
@@ -81,7 +81,7 @@ class _Alternation:
     ) -> None:
         self.unit = sqrt(np.mean(np.square(values))) or 1.0
         self.rows, self.columns, self.values = rows, columns, values / self.unit
-        self.shape, self.threads = shape, _core.all_threads()
+        self.shape, self.threads = shape, kernels.all_threads()
 
     def _descend(self, factors: int, centre: float, cells: Array) -> Iterator[list[Floats]]:
         """The factors that some cells give, for each penalty from the strongest down."""
@@ -106,7 +106,7 @@ class _Alternation:
     def _predict(self, sides: list[Floats], centre: float, rows: Codes, columns: Codes) -> Doubles:
         out, zeros = np.empty(len(rows)), [np.zeros(n, np.float32) for n in self.shape]
         form = (centre, zeros[0], sides[0], zeros[1], sides[1])
-        _core.predict(form, 0, rows, columns, out, self.threads)
+        kernels.predict(form, 0, rows, columns, out, self.threads)
         return out
 
     def _try(self, factors: int, centre: float, folds: list[Array]) -> _Trial:
@@ -116,7 +116,7 @@ class _Alternation:
             error = 0.0
             for sides, held in zip(solutions, folds, strict=True):
                 predicted = self._predict(sides, centre, self.rows[held], self.columns[held])
-                error += _core.errors(self.values[held], predicted)[0]
+                error += kernels.errors(self.values[held], predicted)[0]
             if error <= best.error:
                 best = _Trial(error, factors, centre, level)
             elif level - best.level >= _PATIENCE:

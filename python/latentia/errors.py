@@ -8,54 +8,124 @@ from types import FrameType
 from typing import Any
 
 
-class LatentiaError(Exception):
-    """The base of every error that Latentia raises."""
+class Argument(str):
+    """The part of a message that names an argument, as Python spells it: `n`, `sep=`, `time=False`.
+
+    A message keeps such parts separate, so that the command line can show its own option instead.
+    """
+
+    @property
+    def name(self) -> str:
+        return self.partition("=")[0]
+
+
+class Message(Exception):
+    """An error or a warning whose text comes in parts, of which some may be an `Argument`."""
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return self.args
+
+    @property
+    def arguments(self) -> list[str]:
+        """The names of the arguments that the message speaks of."""
+        return [part.name for part in self.parts if isinstance(part, Argument)]
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.parts))
+
+
+class LatentiaError(Message):
+    """The base of every error that Latentia raises.
+
+    `arguments` lists the names of the arguments that the message speaks of.
+
+    Example:
+        >>> try:
+        ...     lt.BiasedMF(factors=0).fit(lt.datasets.synthetic(20, 10, 100))
+        ... except lt.LatentiaError as error:
+        ...     error.arguments
+        ['factors']
+    """
 
 
 class DataError(LatentiaError, ValueError):
-    """The ratings, an id or an argument cannot be used."""
+    """The data, an id or an argument cannot be used.
+
+    Example:
+        >>> lt.Ratings([], [], [])
+        Traceback (most recent call last):
+        latentia.errors.DataError: there are no ratings
+    """
 
 
 class RowError(DataError):
     """One row is at fault. A reader of files turns `row` into a line number."""
 
-    def __init__(self, row: int, problem: str) -> None:
-        super().__init__(row, problem)
+    def __init__(self, row: int, *problem: str) -> None:
+        super().__init__(row, *problem)
         self.row = row
         self.problem = problem
 
-    def __str__(self) -> str:
-        return f"row {self.row} (counting from 0): {self.problem}"
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return f"row {self.row} (counting from 0): ", *self.problem
 
 
 class DivergenceError(LatentiaError):
-    """Training blew up."""
+    """Training blew up, because a given learning rate was too high.
+
+    Example:
+        >>> lt.BiasedMF(learning_rate=50).fit(lt.datasets.synthetic(20, 10, 100))
+        Traceback (most recent call last):
+        latentia.errors.DivergenceError: training blew up in epoch 1: ...
+    """
 
 
 class ModelFileError(LatentiaError):
-    """A model file cannot be read or written."""
+    """A model file cannot be read or written.
+
+    Example:
+        >>> lt.load("absent")
+        Traceback (most recent call last):
+        latentia.errors.ModelFileError: cannot read absent: there is no such file
+    """
 
 
 class NotFittedError(LatentiaError, AttributeError):
-    """The model has not been fitted. It is an `AttributeError` so that `hasattr` works."""
+    """The model has not been fitted. It is an `AttributeError` so that `hasattr` works.
+
+    Example:
+        >>> lt.BiasedMF().predict("ann", "Heat")
+        Traceback (most recent call last):
+        latentia.errors.NotFittedError: this BiasedMF is not fitted: call fit first
+    """
 
 
 class MissingExtraError(LatentiaError, ImportError):
     """An optional package is not installed."""
 
 
-class DataWarning(UserWarning):
-    """Some input was skipped or merged."""
+class DataWarning(Message, UserWarning):
+    """Some input was skipped, merged or corrected.
+
+    Example:
+        >>> import warnings
+        >>> warnings.simplefilter("error", lt.DataWarning)
+        >>> lt.Ratings(["ann", "bo"], ["Heat", "Up"], [5, None])
+        Traceback (most recent call last):
+        latentia.errors.DataWarning: skipped 1 of 2 rows, which have no rating
+    """
 
 
-def warn(message: str) -> None:
-    """Warn at the first caller outside this package."""
+def warn(*parts: str) -> None:
+    """Give a `DataWarning` at the first caller outside this package."""
     package = os.path.dirname(__file__) + os.sep
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, DataWarning, stacklevel=level)
+    warnings.warn(DataWarning(*parts), stacklevel=level)
 
 
 def import_optional(module: str, requirement: str) -> Any:

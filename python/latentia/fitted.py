@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import Array, Codes, Counts, Doubles, Floats
+from latentia import kernels
+from latentia.checks.settings import Settings
 from latentia.data.ids import Ids
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
 from latentia.history import History
-from latentia.settings import Settings
+from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
 
 T = TypeVar("T")
 
@@ -87,7 +87,7 @@ class Fitted(_Remembering):
         out = np.empty(len(users))
         u, i = self.users, self.items
         form = (self.offset, u.biases, u.factors, i.biases, i.factors)
-        _core.predict(form, self.mean, users, items, out, threads)
+        kernels.predict(form, self.mean, users, items, out, threads)
         return out
 
     def clip(self, scores: Doubles) -> Doubles:

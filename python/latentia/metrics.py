@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import UNKNOWN, Codes, Doubles, plain
+from latentia import kernels
 from latentia.data.ids import Ids
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, plain
 
 _NEARLY_NONE = 0.15
 """A test set is refused when less than this share of both its rows and its ids is known."""
@@ -37,7 +37,7 @@ class HeldOut:
         self.values = test.values
 
     def measure(self, predicted: Doubles) -> Evaluation:
-        squared, absolute = _core.errors(self.values, predicted)
+        squared, absolute = kernels.errors(self.values, predicted)
         n = len(predicted)
         unknown = self.unknown_users, self.unknown_items
         return Evaluation(sqrt(squared / n), absolute / n, squared / n, n, *unknown)
@@ -67,7 +67,7 @@ def _means(actual: Any, predicted: Any) -> tuple[float, float]:
     if actual.shape != predicted.shape or not actual.size:
         shapes = f"{actual.shape} and {predicted.shape}"
         raise DataError(f"actual and predicted must have one shape and not be empty, not {shapes}")
-    squared, absolute = _core.errors(actual, predicted)
+    squared, absolute = kernels.errors(actual, predicted)
     if not isfinite(squared):
         raise DataError("actual and predicted must be finite, with no NaN")
     return squared / actual.size, absolute / actual.size

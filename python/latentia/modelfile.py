@@ -10,15 +10,15 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from latentia.arrays import Array, plain
-from latentia.atomic import replacing
+from latentia.checks.arguments import real_number
+from latentia.checks.settings import ByCount, Settings
 from latentia.data.ids import Ids
 from latentia.data.sparse import Sparse, count
 from latentia.errors import DataError, ModelFileError
 from latentia.fitted import Fitted, Rows
 from latentia.history import History
-from latentia.limits import real_number
-from latentia.settings import ByCount, Settings
+from latentia.io.atomic import replacing
+from latentia.kernels.arrays import Array, plain
 
 FORMAT = 1
 _KEY = "latentia"

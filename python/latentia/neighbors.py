@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import UNKNOWN, Codes, Doubles, Floats
+from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.fitted import Fitted, Rows
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 
 SHRINKAGE = 100.0
 
@@ -74,7 +74,7 @@ class Comparer:
         """The positive similarities of some rows to all, and zero for the rest."""
         similarity = self.similarity(kind)
         table = np.empty((len(rows), similarity[2]), np.float32)
-        _core.similarities(similarity, rows, table, self.threads)
+        kernels.similarities(similarity, rows, table, self.threads)
         return table
 
 

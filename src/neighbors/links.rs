@@ -3,8 +3,8 @@
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use super::by_row;
-use crate::cells::Cells;
-use crate::sparse::Sparse;
+use crate::data::sparse::Sparse;
+use crate::simd::cells::Cells;
 use crate::{Chunk, Exec, LANES};
 
 /// Each item's neighbours, padded with `UNKNOWN`. Its weights are a row of `w`, then a row of `c`.

@@ -4,8 +4,8 @@ pub mod links;
 pub mod similarity;
 pub mod votes;
 
+use crate::data::sparse::Sparse;
 use crate::exec::pieces;
-use crate::sparse::Sparse;
 
 /// A job for each row that has queries, with the part of `out` that answers them.
 fn by_row<'a>(queries: Sparse, out: &'a mut [f64]) -> impl Iterator<Item = (usize, &'a mut [f64])> {

@@ -2,10 +2,10 @@
 
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
-use crate::cells::Cells;
+use crate::data::sparse::Sparse;
 use crate::exec::batches;
-use crate::rank::{Best, Lists};
-use crate::sparse::Sparse;
+use crate::serve::rank::{Best, Lists};
+use crate::simd::cells::Cells;
 use crate::{Chunk, Exec, LANES};
 
 /// The cosine over common columns, shrunk by `(c - 1) / (c - 1 + shrinkage)` for `c` of them.

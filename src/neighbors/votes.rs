@@ -3,7 +3,7 @@
 use super::by_row;
 use super::similarity::Similarity;
 use crate::Exec;
-use crate::sparse::Sparse;
+use crate::data::sparse::Sparse;
 
 /// Where the similarities of a query's row come from.
 pub enum Source<'a> {

@@ -1,8 +1,8 @@
 //! Baselines, regressions, and the pieces of the Gibbs sampler.
 
-use latentia::implicit::{self, Conditional};
-use latentia::ridge::Ridge;
-use latentia::{LANES, baseline, dense};
+use latentia::linalg::ridge::Ridge;
+use latentia::train::implicit::{self, Conditional};
+use latentia::{LANES, linalg::dense, train::baseline};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};

@@ -1,7 +1,7 @@
 //! NumPy arrays borrowed as slices.
 
 use bytemuck::Pod;
-use latentia::sparse::Sparse;
+use latentia::data::sparse::Sparse;
 use numpy::{Element, PyReadonlyArrayDyn, PyReadwriteArrayDyn, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -1,6 +1,6 @@
 //! Ids, grouping and metrics.
 
-use latentia::{ids, metrics, sparse};
+use latentia::{data::ids, data::sparse, metrics};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 

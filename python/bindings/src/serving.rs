@@ -1,8 +1,8 @@
 //! Predictions and lists.
 
-use latentia::predict::{Form, Side};
-use latentia::rank::tiles::{self, Catalogue};
-use latentia::rank::{self, Filter, Lists};
+use latentia::serve::predict::{Form, Side};
+use latentia::serve::rank::tiles::{self, Catalogue};
+use latentia::serve::rank::{self, Filter, Lists};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};

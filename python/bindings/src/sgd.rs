@@ -2,11 +2,11 @@
 
 use latentia::LANES;
 use latentia::neighbors::links::LinkRates;
-use latentia::sgd::gradient::Gradient;
-use latentia::sgd::grid::{self, Grid};
-use latentia::sgd::plan::{self, Layout};
-use latentia::sgd::runs::{Neighborhood, Runs};
-use latentia::sgd::{self, Rates, Tables};
+use latentia::train::sgd::gradient::Gradient;
+use latentia::train::sgd::grid::{self, Grid};
+use latentia::train::sgd::plan::{self, Layout};
+use latentia::train::sgd::runs::{Neighborhood, Runs};
+use latentia::train::sgd::{self, Rates, Tables};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};

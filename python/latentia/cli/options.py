@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from latentia.data.files import read_ratings
 from latentia.data.ratings import Ratings
+from latentia.io.files import read_ratings
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `latentia train`.")]
 Length = Annotated[int, Option("-n", min=1, metavar="N", help="The length of a list.")]

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Option
 
-from latentia.atomic import replacing
 from latentia.errors import LatentiaError
+from latentia.io.atomic import replacing
 
 ROWS = 1 << 17
 """About as many rows are held at a time."""

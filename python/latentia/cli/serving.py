@@ -9,14 +9,14 @@ import numpy as np
 from typer import Argument, BadParameter, Option
 
 import latentia as lt
-from latentia.arrays import UNKNOWN, Array
 from latentia.cli.options import Length, ModelFile, PairReader, Threads
 from latentia.cli.output import ROWS, Output
-from latentia.data.files import read_pairs
 from latentia.data.ids import Ids
+from latentia.data.table import arrow_column
 from latentia.errors import warn
+from latentia.io.files import read_pairs
+from latentia.kernels.arrays import UNKNOWN, Array
 from latentia.progress import counting
-from latentia.serving.results import arrow_column
 
 Unknown = Annotated[
     Literal["fallback", "error"],

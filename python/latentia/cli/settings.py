@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
+from latentia.checks.settings import Settings, check
 from latentia.cli.options import Threads
 from latentia.models import MODELS
 from latentia.models.base import Model
-from latentia.settings import Settings, check
 
 NAMES = ", ".join(MODELS)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import Array
+from latentia.kernels.arrays import Array
 
 
 def is_text(column: Any) -> bool:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import Array
 from latentia.data import arrow
 from latentia.data.values import GAP, NUMBER
+from latentia.kernels.arrays import Array
 
 MISSING, UNREADABLE, AMBIGUOUS = 1, 2, 3
 FAULTS = {

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import UNKNOWN, Array, Codes, plain, read_only
+from latentia import kernels
+from latentia.checks.limits import MAX_IDS
 from latentia.data import arrow
 from latentia.data.sequences import Factorized, as_column
 from latentia.data.sparse import count
 from latentia.errors import DataError, RowError
-from latentia.limits import MAX_IDS
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, plain, read_only
 
 Id = int | str
 _INT64 = range(-(2**63), 2**63)
@@ -154,7 +154,7 @@ def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Co
     integers = _integers(column)
     if integers is not None:
         integers = integers if keep is None else integers[keep]
-        ids = Ids(_core.distinct(integers), kind)
+        ids = Ids(kernels.distinct(integers), kind)
         return ids, ids.find(integers)
 
     named, positions = _named(column, kind, keep)
@@ -185,7 +185,7 @@ class Ids:
         self.kind = kind
         self.integral = bool(labels.dtype == np.int64)
         # Made on first use. `cached_property` has a lock, which a fork could copy while it is held.
-        self._table: _core.IdTable | None = None
+        self._table: kernels.IdTable | None = None
         self._texts: dict[str, int] | None = None
 
     def __len__(self) -> int:
@@ -195,9 +195,9 @@ class Ids:
         return Ids, (self.labels, self.kind)
 
     @property
-    def _by_integer(self) -> _core.IdTable:
+    def _by_integer(self) -> kernels.IdTable:
         if self._table is None:
-            self._table = _core.IdTable(self.labels)
+            self._table = kernels.IdTable(self.labels)
         return self._table
 
     @property
@@ -237,7 +237,7 @@ class Ids:
             named, positions = _named(column, self.kind)
             return self.find_canonical(named).take(positions)
         codes = np.empty(len(integers), np.uint32)
-        self._by_integer.find_all(integers, codes, _core.all_threads())
+        self._by_integer.find_all(integers, codes, kernels.all_threads())
         return codes
 
     def translate(self, other: "Ids") -> Codes:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import Array, Doubles
+from latentia.checks.memory import require_memory, within_memory
 from latentia.data.values import rating_values
 from latentia.errors import DataError, RowError, warn
-from latentia.limits import require_memory, within_memory
+from latentia.kernels.arrays import Array, Doubles
 
 
 def is_sparse(matrix: Any) -> bool:
@@ -30,7 +30,7 @@ def known_cells(matrix: Any, missing: float | None) -> tuple[Array, Array, Doubl
         values = _with_gaps(entries.data, missing)
     except RowError as error:
         raise DataError(
-            f"cell ({rows[error.row]}, {columns[error.row]}): {error.problem}"
+            f"cell ({rows[error.row]}, {columns[error.row]}): ", *error.problem
         ) from None
     known = ~np.isnan(values)
     return rows[known], columns[known], values[known]
@@ -63,7 +63,7 @@ def dense_with_gaps(matrix: Any, missing: float | None = None) -> Doubles:
     try:
         dense = _with_gaps(flat, missing).reshape(array.shape)
     except RowError as error:
-        raise DataError(f"cell {divmod(error.row, array.shape[1])}: {error.problem}") from None
+        raise DataError(f"cell {divmod(error.row, array.shape[1])}: ", *error.problem) from None
     if masked:
         dense[np.ma.getmaskarray(matrix)] = np.nan
     elif missing is None and not dense.all() and not np.isnan(dense).any():

@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import Array, Codes, Doubles, read_only
+from latentia import kernels
+from latentia.checks.arguments import one_of
+from latentia.checks.limits import MAX_RATINGS
+from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
 from latentia.data.frames import frame_rows
 from latentia.data.ids import Ids, encode
@@ -15,7 +17,7 @@ from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
 from latentia.data.values import rating_values
 from latentia.errors import DataError, RowError, warn
-from latentia.limits import MAX_RATINGS, one_of, within_memory
+from latentia.kernels.arrays import Array, Codes, Doubles, read_only
 
 
 class Side(NamedTuple):
@@ -83,7 +85,7 @@ class Ratings:
         users, items = self.user_side.codes, self.item_side.codes
         # Row numbers travel through the sort as the bits of the values.
         numbers = np.arange(len(self), dtype=np.uint32).view(np.float32)
-        by_user = Sparse.group(users, items, numbers, self.n_users, _core.all_threads())
+        by_user = Sparse.group(users, items, numbers, self.n_users, kernels.all_threads())
         rows = by_user.values.view(np.uint32)[by_user.repeated(self.n_items)]
         if not len(rows):
             return

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import Array
 from latentia.data import arrow
 from latentia.errors import DataError
+from latentia.kernels.arrays import Array
 
 
 @dataclass

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import UNKNOWN, Array, Codes, Counts, Floats, plain
+from latentia import kernels
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts, Floats, plain
 
 
 def count(codes: Codes, size: int) -> Counts:
     """How often each code occurs."""
     counts = np.zeros(size, np.int64)
-    _core.count(codes, counts)
+    kernels.count(codes, counts)
     return counts
 
 
@@ -28,7 +28,7 @@ class Sparse(NamedTuple):
         grouped = cls(
             np.empty(size + 1, np.int64), np.empty(length, np.uint32), np.empty(length, np.float32)
         )
-        _core.group(rows, columns, plain(values, np.float32), grouped, threads)
+        kernels.group(rows, columns, plain(values, np.float32), grouped, threads)
         return grouped
 
     @property
@@ -58,7 +58,7 @@ class Sparse(NamedTuple):
         """Some distinct columns, as the rows of a new matrix."""
         slots = np.full(width, UNKNOWN, np.uint32)
         slots[columns] = np.arange(len(columns))
-        found = _core.positions(self.columns, slots != UNKNOWN, threads)
+        found = kernels.positions(self.columns, slots != UNKNOWN, threads)
         rows = (np.searchsorted(self.starts, found, "right") - 1).astype(np.uint32)
         keys = slots[self.columns[found]]
         return Sparse.group(keys, rows, self.values[found], len(columns), threads)
@@ -69,7 +69,7 @@ class Sparse(NamedTuple):
         np.copyto(counts[: self.size], self.counts(), where=counts[: self.size] == 0)
         starts = np.concatenate(([0], np.cumsum(counts)))
         out = Sparse(starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32))
-        _core.patch(self, patch, out, threads)
+        kernels.patch(self, patch, out, threads)
         return out
 
     def holding(self, values: Array) -> "Sparse":
@@ -79,7 +79,7 @@ class Sparse(NamedTuple):
     def repeated(self, width: int) -> Array:
         """Which entries share their row and column with another."""
         flags = np.zeros(len(self.columns), np.bool_)
-        _core.mark_repeats(self, width, flags)
+        kernels.mark_repeats(self, width, flags)
         return flags
 
 

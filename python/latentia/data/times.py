@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import Array
 from latentia.data import arrow
 from latentia.data.dates import FAULTS, MISSING, read_times
 from latentia.data.sequences import as_column
 from latentia.errors import DataError, RowError
+from latentia.kernels.arrays import Array
 
 _REMEDY = "give times as numbers or like 2024-01-31 13:05, or read with time=False to go by row"
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import Array, Doubles
+from latentia.checks.limits import MAX_MAGNITUDE
 from latentia.data import arrow
 from latentia.data.sequences import as_column
 from latentia.errors import DataError, RowError
-from latentia.limits import MAX_MAGNITUDE
+from latentia.kernels.arrays import Array, Doubles
 
 GAP = r"|nan|na|n/a|#n/a|<na>|nat|null|none|\\n"
 """How NumPy, pandas, R, spreadsheets and databases write a missing value."""

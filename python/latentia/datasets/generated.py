@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import Array, Codes
+from latentia import kernels
+from latentia.checks.arguments import whole_number
+from latentia.checks.limits import MAX_IDS, MAX_RATINGS
+from latentia.checks.memory import require_memory, within_memory
+from latentia.checks.settings import check
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
-from latentia.limits import MAX_IDS, MAX_RATINGS, require_memory, whole_number, within_memory
-from latentia.settings import check
+from latentia.kernels.arrays import Array, Codes
 
 _FACTORS = 8
 
@@ -39,7 +41,7 @@ def synthetic(
 
     values = np.empty(ratings)
     form = (3.5, *side(users, 0.35), *side(items, 0.45))
-    _core.predict(form, 0, who, what, values, _core.all_threads())
+    kernels.predict(form, 0, who, what, values, kernels.all_threads())
     values += 0.7 * random.standard_normal(ratings, np.float32)
     return Ratings(who, what, np.clip(np.rint(values, out=values), 1, 5, out=values))
 

@@ -3,10 +3,10 @@
 import os
 import sys
 
-from latentia.data.files import read_ratings
+from latentia.checks.arguments import one_of
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError, import_optional
-from latentia.limits import one_of
+from latentia.io.files import read_ratings
 
 URL = "https://files.grouplens.org/datasets/movielens/"
 TERMS = "https://grouplens.org/datasets/movielens/"

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 
 from distributed import Client
 
+from latentia.checks.arguments import one_of, whole_number
+from latentia.checks.limits import MAX_EPOCHS
+from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
-from latentia.data.files import Path
 from latentia.data.sparse import Sparse
 from latentia.distributed.shards import read_shards, some_rows
 from latentia.distributed.trainer import ClusterTrainer
@@ -16,7 +18,7 @@ from latentia.distributed.workers import aligned, aligned_rows, releasing, requi
 from latentia.errors import DataError, DivergenceError
 from latentia.fitted import Fitted
 from latentia.history import History
-from latentia.limits import MAX_EPOCHS, one_of, whole_number, within_memory
+from latentia.io.files import Path
 from latentia.models.base import require_model
 from latentia.models.descent import DescentModel
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF

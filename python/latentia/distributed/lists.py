@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from distributed import Client
 
-from latentia.atomic import replacing
+from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
-from latentia.data.files import Path
 from latentia.data.sparse import EMPTY, Sparse
 from latentia.distributed.pieces import read_pieces
 from latentia.distributed.shards import column, shard_count, shuffle, some_rows, survey
@@ -27,7 +26,8 @@ from latentia.distributed.workers import (
 )
 from latentia.errors import DataError, warn
 from latentia.fitted import Fitted, Rows
-from latentia.limits import within_memory
+from latentia.io.atomic import replacing
+from latentia.io.files import Path
 from latentia.models import arguments
 from latentia.models.base import Model, require_model
 from latentia.serving.lists import Request

@@ -13,13 +13,13 @@ from distributed import Client
 
 from latentia.data import arrow
 from latentia.data.columns import Choice, Columns, pick_columns
-from latentia.data.files import MissingFileError
 from latentia.data.frames import named_columns, sample_of
 from latentia.data.ids import Ids, encode
 from latentia.data.sequences import as_column
 from latentia.data.values import rating_values
 from latentia.distributed.workers import Future, submit
 from latentia.errors import DataError, RowError
+from latentia.io.files import MissingFileError
 
 Choices = dict[str, Choice]
 
@@ -37,8 +37,8 @@ class Origin(NamedTuple):
     """With the rows that have no rating."""
     time_doubt: str | None = None
 
-    def locate(self, row: int, problem: str) -> DataError:
-        return DataError(f"{self.name}, {RowError(self.first + row, problem)}")
+    def locate(self, row: int, *problem: str) -> DataError:
+        return DataError(f"{self.name}, ", *RowError(self.first + row, *problem).parts)
 
 
 class Piece(NamedTuple):
@@ -79,7 +79,7 @@ def _naming(origin: Origin) -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        raise origin.locate(error.row, error.problem) from None
+        raise origin.locate(error.row, *error.problem) from None
     except DataError as error:
         raise DataError(f"{origin.name}: {error}") from None
     except (OSError, pa.ArrowException) as error:

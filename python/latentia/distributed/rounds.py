@@ -15,10 +15,10 @@ import numpy as np
 from dask.utils import funcname
 from distributed import Client
 
-from latentia import _core
-from latentia.arrays import Array, Codes, Counts, Doubles, Floats, aligned_zeros
+from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.distributed.workers import Future, addresses, aligned, submit, threads
+from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats, aligned_zeros
 from latentia.training.grid import Bands, GridTrainer, Plan
 from latentia.training.loop import Totals
 
@@ -160,11 +160,11 @@ def _meet(
     span = slice(block * side, (block + 1) * side + 1)
     parts = plan.entries, plan.starts[:, span], plan.row_bounds, plan.column_bounds[span]
     square, tables = Plan(*map(aligned, parts)), (_copy(held.users), _copy(items))
-    errors = _core.grid_epoch(square, tables, rates, salt, False, threads())
+    errors = kernels.grid_epoch(square, tables, rates, salt, False, threads())
     penalties: tuple[float, ...] = ()
     if (turn + 1) * side == len(plan.column_bounds) - 1:
         penalties = tuple(
-            _core.settle(table[start:end], threads())
+            kernels.settle(table[start:end], threads())
             for table, bounds in zip(tables, square[2:], strict=True)
             for start, end in pairwise(bounds - bounds[0])
         )

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 from distributed import Client
 
-from latentia.arrays import UNKNOWN, Codes, Counts
 from latentia.data import arrow
 from latentia.data.ids import Ids, encode
 from latentia.data.ratings import Ratings
@@ -22,6 +21,7 @@ from latentia.distributed.pieces import Choices, Origin, Piece, read_pieces
 from latentia.distributed.workers import Future, addresses, aligned, aligned_ids, submit, threads
 from latentia.errors import DataError, DataWarning, RowError
 from latentia.fitted import Rows
+from latentia.kernels.arrays import UNKNOWN, Codes, Counts
 from latentia.training.job import Summary
 
 _SHARD = 1 << 22
@@ -155,7 +155,7 @@ def _merged(
         )
     except RowError as error:
         origin = origins[np.cumsum(list(map(len, tables))).searchsorted(error.row, "right")]
-        raise origin.locate(table["row"][error.row].as_py(), error.problem) from None
+        raise origin.locate(table["row"][error.row].as_py(), *error.problem) from None
     who = users.translate(ratings.user_side.ids)[ratings.user_side.codes]
     what = items.translate(ratings.item_side.ids)[ratings.item_side.codes]
     values = ratings.values

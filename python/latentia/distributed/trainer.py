@@ -11,15 +11,15 @@ from math import isfinite
 import numpy as np
 from distributed import Client
 
-from latentia import _core, modelfile
-from latentia.arrays import LANES
-from latentia.data.files import Path
+from latentia import kernels, modelfile
 from latentia.data.sparse import EMPTY, Sparse
 from latentia.distributed.rounds import Rounds
 from latentia.distributed.shards import Sharded
 from latentia.distributed.workers import releasing, submit
 from latentia.errors import DataError, LatentiaError, warn
 from latentia.fitted import Fitted
+from latentia.io.files import Path
+from latentia.kernels.arrays import LANES
 from latentia.models.descent import DescentModel
 from latentia.training.descent import BIAS
 from latentia.training.grid import GridTrainer
@@ -134,7 +134,7 @@ class ClusterTrainer(GridTrainer):
     def _fingerprint(self, model: str) -> str:
         summary = self.job.summary
         ids = summary.users.labels.tolist(), summary.items.labels.tolist()
-        facts = _core.VERSION, model, self.given, self.settings, self.size, self.digest, ids
+        facts = kernels.VERSION, model, self.given, self.settings, self.size, self.digest, ids
         return hashlib.sha256(json.dumps(facts, default=vars).encode()).hexdigest()
 
     def _save(self, path: Path) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 import dask
 from distributed import Client, get_worker
 
-from latentia.arrays import Array, plain
 from latentia.data.ids import Ids
 from latentia.errors import DataError
 from latentia.fitted import Rows
+from latentia.kernels.arrays import Array, plain
 
 Future = Any
 

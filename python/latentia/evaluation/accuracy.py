@@ -7,15 +7,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from latentia.arrays import Array
+from latentia.checks.memory import within_memory
 from latentia.data.sequences import is_single
 from latentia.data.sources import as_ratings
+from latentia.data.table import Table
 from latentia.errors import DataError
 from latentia.evaluation.splits import k_folds
-from latentia.limits import within_memory
+from latentia.kernels.arrays import Array
 from latentia.metrics import Evaluation
 from latentia.models.base import Model, require_model
-from latentia.serving.results import Table
 
 
 @within_memory

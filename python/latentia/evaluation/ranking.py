@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import UNKNOWN, Codes
+from latentia.checks.arguments import real_number, whole_number
+from latentia.checks.limits import MAX_LIST
+from latentia.checks.memory import within_memory
 from latentia.data.sources import as_ratings
 from latentia.errors import DataError
 from latentia.fitted import Rows
-from latentia.limits import MAX_LIST, real_number, whole_number, within_memory
+from latentia.kernels.arrays import UNKNOWN, Codes
 from latentia.metrics import HeldOut
 from latentia.models.base import Model, require_model
 from latentia.serving.lists import Request, by_factors

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import Array
+from latentia.checks.arguments import one_of, real_number, whole_number
+from latentia.checks.memory import within_memory
+from latentia.checks.settings import check
 from latentia.data.ratings import Ratings
 from latentia.data.sources import as_ratings
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
-from latentia.limits import one_of, real_number, whole_number, within_memory
-from latentia.settings import check
+from latentia.kernels.arrays import Array
 
 
 def _parts(ratings: Ratings, in_test: Array) -> tuple[Ratings, Ratings]:

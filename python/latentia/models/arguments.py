@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import UNKNOWN, Array, Codes
+from latentia.checks.arguments import one_of, whole_number
+from latentia.checks.limits import MAX_LIST, MAX_RATINGS
 from latentia.data.ids import Ids, canonical, encode
 from latentia.data.sequences import is_single
 from latentia.data.sources import as_pairs
 from latentia.errors import DataError
 from latentia.fitted import Fitted
-from latentia.limits import MAX_LIST, MAX_RATINGS, one_of, whole_number
+from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.serving.lists import Request
 
 

@@ -8,13 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from latentia.arrays import UNKNOWN, Codes
+from latentia.checks.arguments import flag, whole_number
+from latentia.checks.limits import MAX_LIST
+from latentia.checks.memory import within_memory
 from latentia.data.ratings import Ratings
 from latentia.data.sources import as_ratings
 from latentia.data.sparse import EMPTY
 from latentia.errors import DataError, warn
 from latentia.fitted import Fitted
-from latentia.limits import MAX_LIST, whole_number, within_memory
+from latentia.kernels.arrays import UNKNOWN, Codes
 from latentia.metrics import Evaluation, HeldOut
 from latentia.models import arguments
 from latentia.models.estimator import Estimator
@@ -22,7 +24,6 @@ from latentia.models.method import Method
 from latentia.serving import growth
 from latentia.serving.lists import Request, flatten
 from latentia.serving.results import Recommendations
-from latentia.settings import flag
 from latentia.training.job import Job, resolved_scale
 from latentia.training.loop import Callback, require_callback, train
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from latentia.checks.settings import Settings, both
 from latentia.data.sparse import Sparse
 from latentia.fitted import Fitted
 from latentia.models.base import Model
 from latentia.models.estimator import FactorViews
 from latentia.serving.growth import Prior
-from latentia.settings import Settings, both
 from latentia.training.baseline import DAMPING, BaselineTrainer
 from latentia.training.job import Job
 from latentia.training.loop import Trainer

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from latentia.algebra import implicit_terms, used_only
-from latentia.arrays import Codes, Doubles
+from latentia.checks.arguments import flag
+from latentia.checks.memory import within_memory
+from latentia.checks.settings import Settings
 from latentia.data.sparse import Sparse
 from latentia.fitted import Fitted
-from latentia.limits import within_memory
+from latentia.kernels.arrays import Codes, Doubles
 from latentia.models import arguments
 from latentia.models.base import Model
 from latentia.models.estimator import FactorViews
 from latentia.models.method import Layout
 from latentia.serving.growth import Prior
-from latentia.settings import Settings, flag
 from latentia.training.job import Job
 from latentia.training.loop import Trainer
 from latentia.training.posterior import PosteriorTrainer

@@ -8,14 +8,14 @@ from typing import ClassVar
 import numpy as np
 
 from latentia.algebra import implicit_terms, used_only
-from latentia.arrays import Floats
+from latentia.checks.settings import Penalties, Settings
 from latentia.data.sparse import EMPTY, Sparse
 from latentia.errors import DivergenceError
 from latentia.fitted import Fitted, Rows
+from latentia.kernels.arrays import Floats
 from latentia.models.base import Model
 from latentia.models.method import Layout
 from latentia.serving.growth import Prior
-from latentia.settings import Penalties, Settings
 from latentia.training.descent import Descent
 from latentia.training.grid import GridTrainer
 from latentia.training.job import Job

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from latentia import _core
-from latentia.arrays import Array, Floats, read_only
+from latentia import kernels
+from latentia.checks.settings import Settings, check, checked
 from latentia.errors import DataError, NotFittedError
 from latentia.fitted import Fitted
 from latentia.history import History
-from latentia.settings import Settings, check, checked
+from latentia.kernels.arrays import Array, Floats, read_only
 
 LOCAL = ("threads", "progress")
 """Settings of the machine, not of the model: they change no result, and are not saved."""
@@ -47,7 +47,9 @@ class Estimator:
         return {name: value for name, value in given.items() if name not in LOCAL}
 
     def _threads(self) -> int:
-        return _core.all_threads() if self.threads is None else int(check("threads", self.threads))
+        return (
+            kernels.all_threads() if self.threads is None else int(check("threads", self.threads))
+        )
 
     def __repr__(self) -> str:
         shown = [

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from latentia.arrays import Doubles
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
 from latentia.fitted import Fitted
+from latentia.kernels.arrays import Doubles
 from latentia.models import arguments
 from latentia.models.base import Model
 from latentia.neighbors import deviations

@@ -7,9 +7,9 @@ With the error `e = r - prediction`, the rate `g` and the penalty `l`, one step 
 
 from dataclasses import dataclass
 
+from latentia.checks.settings import ByCount
 from latentia.models.descent import WithBiases, WithFactors, WithImplicit, WithPenalty, WithSteps
 from latentia.models.estimator import FactorViews
-from latentia.settings import ByCount
 from latentia.training.recipes import Recipe
 from latentia.training.runs import RunsTrainer
 

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import Codes, Doubles, Floats
+from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.fitted import Fitted
+from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.models.baseline import DampedMeans
 from latentia.models.explaining import Explaining
 from latentia.neighbors import SHRINKAGE, Comparer, Similarity, queries, scatter
@@ -41,7 +41,7 @@ class _KNN(DampedMeans):
         source, voters = self._source(Comparer(fitted, threads), asked)
         votes = np.empty(len(positions))
         neighbors, damping = fitted.settings["neighbors"], fitted.settings["damping"]
-        _core.votes(source, voters, neighbors, damping, asked, votes, threads)
+        kernels.votes(source, voters, neighbors, damping, asked, votes, threads)
         return fitted.predict(users, items, threads) + scatter(votes, positions, len(users))
 
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import UNKNOWN, Codes, Doubles, padded
+from latentia import kernels
+from latentia.checks.settings import ByCount, both
 from latentia.data.sparse import Sparse
 from latentia.fitted import Fitted
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, padded
 from latentia.models.descent import WithBiases, WithImplicit
 from latentia.models.explaining import Explaining
 from latentia.models.method import Layout
 from latentia.neighbors import SHRINKAGE, deviations, queries, scatter
-from latentia.settings import ByCount, both
 from latentia.training.baseline import DAMPING
 from latentia.training.recipes import Recipe
 from latentia.training.runs import LinksTrainer
@@ -67,7 +67,7 @@ class NeighborhoodModel(WithBiases, Explaining):
         asked = asked._replace(starts=np.append(asked.starts[active], len(positions)))
         own = deviations(fitted, fitted.ratings("predict").take(active), active)
         terms, extras = np.empty(len(positions)), fitted.items.extras
-        _core.link_terms(extras["neighbors"], extras["weights"], own, asked, terms, threads)
+        kernels.link_terms(extras["neighbors"], extras["weights"], own, asked, terms, threads)
         return fitted.predict(users, items, threads) + scatter(terms, positions, len(users))
 
     def _solve(

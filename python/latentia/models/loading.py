@@ -3,8 +3,8 @@
 import os
 from dataclasses import replace
 
+from latentia.checks.memory import within_memory
 from latentia.errors import ModelFileError
-from latentia.limits import within_memory
 from latentia.models import MODELS
 from latentia.models.base import Model
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from latentia import _core
+from latentia import kernels
 from latentia.algebra import ridge
-from latentia.arrays import Codes, Doubles, Floats
+from latentia.checks.settings import Settings
 from latentia.data.sparse import Sparse
 from latentia.fitted import Fitted, Rows
+from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.neighbors import Comparer
 from latentia.serving import lists
 from latentia.serving.growth import Prior
 from latentia.serving.lists import Lists, Request
-from latentia.settings import Settings
 from latentia.training.job import Job
 from latentia.training.loop import Trainer
 
@@ -66,7 +66,7 @@ class Method(ABC):
             return lists.alike(rows, request, self._typical(rows), threads)
         similarity = Comparer(fitted, threads).similarity(kind)
         found = request.room()
-        _core.nearest(similarity, request.users, found, threads)
+        kernels.nearest(similarity, request.users, found, threads)
         return found
 
     def _solve(

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.arrays import UNKNOWN, Array, Codes, Counts, Floats
 from latentia.data.ids import Ids
 from latentia.data.ratings import Ratings
 from latentia.data.sparse import Sparse, count
 from latentia.fitted import Fitted, Rows
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts, Floats
 
 THIN = 20
 """An item with fewer ratings than this is solved again when it gets more."""

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia import _core
+from latentia import kernels
 from latentia.algebra import gram, multiply
-from latentia.arrays import UNKNOWN, Array, Codes, Doubles, Floats, aligned_zeros
+from latentia.checks.memory import require_memory
 from latentia.data.sparse import EMPTY, Sparse
 from latentia.fitted import Fitted, Rows
-from latentia.limits import require_memory
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Doubles, Floats, aligned_zeros
 from latentia.serving.results import Recommendations
 
 _PANEL, _HEAD = 16, 16
@@ -98,7 +98,7 @@ def by_factors(fitted: Fitted, request: Request, stranger: Floats | float, threa
     catalogue = items.remember("catalogue", pack) if request.candidates is None else pack()
     lists = request.room()
     form = (fitted.offset, biases, factors, items.biases, items.factors)
-    _core.top(form, catalogue, (request.allowed, request.seen, codes), lists, threads)
+    kernels.top(form, catalogue, (request.allowed, request.seen, codes), lists, threads)
     return lists
 
 
@@ -115,7 +115,7 @@ def by_scores(
         users = request.users[part]
         table = score(np.repeat(users, len(items)), np.tile(items, len(users)))
         only = (request.allowed, request.seen, users)
-        _core.top_of_scores(table, items, catalogue, only, (found[part], scores[part]), threads)
+        kernels.top_of_scores(table, items, catalogue, only, (found[part], scores[part]), threads)
     return found, scores
 
 
@@ -137,7 +137,7 @@ def alike(rows: Rows, request: Request, centre: Floats | float, threads: int) ->
     codes, lists = request.users, request.room()
     form = (0.0, zeros[codes], directions(codes), zeros, shrunk)
     itself = Sparse(np.arange(len(codes) + 1), codes, zeros[codes])
-    _core.top(form, catalogue, (None, itself, itself.rows()), lists, threads)
+    kernels.top(form, catalogue, (None, itself, itself.rows()), lists, threads)
     return lists
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from latentia import _core
+from latentia import kernels
+from latentia.checks.settings import Settings, both
 from latentia.fitted import Fitted
-from latentia.settings import Settings, both
 from latentia.training.job import Job
 from latentia.training.loop import Totals, train
 
@@ -22,7 +22,7 @@ class BaselineTrainer:
         summary = self.job.summary
         for_users, for_items = both(self.settings["baseline_damping"])
         before, sums = self.items, np.empty_like(self.items)
-        errors = _core.alternate_biases(
+        errors = kernels.alternate_biases(
             self.job.by_user, summary.mean, for_users, before, self.users, sums
         )
         self.items = sums / (for_items + summary.item_counts)

@@ -5,11 +5,11 @@ from math import copysign, inf, sqrt
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import LANES, Codes, Counts, Floats, aligned_zeros, padded
+from latentia import kernels
+from latentia.checks.memory import require_memory
+from latentia.checks.settings import Settings
 from latentia.fitted import Fitted, Rows
-from latentia.limits import require_memory
-from latentia.settings import Settings
+from latentia.kernels.arrays import LANES, Codes, Counts, Floats, aligned_zeros, padded
 from latentia.training.job import Job
 from latentia.training.loop import Totals
 from latentia.training.recipes import Recipe, is_summed, resolve
@@ -74,7 +74,7 @@ class Descent(ABC):
         init, scale = self.settings["init"], self.settings["init_scale"]
         if init in ("normal", "biases"):
             key = int(self.random.integers(2**63))
-            _core.fill_normal(table, LANES, self.factors, scale, key, self.job.threads)
+            kernels.fill_normal(table, LANES, self.factors, scale, key, self.job.threads)
             if init == "biases" and side < self.factors:
                 # Opposite a constant, the other side's factor is a bias.
                 table[:, LANES + side] += _CONSTANT * sqrt(self.job.summary.spread)
@@ -106,7 +106,7 @@ class Descent(ABC):
 
     def penalty(self) -> float:
         threads = self.job.threads
-        return _core.settle(self.users, threads) + _core.settle(self.items, threads)
+        return kernels.settle(self.users, threads) + kernels.settle(self.items, threads)
 
     def rows(self, kind: str, table: Floats, positions: Codes | slice = slice(None)) -> Rows:
         factors = table[positions, LANES : LANES + self.factors]

@@ -6,10 +6,10 @@ are of one small matrix or one number each.
 
 import numpy as np
 
-from latentia import _core
+from latentia import kernels
 from latentia.algebra import gram, multiply
-from latentia.arrays import Doubles, Floats, aligned_zeros, padded
 from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import Doubles, Floats, aligned_zeros, padded
 
 SHAPE, RATE = 1.0, 1.0
 """The Gamma prior of `alpha` and of `beta`."""
@@ -74,9 +74,9 @@ class Chain:
     def draw_implicit(self, random: "np.random.Generator") -> None:
         """Each `y` in turn."""
         threads = self.threads
-        _core.fill_normal(self._theirs, 0, self.size, 1, int(random.integers(2**63)), threads)
+        kernels.fill_normal(self._theirs, 0, self.size, 1, int(random.integers(2**63)), threads)
         noise = multiply(self._theirs, self.roots()[1], threads, self._design)
-        _core.draw_implicit(
+        kernels.draw_implicit(
             self.transposed, self._norms, self.beta, noise, self.implicit, self.residuals, threads
         )
         self._implicit_gram = self._gram(self.implicit)
@@ -98,7 +98,7 @@ class Chain:
         spreads = np.full((len(white), 2), alpha**0.5, np.float32)
         sample = alpha**-0.5, int(random.integers(2**63))
         shifts = other[:, 0].copy()
-        errors = _core.ridge(
+        errors = kernels.ridge(
             self.ratings, design, self.size, shifts, spreads, sample, white, measure, threads
         )
         multiply(white, inverse, threads, self.rows)
@@ -116,7 +116,7 @@ class Sampler:
         self.alpha = 1.5
         for chain in self.users, self.items:
             key = int(self.random.integers(2**63))
-            _core.fill_normal(chain.rows, 0, chain.size, START / chain.size**0.5, key, threads)
+            kernels.fill_normal(chain.rows, 0, chain.size, START / chain.size**0.5, key, threads)
             chain.residuals[:] = chain.rows
 
     def start_from(self, user_biases: Floats, item_biases: Floats) -> None:

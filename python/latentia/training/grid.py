@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import Codes, Counts
+from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.fitted import Fitted
+from latentia.kernels.arrays import Codes, Counts
 from latentia.training.descent import Descent
 from latentia.training.job import Summary
 from latentia.training.loop import Totals
@@ -71,7 +71,7 @@ class Plan(NamedTuple):
     ) -> "Plan":
         entries = np.empty((len(ratings.values), 3), np.uint32)
         starts = np.empty((len(rows.bounds) - 1, len(columns.bounds)), np.int64)
-        _core.bucket(ratings, offset, *rows, columns.places(), entries, starts, threads)
+        kernels.bucket(ratings, offset, *rows, columns.places(), entries, starts, threads)
         return cls(entries, starts, rows.bounds, columns.bounds)
 
 
@@ -95,7 +95,7 @@ class GridTrainer(Descent):
         return (number * 0x9E3779B1 >> 16) % self.size
 
     def epoch(self, number: int) -> Totals:
-        squared, absolute = _core.grid_epoch(
+        squared, absolute = kernels.grid_epoch(
             self.plan,
             (self.users, self.items),
             self.rates(number),

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from latentia import _core
-from latentia.arrays import Array, Counts, Floats
+from latentia import kernels
+from latentia.checks.settings import Settings
 from latentia.data.ids import Ids
 from latentia.data.ratings import Ratings
 from latentia.data.sparse import Sparse, count
 from latentia.errors import DataError
 from latentia.fitted import Fitted, Rows
-from latentia.settings import Settings
+from latentia.kernels.arrays import Array, Counts, Floats
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Job:
             count(ratings.item_side.codes, ratings.n_items),
             len(values),
             mean,
-            sqrt(_core.errors_from(values, mean)[0] / len(values)),
+            sqrt(kernels.errors_from(values, mean)[0] / len(values)),
             float(values.min()),
             float(values.max()),
         )

@@ -6,12 +6,12 @@ from dataclasses import replace
 from math import inf, isfinite, sqrt
 from typing import Protocol
 
+from latentia.checks.settings import Settings
 from latentia.errors import DataError, DivergenceError
 from latentia.fitted import Fitted
 from latentia.history import History
 from latentia.metrics import Evaluation
 from latentia.progress import counting
-from latentia.settings import Settings
 
 Totals = tuple[float, float, float]
 """Over an epoch: the squared errors, the absolute errors and the penalties."""

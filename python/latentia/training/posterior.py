@@ -10,10 +10,10 @@ from itertools import compress
 import numpy as np
 
 from latentia.algebra import gram, implicit_terms, multiply, with_ones
-from latentia.arrays import Array, Counts, Doubles, Floats
+from latentia.checks.memory import require_memory
+from latentia.checks.settings import Settings
 from latentia.fitted import Fitted
-from latentia.limits import require_memory
-from latentia.settings import Settings
+from latentia.kernels.arrays import Array, Counts, Doubles, Floats
 from latentia.training.baseline import DAMPING, fit_baseline
 from latentia.training.gibbs import Chain, Sampler
 from latentia.training.job import Job

@@ -10,9 +10,9 @@ from math import ceil, hypot, sqrt
 
 import numpy as np
 
-from latentia.arrays import Counts, Doubles
+from latentia.checks.settings import ByCount, Penalty, Settings, both
 from latentia.errors import DataError, DivergenceError
-from latentia.settings import ByCount, Penalty, Settings, both
+from latentia.kernels.arrays import Counts, Doubles
 from latentia.training.job import Summary
 
 _LEAST_UPDATES = 400_000

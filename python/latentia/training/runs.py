@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from latentia import _core
+from latentia import kernels
 from latentia.algebra import implicit_terms
-from latentia.arrays import UNKNOWN, Codes, Floats, aligned_zeros, padded
+from latentia.checks.memory import require_memory
+from latentia.checks.settings import both
 from latentia.fitted import Fitted
-from latentia.limits import require_memory
+from latentia.kernels.arrays import UNKNOWN, Codes, Floats, aligned_zeros, padded
 from latentia.neighbors import Comparer
-from latentia.settings import both
 from latentia.training.baseline import fit_baseline
 from latentia.training.descent import Descent
 from latentia.training.loop import Totals
@@ -33,7 +33,7 @@ class RunsTrainer(Descent):
     def epoch(self, number: int) -> Totals:
         self.order = self.random.permutation(len(self.users)).astype(np.uint32)
         implicit_penalty = self.settings.get("implicit_regularization", 0.0)
-        squared, absolute, penalty = _core.runs_epoch(
+        squared, absolute, penalty = kernels.runs_epoch(
             self.job.by_user,
             self.offset,
             self.order,
@@ -71,7 +71,7 @@ class LinksTrainer(RunsTrainer):
         count = min(self.settings["neighbors"], items)
         require_memory(20 * items * count, f"{count:,} neighbors for each of {items:,} items")
         rows, found = np.arange(items, dtype=np.uint32), np.empty((items, count), np.uint32)
-        _core.nearest(
+        kernels.nearest(
             comparer.similarity("item"), rows, (found, np.empty(found.shape)), job.threads
         )
         padding = (0, 0), (0, padded(count) - count)

@@ -6,9 +6,9 @@ from math import inf
 
 import numpy as np
 
-from latentia.arrays import Codes, Doubles
 from latentia.data.sparse import Sparse, count
 from latentia.fitted import Fitted
+from latentia.kernels.arrays import Codes, Doubles
 from latentia.training.job import Job
 from latentia.training.loop import Trainer, train
 

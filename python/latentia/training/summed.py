@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from latentia import _core
+from latentia import kernels
 from latentia.training.descent import Descent
 from latentia.training.loop import Totals
 
@@ -10,7 +10,7 @@ from latentia.training.loop import Totals
 class UserTrainer(Descent):
     def epoch(self, number: int) -> Totals:
         self.order = self.random.permutation(len(self.users)).astype(np.uint32)
-        errors = _core.user_epoch(
+        errors = kernels.user_epoch(
             self.job.by_user,
             self.offset,
             self.order,
@@ -34,7 +34,7 @@ class BatchTrainer(Descent):
             (self.job.by_user, (self.users, self.items), self.velocities[0]),
             (self.by_item, (self.items, self.users), self.velocities[1]),
         ):
-            errors = _core.accelerate(
+            errors = kernels.accelerate(
                 ratings, self.offset, tables, rates, momentum, velocity, self.job.threads
             )
         with np.errstate(all="ignore"):  # The loop reports a divergence.

@@ -2,8 +2,8 @@
 
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
-use crate::cells::prefetch;
 use crate::exec::batches;
+use crate::simd::cells::prefetch;
 use crate::{Exec, LANES};
 
 /// The users or the items of a fitted model. Rows are not padded.

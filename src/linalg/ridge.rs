@@ -4,13 +4,13 @@
 
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
-use crate::cells::{Cells, prefetch};
-use crate::cholesky::solve;
-use crate::dense::{BATCH, Noise, accumulate};
+use crate::data::sparse::Sparse;
 use crate::exec::batches;
+use crate::linalg::cholesky::solve;
+use crate::linalg::dense::{BATCH, Noise, accumulate};
 use crate::metrics::Errors;
-use crate::predict::dot;
-use crate::sparse::Sparse;
+use crate::serve::predict::dot;
+use crate::simd::cells::{Cells, prefetch};
 use crate::{Chunk, Exec, LANES};
 
 /// For a row's weights `w`: `rating - shift = w . design + noise`, under an independent normal prior.

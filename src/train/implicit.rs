@@ -2,9 +2,9 @@
 
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
-use crate::cells::{Cells, prefetch};
+use crate::data::sparse::Sparse;
 use crate::exec::batches;
-use crate::sparse::Sparse;
+use crate::simd::cells::{Cells, prefetch};
 use crate::{Chunk, Exec, LANES};
 
 /// The term of each row.

@@ -3,7 +3,7 @@
 use fearless_simd::{Simd, f32x8, prelude::*};
 
 use super::{BIAS, BIAS_KEEP, KEEP, Rates};
-use crate::cells::Cells;
+use crate::simd::cells::Cells;
 
 /// Row `index` of a table.
 #[inline(always)]
@@ -19,7 +19,7 @@ pub fn biases(p: &[impl Cells], q: &[impl Cells]) -> f32 {
 /// Calls `$body` with `$stride` as a constant for the usual sizes, so that its loops unroll.
 macro_rules! unrolled {
     ($stride:ident => $body:expr) => {
-        $crate::sgd::step::unrolled!($stride => $body; 2 3 4 5 9 17)
+        $crate::train::sgd::step::unrolled!($stride => $body; 2 3 4 5 9 17)
     };
     ($stride:ident => $body:expr; $($size:literal)*) => {
         match $stride {

@@ -7,8 +7,8 @@
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use super::{Best, Filter, Lists};
-use crate::cells::Cells;
-use crate::predict::{Form, dot};
+use crate::serve::predict::{Form, dot};
+use crate::simd::cells::Cells;
 use crate::{Chunk, Exec, LANES};
 
 /// Items that are scored together.

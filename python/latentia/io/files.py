@@ -6,14 +6,15 @@ import os
 from collections.abc import Iterator
 from typing import IO, Any
 
-from latentia.arrays import Array
+from latentia.checks.arguments import one_of
+from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice, Columns, pick_columns
-from latentia.data.delimited import SPACES, LineError
 from latentia.data.frames import rows_of, sample_of
 from latentia.data.ids import encode
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError, RowError
-from latentia.limits import one_of, within_memory
+from latentia.io.delimited import SPACES, LineError
+from latentia.kernels.arrays import Array
 
 Path = str | os.PathLike[str]
 
@@ -76,7 +77,7 @@ def _reading(
 
     import pyarrow as pa
 
-    from latentia.data.text_table import TextTable
+    from latentia.io.text_table import TextTable
 
     if not isinstance(path, str | os.PathLike) or "\0" in (name := os.fsdecode(path)):
         raise DataError(f"path must name a file, not {path!r:.80}")
@@ -90,7 +91,9 @@ def _reading(
                 table = TextTable(stream, sep, rated, choices)
                 yield table.layout.columns, table.read()
     except RowError as error:
-        located = error if table is None else LineError(table.line(error.row), error.problem)
+        located = (
+            error if table is None else LineError(table.line(error.row), "".join(error.problem))
+        )
         raise DataError(f"{name}, {located}") from None
     except DataError as error:
         raise DataError(f"{name}{',' if isinstance(error, LineError) else ':'} {error}") from None

@@ -4,10 +4,10 @@ use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::step::{Stepper, biases, row, unrolled};
 use super::{Rates, Tables};
-use crate::cells::{Cells, Owned, owned, prefetch, shared};
+use crate::data::sparse::Sparse;
 use crate::metrics::Errors;
 use crate::neighbors::links::{Gathered, LinkRates, Links};
-use crate::sparse::Sparse;
+use crate::simd::cells::{Cells, Owned, owned, prefetch, shared};
 use crate::{Chunk, Exec, LANES};
 
 pub struct Runs<'a> {

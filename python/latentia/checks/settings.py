@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from latentia import limits
+from latentia.checks import limits
+from latentia.checks.arguments import flag, one_of, real_number, whole_number
 from latentia.errors import DataError
-from latentia.limits import one_of, real_number, whole_number
 
 Settings = dict[str, Any]
 
@@ -63,12 +63,6 @@ def _decay(name: str, value: Any) -> str | float:
     if isinstance(value, str):
         return one_of(name, value, "linear")
     return real_number(name, value, 0, 1)
-
-
-def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, (bool, np.bool_)):
-        raise DataError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {

@@ -5,7 +5,7 @@ pub mod tiles;
 
 pub use best::Best;
 
-use crate::sparse::Sparse;
+use crate::data::sparse::Sparse;
 use crate::{Exec, UNKNOWN};
 
 /// What may be in whose list.

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
-from latentia import _core
+from latentia import kernels
 from latentia.data import arrow
-from latentia.data.delimited import close_quotes, read_lines
-from latentia.data.file_ids import joined_ids, plain_integers
-from latentia.data.layout import detect, ragged
 from latentia.errors import DataError
+from latentia.io.delimited import close_quotes, read_lines
+from latentia.io.file_ids import joined_ids, plain_integers
+from latentia.io.layout import detect, ragged
 
 
 class _Block(NamedTuple):
@@ -36,7 +36,7 @@ class TextTable:
         """Users, items, and the ratings and times if the layout has them."""
         import pyarrow as pa
 
-        threads = min(_core.all_threads(), 16)
+        threads = min(kernels.all_threads(), 16)
         pool = ThreadPoolExecutor(threads)
         try:
             self._parse_all(pool, 2 * threads)

@@ -11,9 +11,9 @@ use fearless_simd::{Simd, dispatch, prelude::*};
 use super::plan::{AHEAD, CLASH, Entry};
 use super::step::{Stepper, biases, unrolled};
 use super::{Rates, Tables};
-use crate::cells::{Cells, Rows, owned, shared};
 use crate::exec::pieces;
 use crate::metrics::Errors;
+use crate::simd::cells::{Cells, Rows, owned, shared};
 use crate::{Chunk, Exec};
 
 /// A plan, or an aligned square of one. The number of stripes is a power of two.

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from latentia.data.columns import Columns, counts_rows, is_number, matches, pick_columns
-from latentia.data.delimited import SPACES, Dialect, LineError
 from latentia.data.values import GAP
 from latentia.errors import DataError
+from latentia.io.delimited import SPACES, Dialect, LineError
 
 # The later a separator stands, the likelier it is to occur inside a value.
 _SEPARATORS = ["::", "\t", ";", "|", ",", SPACES]

@@ -1,8 +1,8 @@
 //! Buckets ratings into the blocks of the grid, in the order that epochs visit them.
 
 use crate::Exec;
+use crate::data::sparse::Sparse;
 use crate::exec::pieces;
-use crate::sparse::Sparse;
 
 /// A row and a column, each counted from the start of its block, and the bits of the rating.
 pub type Entry = [u32; 3];

@@ -4,10 +4,10 @@ use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::step::{Stepper, row, unrolled};
 use super::{BIAS, BIAS_PENALTY, PACE, PENALTY, Rates, Tables};
-use crate::cells::{Cells, Owned, owned, shared};
+use crate::data::sparse::Sparse;
 use crate::exec::batches;
 use crate::metrics::Errors;
-use crate::sparse::Sparse;
+use crate::simd::cells::{Cells, Owned, owned, shared};
 use crate::{Chunk, Exec, LANES};
 
 /// What a row's gradient is taken over.

@@ -6,8 +6,8 @@ use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 use rand_distr::{Distribution, StandardNormal};
 use rand_xoshiro::{Xoshiro256PlusPlus, rand_core::SeedableRng};
 
-use crate::cells::Cells;
 use crate::exec::batches;
+use crate::simd::cells::Cells;
 use crate::{Chunk, Exec, LANES};
 
 /// Rows that stay in the first cache while their Gram matrix is accumulated.

@@ -1,7 +1,7 @@
 //! Biases as damped means.
 
+use crate::data::sparse::Sparse;
 use crate::metrics::Errors;
-use crate::sparse::Sparse;
 
 /// One alternation: sets each user's bias from the items', then sums what is left for each item.
 /// The errors are those between the two halves.

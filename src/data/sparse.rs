@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::Exec;
-use crate::cells::{atomic, prefetch};
 use crate::exec::pieces;
+use crate::simd::cells::{atomic, prefetch};
 
 /// Compressed sparse rows. Columns within a row are in no particular order.
 #[derive(Clone, Copy)]

@@ -1,0 +1,11 @@
+"""The largest sizes that Latentia accepts."""
+
+MAX_RATINGS = 4_000_000_000
+MAX_IDS = 2_000_000_000
+MAX_MAGNITUDE = 1e15
+"""Of a rating: its square must fit a 32-bit float."""
+MAX_FACTORS = 4096
+MAX_NEIGHBORS = 100_000
+MAX_EPOCHS = 10_000_000
+MAX_LIST = MAX_IDS
+MAX_THREADS = 1024

@@ -1,0 +1,1 @@
+"""Files in and out: delimited text, Parquet, model files, and atomic writes."""

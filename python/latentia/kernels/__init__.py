@@ -1,0 +1,3 @@
+"""The Rust kernels. Nothing else imports `_core`, whose stub gives the type of every call."""
+
+from latentia._core import *  # noqa: F403

@@ -1,0 +1,4 @@
+//! Sparse rows and ids.
+
+pub mod ids;
+pub mod sparse;

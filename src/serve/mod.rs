@@ -1,0 +1,4 @@
+//! Predictions and top-N lists.
+
+pub mod predict;
+pub mod rank;

@@ -1,0 +1,3 @@
+//! Vectors: loads, stores and prefetches. All `unsafe` lives here.
+
+pub mod cells;

@@ -1,0 +1,5 @@
+//! The kernels that learn from data.
+
+pub mod baseline;
+pub mod implicit;
+pub mod sgd;
