@@ -24,6 +24,7 @@ from timing import header, race, row, run_sections
 
 SHAPES = {"small": (400, 700, 12_000), "usual": (23_000, 9000, 1_000_000)}
 SHAPES["large"] = 230_000, 30_000, 10_000_000
+EXPLAINING = lt.ItemKNN, lt.NeighborhoodModel, lt.IntegratedModel
 FOLDER = tempfile.TemporaryDirectory()
 RATINGS, MODEL = Path(FOLDER.name, "ratings.csv"), Path(FOLDER.name, "model.safetensors")
 
@@ -95,7 +96,7 @@ def model_calls(model, train, test):
         "update 200": lambda: copy.copy(model).update(some),
         "save": lambda: model.save(MODEL),
         "load": lambda: lt.load(MODEL),
-        "explain": hasattr(model, "explain") and (lambda: model.explain(user, item)),
+        "explain": isinstance(model, EXPLAINING) and (lambda: model.explain(user, item)),
     }
 
 

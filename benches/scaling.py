@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import latentia as lt
+from latentia.training.data import TrainingData
 from latentia.training.grid import GridTrainer
-from latentia.training.job import Job
+from latentia.training.sgd_config import SgdSettings, resolve
 from protocol import split
 from timing import header, race, row, run_sections
 
@@ -34,8 +35,9 @@ def epoch_seconds(model, ratings):
 
 def parallelism(ratings):
     """Total work over the critical path of the recursive schedule, counted in ratings."""
-    model = lt.BiasedMF(factors=1)
-    sizes = np.diff(GridTrainer(Job.of(ratings, 2), model._recipe, model._given()).plan.starts)
+    data = TrainingData.of(ratings, 2)
+    config = resolve(lt.BiasedMF.sgd_defaults, SgdSettings(factors=1), data)
+    sizes = np.diff(GridTrainer(data, config).plan.starts)
     path = sizes
     while len(path) > 1:
         diagonal = np.maximum(path[::2, ::2], path[1::2, 1::2])

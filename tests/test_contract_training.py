@@ -219,3 +219,17 @@ def test_defaults_find_structure_under_little_noise(kind):
     matrix[random.random(matrix.shape) > 0.17] = np.nan
     train, test = lt.train_test_split(lt.Ratings.from_matrix(matrix), 0.1)
     assert lt.evaluate(kind().fit(train), test).rmse < 0.15
+
+
+@pytest.mark.parametrize(
+    "model",
+    [lt.BiasedMF(), lt.BiasedMF(step="user", epochs=30), lt.SVDpp(), lt.IntegratedModel()],
+    ids=repr,
+)
+def test_racing_threads_learn_as_well_as_ordered_ones(model):
+    """There are enough ratings for the kernels to wake their threads."""
+    train, test = lt.train_test_split(lt.datasets.synthetic(2000, 300, 110_000), 10_000)
+    ordered = lt.evaluate(model.fit(train), test).rmse
+    racing = lt.evaluate(model.set_params(hogwild=True, threads=4).fit(train), test).rmse
+    assert racing == pytest.approx(ordered, abs=0.005)
+    assert racing < lt.evaluate(lt.Baseline().fit(train), test).rmse - 0.03

@@ -15,6 +15,8 @@ import pytest
 
 import latentia as lt
 from latentia.training import grid, strength
+from latentia.training.data import TrainingData
+from latentia.training.sgd_config import SgdSettings, resolve
 
 pytest.importorskip("distributed")
 
@@ -238,7 +240,7 @@ def test_a_given_rate_is_checked_for_blowing_up(client, ratings, source):
 
 
 def test_derived_rates_that_blow_up_are_slowed(client, ratings, source, tmp_path, monkeypatch):
-    monkeypatch.setattr(lt.BiasedMF, "_recipe", replace(lt.BiasedMF._recipe, rate=8))
+    monkeypatch.setattr(lt.BiasedMF, "sgd_defaults", replace(lt.BiasedMF.sgd_defaults, rate=8))
     local = lt.BiasedMF(**SMALL).fit(ratings)
     assert local.settings_["learning_rate"] < 4
     for _ in "afresh", "resumed":
@@ -253,10 +255,10 @@ def test_a_callback_stops_at_its_epoch_though_the_next_is_running(client, rating
 
 def test_a_square_leaves_its_inputs_alone(ratings, monkeypatch):
     monkeypatch.setattr(rounds, "threads", lambda: 1)
-    model = lt.BiasedMF(**SMALL)
-    trainer = model._trainer(lt.training.job.Job.of(ratings, 1), model._given())
+    data = TrainingData.of(ratings, 1)
+    trainer = grid.GridTrainer(data, resolve(lt.BiasedMF.sgd_defaults, SgdSettings(**SMALL), data))
     held = rounds.Held(trainer.users, trainer.items)
-    inputs = trainer.plan, held, None, trainer.items, 0, 0, trainer.rates(0), 0
+    inputs = trainer.plan, held, None, trainer.items, 0, 0, trainer.config.rates(0), 0
     before = pickle.dumps(inputs)
     assert pickle.dumps(rounds._meet(*inputs)) == pickle.dumps(rounds._meet(*inputs))
     assert pickle.dumps(inputs) == before

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import stat
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,10 @@ from safetensors.numpy import load_file, save_file
 
 import latentia as lt
 from cases import ALL, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
-from latentia import modelfile
+from latentia.io import model_file
 
 STORED = Path(__file__).parent / "format-1"
+RELEASED = [getattr(lt, name) for name in json.loads((STORED / "expected.json").read_text())]
 
 
 @pytest.fixture
@@ -36,10 +38,14 @@ def test_a_file_keeps_the_whole_model(kind, path):
     assert raw(loaded.update(test), train).tolist() == raw(model.update(test), train).tolist()
 
 
-@each(ALL)
-def test_format_1_still_opens(kind):
+@each(RELEASED)
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_format_1_still_opens(kind, saved_again, path):
     expected = json.loads((STORED / "expected.json").read_text())[kind.__name__]
     model = lt.load(STORED / f"{kind.__name__}.safetensors")
+    if saved_again:
+        model.save(path)
+        model = lt.load(path)
     users, items = T_PAIRS[0], [f"item {item}" for item in T_PAIRS[1]]
     assert model.predict(users, items, clip=False) == pytest.approx(expected["predict"], abs=1e-5)
     assert model.recommend(1).items.tolist() == ["item 13"]
@@ -55,7 +61,7 @@ def test_a_file_without_ratings(kind, path):
             model.save(path, with_ratings=False)
         return
     model.save(path, with_ratings=False)
-    assert not [name for name in load_file(path) if name.startswith("ratings")]
+    assert not [name for name in load_file(path) if "by_user" in name]
     loaded = lt.load(path)
     assert loaded.predict(*T_PAIRS).tolist() == model.predict(*T_PAIRS).tolist()
     assert len(loaded.recommend(1, include_seen=True)) == len(loaded.recommend("stranger")) == 4
@@ -82,13 +88,13 @@ def rewrite(path, change):
     tensors = load_file(path)
     del description["sha256"]
     change(description, tensors)
-    description["sha256"] = modelfile._checksum(description, tensors)
+    description["sha256"] = model_file.checksum(description, tensors)
     save_file(tensors, path, {"latentia": json.dumps(description)})
 
 
 def test_foreign_missing_and_newer_files(path):
-    rewrite(path, lambda description, _: description.update(format=2))
-    with pytest.raises(lt.ModelFileError, match=r"format 2.*upgrade"):
+    rewrite(path, lambda description, _: description.update(format=3))
+    with pytest.raises(lt.ModelFileError, match=r"format 3.*upgrade"):
         lt.load(path)
     save_file({"weights": np.zeros(3)}, path)
     with pytest.raises(lt.ModelFileError, match="not a Latentia model"):
@@ -115,12 +121,23 @@ DAMAGE = [
 ]
 
 
-@settings(max_examples=500)
-@given(st.sampled_from(ALL), st.data())
-def test_an_inconsistent_file_is_refused_or_works(tmp_path_factory, kind, draws):
+def dictionaries(value):
+    """A JSON object that is not empty, and all such within it."""
+    if isinstance(value, dict) and value:
+        yield value
+        for part in value.values():
+            yield from dictionaries(part)
+
+
+@settings(max_examples=1000)
+@given(st.sampled_from(RELEASED), st.booleans(), st.data())
+def test_an_inconsistent_file_is_refused_or_works(tmp_path_factory, kind, migrated, draws):
     def change(description, tensors):
-        where = draws.draw(
-            st.sampled_from([description, description["settings"], description["given"], tensors])
+        places = list(dictionaries(description))
+        where = (
+            tensors
+            if draws.draw(st.booleans())
+            else places[draws.draw(st.integers(0, len(places) - 1))]
         )
         key = draws.draw(st.sampled_from(sorted(where)))
         if draws.draw(st.integers(0, 5)) == 0:
@@ -133,6 +150,8 @@ def test_an_inconsistent_file_is_refused_or_works(tmp_path_factory, kind, draws)
 
     path = tmp_path_factory.getbasetemp() / "inconsistent"
     shutil.copy(STORED / f"{kind.__name__}.safetensors", path)
+    if migrated:
+        lt.load(path).save(path)
     rewrite(path, change)
     try:
         model = lt.load(path)
@@ -158,3 +177,38 @@ def test_saving_keeps_permissions_and_links(path):
 def test_a_missing_folder_is_named(path):
     with pytest.raises(lt.ModelFileError, match="nowhere"):
         lt.load(path).save(path.parent / "nowhere" / "model")
+
+
+def test_a_file_opens_without_settings_that_came_later(path):
+    expected = lt.load(path)
+
+    def forget_momentum(description, _):
+        del description["given"]["momentum"], description["settings"]["momentum"]
+
+    rewrite(path, forget_momentum)
+    assert lt.load(path).get_params() == expected.get_params()
+    assert lt.load(path).settings_.keys() == expected.settings_.keys()
+    assert lt.load(path).predict(*T_PAIRS).tolist() == expected.predict(*T_PAIRS).tolist()
+
+
+def test_no_padding_is_stored(path):
+    lt.IntegratedModel(factors=3, neighbors=5, epochs=1).fit(medium()[0]).save(path)
+    tensors = load_file(path)
+    assert {array.shape[1] for array in tensors.values() if array.ndim == 2} == {0, 3}
+    assert np.diff(tensors["scorer.term.links.weights.starts"]).max() == 5
+    assert tensors["scorer.term.links.weights.columns"].max() < len(tensors["items.ids"])
+
+
+def test_a_subclass_is_saved_as_its_parent(path):
+    class Plain(lt.SVDpp):
+        pass
+
+    @dataclass(kw_only=True, eq=False, repr=False)
+    class WithFields(lt.SVDpp):
+        factors: int = 2
+        note: str = "mine"
+
+    for model in Plain(factors=2), WithFields():
+        model.fit(ratings(T)).save(path)
+        assert (type(loaded := lt.load(path)), loaded.factors) == (lt.SVDpp, 2)
+        assert loaded.predict(*T_PAIRS).tolist() == model.predict(*T_PAIRS).tolist()

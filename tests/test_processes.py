@@ -100,7 +100,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, killed):
     result = python(
         f"""
         import resource, signal, sys
-        import latentia.modelfile
+        import safetensors.numpy
         model = lt.BiasedMF(epochs=1).fit(lt.datasets.synthetic())
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL if {killed} else signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -155,3 +155,18 @@ def test_small_work_wakes_no_thread_and_imports_little():
         print({"pyarrow", "pandas", "tqdm", "typer", "safetensors", "sklearn"} & set(sys.modules))
     """)
     assert result.stdout == "0\nset()\n", result.stderr
+
+
+def test_the_threads_of_a_blas_change_no_byte(tmp_path, monkeypatch):
+    code = """
+        import sys
+        model = lt.BayesianMF(factors=63, epochs=12).fit(lt.datasets.synthetic(300, 300, 9000))
+        model.update(lt.Ratings(["new"], [1], [5])).save(sys.argv[1])
+        print(model.recommend(model.user_ids_).scores.tobytes())
+    """
+    results = set()
+    for threads in "1", "2", "4":
+        monkeypatch.setenv("OPENBLAS_NUM_THREADS", threads)
+        lists = python(code, str(tmp_path / threads)).stdout
+        results.add(((tmp_path / threads).read_bytes(), lists))
+    assert len(results) == 1

@@ -34,10 +34,8 @@ def error(kind, name, **settings):
 
 @each(TARGETS)
 def test_defaults_meet_their_targets(kind):
-    # The sampler's error is right at its target on ml-100k, and varies this much by seed.
-    slack = 0.001 if kind is lt.BayesianMF else 0
     for name, target in zip(SETS, TARGETS[kind], strict=False):
-        assert error(kind, name) <= target + slack, name
+        assert error(kind, name) <= target, name
 
 
 @each(ALL)

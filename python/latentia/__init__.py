@@ -2,9 +2,8 @@
 
 from importlib import import_module
 
-from latentia import datasets
+from latentia import datasets, models
 from latentia.checks.settings import ByCount
-from latentia.completion import complete
 from latentia.data.ratings import Ratings
 from latentia.errors import (
     DataError,
@@ -15,44 +14,32 @@ from latentia.errors import (
     NotFittedError,
 )
 from latentia.evaluation.accuracy import compare, cross_validate, evaluate
+from latentia.evaluation.metrics import mae, mse, rmse
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.splits import train_test_split
-from latentia.history import History
 from latentia.io.files import read_ratings
 from latentia.kernels import VERSION as __version__
-from latentia.metrics import mae, mse, rmse
+from latentia.models import *  # noqa: F403
 from latentia.models.base import Model
-from latentia.models.baseline import Baseline
-from latentia.models.bayesian import BayesianMF
-from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF, SVDpp
-from latentia.models.knn import ItemKNN, UserKNN
-from latentia.models.koren import IntegratedModel, NeighborhoodModel
+from latentia.models.completion import complete
 from latentia.models.loading import load
-from latentia.serving.results import Recommendations
+from latentia.models.rating import RatingModel
+from latentia.scoring.results import Recommendations
+from latentia.training.history import History
 
 __all__ = [
-    "PMF",
-    "Baseline",
-    "BasicMF",
-    "BayesianMF",
-    "BiasedMF",
     "ByCount",
     "DataError",
     "DataWarning",
     "DivergenceError",
     "History",
-    "IntegratedModel",
-    "ItemKNN",
     "LatentiaError",
     "Model",
     "ModelFileError",
-    "NeighborhoodModel",
     "NotFittedError",
+    "RatingModel",
     "Ratings",
     "Recommendations",
-    "RegularizedMF",
-    "SVDpp",
-    "UserKNN",
     "__version__",
     "compare",
     "complete",
@@ -67,6 +54,7 @@ __all__ = [
     "rmse",
     "train_test_split",
 ]
+__all__ += models.__all__
 
 
 def __getattr__(name: str) -> object:

@@ -24,6 +24,7 @@ class Message(Exception):
 
     @property
     def parts(self) -> tuple[str, ...]:
+        """The pieces of text that make the message."""
         return self.args
 
     @property

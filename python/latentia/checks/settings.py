@@ -1,22 +1,31 @@
-"""What each setting may be. None always means derived from the data, or off."""
+"""The kinds of value that a model's setting may have. Each check takes a name and a value."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from latentia.checks import limits
-from latentia.checks.arguments import flag, one_of, real_number, whole_number
-from latentia.errors import DataError
+from latentia.checks.arguments import one_of, real_number, refusal, whole_number
 
-Settings = dict[str, Any]
+T = TypeVar("T")
+Check = Callable[[str, Any], Any]
 
 
 @dataclass(frozen=True)
 class ByCount:
-    """A penalty of `constant + inverse / n` for each rating of a user or an item that has `n`."""
+    """A penalty of `constant + inverse / n` for each rating of a user or an item that has `n`.
+
+    Args:
+        constant: The part that is charged for every rating.
+        inverse: The part that is charged once for the user or the item.
+
+    Example:
+        >>> lt.BiasedMF(regularization=lt.ByCount(0.04, 3))
+        BiasedMF(regularization=ByCount(constant=0.04, inverse=3))
+    """
 
     constant: float
     inverse: float
@@ -27,21 +36,23 @@ class ByCount:
 
 Penalty = float | ByCount
 Penalties = Penalty | tuple[Penalty, Penalty]
+"""One for users and items alike, or one for each."""
+Amounts = float | tuple[float, float]
 
 
-def both(value: Any) -> tuple[Any, Any]:
+def both(value: T | tuple[T, T]) -> tuple[T, T]:
     """A setting that is one value or a pair, as a pair."""
     return value if isinstance(value, tuple) else (value, value)
 
 
-def _amount(name: str, value: Any) -> float:
+def amount(name: str, value: Any) -> float:
     return real_number(name, value, 0, 1e36)
 
 
-def _penalty(name: str, value: Any) -> Penalty:
+def penalty(name: str, value: Any) -> Penalty:
     if isinstance(value, ByCount):
-        return ByCount(_amount(name, value.constant), _amount(name, value.inverse))
-    return _amount(name, value)
+        return ByCount(amount(name, value.constant), amount(name, value.inverse))
+    return amount(name, value)
 
 
 def _is_pair(value: Any) -> bool:
@@ -49,60 +60,33 @@ def _is_pair(value: Any) -> bool:
     return bool(is_sequence) and len(value) == 2
 
 
-def _one_or_two(check: Callable[[str, Any], Any], name: str, value: Any) -> Any:
+def _one_or_two(check: Check, name: str, value: Any) -> Any:
     return tuple(check(name, part) for part in value) if _is_pair(value) else check(name, value)
 
 
-def _scale(name: str, value: Any) -> tuple[float, float]:
+def scale(name: str, value: Any) -> tuple[float, float]:
     if not _is_pair(value) or real_number(name, value[0]) > real_number(name, value[1]):
-        raise DataError(f"{name} must be (lowest, highest), not {value!r}")
+        raise refusal(name, "(lowest, highest)", value)
     return float(value[0]), float(value[1])
 
 
-def _decay(name: str, value: Any) -> str | float:
+def decay(name: str, value: Any) -> str | float:
     if isinstance(value, str):
         return one_of(name, value, "linear")
     return real_number(name, value, 0, 1)
 
 
-_CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "factors": partial(whole_number, low=1, high=limits.MAX_FACTORS),
-    "epochs": partial(whole_number, low=1, high=limits.MAX_EPOCHS),
-    "patience": partial(whole_number, low=1, high=limits.MAX_EPOCHS),
-    "neighbors": partial(whole_number, low=1, high=limits.MAX_NEIGHBORS),
-    "threads": partial(whole_number, low=1, high=limits.MAX_THREADS),
-    "seed": partial(whole_number, low=0, high=2**64 - 1),
-    "learning_rate": _amount,
-    "bias_learning_rate": _amount,
-    "implicit_learning_rate": _amount,
-    "neighbor_learning_rate": partial(_one_or_two, _amount),
-    "regularization": partial(_one_or_two, _penalty),
-    "bias_regularization": partial(_one_or_two, _penalty),
-    "implicit_regularization": _amount,
-    "neighbor_regularization": partial(_one_or_two, _amount),
-    "decay": _decay,
-    "init": lambda name, value: one_of(name, value, "normal", "uniform", "mean", "biases"),
-    "init_scale": _amount,
-    "step": lambda name, value: one_of(name, value, "rating", "user", "batch"),
-    "momentum": partial(real_number, low=0, high=0.9999),
-    "tol": _amount,
-    "similarity": lambda name, value: one_of(name, value, "baseline", "pearson", "cosine"),
-    "shrinkage": _amount,
-    "damping": _amount,
-    "baseline_damping": partial(_one_or_two, _amount),
-    "scale": _scale,
-    "hogwild": flag,
-    "progress": flag,
-}
+def _choice(*words: str) -> Check:
+    return lambda name, value: one_of(name, value, *words)
 
 
-def check(name: str, value: Any) -> Any:
-    """One setting as a plain Python value."""
-    return _CHECKS[name](name, value)
-
-
-def checked(given: Settings, defaults: Settings) -> Settings:
-    return {
-        name: defaults[name] if value is None else check(name, value)
-        for name, value in given.items()
-    }
+amounts, penalties = partial(_one_or_two, amount), partial(_one_or_two, penalty)
+factors = partial(whole_number, low=1, high=limits.MAX_FACTORS)
+epochs = partial(whole_number, low=1, high=limits.MAX_EPOCHS)
+neighbors = partial(whole_number, low=1, high=limits.MAX_NEIGHBORS)
+threads = partial(whole_number, low=1, high=limits.MAX_THREADS)
+seed = partial(whole_number, low=0, high=2**64 - 1)
+momentum = partial(real_number, low=0, high=0.9999)
+init = _choice("normal", "uniform", "mean", "biases")
+step = _choice("rating", "user", "batch")
+similarity = _choice("baseline", "pearson", "cosine")

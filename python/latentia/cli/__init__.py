@@ -16,7 +16,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command and give its exit status. Typer itself sees to Ctrl-C and closed pipes."""
     command = typer.main.get_command(app)
     with warnings.catch_warnings(action="always", category=DataWarning):
-        warnings.showwarning = lambda text, *_, **__: say(f"warning: {in_options(str(text))}")
+        warnings.showwarning = lambda text, *_, **__: say(f"warning: {in_options(text)}")
         try:
             return int(
                 command.main(arguments or ["--help"], "latentia", standalone_mode=False) or 0
@@ -25,7 +25,7 @@ def run(arguments: Sequence[str]) -> int:
             say(f"error: {error.format_message()}")
             return error.exit_code
         except LatentiaError as error:
-            say(f"error: {in_options(str(error))}")
+            say(f"error: {in_options(error)}")
         except OSError as error:
             say(f"error: {error}")
         except UnicodeEncodeError as error:  # Bytes in an argument that its locale cannot decode.

@@ -4,37 +4,44 @@ import re
 
 import typer
 
+from latentia.errors import Argument, Message
+
 CONTROLS = "\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
 """For a character class: what a terminal obeys, or lets reorder the line, instead of showing."""
 
-_PHRASES = {
-    "fit(..., validation=)": "--validation",
+_OPTIONS = {
+    "n": "-n",
     "include_seen=True": "--include-seen",
-    "it needs with_ratings=True": "leave out --without-ratings",
     "time=False": "--no-time",
     "with_ratings=False": "--without-ratings",
+    **{role: f"--{role}-column" for role in ("user", "item", "rating", "time")},
 }
-_PLAIN = ["sep", "encoding", "duplicates", "checkpoint", "threshold", "folds", "min_ratings"]
-_SETTINGS = ["factors", "epochs", "learning_rate", "regularization", "seed", "threads"]
-_COLUMNS = {role: f"--{role}-column" for role in ("user", "item", "rating", "time")}
-_OPTIONS = {"n": "-n"} | {name: "--" + name.replace("_", "-") for name in _PLAIN + _SETTINGS}
-_OPTIONS |= _COLUMNS
-_ARGUMENT = re.compile(
-    r"""(?<![^\s(])(?:'[^']*'|"[^"]*"|"""  # Quoted text is the user's own, and is passed over.
-    rf"(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})|"
-    rf"(?P<name>{'|'.join(_OPTIONS)})(?:=(?![^\s'\"]*[/\\])(?P<valued>(?=[-\w'\"]))?|(?= must be)))"
-)
+_SAME_NAME = {"sep", "encoding", "duplicates", "checkpoint", "threshold", "folds", "min_ratings"}
+_SAME_NAME |= {
+    "factors",
+    "epochs",
+    "learning_rate",
+    "regularization",
+    "seed",
+    "threads",
+    "validation",
+}
 
 
-def in_options(message: str) -> str:
-    """Turn `sep=` into `--sep`, and so on."""
+def _option(argument: Argument) -> str:
+    name, _, value = argument.partition("=")
+    option = "--" + name.replace("_", "-") if name in _SAME_NAME else _OPTIONS.get(name)
+    return (
+        f"{option} {value}".rstrip()
+        if option and argument not in _OPTIONS
+        else _OPTIONS.get(argument, argument)
+    )
 
-    def option(found: re.Match[str]) -> str:
-        if found["name"]:
-            return _OPTIONS[found["name"]] + " " * (found["valued"] is not None)
-        return _PHRASES.get(found["phrase"], found[0])
 
-    return _ARGUMENT.sub(option, message)
+def in_options(message: object) -> str:
+    """The text of an error or a warning, with `--sep` where Python would say `sep=`, and so on."""
+    parts = message.parts if isinstance(message, Message) else [message]
+    return "".join(_option(part) if isinstance(part, Argument) else str(part) for part in parts)
 
 
 def visible(text: str) -> str:

@@ -16,7 +16,8 @@ from latentia.data.table import arrow_column
 from latentia.errors import warn
 from latentia.io.files import read_pairs
 from latentia.kernels.arrays import UNKNOWN, Array
-from latentia.progress import counting
+from latentia.models.base import state
+from latentia.training.progress import counting
 
 Unknown = Annotated[
     Literal["fallback", "error"],
@@ -173,7 +174,7 @@ def _stream(
 
 
 def _ids(model: lt.Model, kind: str) -> Ids:
-    return model._fitted.sides(kind)[0].ids
+    return state(model).ids(kind == "item")
 
 
 def _typed(texts: list[str], ids: Ids) -> Array:

@@ -6,15 +6,16 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from latentia.checks.settings import Settings, check
 from latentia.cli.options import Threads
 from latentia.models import MODELS
-from latentia.models.base import Model
+from latentia.models.fitted import Settings
+from latentia.models.rating import RatingModel
+from latentia.models.settings import checked_copy
 
 NAMES = ", ".join(MODELS)
 
 
-def _kind(name: str) -> type[Model]:
+def _kind(name: str) -> type[RatingModel]:
     for known, kind in MODELS.items():
         if known.lower() == name.lower():
             return kind
@@ -61,12 +62,11 @@ class SettingOptions:
             given[name.replace("-", "_")] = _value(text)
         return given
 
-    def models(self, names: list[str]) -> dict[str, Model]:
+    def models(self, names: list[str]) -> dict[str, RatingModel]:
         """Each takes the settings that it has. All are checked now, before any file is read."""
         models, given = {kind.__name__: kind() for kind in map(_kind, names)}, self._given()
         for name, value in given.items():
             takers = [model for model in models.values() if name in model.get_params()]
             for model in takers or models.values():  # If none has it, the first refuses it.
                 model.set_params(**{name: value})
-            check(name, value)
-        return models
+        return {name: checked_copy(model) for name, model in models.items()}

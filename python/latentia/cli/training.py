@@ -47,7 +47,7 @@ def train(
     Example: latentia train ratings.csv -o model.safetensors --model svdpp
     """
     [(name, model)] = settings.models([name]).items()
-    if without_ratings and model._needs_ratings:
+    if without_ratings and model.scores_from_histories:
         raise BadParameter(f"{name} predicts from the ratings", param_hint="--without-ratings")
     if checkpoint and cluster is None:
         raise BadParameter("it needs --cluster", param_hint="--checkpoint")

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia import kernels
+from latentia.kernels import count as count
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts, Floats, plain
 
 
-def count(codes: Codes, size: int) -> Counts:
-    """How often each code occurs."""
-    counts = np.zeros(size, np.int64)
-    kernels.count(codes, counts)
-    return counts
+def starts_of(counts: Array) -> Counts:
+    """Where rows with these numbers of entries begin, and where the last ends."""
+    return np.concatenate(([0], np.cumsum(counts)))
 
 
 class Sparse(NamedTuple):
@@ -24,12 +23,7 @@ class Sparse(NamedTuple):
 
     @classmethod
     def group(cls, rows: Codes, columns: Codes, values: Array, size: int, threads: int) -> "Sparse":
-        length = len(rows)
-        grouped = cls(
-            np.empty(size + 1, np.int64), np.empty(length, np.uint32), np.empty(length, np.float32)
-        )
-        kernels.group(rows, columns, plain(values, np.float32), grouped, threads)
-        return grouped
+        return cls(*kernels.group(rows, columns, plain(values, np.float32), size, threads))
 
     @property
     def size(self) -> int:
@@ -45,13 +39,17 @@ class Sparse(NamedTuple):
     def transposed(self, width: int, threads: int) -> "Sparse":
         return Sparse.group(self.columns, self.rows(), self.values, width, threads)
 
-    def take(self, rows: Array) -> "Sparse":
-        """Some rows, in the order given. A row past the end is empty."""
+    def locate(self, rows: Array) -> tuple[Counts, Counts]:
+        """The `starts` that some rows would have alone, and the positions of their entries."""
         rows = rows.astype(np.int64)
         first = self.starts[np.minimum(rows, self.size)]
         counts = self.starts[np.minimum(rows + 1, self.size)] - first
-        starts = np.concatenate(([0], np.cumsum(counts)))
-        positions = np.repeat(first - starts[:-1], counts) + np.arange(starts[-1])
+        starts = starts_of(counts)
+        return starts, np.repeat(first - starts[:-1], counts) + np.arange(starts[-1])
+
+    def take(self, rows: Array) -> "Sparse":
+        """Some rows, in the order given. A row past the end is empty."""
+        starts, positions = self.locate(rows)
         return Sparse(starts, self.columns[positions], self.values[positions])
 
     def take_columns(self, columns: Codes, width: int, threads: int) -> "Sparse":
@@ -63,24 +61,13 @@ class Sparse(NamedTuple):
         keys = slots[self.columns[found]]
         return Sparse.group(keys, rows, self.values[found], len(columns), threads)
 
-    def patched(self, patch: "Sparse", threads: int) -> "Sparse":
-        """With the patch's rows where it has any entries. It may have more rows."""
-        counts = patch.counts()
-        np.copyto(counts[: self.size], self.counts(), where=counts[: self.size] == 0)
-        starts = np.concatenate(([0], np.cumsum(counts)))
-        out = Sparse(starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32))
-        kernels.patch(self, patch, out, threads)
-        return out
-
     def holding(self, values: Array) -> "Sparse":
         """The same pairs with other values."""
         return self._replace(values=plain(values, np.float32))
 
     def repeated(self, width: int) -> Array:
         """Which entries share their row and column with another."""
-        flags = np.zeros(len(self.columns), np.bool_)
-        kernels.mark_repeats(self, width, flags)
-        return flags
+        return kernels.mark_repeats(self, width)
 
 
 EMPTY = Sparse(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.float32))

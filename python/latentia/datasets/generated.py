@@ -3,10 +3,10 @@
 import numpy as np
 
 from latentia import kernels
+from latentia.checks import settings
 from latentia.checks.arguments import whole_number
 from latentia.checks.limits import MAX_IDS, MAX_RATINGS
 from latentia.checks.memory import require_memory, within_memory
-from latentia.checks.settings import check
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
 from latentia.kernels.arrays import Array, Codes
@@ -21,7 +21,17 @@ def synthetic(
     """Ratings of 1 to 5 stars, from biases, eight planted factors and noise, in random order.
 
     As in real data, a few users and items have many ratings and most have few. No pair repeats.
-    Ids count from 0; one that drew no rating is absent.
+
+    Args:
+        users, items: How many there are. Ids count from 0; one that drew no rating is absent.
+        ratings: How many to draw.
+        seed: The same seed gives the same ratings.
+
+    Returns:
+        The ratings, without times.
+
+    Raises:
+        DataError: There are more ratings than pairs, or than fit in memory.
     """
     users, items = (
         whole_number("users", users, 1, MAX_IDS),
@@ -31,7 +41,7 @@ def synthetic(
     if ratings > users * items:
         raise DataError(f"{users:,} users and {items:,} items cannot have {ratings:,} ratings")
     require_memory(80 * (ratings + users + items), f"generating {ratings:,} ratings")
-    random = np.random.default_rng(check("seed", seed))
+    random = np.random.default_rng(settings.seed("seed", seed))
     who, what = _pairs(random, users, items, ratings)
 
     def side(count: int, bias: float) -> tuple[Array, Array]:
@@ -39,9 +49,8 @@ def synthetic(
         factors = random.standard_normal((count, _FACTORS), np.float32) * sizes
         return random.standard_normal(count, np.float32) * bias, factors
 
-    values = np.empty(ratings)
-    form = (3.5, *side(users, 0.35), *side(items, 0.45))
-    kernels.predict(form, 0, who, what, values, kernels.all_threads())
+    form = kernels.FactorForm(3.5, *side(users, 0.35), *side(items, 0.45))
+    values = kernels.predict(form, 0, who, what, kernels.all_threads())
     values += 0.7 * random.standard_normal(ratings, np.float32)
     return Ratings(who, what, np.clip(np.rint(values, out=values), 1, 5, out=values))
 

@@ -22,11 +22,21 @@ ARCHIVES = {
 
 
 def movielens(name: str = "ml-100k") -> Ratings:
-    """A MovieLens set: "ml-100k", "ml-1m", "ml-10m", "ml-20m", "ml-25m" or "ml-32m".
+    """A MovieLens set, downloaded once.
 
     The data belongs to GroupLens (Harper and Konstan 2015), whose terms restrict commercial use
     and redistribution: see https://grouplens.org/datasets/movielens/. The archive is kept in
     the folder `LATENTIA_CACHE`, by default the user's cache.
+
+    Args:
+        name: "ml-100k", "ml-1m", "ml-10m", "ml-20m", "ml-25m" or "ml-32m".
+
+    Returns:
+        The ratings, with their times.
+
+    Raises:
+        DataError: The download failed, or is not the published archive.
+        ImportError: The extra `datasets` is not installed.
     """
     import tempfile
     import zipfile

@@ -3,27 +3,28 @@
 import os
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from distributed import Client
 
-from latentia.checks.arguments import one_of, whole_number
+from latentia.checks.arguments import one_of, refusal, whole_number
 from latentia.checks.limits import MAX_EPOCHS
 from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
-from latentia.data.sparse import Sparse
-from latentia.distributed.shards import read_shards, some_rows
-from latentia.distributed.trainer import ClusterTrainer
-from latentia.distributed.workers import aligned, aligned_rows, releasing, require_client, submit
-from latentia.errors import DataError, DivergenceError
-from latentia.fitted import Fitted
-from latentia.history import History
+from latentia.data.scale import RatingScale
+from latentia.distributed.checkpoints import read_checkpoint
+from latentia.distributed.shards import read_shards
+from latentia.distributed.trainer import ClusterRatings, ClusterTrainer
+from latentia.distributed.workers import DaskFrame, releasing, require_client
+from latentia.errors import Argument, DataError, warn
 from latentia.io.files import Path
-from latentia.models.base import require_model
-from latentia.models.descent import DescentModel
+from latentia.models.base import install, require_model
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
-from latentia.training.loop import Callback, require_callback, train
-from latentia.training.recipes import slower
+from latentia.models.settings import checked_copy, thread_count
+from latentia.models.sgd import sgd_settings
+from latentia.training.loop import Callback, Loop, Trained
+from latentia.training.sgd import with_retries
+from latentia.training.sgd_config import resolve
 
 M = TypeVar("M", bound=BasicMF | RegularizedMF | BiasedMF | PMF)
 
@@ -32,7 +33,7 @@ M = TypeVar("M", bound=BasicMF | RegularizedMF | BiasedMF | PMF)
 @releasing()
 def fit(
     model: M,
-    source: Any,
+    source: Path | DaskFrame,
     client: Client,
     *,
     checkpoint: Path | None = None,
@@ -51,60 +52,63 @@ def fit(
     Args:
         model: A `BasicMF`, `RegularizedMF`, `BiasedMF` or `PMF`.
         source: A Parquet file, folder or glob that the workers see too, or a Dask DataFrame.
+        client: A blocking Dask client.
         checkpoint: A file on the driver to write checkpoints to, and to resume from if it exists.
         checkpoint_every: Epochs between checkpoints. Without a file, they are kept in memory.
         callback: Gets the history after each new epoch, and stops the fit by returning True.
         user, item, rating, time, duplicates: As for `read_ratings`.
+
+    Returns:
+        The model itself, fitted.
+
+    Raises:
+        DataError: The model, the source or the checkpoint cannot be used.
+        LatentiaError: The cluster kept losing its workers.
     """
-    _require_supported(model)
+    checked = _checked(model)
     require_client(client)
     one_of("duplicates", duplicates, "latest", "mean", "error")
     every = whole_number("checkpoint_every", checkpoint_every, 1, MAX_EPOCHS)
     if not isinstance(checkpoint, str | os.PathLike | None):
-        raise DataError(f"checkpoint must be a file name, not {checkpoint!r:.80}")
-    require_callback(callback)
+        raise refusal("checkpoint", "a file name", checkpoint)
     choices = {"user": user, "item": item, "rating": rating, "time": time}
-    read = partial(read_shards, client, source, choices, duplicates)
-    pace = None
-    while True:
-        trainer = ClusterTrainer(model, client, read, checkpoint, every, pace)
-        try:
-            model._state = replace(_train(model, trainer, callback), given=model._given())
-            return model
-        except DivergenceError as error:
-            pace = slower(trainer.pace, trainer.given, error)
-        finally:
-            trainer.release()
+    loop, given = Loop(type(model).__name__, checked.progress, callback), sgd_settings(checked)
+    ratings = ClusterRatings(client, partial(read_shards, client, source, choices, duplicates))
+    try:
+        for remark in ratings.remarks:
+            warn(remark)
+        data = replace(ratings.summary, threads=thread_count(model))
+        scale = RatingScale.of(data.low, data.high, data.mean, checked.scale)
+        saved = read_checkpoint(checkpoint)
+
+        def attempt(pace: float) -> Trained:
+            config = resolve(model.sgd_defaults, given, data, pace)
+            trainer = ClusterTrainer(data, config, ratings, every)
+            return trainer.train(loop, checkpoint, saved if saved and saved.pace == pace else None)
+
+        install(
+            model,
+            checked,
+            ratings.ids,
+            scale,
+            with_retries(attempt, given, saved.pace if saved else 1),
+        )
+    finally:
+        ratings.release()
+    return model
 
 
-def _require_supported(model: Any) -> None:
+def _checked(model: M) -> M:
     if not isinstance(require_model(model), BasicMF | RegularizedMF | BiasedMF | PMF):
         raise DataError(
             f"a cluster trains BasicMF, RegularizedMF, BiasedMF and PMF, not "
             f"{type(model).__name__}: fit that on one machine"
         )
-    given = model._given()
+    given = sgd_settings(checked := checked_copy(model))
     for name, only in ("step", "rating"), ("hogwild", False), ("patience", None):
-        if given.get(name, only) != only:
+        if (value := getattr(given, name)) != only:
+            refused = Argument(f"{name}={value!r}")
             raise DataError(
-                f"a cluster cannot train with {name}={given[name]!r}: leave it out, or fit on one "
-                "machine"
+                "a cluster cannot train with ", refused, ": leave it out, or fit on one machine"
             )
-
-
-def _train(model: DescentModel, trainer: ClusterTrainer, callback: Callback | None) -> Fitted:
-    resumed = trainer.kept
-
-    def report(history: History) -> bool | None:
-        return callback is not None and len(history) > resumed and callback(history)
-
-    count, label = trainer.job.summary.count, type(model).__name__
-    fitted = train(trainer, count, label=label, progress=model.progress, callback=report)
-    part = replace(fitted, users=some_rows(fitted.users, trainer.sampled))
-    submit(trainer.client, _accept, replace(model), part, trainer.sample).result()
-    return fitted
-
-
-def _accept(model: DescentModel, fitted: Fitted, ratings: Sparse) -> None:
-    users, items = aligned_rows(fitted.users), aligned_rows(fitted.items)
-    model._accept(replace(fitted, users=users, items=items, seen=Sparse(*map(aligned, ratings))), 1)
+    return checked

@@ -3,7 +3,7 @@
 import os
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -12,58 +12,71 @@ from distributed import Client
 
 from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
+from latentia.data.ids import Ids
 from latentia.data.sparse import EMPTY, Sparse
 from latentia.distributed.pieces import read_pieces
-from latentia.distributed.shards import column, shard_count, shuffle, some_rows, survey
+from latentia.distributed.shards import column, shard_count, shuffle, survey
 from latentia.distributed.workers import (
+    DaskFrame,
     addresses,
     aligned,
-    aligned_rows,
     releasing,
     require_client,
     submit,
     threads,
 )
 from latentia.errors import DataError, warn
-from latentia.fitted import Fitted, Rows
 from latentia.io.atomic import replacing
 from latentia.io.files import Path
+from latentia.kernels.arrays import Array
 from latentia.models import arguments
-from latentia.models.base import Model, require_model
-from latentia.serving.lists import Request
+from latentia.models.arguments import ManyIds, OneId
+from latentia.models.base import Model, require_model, state
+from latentia.models.fitted import Fitted
+from latentia.scoring.factors import Factors
+from latentia.scoring.lists import Request
+from latentia.scoring.rows import FactorRows
 
 
 @within_memory
 @releasing()
 def recommend(
     model: Model,
-    source: Any,
+    source: Path | DaskFrame,
     client: Client,
     output: Path,
     n: int = 10,
     *,
-    candidates: Any = None,
-    exclude: Any = None,
+    candidates: OneId | ManyIds | None = None,
+    exclude: OneId | ManyIds | None = None,
     min_ratings: int = 1,
     user: Choice = None,
     item: Choice = None,
     rating: Choice = None,
     time: Choice = None,
 ) -> list[str]:
-    """Write the `n` best items for every user of a factor model, and return the files' paths.
+    """Write the `n` best items for every user of a factor model.
 
     Args:
+        model: A fitted factor model, wherever it was trained.
         source: The ratings whose items are left out of their users' lists, as for `fit`.
+        client: A blocking Dask client.
         output: A new or empty folder that the workers see too. It gets Parquet files with the
             columns `user`, `item`, `score` and `rank`.
-        candidates, exclude, min_ratings: As for `model.recommend`.
+        n, candidates, exclude, min_ratings: As for `model.recommend`.
         user, item, rating, time: As for `read_ratings`.
+
+    Returns:
+        The paths of the files.
+
+    Raises:
+        DataError: The model, the source or the folder cannot be used.
     """
-    if require_model(model)._needs_ratings:
+    fitted = state(require_model(model))
+    if not isinstance(scorer := fitted.scorer, Factors):
         name = type(model).__name__
         raise DataError(f"{name} predicts from the ratings: use its own recommend, on one machine")
     require_client(client)
-    fitted = model._fitted
     request = arguments.request(
         fitted, EMPTY.columns, n, candidates, exclude, min_ratings, "fallback"
     )
@@ -71,8 +84,8 @@ def recommend(
     choices = {"user": user, "item": item, "rating": rating, "time": time}
     pieces, workers = read_pieces(client, source, choices), addresses(client)
     _, rated = survey(client, pieces)
-    size = shard_count(rated, len(fitted.users.ids), len(workers))
-    users, items = (submit(client, copy, rows.ids) for rows in (fitted.users, fitted.items))
+    size = shard_count(rated, len(fitted.users), len(workers))
+    users, items = (submit(client, copy, ids) for ids in (fitted.users, fitted.items))
     shards = shuffle(client, pieces, users, items, size)
     del pieces
     known = sum(client.gather([submit(client, _length, tables) for tables in shards]))
@@ -81,12 +94,12 @@ def recommend(
     if known < rated:
         warn(f"ignored {rated - known:,} of {rated:,} ratings, whose user or item is unknown")
 
-    nobody = some_rows(fitted.users, slice(0))
-    shared = submit(client, copy, replace(fitted, users=nobody, seen=None))
+    nobody = Ids(fitted.users.labels[:0], "user")
+    shared = submit(client, copy, replace(fitted, users=nobody, scorer=scorer.of_users(slice(0))))
     paths, tasks = [os.path.join(folder, f"part-{n:03}.parquet") for n in range(size)], []
     for number, (tables, path) in enumerate(zip(shards, paths, strict=True)):
         own, home = slice(number, None, size), workers[number % len(workers)]
-        job = replace(model), shared, some_rows(fitted.users, own), tables, request, path
+        job = shared, fitted.users.labels[own], scorer.users.take(own), tables, request, path
         tasks.append(submit(client, _write, *job, on=home))
     client.gather(tasks)
     return paths
@@ -106,10 +119,12 @@ def _length(tables: list[Any]) -> int:
 
 
 def _write(
-    model: Model, fitted: Fitted, users: Rows, tables: list[Any], request: Request, path: str
+    fitted: Fitted, ids: Array, users: FactorRows, tables: list[Any], request: Request, path: str
 ) -> None:
-    model, size = replace(model, threads=threads()), len(users.ids)
-    fitted = replace(fitted, users=aligned_rows(users), items=aligned_rows(fitted.items))
+    fitted, size = (
+        replace(fitted, scorer=replace(cast(Factors, fitted.scorer), users=users)),
+        len(ids),
+    )
     table = pa.concat_tables(part.select(["user", "item", "rating"]) for part in tables)
     who, what, values = (column(table, name) for name in table.column_names)
     request = request._replace(
@@ -117,7 +132,7 @@ def _write(
         seen=Sparse.group(who, what, values, size, threads()),
         candidates=None if request.candidates is None else aligned(request.candidates),
     )
-    lists = model._recommendations(fitted, request, users.ids.labels)
+    lists = arguments.recommendations(fitted, request, ids, threads())
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with replacing(path) as temporary:

@@ -18,8 +18,8 @@ from distributed import Client
 from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.distributed.workers import Future, addresses, aligned, submit, threads
-from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats, aligned_zeros
-from latentia.training.grid import Bands, GridTrainer, Plan
+from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
+from latentia.training.grid import Bands, GridTrainer, plan_of
 from latentia.training.loop import Totals
 
 
@@ -91,7 +91,7 @@ class Rounds:
             for n, shard in enumerate(shards)
         ]
         order = np.argsort(np.argsort(owners, kind="stable")).astype(np.uint32)
-        layout = trainer.offset, order, bounds - bounds[0], trainer.item_bands
+        layout = trainer.config.offset, order, bounds - bounds[0], trainer.item_bands
         return submit(self.client, _bucket, parts, *layout, on=self.homes[group])
 
     def _each(self, call: Callable[..., Any], *columns: list[Any], **shared: Any) -> list[Future]:
@@ -102,7 +102,7 @@ class Rounds:
 
     def _submit(self, number: int) -> _Epoch:
         coarse, fine = divmod(self.trainer.salt(number), self.side)
-        groups, rates = np.arange(len(self.homes)), self.trainer.rates(number)
+        groups, rates = np.arange(len(self.homes)), self.trainer.config.rates(number)
         met = groups[:, None] ^ groups ^ coarse
         for turn, blocks in enumerate(met.T.tolist()):
             items = [self.items[block] for block in blocks]
@@ -136,31 +136,34 @@ class Rounds:
             users[:], items[:] = held.users, held.items
 
 
-def _bucket(parts: list[Sparse], offset: float, order: Codes, bounds: Counts, items: Bands) -> Plan:
+def _bucket(
+    parts: list[Sparse], offset: float, order: Codes, bounds: Counts, items: Bands
+) -> kernels.GridPlan:
     ratings = Sparse(
         np.concatenate([[0], *(part.counts() for part in parts)]).cumsum(),
         np.concatenate([part.columns for part in parts]),
         np.concatenate([part.values for part in parts]),
     )
-    return Plan.of(ratings, offset, Bands(aligned(order), aligned(bounds)), items, threads())
+    return plan_of(ratings, offset, Bands(aligned(order), aligned(bounds)), items, threads())
 
 
 def _meet(
-    plan: Plan,
+    plan: kernels.GridPlan,
     held: Held,
     earlier: Any,
     items: Floats,
     block: int,
     turn: int,
-    rates: tuple[float, float, float],
+    rates: kernels.Rates,
     salt: int,
 ) -> Held:
     """One square, on copies of its tables."""
     side = len(plan.row_bounds) - 1
     span = slice(block * side, (block + 1) * side + 1)
     parts = plan.entries, plan.starts[:, span], plan.row_bounds, plan.column_bounds[span]
-    square, tables = Plan(*map(aligned, parts)), (_copy(held.users), _copy(items))
-    errors = kernels.grid_epoch(square, tables, rates, salt, False, threads())
+    square = kernels.GridPlan(*map(aligned, parts))
+    tables = kernels.copy_table(held.users), kernels.copy_table(items)
+    errors = kernels.grid_epoch(square, *tables, rates, salt, False, threads())
     penalties: tuple[float, ...] = ()
     if (turn + 1) * side == len(plan.column_bounds) - 1:
         penalties = tuple(
@@ -177,9 +180,3 @@ def _items(held: Held) -> Floats:
 
 def _sums(held: Held, earlier: Any) -> tuple[Any, Any]:
     return held.errors, held.penalties
-
-
-def _copy(table: Floats) -> Floats:
-    copy = aligned_zeros(*table.shape)
-    copy[:] = table
-    return copy

@@ -12,6 +12,7 @@ import pyarrow as pa
 from distributed import Client
 
 from latentia.data import arrow
+from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
 from latentia.data.ratings import Ratings
 from latentia.data.sequences import Factorized
@@ -20,9 +21,8 @@ from latentia.data.times import Times
 from latentia.distributed.pieces import Choices, Origin, Piece, read_pieces
 from latentia.distributed.workers import Future, addresses, aligned, aligned_ids, submit, threads
 from latentia.errors import DataError, DataWarning, RowError
-from latentia.fitted import Rows
 from latentia.kernels.arrays import UNKNOWN, Codes, Counts
-from latentia.training.job import Summary
+from latentia.training.data import TrainingData
 
 _SHARD = 1 << 22
 """Ratings in a shard, until there are `_MOST_SHARDS`: a shuffle takes pieces x shards tasks."""
@@ -35,7 +35,9 @@ class Sharded(NamedTuple):
 
     shards: list[Future]
     """Each a `Sparse` by user."""
-    summary: Summary
+    ids: tuple[Ids, Ids]
+    summary: TrainingData
+    """The counts and the moments, without the ratings."""
     digest: str
     """Of the codes and the ratings."""
     remarks: list[str]
@@ -92,12 +94,6 @@ def column(table: Any, name: str) -> Any:
     return aligned(arrow.to_numpy(table[name]))
 
 
-def some_rows(rows: Rows, which: slice | Codes) -> Rows:
-    extras = {name: array[which] for name, array in rows.extras.items()}
-    ids = Ids(rows.ids.labels[which], rows.ids.kind)
-    return Rows(ids, rows.counts[which], rows.biases[which], rows.factors[which], extras)
-
-
 def read_shards(client: Client, source: Any, choices: Choices, duplicates: str) -> Sharded:
     """The result depends on the rows and their order, not on the files or on the workers."""
     pieces = read_pieces(client, source, choices)
@@ -120,7 +116,7 @@ def read_shards(client: Client, source: Any, choices: Choices, duplicates: str) 
         remarks.append(
             f"merged {merged:,} repeated ratings of a pair, keeping the {duplicates} of each"
         )
-    return Sharded(shards, summary, digest, remarks)
+    return Sharded(shards, (users, items), summary, digest, remarks)
 
 
 def _all_ids(client: Client, pieces: list[Future], side: str) -> Future:
@@ -173,7 +169,7 @@ def _named(ids: Ids, codes: Codes) -> Any:
     return ids.labels[codes] if ids.integral else Factorized(ids.labels.tolist(), codes)
 
 
-def _summary(users: Ids, items: Ids, tallies: list[Future]) -> tuple[Summary, str]:
+def _summary(users: Ids, items: Ids, tallies: list[Future]) -> tuple[TrainingData, str]:
     user_counts, item_counts = np.zeros(len(users), np.int64), np.zeros(len(items), np.int64)
     digest, moments = hashlib.sha256(), []
     for n, future in enumerate(tallies):
@@ -187,5 +183,7 @@ def _summary(users: Ids, items: Ids, tallies: list[Future]) -> tuple[Summary, st
     mean = fsum(totals) / size
     deviation = sqrt(fsum(squares + sizes * (totals / sizes - mean) ** 2) / size)
     extremes = float(lows.min()), float(highs.max())
-    summary = Summary(users, items, user_counts, item_counts, size, mean, deviation, *extremes)
+    summary = TrainingData(
+        Histories(user_counts, item_counts), mean, deviation, *extremes, threads=1
+    )
     return summary, digest.hexdigest()

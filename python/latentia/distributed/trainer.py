@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import replace
@@ -11,20 +10,22 @@ from math import isfinite
 import numpy as np
 from distributed import Client
 
-from latentia import kernels, modelfile
-from latentia.data.sparse import EMPTY, Sparse
+from latentia import kernels
+from latentia.data.sparse import Sparse
+from latentia.distributed.checkpoints import Checkpoint
 from latentia.distributed.rounds import Rounds
 from latentia.distributed.shards import Sharded
-from latentia.distributed.workers import releasing, submit
-from latentia.errors import DataError, LatentiaError, warn
-from latentia.fitted import Fitted
+from latentia.distributed.workers import Future, aligned, releasing, submit
+from latentia.errors import Argument, DataError, LatentiaError
 from latentia.io.files import Path
-from latentia.kernels.arrays import LANES
-from latentia.models.descent import DescentModel
-from latentia.training.descent import BIAS
+from latentia.kernels.arrays import Floats
+from latentia.scoring.factors import Factors
+from latentia.training.data import TrainingData
 from latentia.training.grid import GridTrainer
-from latentia.training.job import Job, resolved_scale
-from latentia.training.loop import Totals
+from latentia.training.history import History
+from latentia.training.loop import Loop, Totals, Trained, diverged
+from latentia.training.sgd import has_blown_up
+from latentia.training.sgd_config import SgdConfig
 
 _ATTEMPTS = 4
 """At one epoch."""
@@ -33,72 +34,95 @@ _LOST = (CancelledError, OSError, KeyError)
 _SAMPLE = 2000
 
 
+class ClusterRatings:
+    """Ratings on the workers. There is no second copy: after a loss the source is read again."""
+
+    def __init__(self, client: Client, read: Callable[[], Sharded]) -> None:
+        self.client, self._read = client, read
+        shards, self.ids, self.summary, self.digest, self.remarks = read()
+        self._shards: list[Future] | None = shards
+        self._set_sample_aside(shards)
+
+    def take_shards(self) -> list[Future]:
+        shards, self._shards = self._shards, None
+        if shards is None:
+            if (again := self._read()).digest != self.digest:
+                raise DataError("the source changed during the fit: keep it as it is until the end")
+            self._set_sample_aside(shards := again.shards)
+        return shards
+
+    def _set_sample_aside(self, shards: list[Future]) -> None:
+        """Some users' ratings stay on a worker, to try the finished model on."""
+        codes = np.arange(0, self.summary.sizes[0], len(shards), dtype=np.uint32)
+        self.sampled = codes[:: -(-len(codes) // _SAMPLE)]
+        self.sample = submit(self.client, Sparse.take, shards[0], self.sampled // len(shards))
+
+    def release(self) -> None:
+        self._shards = self.sample = None
+
+
 class ClusterTrainer(GridTrainer):
     """The driver's tables are the checkpoint in memory: they are `kept` epochs old."""
 
     def __init__(
-        self,
-        model: DescentModel,
-        client: Client,
-        read: Callable[[], Sharded],
-        path: Path | None,
-        every: int,
-        pace: float | None = None,
+        self, data: TrainingData, config: SgdConfig, ratings: ClusterRatings, every: int
     ) -> None:
-        """With a `pace` for the derived rates, it starts afresh after an attempt that blew up."""
-        self.client, self.read, self.path, self.every = client, read, path, every
-        given, data = model._given(), read()
-        summary, self.digest = data.summary, data.digest
-        name, saved = None, None
-        if pace is None:
-            for remark in data.remarks:
-                warn(remark)
-            if path is not None and os.path.exists(path):
-                name, _, saved = modelfile.read(path)
-            pace = saved.arrays["pace"].item() if saved and "pace" in saved.arrays else 1.0
-        self.pace: float = pace
-        given["scale"] = resolved_scale(given["scale"], summary.low, summary.high)
-        super().__init__(Job(summary, EMPTY, model._threads()), model._recipe.slowed(pace), given)
+        super().__init__(data, config)
+        self.ratings, self.every = ratings, every
         self.totals: list[Totals] = []
         self.kept = self.done = 0
-        self.data: Sharded | None = data
         self.rounds: Rounds | None = None
-        if path is not None:
-            self.name = f"checkpoint {self._fingerprint(type(model).__name__)}"
-            if saved is None:
-                self._save(path)  # A path that cannot be written fails now, not epochs later.
-            elif name == self.name:
-                self._resume(saved)
-            else:
-                raise DataError(
-                    f"{os.fspath(path)} is no checkpoint of these ratings, these settings and this "
-                    "release of Latentia: delete it to start afresh, or pass another checkpoint="
-                )
-        self._sample(data)
 
     def prepare(self) -> None:
         self.lay_out()
+
+    def train(self, loop: Loop, path: Path | None, saved: Checkpoint | None) -> Trained:
+        """Run the epochs that `saved` lacks, and write checkpoints to `path`."""
+        self.path, self.fingerprint = path, "" if path is None else self._fingerprint()
+        if saved is None:
+            self._save()  # A path that cannot be written fails now, not epochs later.
+        else:
+            self._resume(saved)
+        resumed, callback, ratings = self.kept, loop.callback, self.ratings
+
+        def report(history: History) -> bool | None:
+            return callback is not None and len(history) > resumed and callback(history)
+
+        try:
+            history = replace(loop, callback=report).run(
+                self, self.data.count, self.config.given.tol
+            )[1]
+            scorer = self.scorer()
+        finally:
+            self.rounds = None  # Lets the workers drop all that they hold for these epochs.
+        trial = scorer.of_users(ratings.sampled), ratings.sample, self.config, self.data.rating_std
+        if submit(ratings.client, _has_blown_up, *trial).result():
+            raise diverged(len(history))
+        return Trained(scorer, history, self.config)
 
     def epoch(self, number: int) -> Totals:
         self.done = number + 1
         if number == len(self.totals):
             keep = self.done % self.every == 0 or self.done == self.epochs
             self.totals.append(self._finish(number, keep))
-            if keep and self.path is not None and isfinite(sum(self.totals[-1])):
-                self._save(self.path)
+            if keep and isfinite(sum(self.totals[-1])):
+                self._save()
         return self.totals[number]
 
-    def fitted(self) -> Fitted:
+    def scorer(self) -> Factors:
         if self.kept < self.done:
             self._finish(self.done - 1, True)
-        return replace(super().fitted(), seen=None)
+        return super().scorer()
 
     def _finish(self, number: int, keep: bool) -> Totals:
         """See an epoch through, from the last checkpoint if a worker is lost."""
+        ratings = self.ratings
         for _ in range(_ATTEMPTS):
             try:
                 with releasing():
-                    self.rounds = self.rounds or self._deal()
+                    self.rounds = self.rounds or Rounds(
+                        ratings.client, self, ratings.take_shards(), self.kept
+                    )
                     totals = self.rounds.totals(number)
                     if keep:
                         self.rounds.fetch(number)
@@ -111,43 +135,36 @@ class ClusterTrainer(GridTrainer):
             f"({cause}): see the workers' logs, and give them more memory or add some"
         )
 
-    def _deal(self) -> Rounds:
-        # Workers keep no second copy of the ratings, so after a loss the source is read again.
-        data, self.data = self.data, None
-        if data is None:
-            if (data := self.read()).digest != self.digest:
-                raise DataError("the source changed during the fit: keep it as it is until the end")
-            self._sample(data)
-        return Rounds(self.client, self, data.shards, self.kept)
-
-    def _sample(self, data: Sharded) -> None:
-        """Set some users' ratings aside on a worker, to try the finished model on."""
-        codes = np.arange(0, len(data.summary.users), len(data.shards), dtype=np.uint32)
-        self.sampled = codes[:: -(-len(codes) // _SAMPLE)]
-        rows = self.sampled // len(data.shards)
-        self.sample = submit(self.client, Sparse.take, data.shards[0], rows)
-
-    def release(self) -> None:
-        """Let the workers drop all that they hold for this fit."""
-        self.data = self.rounds = self.sample = None
-
-    def _fingerprint(self, model: str) -> str:
-        summary = self.job.summary
-        ids = summary.users.labels.tolist(), summary.items.labels.tolist()
-        facts = kernels.VERSION, model, self.given, self.settings, self.size, self.digest, ids
+    def _fingerprint(self) -> str:
+        ids = [each.labels.tolist() for each in self.ratings.ids]
+        facts = kernels.VERSION, self.config, self.size, self.ratings.digest, ids
         return hashlib.sha256(json.dumps(facts, default=vars).encode()).hexdigest()
 
-    def _save(self, path: Path) -> None:
-        """As a model file, whose name of the model says what it may be resumed with."""
-        arrays = {"totals": np.array(self.totals), "pace": np.array([self.pace])}
-        modelfile.write(path, self.name, self.given, replace(self.fitted(), arrays=arrays))
+    def _parameters(self) -> dict[str, Floats]:
+        """Views of the tables, by their names in a checkpoint."""
+        names = "users.biases", "users.factors", "items.biases", "items.factors"
+        users, items = (
+            kernels.table_parameters(t, self.config.factors) for t in (self.users, self.items)
+        )
+        return dict(zip(names, users + items, strict=True))
 
-    def _resume(self, saved: Fitted) -> None:
-        for table, bands, rows in (
-            (self.users, self.user_bands, saved.users),
-            (self.items, self.item_bands, saved.items),
-        ):
-            table[:, BIAS] = rows.biases[bands.order]
-            table[:, LANES : LANES + self.factors] = rows.factors[bands.order]
-        self.totals = list(map(tuple, saved.arrays["totals"].tolist()))
+    def _save(self) -> None:
+        if self.path is not None:
+            tensors = {"totals": np.array(self.totals), **self._parameters()}
+            Checkpoint(self.fingerprint, self.config.pace, tensors).write(self.path)
+
+    def _resume(self, saved: Checkpoint) -> None:
+        if saved.fingerprint != self.fingerprint:
+            raise DataError(
+                f"{self.path} is no checkpoint of these ratings, these settings and this release "
+                "of Latentia: delete it to start afresh, or pass another ",
+                Argument("checkpoint="),
+            )
+        for name, view in self._parameters().items():
+            view[:] = saved.tensors[name]
+        self.totals = list(map(tuple, saved.tensors["totals"].tolist()))
         self.kept = len(self.totals)
+
+
+def _has_blown_up(scorer: Factors, sample: Sparse, config: SgdConfig, rating_std: float) -> bool:
+    return has_blown_up(scorer, Sparse(*map(aligned, sample)), config, rating_std)

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from traceback import clear_frames
-from typing import Any
+from typing import Any, Protocol
 
 import dask
 from distributed import Client, get_worker
 
 from latentia.data.ids import Ids
 from latentia.errors import DataError
-from latentia.fitted import Rows
 from latentia.kernels.arrays import Array, plain
 
 Future = Any
+
+
+class DaskFrame(Protocol):
+    def to_delayed(self) -> list[Any]: ...
 
 
 def require_client(client: Any) -> None:
@@ -58,8 +60,3 @@ def aligned(array: Any) -> Array:
 
 def aligned_ids(ids: Ids) -> Ids:
     return ids if ids.labels.flags.aligned else Ids(aligned(ids.labels), ids.kind)
-
-
-def aligned_rows(rows: Rows) -> Rows:
-    extras = {name: aligned(array) for name, array in rows.extras.items()}
-    return replace(rows, biases=aligned(rows.biases), factors=aligned(rows.factors), extras=extras)

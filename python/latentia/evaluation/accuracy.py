@@ -14,17 +14,27 @@ from latentia.data.table import Table
 from latentia.errors import DataError
 from latentia.evaluation.splits import k_folds
 from latentia.kernels.arrays import Array
-from latentia.metrics import Evaluation
-from latentia.models.base import Model, require_model
+from latentia.models.arguments import Source
+from latentia.models.rating import RatingModel, errors_on, require_rating_model
+from latentia.models.settings import unfitted_copy
+from latentia.training.validation import Evaluation
 
 
 @within_memory
-def evaluate(model: Model, test: Any) -> Evaluation:
+def evaluate(model: RatingModel, test: Source) -> Evaluation:
     """Score every test rating, those of unknown users and items too.
 
-    If nearly all users or items are unknown, the test set is refused.
+    Args:
+        model: A fitted model of ratings.
+        test: Ratings that it was not trained on, in any form that `fit` takes.
+
+    Returns:
+        The errors of its clipped predictions, and how many rows had an unknown id.
+
+    Raises:
+        DataError: Nearly all users or items are unknown to the model.
     """
-    return require_model(model)._evaluate(as_ratings(test))
+    return errors_on(require_rating_model(model), as_ratings(test))
 
 
 @dataclass(frozen=True)
@@ -61,15 +71,31 @@ class Comparison(Table):
 
 @within_memory
 def compare(
-    models: Iterable[Model] | Mapping[str, Model], ratings: Any, folds: int = 5, seed: int = 0
+    models: Iterable[RatingModel] | Mapping[str, RatingModel],
+    ratings: Source,
+    folds: int = 5,
+    seed: int = 0,
 ) -> Comparison:
-    """Cross-validate several models on the same shuffled folds. The models are not changed."""
+    """Cross-validate several models on the same shuffled folds.
+
+    Args:
+        models: A sequence of models, or a dict that names them. Copies of them are fitted.
+        ratings: In any form that `fit` takes.
+        folds: How many parts the ratings are cut into. Each is the test set once.
+        seed: Decides the folds.
+
+    Returns:
+        A table of the models, the best first, which can also be indexed by name.
+
+    Raises:
+        DataError: There are no models, or the ratings are too few for the folds.
+    """
     if isinstance(models, Mapping):
-        named = {str(name): require_model(model) for name, model in models.items()}
+        named = {str(name): require_rating_model(model) for name, model in models.items()}
     else:
         named = {}
         for n, model in enumerate(cast(Any, [models] if is_single(models) else models), 1):
-            name = repr(require_model(model)).removesuffix("()")
+            name = repr(require_rating_model(model)).removesuffix("()")
             named[f"{name} #{n}" if name in named else name] = model
     if not named:
         raise DataError("models is empty")
@@ -78,7 +104,7 @@ def compare(
     for train, test in k_folds(as_ratings(ratings), folds, seed):
         for name, model in named.items():
             started = perf_counter()
-            scores[name].append(evaluate(model._unfitted().fit(train), test))
+            scores[name].append(evaluate(unfitted_copy(model).fit(train), test))
             seconds[name] += perf_counter() - started
     results = {}
     for name, each in scores.items():
@@ -88,6 +114,19 @@ def compare(
     return Comparison(dict(sorted(results.items(), key=lambda entry: entry[1].rmse)))
 
 
-def cross_validate(model: Model, ratings: Any, folds: int = 5, seed: int = 0) -> CrossValidation:
-    """Fit copies of a model on shuffled folds. The model is not changed."""
+def cross_validate(
+    model: RatingModel, ratings: Source, folds: int = 5, seed: int = 0
+) -> CrossValidation:
+    """Fit copies of a model on shuffled folds.
+
+    Args:
+        model: It is not changed.
+        ratings, folds, seed: As for `compare`.
+
+    Returns:
+        The mean errors, and those of each fold.
+
+    Raises:
+        DataError: The ratings are too few for the folds.
+    """
     return compare({"": model}, ratings, folds, seed)[""]

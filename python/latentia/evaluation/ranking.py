@@ -1,20 +1,21 @@
 """The quality of lists."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from latentia import kernels
 from latentia.checks.arguments import real_number, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
 from latentia.data.sources import as_ratings
-from latentia.errors import DataError
-from latentia.fitted import Rows
+from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import UNKNOWN, Codes
-from latentia.metrics import HeldOut
-from latentia.models.base import Model, require_model
-from latentia.serving.lists import Request, by_factors
+from latentia.models.arguments import Source
+from latentia.models.base import Model, require_model, state
+from latentia.models.settings import thread_count
+from latentia.scoring.lists import Request, empty_lists
+from latentia.training.validation import HeldOut
 
 
 @dataclass(frozen=True)
@@ -35,27 +36,40 @@ class RankingEvaluation:
 
 @within_memory
 def evaluate_ranking(
-    model: Model, test: Any, n: int = 10, threshold: float | None = None
+    model: Model, test: Source, n: int = 10, threshold: float | None = None
 ) -> RankingEvaluation:
     """Rank all unseen items for each test user, and see where their relevant ones land.
 
     Args:
+        model: A fitted model that has its histories.
+        test: Ratings that it was not trained on, in any form that `fit` takes.
+        n: The length of a list.
         threshold: A test rating of at least this is relevant. By default, the training mean.
+
+    Returns:
+        Precision, recall, NDCG and coverage, and the same for lists of the most rated items.
+
+    Raises:
+        DataError: No test rating is relevant, or nearly all users or items are unknown.
     """
-    fitted, test = require_model(model)._fitted, as_ratings(test)
-    n, threads = whole_number("n", n, 1, MAX_LIST), model._threads()
-    threshold = fitted.mean if threshold is None else real_number("threshold", threshold)
-    held_out = HeldOut(test, fitted.users.ids, fitted.items.ids)
+    fitted, test = state(require_model(model)), as_ratings(test)
+    n, threads = whole_number("n", n, 1, MAX_LIST), thread_count(model)
+    threshold = fitted.scale.mean if threshold is None else real_number("threshold", threshold)
+    held_out = HeldOut(test, fitted.users, fitted.items)
     relevant = np.flatnonzero(test.values >= threshold)
     if not len(relevant):
-        raise DataError(f"no test rating reaches threshold={threshold:g}: pass a lower one")
+        raise DataError(
+            "no test rating reaches ", Argument(f"threshold={threshold:g}"), ": lower it"
+        )
     _, first, owners, wanted = np.unique(
         test.user_side.codes[relevant], return_index=True, return_inverse=True, return_counts=True
     )
-    catalogue, items = len(fitted.items.ids), held_out.items[relevant]
+    catalogue, items = len(fitted.items), held_out.items[relevant]
     pairs = np.sort((owners << 32) + items)
     request = Request(
-        held_out.users[relevant[first]], min(n, catalogue), fitted.ratings("evaluate_ranking")
+        held_out.users[relevant[first]],
+        min(n, catalogue),
+        fitted.histories.require("evaluate_ranking"),
     )
 
     def measure(lists: Codes) -> RankingEvaluation:
@@ -75,12 +89,9 @@ def evaluate_ranking(
             threshold,
         )
 
-    def scored_by_count(rows: Rows, weight: int) -> Rows:
-        biases = (weight * rows.counts).astype(np.float32)
-        return Rows(rows.ids, rows.counts, biases, np.empty((len(biases), 0), np.float32))
-
-    by_count = replace(
-        fitted, users=scored_by_count(fitted.users, 0), items=scored_by_count(fitted.items, 1)
-    )
-    popular = measure(by_factors(by_count, request, 0, threads)[0])
-    return replace(measure(model._lists(fitted, request, threads)[0]), popular=popular)
+    empty_lists(len(request.users), request.length)
+    counts, nobody = (c.astype(np.float32) for c in (fitted.histories.item_counts, 0 * wanted))
+    by_count = kernels.FactorForm(0, nobody, nobody[:, None][:, :0], counts, counts[:, None][:, :0])
+    packed = kernels.Catalogue(by_count.item_biases, by_count.item_factors, None, 0)
+    popular = measure(kernels.top(by_count, packed, request.filter, request.length, threads)[0])
+    return replace(measure(fitted.scorer.rank(request, threads)[0]), popular=popular)

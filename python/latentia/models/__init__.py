@@ -1,25 +1,24 @@
-"""The models. `Model` is the contract that they share."""
+"""The models. Files, the command line and the contract tests take in every one that is listed."""
 
-from latentia.models.base import Model
 from latentia.models.baseline import Baseline
 from latentia.models.bayesian import BayesianMF
-from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF, SVDpp
+from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.knn import ItemKNN, UserKNN
-from latentia.models.koren import IntegratedModel, NeighborhoodModel
+from latentia.models.koren import IntegratedModel, NeighborhoodModel, SVDpp
+from latentia.models.rating import RatingModel
 
-MODELS: dict[str, type[Model]] = {
-    model.__name__: model
-    for model in (
-        Baseline,
-        BasicMF,
-        RegularizedMF,
-        BiasedMF,
-        SVDpp,
-        PMF,
-        BayesianMF,
-        UserKNN,
-        ItemKNN,
-        NeighborhoodModel,
-        IntegratedModel,
-    )
-}
+__all__ = [  # noqa: RUF022
+    "Baseline",
+    "BasicMF",
+    "RegularizedMF",
+    "BiasedMF",
+    "SVDpp",
+    "PMF",
+    "BayesianMF",
+    "UserKNN",
+    "ItemKNN",
+    "NeighborhoodModel",
+    "IntegratedModel",
+]
+
+MODELS: dict[str, type[RatingModel]] = {name: globals()[name] for name in __all__}

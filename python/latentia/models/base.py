@@ -1,159 +1,98 @@
 """The calls that every model has."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from latentia.checks.arguments import flag, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
+from latentia.data.histories import ITEMS, USERS
+from latentia.data.ids import Ids
 from latentia.data.ratings import Ratings
+from latentia.data.scale import RatingScale
 from latentia.data.sources import as_ratings
-from latentia.data.sparse import EMPTY
-from latentia.errors import DataError, warn
-from latentia.fitted import Fitted
-from latentia.kernels.arrays import UNKNOWN, Codes
-from latentia.metrics import Evaluation, HeldOut
-from latentia.models import arguments
-from latentia.models.estimator import Estimator
-from latentia.models.method import Method
-from latentia.serving import growth
-from latentia.serving.lists import Request, flatten
-from latentia.serving.results import Recommendations
-from latentia.training.job import Job, resolved_scale
-from latentia.training.loop import Callback, require_callback, train
+from latentia.errors import Argument, DataError, NotFittedError
+from latentia.io import model_file
+from latentia.kernels.arrays import UNKNOWN, Array
+from latentia.models import arguments, upkeep
+from latentia.models.arguments import ManyIds, OneId, Source, Unknown
+from latentia.models.fitted import Fitted, Settings
+from latentia.models.settings import Configurable, given_settings, own_class, thread_count
+from latentia.scoring.lists import empty_lists
+from latentia.scoring.results import Explanation, Recommendations, flatten
+from latentia.scoring.scorer import NEWCOMER
+from latentia.training.data import TrainingData
+from latentia.training.history import History
+from latentia.training.loop import Loop, Trained
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Model(Estimator, Method):
-    """A model of ratings. Settings that are left alone are derived from the data.
+class Model(Configurable, ABC):
+    """What every model has: lists, updates and files.
+
+    Settings that are left alone are derived from the data.
 
     Args:
-        scale: The lowest and the highest rating. By default, those of the training ratings.
         seed: The same data and seed give the same model, on any number of threads.
         threads: By default, all that the process may use.
         progress: Whether to show a bar. By default, for a long fit in a terminal or a notebook.
+
+    Example:
+        >>> isinstance(lt.BiasedMF(), lt.Model)
+        True
     """
 
-    @within_memory
-    def fit(
-        self,
-        ratings: Any,
-        y: Any = None,
-        *,
-        validation: Any = None,
-        callback: Callback | None = None,
-    ) -> Self:
-        """Train from scratch. A fit that fails or is interrupted leaves the model as it was.
+    scores_from_histories: ClassVar[bool] = False
+    """Whether scores are worked out from the training data, which a file must then hold."""
+    _state = None  # type: Fitted | None
 
-        Args:
-            ratings: A `Ratings`, a frame or a sparse matrix; or with `y`, (user, item) pairs.
-            validation: Ratings to score after each epoch. With `patience`, the best epoch is kept.
-            callback: Gets the history after each epoch, and stops the fit by returning True.
-        """
-        given, threads = self._given(), self._threads()
-        if given.get("patience") and validation is None:
-            raise DataError("patience needs ratings to watch: pass fit(..., validation=)")
-        require_callback(callback)
-        job = Job.of(as_ratings(ratings, y), threads)
-        summary = job.summary
-        scale = resolved_scale(given["scale"], summary.low, summary.high)
-        validate = None
-        if validation is not None:
-            held_out = HeldOut(as_ratings(validation), summary.users, summary.items)
-
-            def validate(fitted: Fitted) -> Evaluation:
-                return self._measure(fitted, held_out)
-
-        run = partial(
-            train,
-            count=summary.count,
-            label=type(self).__name__,
-            progress=self.progress,
-            validate=validate,
-            callback=callback,
-        )
-        self._state = replace(self._train(job, given | {"scale": scale}, run), given=given)
-        return self
-
-    @within_memory
-    def predict(
-        self, users: Any, items: Any = None, *, clip: bool = True, unknown: str = "fallback"
-    ) -> Any:
-        """The rating of one pair, as a float, or of many, as an array.
-
-        Either side may be one id for all pairs. Without `items`, `users` is a table of pairs.
-
-        Args:
-            clip: Whether to keep predictions within the scale.
-            unknown: An unknown id gets the mean plus the known side's bias; or "error".
-        """
-        fitted = self._fitted
-        codes, single = arguments.pairs(fitted, users, items, unknown)
-        return self._predictions(fitted, codes, single, clip)
-
-    def _predictions(
-        self, fitted: Fitted, codes: tuple[Codes, Codes], single: bool, clip: bool
-    ) -> Any:
-        scores = self._scores(fitted, *codes, self._threads())
-        scores = fitted.clip(scores) if flag("clip", clip) else scores
-        return float(scores[0]) if single else scores
-
-    def _measure(self, fitted: Fitted, test: HeldOut) -> Evaluation:
-        return test.measure(self._predictions(fitted, (test.users, test.items), False, True))
-
-    def _evaluate(self, test: Ratings) -> Evaluation:
-        fitted = self._fitted
-        return self._measure(fitted, HeldOut(test, fitted.users.ids, fitted.items.ids))
-
-    @within_memory
-    def score(self, X: Any, y: Any = None) -> float:
-        """The negative RMSE, so that more is better."""
-        return -self._evaluate(as_ratings(X, y)).rmse
+    @abstractmethod
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        """Resolve the settings, which have been checked, and make a scorer."""
 
     @within_memory
     def recommend(
         self,
-        users: Any,
+        users: OneId | ManyIds,
         n: int = 10,
         *,
-        candidates: Any = None,
-        exclude: Any = None,
+        candidates: OneId | ManyIds | None = None,
+        exclude: OneId | ManyIds | None = None,
         min_ratings: int = 1,
         include_seen: bool = False,
-        unknown: str = "fallback",
+        unknown: Unknown = "fallback",
     ) -> Recommendations:
-        """The `n` best items for one user or for many. A list is never padded.
-
-        Scores are predictions; lists are ranked before those are clipped.
+        """The best items for one user or for many.
 
         Args:
+            users: One id, or a sequence of them.
+            n: The length of a list. One with fewer eligible items is shorter.
             candidates: The only items to consider.
             exclude: Items to leave out of every list.
             min_ratings: Leave out items with fewer ratings than this.
-            include_seen: Whether a list may have items that its user has rated.
+            include_seen: Whether a list may have items that are in its user's history.
             unknown: An unknown user gets the list of an average user; or "error".
+
+        Returns:
+            The lists, in the order of `users`. Those of a rating model are ranked by its
+            predictions, which are clipped afterwards.
+
+        Raises:
+            DataError: An id or a filter cannot be used, or the model has no histories to leave out.
         """
-        fitted = self._fitted
-        codes, labels = arguments.labelled(fitted.users.ids, users, unknown)
+        fitted = state(self)
+        codes, labels = arguments.labelled(fitted.users, users, unknown)
         request = arguments.request(fitted, codes, n, candidates, exclude, min_ratings, unknown)
         if not flag("include_seen", include_seen) and (
-            fitted.seen is not None or (codes != UNKNOWN).any()
+            fitted.histories.by_user is not None or (codes != UNKNOWN).any()
         ):
-            purpose = "leaving out seen items (which include_seen=True turns off)"
-            request = request._replace(seen=fitted.ratings(purpose))
-        return self._recommendations(fitted, request, labels)
-
-    def _recommendations(self, fitted: Fitted, request: Request, owners: Any) -> Recommendations:
-        wanted = request.length and len(request.users)
-        lists = self._lists(fitted, request, self._threads()) if wanted else request.room()
-        found = flatten(lists, owners, fitted.items.ids.labels)
-        fitted.clip(found.scores)
-        return found
+            request = request._replace(seen=fitted.histories.require(*_LEAVING_OUT))
+        return arguments.recommendations(fitted, request, labels, thread_count(self))
 
     @within_memory
     def recommend_for(
@@ -161,109 +100,184 @@ class Model(Estimator, Method):
         ratings: Mapping[Any, float],
         n: int = 10,
         *,
-        candidates: Any = None,
-        exclude: Any = None,
+        candidates: OneId | ManyIds | None = None,
+        exclude: OneId | ManyIds | None = None,
         min_ratings: int = 1,
     ) -> Recommendations:
-        """The best items for someone new, from their `{item: rating}`. The model is not changed."""
-        fitted = self._fitted
+        """The best items for someone new. The model is not changed.
+
+        Args:
+            ratings: Their `{item: rating}`. Unknown items are left out, with a warning.
+            n, candidates, exclude, min_ratings: As for `recommend`.
+
+        Returns:
+            One list, whose `users` are None.
+
+        Raises:
+            DataError: The model knows none of the items, or a filter cannot be used.
+        """
+        fitted, threads = state(self), thread_count(self)
         if not hasattr(ratings, "items") or not len(ratings):
             raise DataError("recommend_for takes a dict {item: rating} with at least one entry")
         items, values = zip(*ratings.items(), strict=True)
-        given = Ratings(np.zeros(len(items), np.int64), items, values)
-        self._widened(fitted, given)
-        codes = fitted.items.ids.translate(given.item_side.ids)[given.item_side.codes]
-        known = codes != UNKNOWN
-        if not known.all():
-            first = given.items[~known].tolist()[0]
-            missing = f"{(~known).sum():,} of {len(codes):,} items, such as {first!r},"
-            if not known.any():
-                raise DataError(
-                    f"{missing} are unknown to the model, which leaves nothing to go on"
-                )
-            warn(f"{missing} are unknown to the model and were left out")
-        guest = growth.with_guest(fitted, codes[known], given.values[known])
-        only, seen = np.zeros(1, np.uint32), guest.seen or EMPTY
-        request = arguments.request(fitted, only, n, candidates, exclude, min_ratings, "fallback")
-        self._solve(guest, "user", only, seen, self._threads())
-        return self._recommendations(guest, request._replace(seen=seen), guest.users.ids.labels)
+        request = arguments.request(
+            fitted, NEWCOMER, n, candidates, exclude, min_ratings, "fallback"
+        )
+        fitted = upkeep.with_newcomer(fitted, Ratings([0] * len(items), items, values), threads)
+        request = request._replace(seen=fitted.histories.by_user)
+        return arguments.recommendations(fitted, request, np.array([None]), threads)
 
-    def similar_items(self, item: Any, n: int = 10) -> Recommendations:
-        """The `n` items most like one item, or like each of many. An unknown one is an error."""
-        return self._similar("item", item, n)
+    def similar_items(self, item: OneId | ManyIds, n: int = 10) -> Recommendations:
+        """The items that are most like an item.
 
-    def similar_users(self, user: Any, n: int = 10) -> Recommendations:
-        """The `n` users most like one user, or like each of many. They are the result's `items`."""
-        return self._similar("user", user, n)
+        Args:
+            item: One id, or a sequence of them.
+            n: The length of a list.
+
+        Returns:
+            The lists. Their `users` are the items that were asked about.
+
+        Raises:
+            DataError: The model does not know an item.
+        """
+        return self._similar(ITEMS, item, n)
+
+    def similar_users(self, user: OneId | ManyIds, n: int = 10) -> Recommendations:
+        """The users who are most like a user.
+
+        Args:
+            user: One id, or a sequence of them.
+            n: The length of a list.
+
+        Returns:
+            The lists. Their `items` are the similar users.
+
+        Raises:
+            DataError: The model does not know a user.
+        """
+        return self._similar(USERS, user, n)
 
     @within_memory
-    def _similar(self, kind: str, queries: Any, n: int) -> Recommendations:
-        fitted = self._fitted
-        ids = fitted.sides(kind)[0].ids
+    def _similar(self, side: int, queries: OneId | ManyIds, n: int) -> Recommendations:
+        fitted, threads = state(self), thread_count(self)
+        ids = fitted.ids(side)
         codes, labels = arguments.labelled(ids, queries, "error")
-        request = Request(codes, min(whole_number("n", n, 0, MAX_LIST), len(ids) - 1))
-        wanted = request.length and len(codes)
-        lists = self._alike(fitted, kind, request, self._threads()) if wanted else request.room()
-        return flatten(lists, labels, ids.labels, (kind, f"similar_{kind}"))
+        n = min(whole_number("n", n, 0, MAX_LIST), len(ids) - 1)
+        lists = empty_lists(len(codes), n) or fitted.scorer.similar(side, codes, n, threads)
+        return flatten(lists, labels, ids.labels, (ids.kind, f"similar_{ids.kind}"))
 
-    def _widened(self, fitted: Fitted, new: Ratings) -> tuple[float, float]:
-        """The scale once it has the new ratings. One that was given is checked, not widened."""
-        low, high = fitted.settings["scale"]
-        extremes = min(low, float(new.values.min())), max(high, float(new.values.max()))
-        scale = resolved_scale(fitted.given["scale"], *extremes)
-        reach = 100 * (max(high - low, abs(high)) or 1)
-        if scale[0] < low - reach or scale[1] > high + reach:
-            raise DataError(
-                f"ratings from {new.values.min():g} to {new.values.max():g} are on another scale "
-                f"than the model's, {low:g} to {high:g}: check the column, or fit anew"
-            )
-        return scale
+    def explain(self, user: OneId, item: OneId) -> Explanation:
+        """Which items in a user's history moved the score of an item, and by how much each did.
+
+        Args:
+            user, item: One id each.
+
+        Returns:
+            The contributions, which add up to the score.
+
+        Raises:
+            DataError: An id is unknown, or this kind of model cannot explain its scores.
+        """
+        fitted = state(self)
+        users, items, single = arguments.pairs(fitted, user, item, "error")
+        if not single:
+            raise DataError("explain takes one user and one item")
+        base, parts = fitted.scorer.contributions(users, items)
+        own = fitted.histories.require("explain").take(users)
+        order = np.argsort(-np.abs(parts), kind="stable")[: np.count_nonzero(parts)]
+        labels, values = fitted.items.labels[own.columns[order]], own.values[order]
+        return Explanation(base, labels, values.astype(np.float64), parts[order])
 
     @within_memory
-    def update(self, ratings: Any) -> Self:
+    def update(self, ratings: Source) -> Self:
         """Take in new ratings, users and items without a refit. A repeated pair replaces the old.
 
         The users in `ratings`, and their new or thinly rated items, are solved for again on all
         their ratings. Other threads see the model as it was until the update is whole.
+
+        Args:
+            ratings: Anything that `fit` takes.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The ratings cannot be used, or the model has no histories. It is unchanged.
         """
-        new, threads = as_ratings(ratings), self._threads()
+        new = as_ratings(ratings)
         while True:
-            old = self._fitted
-            settings = old.settings | {"scale": self._widened(old, new)}
-            starts = self._typical(old.users), self._typical(old.items)
-            fitted, users, items = growth.with_ratings(old, new, starts, threads)
-            seen = fitted.seen or EMPTY
-            by_user = seen.take(users)
-            self._solve(fitted, "user", users, by_user, threads)
-            if len(items):
-                by_item = seen.take_columns(items, len(fitted.items.ids), threads)
-                self._solve(fitted, "item", items, by_item, threads)
-                users = np.intersect1d(users, by_item.columns)
-                self._solve(fitted, "user", users, seen.take(users), threads)
-            fitted = replace(fitted, settings=settings)
+            fitted = upkeep.updated(old := state(self), new, thread_count(self))
             if self._state is old:  # Else another thread's update came first, and must not be lost.
                 self._state = fitted
                 return self
 
     @within_memory
     def save(self, path: str | os.PathLike[str], with_ratings: bool = True) -> None:
-        """Write the model to one file, atomically.
+        """Write the model to one file, atomically. A subclass is saved as its parent in Latentia.
 
-        The file holds the training ratings, and is as private as they are. With
-        `with_ratings=False` it does not, and calls that need them say so.
+        Args:
+            path: The file's name.
+            with_ratings: Whether the file holds the training data, and is as private as that is.
+                Without it, the calls that need it say so.
+
+        Raises:
+            ModelFileError: The file cannot be written. An older one is left whole.
+            DataError: The model scores from the training data, and was to be saved without it.
         """
-        from latentia import modelfile
+        fitted, name = state(self), own_class(self).__name__
+        if not flag("with_ratings", with_ratings) and self.scores_from_histories:
+            refused = Argument("with_ratings=False")
+            raise DataError(
+                f"{name} predicts from the ratings, so it cannot be saved with ", refused
+            )
+        description, tensors = fitted.stored(with_ratings)
+        model_file.write(path, description | {"model": name}, tensors)
 
-        fitted = self._fitted
-        if not flag("with_ratings", with_ratings):
-            if self._needs_ratings:
-                name = type(self).__name__
-                raise DataError(f"{name} predicts from the ratings: it needs with_ratings=True")
-            fitted = replace(fitted, seen=None)
-        modelfile.write(path, type(self).__name__, fitted.given, fitted)
+    @property
+    def settings_(self) -> Settings:
+        """Every setting, as the fit resolved it."""
+        return state(self).settings | {"threads": thread_count(self), "progress": self.progress}
+
+    @property
+    def history_(self) -> History:
+        """The loss and the errors of the fit, by epoch."""
+        return state(self).history
+
+    @property
+    def user_ids_(self) -> Array:
+        """The users that the model knows. Those that came by `update` are at the end."""
+        return state(self).users.labels
+
+    @property
+    def item_ids_(self) -> Array:
+        """The items that the model knows. Those that came by `update` are at the end."""
+        return state(self).items.labels
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
 
 
-def require_model(model: Any) -> Model:
+_LEAVING_OUT = "leaving out seen items (which ", Argument("include_seen=True"), " turns off)"
+
+
+def require_model(model: object) -> Model:
     if not isinstance(model, Model):
         raise DataError(f"expected a model such as BiasedMF(), not {model!r:.80}")
     return model
+
+
+def state(model: Model) -> Fitted:
+    """A call reads this once, since `update` may replace it at any moment."""
+    if (fitted := model._state) is None:
+        raise NotFittedError(f"this {type(model).__name__} is not fitted: call fit first")
+    return fitted
+
+
+def install(
+    model: Model, checked: Model, ids: tuple[Ids, Ids], scale: RatingScale, trained: Trained
+) -> None:
+    """Make `model` fitted. `checked` is the copy of it whose settings the training had."""
+    given = given_settings(checked)
+    resolved = {name: getattr(trained.config, name, value) for name, value in given.items()}
+    resolved["scale"] = scale[:2]
+    model._state = Fitted(*ids, trained.scorer, scale, trained.history, resolved, given)

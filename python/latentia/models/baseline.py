@@ -2,38 +2,34 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from latentia.checks.settings import Settings, both
-from latentia.data.sparse import Sparse
-from latentia.fitted import Fitted
-from latentia.models.base import Model
-from latentia.models.estimator import FactorViews
-from latentia.serving.growth import Prior
+from latentia.checks import settings as checks
+from latentia.checks.settings import Amounts
+from latentia.models.attributes import FactorAttributes
+from latentia.models.rating import RatingModel
+from latentia.models.settings import setting
 from latentia.training.baseline import DAMPING, BaselineTrainer
-from latentia.training.job import Job
-from latentia.training.loop import Trainer
+from latentia.training.data import TrainingData
+from latentia.training.loop import Loop, Trained
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DampedMeans(Model):
-    baseline_damping: float | tuple[float, float] = DAMPING
-
-    def _trainer(self, job: Job, given: Settings) -> Trainer:
-        return BaselineTrainer(job, given)
-
-    def _prior(self, fitted: Fitted, kind: str, ratings: Sparse, threads: int) -> Prior:
-        damping = both(fitted.settings["baseline_damping"])[kind == "item"]
-        return Prior(np.full((ratings.size, 2), max(damping, 1e-8) ** -0.5))
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class Baseline(DampedMeans, FactorViews):
+class Baseline(RatingModel, FactorAttributes):
     """The mean and two biases, each a damped mean of what the rest leaves.
 
         prediction = mu + b_u + b_i
         b_u = sum(r - mu - b_i) / (baseline_damping + n_u), and likewise b_i
 
     Args:
-        baseline_damping: One number, or a pair for users and items.
+        baseline_damping: Damps the baseline's means: one number, or a pair for users and items.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> model = lt.Baseline().fit(lt.datasets.synthetic(50, 30, 600))
+        >>> 1 <= model.predict(7, 12) <= 5
+        True
     """
+
+    baseline_damping: Amounts = setting(checks.amounts, DAMPING)
+
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        return Trained(*loop.run(BaselineTrainer(data, self.baseline_damping), data.count))

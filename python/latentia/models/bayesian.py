@@ -1,29 +1,30 @@
 """Bayesian matrix factorization, which has nothing to tune."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, Unpack, cast, overload
 
 import numpy as np
 
-from latentia.algebra import implicit_terms, used_only
+from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
 from latentia.checks.memory import within_memory
-from latentia.checks.settings import Settings
-from latentia.data.sparse import Sparse
-from latentia.fitted import Fitted
+from latentia.data.histories import ITEMS, USERS
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.models import arguments
-from latentia.models.base import Model
-from latentia.models.estimator import FactorViews
-from latentia.models.method import Layout
-from latentia.serving.growth import Prior
-from latentia.training.job import Job
-from latentia.training.loop import Trainer
-from latentia.training.posterior import PosteriorTrainer
+from latentia.models.arguments import ItemsOrNone, OneId, PredictOptions, Unknown, UsersOrPairs
+from latentia.models.attributes import FactorAttributes
+from latentia.models.base import state
+from latentia.models.rating import RatingModel
+from latentia.models.settings import setting
+from latentia.scoring.factors import Factors
+from latentia.scoring.priors import LearnedPrior
+from latentia.training.data import TrainingData
+from latentia.training.gibbs import GibbsConfig, GibbsTrainer
+from latentia.training.loop import Loop, Trained
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BayesianMF(Model, FactorViews):
+class BayesianMF(RatingModel, FactorAttributes):
     """Bayesian PMF by Gibbs sampling, with an implicit term in both priors. The most accurate.
 
     On standardized ratings, with a row `w = (bias, factors)`, and likewise for items:
@@ -35,76 +36,93 @@ class BayesianMF(Model, FactorViews):
     Args:
         factors: The length of `p` and `q` in a sample. The posterior mean keeps twice as many.
         epochs: Sweeps of the sampler. More are slowly more accurate.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> model = lt.BayesianMF(epochs=20).fit(lt.datasets.synthetic(50, 30, 600))
+        >>> 1 <= model.predict(7, 12) <= 5
+        True
     """
 
-    factors: int | None = None
-    epochs: int | None = None
+    factors: int | None = setting(checks.factors)
+    epochs: int | None = setting(checks.epochs)
 
-    def _trainer(self, job: Job, given: Settings) -> Trainer:
-        summary = job.summary
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
         # Rows with a handful of ratings cannot tell many factors apart, but would pay for them.
-        per_row = summary.count / (len(summary.users) + len(summary.items))
-        factors = given["factors"] or (31 if per_row >= 16 else 15 if per_row >= 4 else 7)
+        per_row = data.count / sum(data.sizes)
+        factors = self.factors or (31 if per_row >= 16 else 15 if per_row >= 4 else 7)
         # Little data leaves wide posteriors, whose mean takes more samples to find.
-        epochs = given["epochs"] or (400 if per_row >= 4 and summary.count <= 250_000 else 200)
-        return PosteriorTrainer(job, given | {"factors": factors, "epochs": epochs})
+        epochs = self.epochs or (400 if per_row >= 4 and data.count <= 250_000 else 200)
+        config = GibbsConfig(factors, epochs, self.seed)
+        return Trained(*loop.run(GibbsTrainer(data, config), data.count), config)
 
-    def _layout(self, fitted: Fitted) -> Layout:
-        width = fitted.users.factors.shape[1] + 1
-        layout: Layout = {"noise": (np.float64, (1,))}
-        for kind in "user", "item":
-            layout |= {
-                f"{kind}s.implicit": (np.float32, (len(fitted.sides(kind)[0].ids), width)),
-                f"{kind}_prior_mean": (np.float64, (width,)),
-                f"{kind}_prior_root": (np.float64, (width, width)),
-                f"{kind}_spectrum": (np.float64, (width + fitted.settings["factors"] + 1,)),
-            }
-        return layout
-
-    def _prior(self, fitted: Fitted, kind: str, ratings: Sparse, threads: int) -> Prior:
-        mean = fitted.arrays[f"{kind}_prior_mean"].astype(np.float32)
-        vectors = fitted.sides(kind)[1].extras["implicit"]
-        means = mean + implicit_terms(*used_only(ratings, vectors), threads)[:, : len(mean)]
-        root = fitted.arrays[f"{kind}_prior_root"]
-        spreads = np.full((ratings.size, 2), 1 / fitted.arrays["noise"][0])
-        return Prior(spreads, means[:, 0], means[:, 1:], root)
-
+    @overload  # type: ignore[override]
+    def predict(  # type: ignore[overload-overlap]
+        self, users: OneId, items: OneId, **options: Unpack[PredictOptions]
+    ) -> float: ...
+    @overload
+    def predict(
+        self, users: UsersOrPairs, items: ItemsOrNone = ..., **options: Unpack[PredictOptions]
+    ) -> Doubles: ...
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self,
+        users: OneId,
+        items: OneId,
+        *,
+        return_std: Literal[True],
+        **options: Unpack[PredictOptions],
+    ) -> tuple[float, float]: ...
+    @overload
+    def predict(
+        self,
+        users: UsersOrPairs,
+        items: ItemsOrNone = ...,
+        *,
+        return_std: Literal[True],
+        **options: Unpack[PredictOptions],
+    ) -> tuple[Doubles, Doubles]: ...
     @within_memory
     def predict(
         self,
-        users: Any,
-        items: Any = None,
+        users: UsersOrPairs,
+        items: ItemsOrNone = None,
         *,
         clip: bool = True,
-        unknown: str = "fallback",
+        unknown: Unknown = "fallback",
         return_std: bool = False,
-    ) -> Any:
-        """As `Model.predict`. With `return_std`, a pair: the predictions and their deviations.
+    ) -> float | Doubles | tuple[float | Doubles, float | Doubles]:
+        """The rating of one pair or of many, and if asked for, how far off it may be.
 
-        The deviation is that of a new rating: the noise, and the doubt about the user and the item.
+        Args:
+            users, items, clip, unknown: As for `RatingModel.predict`.
+            return_std: Whether to add the standard deviation of a new rating: the noise, and the
+                doubt that is left about the user and the item.
+
+        Returns:
+            The predictions or, with `return_std`, a pair of them and their deviations.
+
+        Raises:
+            DataError: The ids do not make pairs, or one is unknown and that is an error.
         """
-        fitted = self._fitted
-        codes, single = arguments.pairs(fitted, users, items, unknown)
-        predictions = self._predictions(fitted, codes, single, clip)
+        fitted = state(self)
+        *codes, single = arguments.pairs(fitted, users, items, unknown)
+        predictions = self._predictions(fitted, codes[USERS], codes[ITEMS], single, clip)
         if not flag("return_std", return_std):
             return predictions
-        doubts = _doubt(fitted, "user", codes[0]) + _doubt(fitted, "item", codes[1])
-        deviations = np.sqrt(fitted.arrays["noise"] ** 2 + doubts)
-        return predictions, float(deviations[0]) if single else deviations
+        scorer = cast(Factors, fitted.scorer)
+        stds = np.sqrt(
+            _variances(scorer, USERS, codes[USERS]) + _variances(scorer, ITEMS, codes[ITEMS])
+        )
+        return predictions, float(stds[0]) if single else stds
 
 
-def _doubt(fitted: Fitted, kind: str, codes: Codes) -> Doubles:
-    """The variance that is left in a row's predictions after its number of typical ratings.
-
-    The spectrum holds two estimates of the prior's variances, which are averaged.
-    """
+def _variances(scorer: Factors, side: int, codes: Codes) -> Doubles:
+    """One side's part of a rating's variance: the doubt about its row, and half of the noise."""
+    prior = cast(LearnedPrior, scorer.sides(side)[0].solver)
 
     def by_row() -> Doubles:
-        counts = np.append(fitted.sides(kind)[0].counts, 0)
-        distinct, positions = np.unique(counts, return_inverse=True)
-        spectrum, noise = fitted.arrays[f"{kind}_spectrum"], fitted.arrays["noise"] ** 2
-        left: Doubles = (spectrum / (1 + distinct[:, None] * spectrum / noise)).sum(1) / 2
-        return left[positions]
+        counts = np.append(scorer.histories.counts(side), 0)  # The last is for unknown ids.
+        return prior.variances(counts) + prior.noise_std**2 / 2
 
-    # The last is for unknown ids.
-    return fitted.remember(("doubt", kind), by_row).take(codes, mode="clip")
+    return scorer.cached(("variances", side), by_row).take(codes, mode="clip")

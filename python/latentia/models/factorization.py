@@ -1,95 +1,196 @@
-"""Matrix factorization by gradient descent.
-
-With the error `e = r - prediction`, the rate `g` and the penalty `l`, one step is
-
-    p += g (e q - l p)      q += g (e p - l q)      b += g (e - l b)
-"""
+"""Matrix factorization by gradient descent."""
 
 from dataclasses import dataclass
 
-from latentia.checks.settings import ByCount
-from latentia.models.descent import WithBiases, WithFactors, WithImplicit, WithPenalty, WithSteps
-from latentia.models.estimator import FactorViews
-from latentia.training.recipes import Recipe
-from latentia.training.runs import RunsTrainer
+from latentia.checks import settings as checks
+from latentia.checks.arguments import flag
+from latentia.checks.settings import ByCount, Penalties
+from latentia.models.attributes import FactorAttributes
+from latentia.models.settings import setting
+from latentia.models.sgd import SgdModel
+from latentia.training.sgd_config import SgdDefaults
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BasicMF(WithSteps, WithFactors, FactorViews):
-    """Plain factorization: `prediction = p_u . q_i`, with no penalty.
+class BasicMF(SgdModel, FactorAttributes):
+    """Plain factorization. Only few factors and few epochs keep it from overfitting.
 
-    Only few factors and few epochs keep it from overfitting. The settings are `BiasedMF`'s.
-    """
-
-    _recipe = Recipe(centred=False, init="mean", factors=8, epochs=20, rate=0.025, summed_epochs=45)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class RegularizedMF(WithSteps, WithPenalty, WithFactors, FactorViews):
-    """Funk's factorization: `prediction = p_u . q_i`, with a penalty for each rating.
-
-    The settings are `BiasedMF`'s.
-    """
-
-    _recipe = Recipe(
-        centred=False, init="mean", penalty=ByCount(0.03, 0.3), rate=0.02, init_scale=0.07
-    )
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class BiasedMF(WithSteps, WithBiases, WithFactors, FactorViews):
-    """Factorization with biases, which Koren and Surprise call SVD. The one to start with.
-
-        prediction = mu + b_u + b_i + p_u . q_i
-        p += g (e q - l p)      q += g (e p - l q)      b += g (e - l b)
+        prediction = p_u . q_i      e = r - prediction
+        p += g e q      q += g e p
 
     Args:
         factors: The length of `p` and `q`.
         epochs: Passes over the ratings.
         learning_rate: `g`. A given rate is constant unless `decay` is given too.
-        regularization: `l`: one number, or a pair for users and items.
-        bias_learning_rate: `g` for the biases; a given `learning_rate` stands for it.
-        bias_regularization: `l` for the biases; a given `regularization` stands for it.
         decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
-        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or
-            "biases", which is normal but for one constant factor on each side.
+        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or "biases",
+            which is normal but for one constant factor on each side.
         init_scale: The size of the start's noise.
         step: One step for each "rating", for each "user", or for the whole "batch".
         momentum: For batch steps, the share of the last step that is added to the next.
         tol: Stop once an epoch lowers the loss by less than this share.
         patience: Stop after this many epochs with no lower validation error, and keep the best.
         hogwild: Let threads race without order, which gives up reproducible results.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> model = lt.BasicMF().fit(lt.datasets.synthetic(50, 30, 600))
+        >>> 1 <= model.predict(7, 12) <= 5
+        True
     """
 
-    _recipe = Recipe()
+    factors: int | None = setting(checks.factors)
+    epochs: int | None = setting(checks.epochs)
+    learning_rate: float | None = setting(checks.amount)
+    decay: float | str | None = setting(checks.decay)
+    init: str | None = setting(checks.init)
+    init_scale: float | None = setting(checks.amount)
+    step: str = setting(checks.step, "rating")
+    momentum: float | None = setting(checks.momentum)
+    tol: float | None = setting(checks.amount)
+    patience: int | None = setting(checks.epochs)
+    hogwild: bool = setting(flag, False)
+
+    sgd_defaults = SgdDefaults(
+        centred=False, init="mean", penalty=None, factors=8, epochs=20, rate=0.025, summed_epochs=45
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class PMF(WithPenalty, WithFactors, FactorViews):
+class RegularizedMF(SgdModel, FactorAttributes):
+    """Funk's factorization, with a penalty for each rating.
+
+        prediction = p_u . q_i      e = r - prediction
+        p += g (e q - l p)      q += g (e p - l q)
+
+    Args:
+        factors: The length of `p` and `q`.
+        epochs: Passes over the ratings.
+        learning_rate: `g`. A given rate is constant unless `decay` is given too.
+        regularization: `l`: a number or a `ByCount`, or a pair of them for users and items.
+        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
+        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or "biases",
+            which is normal but for one constant factor on each side.
+        init_scale: The size of the start's noise.
+        step: One step for each "rating", for each "user", or for the whole "batch".
+        momentum: For batch steps, the share of the last step that is added to the next.
+        tol: Stop once an epoch lowers the loss by less than this share.
+        patience: Stop after this many epochs with no lower validation error, and keep the best.
+        hogwild: Let threads race without order, which gives up reproducible results.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> model = lt.RegularizedMF().fit(lt.datasets.synthetic(50, 30, 600))
+        >>> 1 <= model.predict(7, 12) <= 5
+        True
+    """
+
+    factors: int | None = setting(checks.factors)
+    epochs: int | None = setting(checks.epochs)
+    learning_rate: float | None = setting(checks.amount)
+    regularization: Penalties | None = setting(checks.penalties)
+    decay: float | str | None = setting(checks.decay)
+    init: str | None = setting(checks.init)
+    init_scale: float | None = setting(checks.amount)
+    step: str = setting(checks.step, "rating")
+    momentum: float | None = setting(checks.momentum)
+    tol: float | None = setting(checks.amount)
+    patience: int | None = setting(checks.epochs)
+    hogwild: bool = setting(flag, False)
+
+    sgd_defaults = SgdDefaults(
+        centred=False, init="mean", penalty=ByCount(0.03, 0.3), rate=0.02, init_scale=0.07
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BiasedMF(SgdModel, FactorAttributes):
+    """Factorization with biases, which Koren and Surprise call SVD. The rating model to start with.
+
+        prediction = mu + b_u + b_i + p_u . q_i      e = r - prediction
+        p += g (e q - l p)      q += g (e p - l q)      b += g (e - l b)
+
+    Args:
+        factors: The length of `p` and `q`.
+        epochs: Passes over the ratings.
+        learning_rate: `g`. A given rate is constant unless `decay` is given too.
+        regularization: `l`: a number or a `ByCount`, or a pair of them for users and items.
+        bias_learning_rate: `g` for the biases; a given `learning_rate` stands for it.
+        bias_regularization: `l` for the biases; a given `regularization` stands for it.
+        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
+        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or "biases",
+            which is normal but for one constant factor on each side.
+        init_scale: The size of the start's noise.
+        step: One step for each "rating", for each "user", or for the whole "batch".
+        momentum: For batch steps, the share of the last step that is added to the next.
+        tol: Stop once an epoch lowers the loss by less than this share.
+        patience: Stop after this many epochs with no lower validation error, and keep the best.
+        hogwild: Let threads race without order, which gives up reproducible results.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> model = lt.BiasedMF().fit(lt.datasets.synthetic(50, 30, 600))
+        >>> 1 <= model.predict(7, 12) <= 5
+        True
+    """
+
+    factors: int | None = setting(checks.factors)
+    epochs: int | None = setting(checks.epochs)
+    learning_rate: float | None = setting(checks.amount)
+    regularization: Penalties | None = setting(checks.penalties)
+    bias_learning_rate: float | None = setting(checks.amount)
+    bias_regularization: Penalties | None = setting(checks.penalties)
+    decay: float | str | None = setting(checks.decay)
+    init: str | None = setting(checks.init)
+    init_scale: float | None = setting(checks.amount)
+    step: str = setting(checks.step, "rating")
+    momentum: float | None = setting(checks.momentum)
+    tol: float | None = setting(checks.amount)
+    patience: int | None = setting(checks.epochs)
+    hogwild: bool = setting(flag, False)
+
+    sgd_defaults = SgdDefaults(bias_rate=0.03)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PMF(SgdModel, FactorAttributes):
     """Probabilistic matrix factorization, in its linear form, as a MAP estimate.
 
-        prediction = mu + p_u . q_i
+        prediction = mu + p_u . q_i      e = r - prediction
+        p += g (e q - l p / n_u)      q += g (e p - l q / n_i)
 
-    `regularization` is the noise's variance over the prior's, and is charged once for each vector.
-    The other settings are `BiasedMF`'s.
+    Args:
+        factors: The length of `p` and `q`.
+        epochs: Passes over the ratings.
+        learning_rate: `g`. A given rate is constant unless `decay` is given too.
+        regularization: `l`, the noise's variance over the prior's: one, or a pair for users and
+            items.
+        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
+        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or "biases",
+            which is normal but for one constant factor on each side.
+        init_scale: The size of the start's noise.
+        tol: Stop once an epoch lowers the loss by less than this share.
+        patience: Stop after this many epochs with no lower validation error, and keep the best.
+        hogwild: Let threads race without order, which gives up reproducible results.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> model = lt.PMF().fit(lt.datasets.synthetic(50, 30, 600))
+        >>> 1 <= model.predict(7, 12) <= 5
+        True
     """
 
-    _recipe = Recipe(once=True, init="biases", penalty=ByCount(0.04, 6), rate=0.013)
+    factors: int | None = setting(checks.factors)
+    epochs: int | None = setting(checks.epochs)
+    learning_rate: float | None = setting(checks.amount)
+    regularization: Penalties | None = setting(checks.penalties)
+    decay: float | str | None = setting(checks.decay)
+    init: str | None = setting(checks.init)
+    init_scale: float | None = setting(checks.amount)
+    tol: float | None = setting(checks.amount)
+    patience: int | None = setting(checks.epochs)
+    hogwild: bool = setting(flag, False)
 
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class SVDpp(WithImplicit, FactorViews):
-    """SVD++, which also learns from which items a user chose to rate.
-
-        prediction = mu + b_u + b_i + q_i . z_u
-        z_u = p_u + sum(y_j for j in R(u)) / sqrt(n_u)
-        y_j += g (e q / sqrt(n_u) - l y_j) for every j in R(u)
-
-    `implicit_learning_rate` and `implicit_regularization` are `g` and `l` for `y`. The other
-    settings are `BiasedMF`'s. It trains on one thread unless `hogwild` is set.
-    """
-
-    _recipe = Recipe(
-        factors=32, rate=0.02, bias_rate=0.02, penalty=ByCount(0.035, 2), implicit_rate=0.012
+    sgd_defaults = SgdDefaults(
+        penalty_once=True, init="biases", penalty=ByCount(0.04, 6), rate=0.013
     )
-    _descent = RunsTrainer

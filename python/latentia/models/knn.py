@@ -1,59 +1,55 @@
 """k nearest neighbours, on what the baseline leaves."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-import numpy as np
-
-from latentia import kernels
-from latentia.data.sparse import Sparse
-from latentia.fitted import Fitted
-from latentia.kernels.arrays import Codes, Doubles, Floats
-from latentia.models.baseline import DampedMeans
-from latentia.models.explaining import Explaining
-from latentia.neighbors import SHRINKAGE, Comparer, Similarity, queries, scatter
-
-_LARGEST_TABLE = 1 << 24
-"""The most similarities that are ever held at once."""
+from latentia.checks import settings as checks
+from latentia.checks.settings import Amounts
+from latentia.data.histories import ITEMS, USERS
+from latentia.models.rating import RatingModel
+from latentia.models.settings import setting
+from latentia.scoring.neighbors import NearestNeighbors
+from latentia.scoring.similarity import SHRINKAGE
+from latentia.training.baseline import DAMPING, BaselineTrainer
+from latentia.training.data import TrainingData
+from latentia.training.loop import Loop, Trained
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _KNN(DampedMeans):
-    neighbors: int = 40
-    similarity: str = "baseline"
-    shrinkage: float = SHRINKAGE
-    damping: float = 0.1
+class UserKNN(RatingModel):
+    """The baseline, plus a weighted mean of the most similar users' deviations from theirs.
 
-    _kind: ClassVar[str]
-    """Who is compared."""
-    _needs_ratings = True
+        prediction = baseline + sum(sim_uv d_vi) / (damping + sum(sim_uv))
 
-    def _explained(self, fitted: Fitted, users: Codes, items: Codes, threads: int) -> Doubles:
-        return fitted.predict(users, items, threads)
+    The sums are over the `neighbors` users most like u who rated i, with positive similarity.
 
-    def _source(self, comparer: Comparer, asked: Sparse) -> tuple[Floats | Similarity, Sparse]:
-        """The similarities of the rows asked for, and who may vote in each column."""
-        return comparer.similarity("user"), comparer.among().deviations("item")
+    Args:
+        neighbors: How many of the most similar have a vote.
+        similarity: The correlation of the deviations from the "baseline"; "pearson"; or "cosine".
+        shrinkage: With `c` ratings in common, a similarity keeps `(c - 1) / (c - 1 + shrinkage)`.
+        damping: Holds back predictions that have only weak neighbours. The textbook's is 0.
+        baseline_damping: Damps the baseline's means: one number, or a pair for users and items.
+        scale, seed, threads, progress: As for every `RatingModel`.
 
-    def _scores(self, fitted: Fitted, users: Codes, items: Codes, threads: int) -> Doubles:
-        rows, columns = (users, items) if self._kind == "user" else (items, users)
-        asked, positions = queries(rows, columns, len(fitted.sides(self._kind)[0].ids), threads)
-        source, voters = self._source(Comparer(fitted, threads), asked)
-        votes = np.empty(len(positions))
-        neighbors, damping = fitted.settings["neighbors"], fitted.settings["damping"]
-        kernels.votes(source, voters, neighbors, damping, asked, votes, threads)
-        return fitted.predict(users, items, threads) + scatter(votes, positions, len(users))
+    Example:
+        >>> model = lt.UserKNN().fit(lt.datasets.synthetic(50, 30, 600))
+        >>> 1 <= model.predict(7, 12) <= 5
+        True
+    """
+
+    neighbors: int = setting(checks.neighbors, 40)
+    similarity: str = setting(checks.similarity, "baseline")
+    shrinkage: float = setting(checks.amount, SHRINKAGE)
+    damping: float = setting(checks.amount, 0.1)
+    baseline_damping: Amounts = setting(checks.amounts, DAMPING)
+
+    scores_from_histories = True
+
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        return _fit(self, USERS, data, loop)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class UserKNN(_KNN):
-    """`ItemKNN` transposed: the users most like u who rated i have the vote."""
-
-    _kind = "user"
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class ItemKNN(_KNN, Explaining):
+class ItemKNN(RatingModel):
     """The baseline, plus a weighted mean of the user's deviations on the most similar items.
 
         prediction = baseline + sum(sim_ij d_uj) / (damping + sum(sim_ij))
@@ -61,32 +57,32 @@ class ItemKNN(_KNN, Explaining):
     The sums are over the `neighbors` items most like i that u rated, with positive similarity.
 
     Args:
+        neighbors: How many of the most similar have a vote.
         similarity: The correlation of the deviations from the "baseline"; "pearson"; or "cosine".
-        shrinkage: With `c` common raters, a similarity keeps `(c - 1) / (c - 1 + shrinkage)`.
-        damping: Holds back items with only weak neighbours. The textbook's is 0.
-        baseline_damping: As in `Baseline`.
+        shrinkage: With `c` ratings in common, a similarity keeps `(c - 1) / (c - 1 + shrinkage)`.
+        damping: Holds back predictions that have only weak neighbours. The textbook's is 0.
+        baseline_damping: Damps the baseline's means: one number, or a pair for users and items.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> model = lt.ItemKNN().fit(lt.datasets.synthetic(50, 30, 600))
+        >>> 1 <= model.predict(7, 12) <= 5
+        True
     """
 
-    _kind = "item"
+    neighbors: int = setting(checks.neighbors, 40)
+    similarity: str = setting(checks.similarity, "baseline")
+    shrinkage: float = setting(checks.amount, SHRINKAGE)
+    damping: float = setting(checks.amount, 0.1)
+    baseline_damping: Amounts = setting(checks.amounts, DAMPING)
 
-    def _source(self, comparer: Comparer, asked: Sparse) -> tuple[Floats | Similarity, Sparse]:
-        voters = comparer.deviations("user")
-        voting = np.zeros(voters.size, np.bool_)
-        voting[asked.columns] = True
-        targets = np.count_nonzero(asked.counts())
-        if voters.counts()[voting].sum() < targets:
-            # Similarity is symmetric, and a few users have rated fewer items than they ask about.
-            rated = np.unique(voters.take(np.flatnonzero(voting)).columns)
-            if len(rated) * asked.size <= _LARGEST_TABLE:
-                slots = np.zeros(asked.size, np.uint32)
-                slots[rated] = np.arange(len(rated))
-                table = np.ascontiguousarray(comparer.table("item", rated).T)
-                return table, voters._replace(columns=slots[voters.columns])
-        return comparer.similarity("item"), voters
+    scores_from_histories = True
 
-    def _contributions(self, fitted: Fitted, item: int, own: Sparse) -> Doubles:
-        row = Comparer(fitted, 1).table("item", np.array([item], np.uint32))[0]
-        weights = row[own.columns].astype(np.float64)
-        weights[np.lexsort((own.columns, -weights))[fitted.settings["neighbors"] :]] = 0
-        parts: Doubles = weights * own.values / (fitted.settings["damping"] + weights.sum() or 1)
-        return parts
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        return _fit(self, ITEMS, data, loop)
+
+
+def _fit(model: UserKNN | ItemKNN, side: int, data: TrainingData, loop: Loop) -> Trained:
+    history = loop.run(trainer := BaselineTrainer(data, model.baseline_damping), data.count)[1]
+    comparison, votes = (model.similarity, model.shrinkage), (side, model.neighbors, model.damping)
+    return Trained(NearestNeighbors(data.histories, trainer.scorer(), *comparison, *votes), history)

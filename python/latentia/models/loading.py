@@ -5,30 +5,37 @@ from dataclasses import replace
 
 from latentia.checks.memory import within_memory
 from latentia.errors import ModelFileError
+from latentia.io import format_1, model_file
 from latentia.models import MODELS
-from latentia.models.base import Model
+from latentia.models.fitted import Fitted
+from latentia.models.rating import RatingModel
+from latentia.models.settings import checked_copy, given_settings
 
 
 @within_memory
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read what `save` wrote. A cut, altered, foreign or newer file is a `ModelFileError`."""
-    from latentia import modelfile
+def load(path: str | os.PathLike[str]) -> RatingModel:
+    """Read a model that this release or an earlier one saved. Reading runs no code.
 
-    name, given, fitted = modelfile.read(path)
-    if not isinstance(name, str) or name not in MODELS:
-        raise ModelFileError(f"{path} holds a {name!r:.40}: upgrade to a newer Latentia")
-    try:
-        model = MODELS[name]().set_params(**given)
-        settings = MODELS[name]().set_params(**fitted.settings)._given()
-        if unset := {key for key, value in settings.items() if value is None} - {"tol", "patience"}:
-            raise ValueError(f"it lacks the setting {min(unset)}")
-        fitted = replace(fitted, settings=settings, given=model._given())
-        layout, arrays = model._layout(fitted), modelfile.own_arrays(fitted)
-        if layout.keys() != arrays.keys() or (model._needs_ratings and fitted.seen is None):
-            raise ValueError(f"its arrays are not those of {name}")
-        for key, array in arrays.items():
-            modelfile.expect(key, array, *layout[key])
-    except ValueError as error:
-        raise ModelFileError(f"{path} is not a valid model: {error}") from error
-    model._state = fitted
+    Args:
+        path: The file's name.
+
+    Returns:
+        The fitted model.
+
+    Raises:
+        ModelFileError: The file is missing, cut short, altered, foreign, or from a newer release.
+    """
+    with model_file.reading(path) as (description, tensors):
+        if (name := description["model"]) not in MODELS:
+            raise ModelFileError(f"{path} holds a {name!r:.40}: upgrade to a newer Latentia")
+        if description["format"] == 1:
+            description = format_1.migrate(description, tensors)
+        fitted = Fitted.restored(description, tensors)
+        model = checked_copy(MODELS[name]().set_params(**fitted.given))
+        if model.scores_from_histories:
+            fitted.histories.require(name)
+        # A setting that is newer than the file has its default.
+        given = given_settings(model)
+        resolved = given | fitted.settings | {"scale": fitted.scale[:2]}
+        model._state = replace(fitted, given=given, settings=resolved)
     return model

@@ -1,1 +1,1 @@
-"""From ratings to a fitted form: plans, derived settings, epochs."""
+"""From data to a scorer: derived settings, trainers, and the epoch loop."""

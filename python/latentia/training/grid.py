@@ -1,15 +1,16 @@
-"""One step per rating, on the block schedule."""
+"""One step for each rating, on a schedule of blocks that share no user and no item."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from latentia import kernels
+from latentia.data.histories import ITEMS, USERS
 from latentia.data.sparse import Sparse
-from latentia.fitted import Fitted
 from latentia.kernels.arrays import Codes, Counts
-from latentia.training.descent import Descent
-from latentia.training.job import Summary
+from latentia.scoring.factors import Factors
+from latentia.training.data import TrainingData
+from latentia.training.descent import SgdTrainer
 from latentia.training.loop import Totals
 
 _BLOCK = 5000
@@ -19,10 +20,9 @@ _BLOCK_SIDE = 16
 _LARGEST_GRID = 256
 
 
-def grid_size(summary: Summary) -> int:
+def grid_size(data: TrainingData) -> int:
     """A power of two, from the data alone."""
-    narrowest = min(len(summary.users), len(summary.items))
-    most = min((summary.count / _BLOCK) ** 0.5, narrowest / _BLOCK_SIDE, _LARGEST_GRID)
+    most = min((data.count / _BLOCK) ** 0.5, min(data.sizes) / _BLOCK_SIDE, _LARGEST_GRID)
     return 1 << (max(int(most), 1).bit_length() - 1)
 
 
@@ -55,57 +55,43 @@ class Bands(NamedTuple):
         return places
 
 
-class Plan(NamedTuple):
-    """Ratings bucketed into blocks, in the order that they are visited."""
-
-    entries: Codes
-    """The row (under a flag bit) and the column in the block, and the rating less the offset."""
-    starts: Counts
-    """For each stripe, where its blocks begin, and where the last ends."""
-    row_bounds: Counts
-    column_bounds: Counts
-
-    @classmethod
-    def of(
-        cls, ratings: Sparse, offset: float, rows: Bands, columns: Bands, threads: int
-    ) -> "Plan":
-        entries = np.empty((len(ratings.values), 3), np.uint32)
-        starts = np.empty((len(rows.bounds) - 1, len(columns.bounds)), np.int64)
-        kernels.bucket(ratings, offset, *rows, columns.places(), entries, starts, threads)
-        return cls(entries, starts, rows.bounds, columns.bounds)
+def plan_of(
+    ratings: Sparse, offset: float, users: Bands, items: Bands, threads: int
+) -> kernels.GridPlan:
+    """The ratings bucketed into blocks, in the order that they are visited."""
+    entries, starts = kernels.bucket(ratings, offset, *users, items.places(), threads)
+    return kernels.GridPlan(entries, starts, users.bounds, items.bounds)
 
 
-class GridTrainer(Descent):
+class GridTrainer(SgdTrainer):
     def prepare(self) -> None:
         self.lay_out()
-        job, bands = self.job, (self.user_bands, self.item_bands)
-        self.plan = Plan.of(job.by_user, self.offset, *bands, job.threads)
+        data, bands = self.data, (self.user_bands, self.item_bands)
+        self.plan = plan_of(data.by_user, self.config.offset, *bands, data.threads)
 
     def lay_out(self) -> None:
         """Everything that needs the counts but not the ratings."""
-        summary = self.job.summary
-        self.size = grid_size(summary)
-        self.user_bands = Bands.cut(summary.user_counts, self.size, self.random)
-        self.item_bands = Bands.cut(summary.item_counts, self.size, self.random)
-        self.users = self.table(0, summary.user_counts[self.user_bands.order])
-        self.items = self.table(1, summary.item_counts[self.item_bands.order])
+        histories, self.size = self.data.histories, grid_size(self.data)
+        self.user_bands = Bands.cut(histories.user_counts, self.size, self.random)
+        self.item_bands = Bands.cut(histories.item_counts, self.size, self.random)
+        self.users = self.table(USERS, histories.user_counts[self.user_bands.order])
+        self.items = self.table(ITEMS, histories.item_counts[self.item_bands.order])
 
     def salt(self, number: int) -> int:
         """Varies the order of the blocks from epoch to epoch."""
         return (number * 0x9E3779B1 >> 16) % self.size
 
     def epoch(self, number: int) -> Totals:
-        squared, absolute = kernels.grid_epoch(
-            self.plan,
-            (self.users, self.items),
-            self.rates(number),
+        rates, salt, hogwild = (
+            self.config.rates(number),
             self.salt(number),
-            self.settings["hogwild"],
-            self.job.threads,
+            self.config.given.hogwild,
         )
-        return squared, absolute, self.penalty()
+        errors = kernels.grid_epoch(
+            self.plan, self.users, self.items, rates, salt, hogwild, self.data.threads
+        )
+        return *errors, self.penalty()
 
-    def fitted(self) -> Fitted:
-        users = self.rows("user", self.users, self.user_bands.positions())
-        items = self.rows("item", self.items, self.item_bands.positions())
-        return self.job.fitted(users, items, self.offset, self.settings)
+    def scorer(self) -> Factors:
+        users = self.rows(USERS, self.user_bands.positions())
+        return self.factor_scorer(users, self.rows(ITEMS, self.item_bands.positions()))

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass
 from math import inf, isfinite, sqrt
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from latentia.checks.settings import Settings
-from latentia.errors import DataError, DivergenceError
-from latentia.fitted import Fitted
-from latentia.history import History
-from latentia.metrics import Evaluation
-from latentia.progress import counting
+from latentia.checks.arguments import refusal
+from latentia.errors import Argument, DataError, DivergenceError
+from latentia.scoring.scorer import Scorer
+from latentia.training.history import History
+from latentia.training.progress import counting
+from latentia.training.validation import Evaluation
 
 Totals = tuple[float, float, float]
 """Over an epoch: the squared errors, the absolute errors and the penalties."""
@@ -19,66 +19,71 @@ Callback = Callable[[History], bool | None]
 
 
 class Trainer(Protocol):
-    settings: Settings
-    """As resolved."""
     epochs: int
     """A trainer that has converged lowers this."""
 
     def epoch(self, number: int) -> Totals:
         """Run the epoch that has `number` others before it."""
 
-    def fitted(self) -> Fitted:
+    def scorer(self) -> Scorer:
         """The model as it stands, sharing no array that later epochs change."""
 
 
-def require_callback(callback: object) -> None:
-    if callback is not None and not callable(callback):
-        raise DataError(f"callback must be a function, not {callback!r}")
+class Trained(NamedTuple):
+    scorer: Scorer
+    history: History
+    config: object = None
+    """A dataclass. Where a field has the name of a setting, it is that setting as resolved."""
 
 
 def diverged(epoch: int) -> DivergenceError:
     return DivergenceError(
-        f"training blew up in epoch {epoch}: lower learning_rate (or regularization, if it is "
-        "huge), or leave it out to have it derived from the ratings"
+        *(f"training blew up in epoch {epoch}: lower ", Argument("learning_rate")),
+        *(" (or ", Argument("regularization"), ", if it is huge), "),
+        "or leave it out to have it derived from the ratings",
     )
 
 
-def train(
-    trainer: Trainer,
-    count: int,
-    *,
-    label: str = "",
-    progress: bool | None = False,
-    validate: Callable[[Fitted], Evaluation] | None = None,
-    callback: Callback | None = None,
-) -> Fitted:
-    """Run epochs over `count` ratings until the last, or until a rule says stop."""
-    history = History()
-    tol, patience = trainer.settings.get("tol"), trainer.settings.get("patience")
-    best, best_error, best_epoch = None, inf, 0
-    with closing(counting(trainer.epochs, label, "epoch", progress)) as epochs:
-        for number in epochs:
-            squared, absolute, penalty = trainer.epoch(number)
-            loss = squared + penalty
-            if not isfinite(loss):
-                raise diverged(number + 1)
-            history.loss.append(loss)
-            history.train_rmse.append(sqrt(squared / count))
-            history.train_mae.append(absolute / count)
-            if validate is not None:
-                current = trainer.fitted()
-                result = validate(current)
-                history.validation_rmse.append(result.rmse)
-                history.validation_mae.append(result.mae)
-                if patience and result.rmse < best_error:
-                    best, best_error, best_epoch = current, result.rmse, number
-            if (
-                (callback is not None and callback(history))
-                or (patience and number - best_epoch >= patience)
-                or (
-                    tol is not None and number and history.loss[-2] - loss <= tol * history.loss[-2]
-                )
-                or number + 1 >= trainer.epochs
-            ):
-                break
-    return replace(best or trainer.fitted(), history=history)
+@dataclass(frozen=True)
+class Loop:
+    """Runs a trainer's epochs, and shows them to whoever is watching. By default nobody is."""
+
+    label: str = ""
+    progress: bool | None = False
+    callback: Callback | None = None
+    validate: Callable[[Scorer], Evaluation] | None = None
+
+    def __post_init__(self) -> None:
+        if self.callback is not None and not callable(self.callback):
+            raise refusal("callback", "a function", self.callback)
+
+    def run(
+        self, trainer: Trainer, count: int, tol: float | None = None, patience: int | None = None
+    ) -> tuple[Scorer, History]:
+        """Run epochs over `count` ratings until the last, or until a rule says stop."""
+        if patience and self.validate is None:
+            raise DataError("patience needs ratings to watch: pass ", Argument("validation="))
+        history, best, best_error, best_epoch = History(), None, inf, 0
+        with closing(counting(trainer.epochs, self.label, "epoch", self.progress)) as epochs:
+            for number in epochs:
+                squared, absolute, penalty = trainer.epoch(number)
+                loss, before = squared + penalty, history.loss[-1] if number else inf
+                if not isfinite(loss):
+                    raise diverged(number + 1)
+                history.loss.append(loss)
+                history.train_rmse.append(sqrt(squared / count))
+                history.train_mae.append(absolute / count)
+                if self.validate is not None:
+                    result = self.validate(current := trainer.scorer())
+                    history.validation_rmse.append(result.rmse)
+                    history.validation_mae.append(result.mae)
+                    if patience and result.rmse < best_error:
+                        best, best_error, best_epoch = current, result.rmse, number
+                if (
+                    (self.callback is not None and self.callback(history))
+                    or (patience and number - best_epoch >= patience)
+                    or (tol is not None and number and before - loss <= tol * before)
+                    or number + 1 >= trainer.epochs
+                ):
+                    break
+        return best or trainer.scorer(), history

@@ -1,16 +1,12 @@
 """On little data, how strong the penalty should be is found by trial on held-out ratings."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from math import inf
 
 import numpy as np
 
-from latentia.data.sparse import Sparse, count
-from latentia.fitted import Fitted
-from latentia.kernels.arrays import Codes, Doubles
-from latentia.training.job import Job
-from latentia.training.loop import Trainer, train
+from latentia.scoring.scorer import Scorer
+from latentia.training.data import TrainingData
 
 LITTLE = 60_000
 """Up to this many ratings, a trial takes some tens of milliseconds at most."""
@@ -22,37 +18,21 @@ _CLEARLY = 0.96
 
 
 def choose_strength(
-    job: Job,
-    make: Callable[[Job, float], Trainer],
-    score: Callable[[Fitted, Codes, Codes, int], Doubles],
-    seed: int,
+    data: TrainingData, fit: Callable[[TrainingData, float], Scorer], seed: int
 ) -> float:
-    summary = job.summary
-    if not 4 * _FOLDS <= summary.count <= LITTLE:
+    """`fit` takes part of the data, and a factor on the derived penalty."""
+    if not 4 * _FOLDS <= (count := data.count) <= LITTLE:
         return 1
-    users, (_, items, values) = job.by_user.rows(), job.by_user
-    folds = np.random.default_rng(seed).permutation(summary.count) % _FOLDS
-    trials = []
-    for fold in range(min(_FOLDS, -(-_HELD_OUT * _FOLDS // summary.count))):
-        kept = folds != fold
-        by_user = Sparse.group(users[kept], items[kept], values[kept], len(summary.users), 1)
-        part = replace(
-            summary,
-            user_counts=np.maximum(by_user.counts(), 1),
-            item_counts=np.maximum(count(by_user.columns, len(summary.items)), 1),
-            count=len(by_user.values),
-        )
-        trials.append((Job(part, by_user, job.threads), ~kept))
-
+    users, (_, items, values) = data.by_user.rows(), data.by_user
+    folds = np.random.default_rng(seed).permutation(count) % _FOLDS
+    used = range(min(_FOLDS, -(-_HELD_OUT * _FOLDS // count)))
+    trials = [(data.subset(folds != fold), folds == fold) for fold in used]
     best, least = 1.0, inf
     for strength in _STRENGTHS:
         error = 0.0
-        for trial, held in trials:
-            trainer = make(trial, strength)
-            trainer.settings["patience"] = None
-            fitted = train(trainer, trial.summary.count)
-            predicted = fitted.clip(score(fitted, users[held], items[held], job.threads))
-            error += float(np.square(predicted - values[held]).sum())
+        for part, held in trials:
+            predicted = fit(part, strength).score(users[held], items[held], data.threads)
+            error += float(np.square(predicted.clip(data.low, data.high) - values[held]).sum())
         if error < _CLEARLY * least:
             best, least = strength, error
         elif error > least / _CLEARLY:

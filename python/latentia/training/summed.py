@@ -3,40 +3,35 @@
 import numpy as np
 
 from latentia import kernels
-from latentia.training.descent import Descent
+from latentia.training.descent import SgdTrainer
 from latentia.training.loop import Totals
 
 
-class UserTrainer(Descent):
+class UserStepTrainer(SgdTrainer):
     def epoch(self, number: int) -> Totals:
+        data, config = self.data, self.config
         self.order = self.random.permutation(len(self.users)).astype(np.uint32)
+        how = config.rates(number), config.given.hogwild, data.threads
         errors = kernels.user_epoch(
-            self.job.by_user,
-            self.offset,
-            self.order,
-            (self.users, self.items),
-            self.rates(number),
-            self.settings["hogwild"],
-            self.job.threads,
+            data.by_user, config.offset, self.order, self.users, self.items, *how
         )
         return *errors, self.penalty()
 
 
-class BatchTrainer(Descent):
+class BatchTrainer(SgdTrainer):
     def prepare(self) -> None:
         super().prepare()
-        self.by_item = self.job.by_item()
+        self.by_item = self.data.by_item()
         self.velocities = np.zeros_like(self.users), np.zeros_like(self.items)
 
     def epoch(self, number: int) -> Totals:
-        rates, momentum = self.rates(number), self.settings["momentum"]
+        config, threads = self.config, self.data.threads
         for ratings, tables, velocity in (
-            (self.job.by_user, (self.users, self.items), self.velocities[0]),
+            (self.data.by_user, (self.users, self.items), self.velocities[0]),
             (self.by_item, (self.items, self.users), self.velocities[1]),
         ):
-            errors = kernels.accelerate(
-                ratings, self.offset, tables, rates, momentum, velocity, self.job.threads
-            )
+            step = config.rates(number), config.momentum, velocity
+            errors = kernels.accelerate(ratings, config.offset, *tables, *step, threads)
         with np.errstate(all="ignore"):  # The loop reports a divergence.
             self.users += self.velocities[0]
             self.items += self.velocities[1]

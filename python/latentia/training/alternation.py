@@ -1,22 +1,15 @@
-"""Fills the gaps of a dense matrix."""
+"""Matrix completion by alternating ridge solves, down a path of ever weaker penalties."""
 
 from collections.abc import Iterator
 from itertools import islice
 from math import inf, prod, sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from latentia import kernels
-from latentia.algebra import ridge
-from latentia.checks.memory import within_memory
-from latentia.checks.settings import check
-from latentia.data.matrices import dense_with_gaps
-from latentia.data.ratings import Ratings
 from latentia.data.sparse import Sparse
-from latentia.errors import DataError
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats
-from latentia.models.base import Model, require_model
 
 _PARTS, _HELD_OUT = 12, 200
 """One part of the known cells is held out, or several in turn, until so many cells have been."""
@@ -25,45 +18,6 @@ _SWEEPS = 3
 _LEVELS = 28
 """Each halves the penalty. The last is near what 32-bit floats can resolve."""
 _PATIENCE = 4
-_RANKS = 1, 2, 4, 7, 15, 31, 63
-_MOST_FACTORS = 1024
-
-
-@within_memory
-def complete(
-    matrix: Any,
-    *,
-    factors: int | None = None,
-    missing: float | None = None,
-    model: Model | None = None,
-) -> Doubles:
-    """A copy of the matrix with its gaps filled, unclipped, and its known cells untouched.
-
-    By default it alternates ridge solves for the rows and the columns, and lowers the penalty for
-    as long as some held-out cells improve. A row or column with no known cell is an average.
-
-    Args:
-        factors: The rank. By default, the one up to 63 that suits the held-out cells best.
-        missing: A value that marks a gap, besides NaN and a mask.
-        model: A model to use instead. A copy of it is fitted.
-    """
-    result = dense_with_gaps(matrix, missing)
-    gaps = np.isnan(result)
-    rows, columns = (index.astype(np.uint32) for index in np.nonzero(~gaps))
-    known = Ratings(rows, columns, result[~gaps])
-    factors = None if factors is None else check("factors", factors)
-    if model is not None:
-        copy = require_model(model)._unfitted()
-        if factors is not None:
-            copy.set_params(factors=factors)
-        result[gaps] = copy.fit(known).predict(*np.nonzero(gaps), clip=False)
-    elif gaps.any():
-        if (factors or 0) > _MOST_FACTORS:
-            raise DataError(f"complete takes at most {_MOST_FACTORS:,} factors, not {factors:,}")
-        solver = _Alternation(rows, columns, known.values, result.shape)
-        ranks = [factors] if factors else [k for k in _RANKS if k <= min(result.shape)]
-        result[gaps] = solver.fill(ranks, *(index.astype(np.uint32) for index in np.nonzero(gaps)))
-    return result
 
 
 class _Trial(NamedTuple):
@@ -73,7 +27,7 @@ class _Trial(NamedTuple):
     level: int
 
 
-class _Alternation:
+class Alternation:
     """A constant plus a product of factors, on values scaled to a root mean square of one."""
 
     def __init__(
@@ -94,20 +48,19 @@ class _Alternation:
         # A strong singular value of the known cells is a few times this.
         first = 0.3 * sqrt(len(values) * np.square(values).sum() / (prod(self.shape) * factors))
         for level in range(_LEVELS):
-            spread = max(first / 2**level, 1e-6) ** -0.5
+            prior_std = max(first / 2**level, 1e-6) ** -0.5
             for side in [0, 1] * _SWEEPS:
-                spreads = np.tile((0, spread), (self.shape[side], 1))
-                solved = ridge(grouped[side], sides[1 - side], spreads, self.threads)[:, 1:].copy()
+                stds = np.tile(np.array([0, prior_std], np.float32), (self.shape[side], 1))
+                solved = kernels.ridge(grouped[side], sides[1 - side], stds, None, self.threads)[1]
                 empty = grouped[side].counts() == 0
                 solved[empty] = solved[~empty].mean(0)
                 sides[side] = solved
             yield sides
 
     def _predict(self, sides: list[Floats], centre: float, rows: Codes, columns: Codes) -> Doubles:
-        out, zeros = np.empty(len(rows)), [np.zeros(n, np.float32) for n in self.shape]
-        form = (centre, zeros[0], sides[0], zeros[1], sides[1])
-        kernels.predict(form, 0, rows, columns, out, self.threads)
-        return out
+        zeros = [np.zeros(n, np.float32) for n in self.shape]
+        form = kernels.FactorForm(centre, zeros[0], sides[0], zeros[1], sides[1])
+        return kernels.predict(form, 0, rows, columns, self.threads)
 
     def _try(self, factors: int, centre: float, folds: list[Array]) -> _Trial:
         best = _Trial(inf, factors, centre, 0)
@@ -124,6 +77,7 @@ class _Alternation:
         return best
 
     def fill(self, ranks: list[int], rows: Codes, columns: Codes) -> Doubles:
+        """Predict some cells, with the rank and the penalty that suit held-out cells best."""
         count = len(self.values)
         parts = np.random.default_rng(0).permutation(count) % _PARTS
         folds = [parts == n for n in range(min(_PARTS, count, -(-_HELD_OUT * _PARTS // count)))]

@@ -1,21 +1,29 @@
 """The record of a fit."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from latentia.errors import import_optional
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(repr=False)
 class History:
     """One number for each epoch that ran.
 
-    The training figures are gathered as the epoch runs, so they are a little above `evaluate`'s.
-    The validation lists are empty without `validation=`.
+    Attributes:
+        loss: The sum of the squared errors and the penalties.
+        train_rmse, train_mae: Gathered as the epoch runs, so a little above `evaluate`'s.
+        validation_rmse, validation_mae: Empty unless `fit` was given `validation=`.
+
+    Example:
+        >>> len(lt.BiasedMF(epochs=3).fit(lt.datasets.synthetic(20, 10, 100)).history_.loss)
+        3
     """
 
     loss: list[float] = field(default_factory=list)
-    """The sum of the squared errors and the penalties."""
     train_rmse: list[float] = field(default_factory=list)
     train_mae: list[float] = field(default_factory=list)
     validation_rmse: list[float] = field(default_factory=list)
@@ -28,8 +36,15 @@ class History:
         last = "".join(f", {name}={curve[-1]:.4g}" for name, curve in vars(self).items() if curve)
         return f"<History: {len(self)} epochs{last}>"
 
-    def plot(self) -> Any:
-        """Draw the loss and the errors by epoch, and return the Matplotlib figure."""
+    def plot(self) -> "Figure":
+        """Draw the loss and the errors by epoch.
+
+        Returns:
+            The Matplotlib figure.
+
+        Raises:
+            ImportError: The extra `plot` is not installed.
+        """
         pyplot = import_optional("matplotlib.pyplot", "latentia[plot]")
         figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
         epochs, marker = range(1, len(self) + 1), "." if len(self) < 50 else ""
@@ -42,4 +57,4 @@ class History:
         right.legend()
         for axes in left, right:
             axes.xaxis.get_major_locator().set_params(integer=True)
-        return figure
+        return cast("Figure", figure)

@@ -1,16 +1,17 @@
-"""Errors of predictions."""
+"""Ratings that a model is scored on and not trained on."""
 
 from dataclasses import dataclass
-from math import isfinite, sqrt
-from typing import Any
+from math import sqrt
 
 import numpy as np
 
 from latentia import kernels
 from latentia.data.ids import Ids
 from latentia.data.ratings import Ratings
+from latentia.data.scale import RatingScale
 from latentia.errors import DataError
-from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, plain
+from latentia.kernels.arrays import UNKNOWN, Codes
+from latentia.scoring.scorer import Scorer
 
 _NEARLY_NONE = 0.15
 """A test set is refused when less than this share of both its rows and its ids is known."""
@@ -36,9 +37,9 @@ class HeldOut:
         self.items, self.unknown_items = _translate(items, *test.item_side)
         self.values = test.values
 
-    def measure(self, predicted: Doubles) -> Evaluation:
+    def measure(self, scorer: Scorer, scale: RatingScale, threads: int) -> Evaluation:
+        predicted, n = scale.clip(scorer.score(self.users, self.items, threads)), len(self.values)
         squared, absolute = kernels.errors(self.values, predicted)
-        n = len(predicted)
         unknown = self.unknown_users, self.unknown_items
         return Evaluation(sqrt(squared / n), absolute / n, squared / n, n, *unknown)
 
@@ -55,34 +56,3 @@ def _translate(known: Ids, asked: Ids, codes: Codes) -> tuple[Codes, int]:
             "cross_validate, or scikit-learn's KFold(shuffle=True)"
         )
     return translated, unknown
-
-
-def _means(actual: Any, predicted: Any) -> tuple[float, float]:
-    if np.ma.is_masked(actual) or np.ma.is_masked(predicted):
-        raise DataError("actual and predicted must have no masked values")
-    try:
-        actual, predicted = plain(actual, np.float64), plain(predicted, np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise DataError(f"actual and predicted must be numbers: {error}") from None
-    if actual.shape != predicted.shape or not actual.size:
-        shapes = f"{actual.shape} and {predicted.shape}"
-        raise DataError(f"actual and predicted must have one shape and not be empty, not {shapes}")
-    squared, absolute = kernels.errors(actual, predicted)
-    if not isfinite(squared):
-        raise DataError("actual and predicted must be finite, with no NaN")
-    return squared / actual.size, absolute / actual.size
-
-
-def mse(actual: Any, predicted: Any) -> float:
-    """The mean squared error."""
-    return _means(actual, predicted)[0]
-
-
-def rmse(actual: Any, predicted: Any) -> float:
-    """The root of the mean squared error."""
-    return sqrt(mse(actual, predicted))
-
-
-def mae(actual: Any, predicted: Any) -> float:
-    """The mean absolute error."""
-    return _means(actual, predicted)[1]

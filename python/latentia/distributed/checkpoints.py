@@ -1,0 +1,24 @@
+"""The file that an interrupted fit on a cluster goes on from."""
+
+import os
+from typing import NamedTuple
+
+from latentia.io import model_file
+from latentia.io.files import Path
+
+
+class Checkpoint(NamedTuple):
+    fingerprint: str
+    """Of the ratings, the settings and the release that it may be resumed with."""
+    pace: float
+    tensors: model_file.Tensors
+
+    def write(self, path: Path) -> None:
+        model_file.write(path, {"checkpoint": self.fingerprint, "pace": self.pace}, self.tensors)
+
+
+def read_checkpoint(path: Path | None) -> Checkpoint | None:
+    if path is None or not os.path.exists(path):
+        return None
+    with model_file.reading(path) as (description, tensors):
+        return Checkpoint(description.get("checkpoint", ""), description.get("pace", 1), tensors)

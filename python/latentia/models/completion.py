@@ -1,0 +1,61 @@
+"""Fills the gaps of a dense matrix."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latentia.checks import settings
+from latentia.checks.memory import within_memory
+from latentia.data.matrices import dense_with_gaps
+from latentia.data.ratings import Ratings
+from latentia.errors import DataError
+from latentia.kernels.arrays import Doubles
+from latentia.models.base import Model, require_model
+from latentia.models.settings import unfitted_copy
+from latentia.training.alternation import Alternation
+
+_RANKS = 1, 2, 4, 7, 15, 31, 63
+_MOST_FACTORS = 1024
+
+
+@within_memory
+def complete(
+    matrix: ArrayLike,
+    *,
+    factors: int | None = None,
+    missing: float | None = None,
+    model: Model | None = None,
+) -> Doubles:
+    """A copy of the matrix with its gaps filled, unclipped, and its known cells untouched.
+
+    By default it alternates ridge solves for the rows and the columns, and lowers the penalty for
+    as long as some held-out cells improve. A row or column with no known cell is an average.
+
+    Args:
+        matrix: A dense, masked or sparse matrix. NaN marks a gap.
+        factors: The rank. By default, the one up to 63 that suits the held-out cells best.
+        missing: A value that marks a gap, besides NaN and a mask.
+        model: A model to use instead. A copy of it is fitted.
+
+    Returns:
+        A new array of the same shape.
+
+    Raises:
+        DataError: The matrix has no known cell, or has zeros that may or may not be gaps.
+    """
+    result = dense_with_gaps(matrix, missing)
+    gaps = np.isnan(result)
+    rows, columns = (index.astype(np.uint32) for index in np.nonzero(~gaps))
+    known = Ratings(rows, columns, result[~gaps])
+    factors = None if factors is None else settings.factors("factors", factors)
+    if model is not None:
+        copy = unfitted_copy(require_model(model))
+        if factors is not None:
+            copy.set_params(factors=factors)
+        result[gaps] = copy.fit(known).predict(*np.nonzero(gaps), clip=False)
+    elif gaps.any():
+        if (factors or 0) > _MOST_FACTORS:
+            raise DataError(f"complete takes at most {_MOST_FACTORS:,} factors, not {factors:,}")
+        solver = Alternation(rows, columns, known.values, result.shape)
+        ranks = [factors] if factors else [k for k in _RANKS if k <= min(result.shape)]
+        result[gaps] = solver.fill(ranks, *(index.astype(np.uint32) for index in np.nonzero(gaps)))
+    return result

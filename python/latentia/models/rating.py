@@ -1,0 +1,164 @@
+"""What a model of ratings adds: a scale, predictions, and a score for scikit-learn."""
+
+from abc import ABC
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self, Unpack, overload
+
+from numpy.typing import ArrayLike
+
+from latentia.checks import settings as checks
+from latentia.checks.arguments import flag
+from latentia.checks.memory import within_memory
+from latentia.data.ratings import Ratings
+from latentia.data.scale import RatingScale
+from latentia.data.sources import as_ratings
+from latentia.errors import DataError
+from latentia.kernels.arrays import Codes, Doubles
+from latentia.models import arguments
+from latentia.models.arguments import (
+    ItemsOrNone,
+    OneId,
+    Pairs,
+    PredictOptions,
+    Source,
+    Unknown,
+    UsersOrPairs,
+)
+from latentia.models.base import Model, install, state
+from latentia.models.fitted import Fitted
+from latentia.models.settings import checked_copy, setting, thread_count
+from latentia.training.data import TrainingData
+from latentia.training.loop import Callback, Loop
+from latentia.training.validation import Evaluation, HeldOut
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RatingModel(Model, ABC):
+    """A model that predicts how much someone would like an item. It is a scikit-learn regressor.
+
+    Args:
+        scale: The lowest and the highest rating. By default, those of the training ratings.
+        seed, threads, progress: As for every `Model`.
+
+    Example:
+        >>> isinstance(lt.BiasedMF(), lt.RatingModel)
+        True
+    """
+
+    scale: tuple[float, float] | None = setting(checks.scale)
+
+    @within_memory
+    def fit(
+        self,
+        ratings: Source | Pairs,
+        y: ArrayLike | None = None,
+        *,
+        validation: Source | None = None,
+        callback: Callback | None = None,
+    ) -> Self:
+        """Train from scratch. A fit that fails or is interrupted leaves the model as it was.
+
+        Args:
+            ratings: A `Ratings`, a frame or a sparse matrix; or with `y`, (user, item) pairs.
+            y: The rating of each pair.
+            validation: Ratings to score after each epoch. With `patience`, the best epoch is kept.
+            callback: Gets the history after each epoch, and stops the fit by returning True.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The ratings or a setting cannot be used.
+            DivergenceError: A given learning rate made training blow up.
+        """
+        checked, ratings, validate = checked_copy(self), as_ratings(ratings, y), None
+        data, ids = (
+            TrainingData.of(ratings, thread_count(self)),
+            (ratings.user_side.ids, ratings.item_side.ids),
+        )
+        scale = RatingScale.of(data.low, data.high, data.mean, checked.scale)
+        if validation is not None:
+            held_out = HeldOut(as_ratings(validation), *ids)
+            validate = partial(held_out.measure, scale=scale, threads=data.threads)
+        loop = Loop(type(self).__name__, checked.progress, callback, validate)
+        install(self, checked, ids, scale, checked._train(data, loop))
+        return self
+
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self, users: OneId, items: OneId, **options: Unpack[PredictOptions]
+    ) -> float: ...
+    @overload
+    def predict(
+        self, users: UsersOrPairs, items: ItemsOrNone = ..., **options: Unpack[PredictOptions]
+    ) -> Doubles: ...
+    @within_memory
+    def predict(
+        self,
+        users: UsersOrPairs,
+        items: ItemsOrNone = None,
+        *,
+        clip: bool = True,
+        unknown: Unknown = "fallback",
+    ) -> float | Doubles:
+        """The rating of one pair, or of many.
+
+        Args:
+            users, items: Ids, or sequences of them. Either may be one id for all pairs. Without
+                `items`, `users` is a table of (user, item) pairs.
+            clip: Whether to keep predictions within the scale.
+            unknown: An unknown id gets the mean plus the known side's bias; or "error".
+
+        Returns:
+            A float for one user and one item, and otherwise an array.
+
+        Raises:
+            DataError: The ids do not make pairs, or one is unknown and that is an error.
+        """
+        fitted = state(self)
+        return self._predictions(fitted, *arguments.pairs(fitted, users, items, unknown), clip)
+
+    def _predictions(
+        self, fitted: Fitted, users: Codes, items: Codes, single: bool, clip: bool
+    ) -> float | Doubles:
+        scores = fitted.scorer.score(users, items, thread_count(self))
+        scores = fitted.scale.clip(scores) if flag("clip", clip) else scores
+        return float(scores[0]) if single else scores
+
+    @within_memory
+    def score(self, X: Source | Pairs, y: ArrayLike | None = None) -> float:
+        """How well the model predicts some ratings, as scikit-learn asks for it.
+
+        Args:
+            X, y: The ratings, as `fit` takes them.
+
+        Returns:
+            The negative RMSE, so that more is better.
+
+        Raises:
+            DataError: The model knows hardly any of the users or items, as with unshuffled folds.
+        """
+        return -errors_on(self, as_ratings(X, y)).rmse
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="regressor",
+            target_tags=TargetTags(required=True),
+            regressor_tags=RegressorTags(),
+            input_tags=InputTags(string=True, categorical=True),
+        )
+
+
+def require_rating_model(model: object) -> RatingModel:
+    if not isinstance(model, RatingModel):
+        raise DataError(f"expected a model of ratings such as BiasedMF(), not {model!r:.80}")
+    return model
+
+
+def errors_on(model: RatingModel, test: Ratings) -> Evaluation:
+    fitted = state(model)
+    held_out = HeldOut(test, fitted.users, fitted.items)
+    return held_out.measure(fitted.scorer, fitted.scale, thread_count(model))

@@ -1,0 +1,155 @@
+"""Scorers that go by a user's deviations from the baseline on neighbouring items or users."""
+
+from abc import ABC
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks import settings
+from latentia.checks.arguments import whole_number
+from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
+from latentia.scoring.factors import Factors
+from latentia.scoring.lists import Lists
+from latentia.scoring.parts import Part, expect, expect_sparse
+from latentia.scoring.scorer import Scorer
+from latentia.scoring.similarity import Comparer
+
+_LARGEST_TABLE = 1 << 24
+"""The most similarities that are ever held at once."""
+
+
+def _known_pairs(rows: Codes, columns: Codes, size: int, threads: int) -> tuple[Sparse, Codes]:
+    """The pairs whose ids are known, grouped by row, and the position that each came from."""
+    known = np.flatnonzero((rows != UNKNOWN) & (columns != UNKNOWN)).astype(np.uint32)
+    # The positions travel through the sort as the bits of the values.
+    grouped = Sparse.group(rows[known], columns[known], known.view(np.float32), size, threads)
+    return grouped, grouped.values.view(np.uint32)
+
+
+@dataclass(frozen=True, eq=False)
+class _OnBaseline(Scorer, ABC):
+    baseline: Factors
+    similarity: str
+    shrinkage: float
+
+    @property
+    def comparer(self) -> Comparer:
+        return self.baseline.comparer(self.similarity, self.shrinkage)
+
+    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+        return self.comparer.nearest(side, rows, length, threads)
+
+    def fold_in(
+        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+    ) -> Self:
+        baseline = self.baseline.fold_in(histories, side, rows, entries, threads)
+        return replace(self, histories=histories, baseline=baseline)
+
+    def check(self) -> None:
+        self.baseline.check()
+        settings.similarity("similarity", self.similarity)
+        settings.amount("shrinkage", self.shrinkage)
+
+
+@dataclass(frozen=True, eq=False)
+class NearestNeighbors(_OnBaseline):
+    """The baseline, plus a weighted mean of the deviations of the nearest neighbours."""
+
+    side: int
+    """Whether users or items are compared."""
+    neighbors: int
+    damping: float
+    population: Comparer | None = None
+    """The full model's, when this scorer holds a single newcomer, who is nobody's neighbour."""
+
+    def _votes(self, asked: Sparse, threads: int) -> tuple[Floats | kernels.Similarity, Sparse]:
+        """The similarities of the rows asked for, and who may vote in each column."""
+        population = self.population or self.comparer
+        similarity = population.similarity(self.side, threads)
+        if self.side == USERS:
+            own = self.comparer.matrix(USERS, self.similarity, threads)
+            return similarity._replace(rows=own), population.matrix(ITEMS, "baseline", threads)
+        voters = self.comparer.matrix(USERS, "baseline", threads)
+        voting = np.zeros(voters.size, np.bool_)
+        voting[asked.columns] = True
+        if voters.counts()[voting].sum() < np.count_nonzero(asked.counts()):
+            # Similarity is symmetric, and a few users have rated fewer items than they ask about.
+            rated = np.unique(voters.take(np.flatnonzero(voting)).columns)
+            if len(rated) * asked.size <= _LARGEST_TABLE:
+                slots = np.zeros(asked.size, np.uint32)
+                slots[rated] = np.arange(len(rated))
+                table = np.ascontiguousarray(kernels.similarities(similarity, rated, threads).T)
+                return table, voters._replace(columns=slots[voters.columns])
+        return similarity, voters
+
+    def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
+        rows, columns = (users, items) if self.side == USERS else (items, users)
+        asked, positions = _known_pairs(
+            rows, columns, len(self.histories.counts(self.side)), threads
+        )
+        scores, votes = self.baseline.score(users, items, threads), self._votes(asked, threads)
+        scores[positions] += kernels.votes(*votes, self.neighbors, self.damping, asked, threads)
+        return scores
+
+    def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
+        if self.side == USERS:
+            return super().contributions(user, item)
+        own = self.comparer.deviations_of(user)
+        similarities = kernels.similarities(self.comparer.similarity(ITEMS, 1), item, 1)
+        weights = similarities[0, own.columns].astype(np.float64)
+        weights[np.lexsort((own.columns, -weights))[self.neighbors :]] = 0
+        parts = weights * own.values / (self.damping + weights.sum() or 1)
+        return self.baseline.score(user, item, 1).item(), parts
+
+    def for_newcomer(self, history: Sparse, threads: int) -> Self:
+        return replace(super().for_newcomer(history, threads), population=self.comparer)
+
+    def check(self) -> None:
+        super().check()
+        whole_number("side", self.side, USERS, ITEMS)
+        settings.neighbors("neighbors", self.neighbors), settings.amount("damping", self.damping)
+        if self.population is not None:
+            raise ValueError("a newcomer's scorer is never stored")
+
+
+@dataclass(frozen=True, eq=False)
+class NeighborWeights(Part):
+    weights: Sparse
+    """For each item that was trained, its neighbours and their `w`."""
+    offsets: Floats
+    """The `c` of each entry of `weights`."""
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedNeighbors(_OnBaseline):
+    """Koren's term alone: `sum(d_uj w_ij + c_ij for j in K) / sqrt(|K|)`."""
+
+    links: NeighborWeights
+
+    def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
+        asked, positions = _known_pairs(users, items, len(self.histories.user_counts), threads)
+        active = np.flatnonzero(asked.counts()).astype(np.uint32)
+        asked = asked._replace(starts=np.append(asked.starts[active], len(positions)))
+        links, scores = self.links, np.zeros(len(users))
+        packed = links.cached("packed", lambda: kernels.Links(links.weights, links.offsets))
+        scores[positions] = packed.terms(self.comparer.deviations_of(active), asked, threads)
+        return scores
+
+    def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
+        own, weights = self.comparer.deviations_of(user), self.links.weights
+        slots = weights.locate(item)[1]
+        _, rated, found = np.intersect1d(own.columns, weights.columns[slots], return_indices=True)
+        w, c = weights.values[slots[found]].astype(np.float64), self.links.offsets[slots[found]]
+        parts = np.zeros(len(own.columns))
+        parts[rated] = (own.values[rated] * w + c) / max(len(rated), 1) ** 0.5
+        return 0.0, parts
+
+    def check(self) -> None:
+        super().check()
+        weights = self.links.weights
+        expect_sparse(weights, min(weights.size, len(self.histories.item_counts)), weights.size)
+        expect(self.links.offsets, np.float32, len(weights.values))

@@ -1,0 +1,103 @@
+"""Folding in ratings: a ridge regression on the other side's factors, under a normal prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.settings import ByCount, amount
+from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import Counts, Doubles, Floats
+from latentia.scoring.parts import expect
+from latentia.scoring.rows import FactorRows, RowSolver
+
+_LEAST_PENALTY = 1e-5
+"""For each rating. With no penalty at all, a few ratings would not determine a row."""
+
+
+def _posterior_mean(
+    ratings: Sparse,
+    offset: float,
+    other: FactorRows,
+    prior_mean: tuple[Floats, Floats],
+    prior_stds: Doubles,
+    root: Doubles | None,
+    threads: int,
+) -> tuple[Floats, Floats]:
+    biases, factors = map(np.ascontiguousarray, prior_mean)
+    form = kernels.FactorForm(offset, biases, factors, other.biases, other.factors)
+    expected = kernels.predict(form, 0, ratings.rows(), ratings.columns, threads)
+    residuals = ratings.holding(ratings.values - expected)
+    step = kernels.ridge(residuals, other.factors, prior_stds.astype(np.float32), root, threads)
+    return biases + step[0], factors + step[1]
+
+
+@dataclass(frozen=True, eq=False)
+class RidgePrior(RowSolver):
+    """The penalties of training, around the cold start plus the implicit term, if there is one."""
+
+    penalty: ByCount
+    bias_penalty: ByCount | None
+    """None for a model without biases."""
+    unit: float
+    """The size of what the factors predict."""
+
+    def solve(
+        self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
+    ) -> tuple[Floats, Floats]:
+        counts, prior_stds = entries.counts(), np.zeros((entries.size, 2))
+        for column, (penalty, unit) in enumerate(
+            [(self.bias_penalty, 1), (self.penalty, self.unit)]
+        ):
+            if penalty is not None:
+                total = penalty.constant * counts + penalty.inverse
+                prior_stds[:, column] = np.maximum(total, _LEAST_PENALTY * unit * counts) ** -0.5
+        factors = own.cold_start[None].repeat(entries.size, 0)
+        if other.implicit is not None:
+            factors += kernels.implicit_terms(entries, other.implicit, threads)
+        mean = np.zeros(entries.size, np.float32), factors
+        return _posterior_mean(entries, offset, other, mean, prior_stds, None, threads)
+
+    def check(self, other: FactorRows) -> None:
+        for penalty in self.penalty, self.bias_penalty or self.penalty:
+            amount("a penalty", penalty.constant), amount("a penalty", penalty.inverse)
+        amount("1 / unit", 1 / self.unit)
+        if other.implicit is not None:
+            expect(other.implicit, np.float32, *other.factors.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedPrior(RowSolver):
+    """What `BayesianMF` has learned of one side's rows, each a bias and then factors."""
+
+    mean: Doubles
+    """The implicit term is added to it."""
+    root: Doubles
+    """A square root of the covariance."""
+    spectrum: Doubles
+    """Two estimates, end to end, of the variances that the prior gives a rating, by direction."""
+    noise_std: float
+
+    def solve(
+        self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
+    ) -> tuple[Floats, Floats]:
+        assert other.implicit is not None
+        rows = kernels.implicit_terms(entries, other.implicit, threads)
+        rows += self.mean.astype(np.float32)
+        mean, prior_stds = (rows[:, 0], rows[:, 1:]), np.full((len(rows), 2), 1 / self.noise_std)
+        return _posterior_mean(entries, offset, other, mean, prior_stds, self.root, threads)
+
+    def variances(self, counts: Counts) -> Doubles:
+        """The variance that is left in a row's predictions after so many typical ratings."""
+        distinct, positions = np.unique(counts, return_inverse=True)
+        gain = distinct[:, None] * self.spectrum / self.noise_std**2
+        left: Doubles = (self.spectrum / (1 + gain)).sum(1) / 2
+        return left[positions]
+
+    def check(self, other: FactorRows) -> None:
+        size, width = len(other.biases), len(other.cold_start) + 1
+        expect(np.asarray(other.implicit), np.float32, size, width)
+        expect(self.mean, np.float64, width)
+        expect(self.root, np.float64, width, width)
+        expect(self.spectrum, np.float64, len(self.spectrum))
+        amount("1 / noise_std", 1 / self.noise_std)

@@ -1,0 +1,78 @@
+"""Lists and explanations, as callers get them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia.data.table import Table
+from latentia.kernels.arrays import UNKNOWN, Array, Doubles
+from latentia.scoring.lists import Lists
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recommendations(Table):
+    """Lists as flat arrays, one list after the other, best first.
+
+    Attributes:
+        users: Whose list each row belongs to. For similar items or users, the query.
+        items: What is listed. For similar items or users, those like the query.
+        scores: Higher is better.
+        ranks: The place in the list, from 1.
+        names: The names of the first two columns in a table.
+
+    Example:
+        >>> model = lt.Baseline().fit(lt.Ratings(["ann", "bo"], ["Heat", "Up"], [5, 3]))
+        >>> model.recommend("ann").items.tolist()
+        ['Up']
+    """
+
+    users: Array
+    items: Array
+    scores: Doubles
+    ranks: Array
+    names: tuple[str, str] = ("user", "item")
+
+    def columns(self) -> dict[str, Array]:
+        first, second = self.names
+        return {first: self.users, second: self.items, "score": self.scores, "rank": self.ranks}
+
+
+def flatten(
+    lists: Lists, owners: Array, labels: Array, names: tuple[str, str] = ("user", "item")
+) -> Recommendations:
+    """`owners` has the id of each list's user, and `labels` the id of each code in the lists."""
+    codes, scores = lists
+    count, length = codes.shape
+    ranks = np.arange(1, length + 1)
+    if count == 1 and length and codes[0, -1] != UNKNOWN:  # The call that a service makes most.
+        users, items = owners.repeat(length), labels.take(codes[0])
+        return Recommendations(users, items, scores[0], ranks, names)
+    filled = codes != UNKNOWN
+    rows, places = filled.nonzero()
+    users, items = owners[rows], labels[codes[filled]]
+    return Recommendations(users, items, scores[filled], ranks[places], names)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Table):
+    """The user's own ratings behind a prediction, those that moved it most first.
+
+    Attributes:
+        base: The part of the prediction that none of them accounts for.
+        items: Items in the user's history.
+        ratings: What the user gave each.
+        contributions: What each adds to `base`.
+    """
+
+    base: float
+    items: Array
+    ratings: Doubles
+    contributions: Doubles
+
+    @property
+    def prediction(self) -> float:
+        """The base plus all contributions. It is not clipped."""
+        return self.base + float(np.sum(self.contributions))
+
+    def columns(self) -> dict[str, Array]:
+        return {"item": self.items, "rating": self.ratings, "contribution": self.contributions}

@@ -1,0 +1,85 @@
+"""What every scorer can do. Users and items are codes here, and UNKNOWN is one that it lacks."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from latentia import kernels
+from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.sparse import Sparse
+from latentia.errors import DataError
+from latentia.kernels.arrays import Codes, Doubles
+from latentia.scoring.lists import Lists, Request
+from latentia.scoring.parts import Part
+
+NEWCOMER = np.zeros(1, np.uint32)
+"""The code of the only user that the result of `for_newcomer` has."""
+_SCORES_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer(Part, ABC):
+    """`threads` never changes a result."""
+
+    histories: Histories
+
+    @abstractmethod
+    def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
+        """A new array with the score of each pair."""
+
+    @abstractmethod
+    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+        """For each of some users or items, a list of the others that are most like it."""
+
+    @abstractmethod
+    def fold_in(
+        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+    ) -> Self:
+        """A scorer for new histories, with some users or items solved for again.
+
+        Args:
+            histories: They decide how many users and items the result has.
+            entries: For each of `rows`, all its ratings or interactions.
+        """
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise a `ValueError` unless the fields fit together, as those from a file may not."""
+
+    def rank(self, request: Request, threads: int) -> Lists:
+        """Exact lists. By default it scores every pair, a bounded number at a time."""
+        size, items = len(self.histories.item_counts), request.candidates
+        items = np.arange(size, dtype=np.uint32) if items is None else items
+        parts = []
+        for part in request.in_batches(max(1, _SCORES_AT_ONCE // len(items))):
+            users = part.users
+            scores = self.score(users.repeat(len(items)), np.tile(items, len(users)), threads)
+            parts.append(
+                kernels.top_of_scores(scores, items, size, part.filter, part.length, threads)
+            )
+        codes, scores = map(np.concatenate, zip(*parts, strict=True))
+        return codes, scores
+
+    def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
+        """One pair's score as a base, and what each entry of the user's history adds to that."""
+        raise DataError(
+            "this model has no explanations: ItemKNN, NeighborhoodModel and IntegratedModel do"
+        )
+
+    def for_newcomer(self, history: Sparse, threads: int) -> Self:
+        """A scorer with the same items, whose only user has this history."""
+        alone = Histories(history.counts(), self.histories.item_counts, history)
+        return self.fold_in(alone, USERS, NEWCOMER, history, threads)
+
+    def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
+        """A scorer for longer histories: solve the users, then the items, then their users."""
+        by_user = histories.require("update")
+        scorer = self.fold_in(histories, USERS, users, by_user.take(users), threads)
+        if not len(items):
+            return scorer
+        by_item = by_user.take_columns(items, len(histories.item_counts), threads)
+        scorer = scorer.fold_in(histories, ITEMS, items, by_item, threads)
+        users = np.intersect1d(users, by_item.columns)
+        return scorer.fold_in(histories, USERS, users, by_user.take(users), threads)

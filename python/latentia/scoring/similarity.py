@@ -1,0 +1,61 @@
+"""Similarities of users or items, worked out from their ratings when they are needed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia import kernels
+from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import Codes, Floats
+from latentia.scoring.lists import Lists
+from latentia.scoring.parts import Part
+
+SHRINKAGE = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Comparer(Part):
+    """The matrices that similarities come from. Each is made on first use."""
+
+    histories: Histories
+    mean: float
+    user_biases: Floats
+    item_biases: Floats
+    measure: str
+    shrinkage: float
+
+    def deviations_of(self, users: Codes | None) -> Sparse:
+        """The ratings of some users, or of all, less their baseline estimates."""
+        ratings, biases = self.histories.require("comparing users or items"), self.user_biases
+        if users is not None:
+            ratings, biases = ratings.take(users), biases[users]
+        estimates = np.repeat(biases, ratings.counts()) + self.item_biases[ratings.columns]
+        return ratings.holding(ratings.values - np.float32(self.mean) - estimates)
+
+    def matrix(self, side: int, measure: str, threads: int) -> Sparse:
+        """What a measure compares, with a row for each user or item. "baseline" has deviations."""
+
+        def make() -> Sparse:
+            if side == ITEMS:
+                by_user = self.matrix(USERS, measure, threads)
+                return by_user.transposed(len(self.item_biases), threads)
+            if measure == "baseline":
+                return self.deviations_of(None)
+            ratings = self.histories.require("comparing users or items")
+            if measure == "cosine":
+                return ratings
+            # Pearson's ignores a shift. Less a middling rating, sums of stars are small and exact.
+            middling = ratings.values[np.abs(ratings.values - self.mean).argmin()]
+            return ratings.holding(ratings.values - middling)
+
+        return self.cached((side, measure), make)
+
+    def similarity(self, side: int, threads: int) -> kernels.Similarity:
+        rows, columns = (self.matrix(each, self.measure, threads) for each in (side, 1 - side))
+        return kernels.Similarity(
+            rows, columns, rows.size, self.measure == "pearson", self.shrinkage
+        )
+
+    def nearest(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+        return kernels.nearest(self.similarity(side, threads), rows, length, threads)

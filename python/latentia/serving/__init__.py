@@ -1,1 +1,0 @@
-"""What is done with a fitted form: lists, new users and updates."""

@@ -1,0 +1,206 @@
+"""How the settings of gradient descent are derived from the ratings.
+
+Defaults are written for ratings whose unit is 1, and are scaled to theirs. Factors have the root of
+the ratings' unit, so their rate goes with `1 / unit` and their penalty with `unit`; a neighbour's
+weight `w` multiplies a rating, so its own go with the square; biases and `c` need no scaling.
+"""
+
+from dataclasses import dataclass, replace
+from math import ceil, hypot, inf, sqrt
+from typing import TypeVar
+
+from latentia import kernels
+from latentia.checks.settings import Amounts, ByCount, Penalties, both
+from latentia.errors import Argument, DataError
+from latentia.scoring.similarity import SHRINKAGE
+from latentia.training.baseline import DAMPING
+from latentia.training.data import TrainingData
+
+T = TypeVar("T")
+
+_LEAST_UPDATES, _MOST_EPOCHS = 400_000, 200
+"""Little data gets more epochs: factors need many updates to grow from their start."""
+_ERROR_CAP = 5
+"""With a derived rate, no error counts for more than this many units, so outliers do no harm."""
+_LAST_RATE = 0.05
+"""The share of the first rate that a linear decay ends on."""
+
+
+@dataclass(frozen=True)
+class SgdDefaults:
+    """Which parameters a model has, and its constants. A count or a rate of zero means none."""
+
+    centred: bool = True
+    """Whether the mean is part of the prediction."""
+    penalty_once: bool = False
+    """Whether `regularization` is charged once for each vector, not for each rating."""
+    factors: int = 64
+    epochs: int = 30
+    rate: float = 0.03
+    penalty: ByCount | None = ByCount(0.04, 3)
+    init: str = "normal"
+    init_scale: float = 0.02
+    bias_rate: float = 0.0
+    bias_penalty: ByCount = ByCount(0, 3)
+    implicit_rate: float = 0.0
+    implicit_penalty: float = 0.005
+    neighbors: int = 0
+    neighbor_rates: tuple[float, float] = (0, 0)
+    neighbor_penalties: tuple[float, float] = (0, 0)
+    summed_epochs: int = 90
+    """For steps by a summed gradient."""
+
+
+@dataclass(frozen=True)
+class SgdSettings:
+    """As the user gave them. None is to be derived, or is a setting that the model lacks."""
+
+    seed: int = 0
+    factors: int | None = None
+    epochs: int | None = None
+    learning_rate: float | None = None
+    regularization: Penalties | None = None
+    bias_learning_rate: float | None = None
+    bias_regularization: Penalties | None = None
+    implicit_learning_rate: float | None = None
+    implicit_regularization: float | None = None
+    neighbors: int | None = None
+    neighbor_learning_rate: Amounts | None = None
+    neighbor_regularization: Amounts | None = None
+    similarity: str = "baseline"
+    shrinkage: float = SHRINKAGE
+    baseline_damping: Amounts = DAMPING
+    decay: float | str | None = None
+    init: str | None = None
+    init_scale: float | None = None
+    step: str = "rating"
+    momentum: float | None = None
+    tol: float | None = None
+    patience: int | None = None
+    hogwild: bool = False
+
+
+@dataclass(frozen=True)
+class SgdConfig:
+    """What a fit runs with. The settings that are never derived are in `given`."""
+
+    given: SgdSettings
+    defaults: SgdDefaults
+    pace: float
+    """The share of the derived rates that this attempt takes."""
+    offset: float
+    error_cap: float
+    summed_pace: float
+    """Over `n + 10`, it multiplies a derived rate for a row that moves by a summed gradient."""
+    factors: int
+    epochs: int
+    learning_rate: float
+    regularization: Penalties
+    bias_learning_rate: float
+    bias_regularization: Penalties
+    implicit_learning_rate: float
+    implicit_regularization: float
+    neighbors: int
+    neighbor_learning_rate: Amounts
+    neighbor_regularization: Amounts
+    decay: float | str
+    init: str
+    init_scale: float
+    momentum: float
+
+    def is_summed(self, side: int) -> bool:
+        """Whether the users or the items move by a gradient that is summed over their ratings."""
+        return self.given.step in ("user", "batch")[side:]
+
+    def by_count(self, penalties: Penalties, side: int) -> ByCount:
+        """A penalty of the users or the items, as an epoch charges it."""
+        penalty = (penalties if isinstance(penalties, tuple) else (penalties, penalties))[side]
+        if isinstance(penalty, ByCount):
+            return penalty
+        once = self.defaults.penalty_once or self.is_summed(side)
+        return ByCount(0, penalty) if once else ByCount(penalty, 0)
+
+    def decayed(self, rate: float, as_given: object, epoch: int) -> float:
+        """A rate in some epoch. One that was given decays only if `decay` was given too."""
+        if as_given is not None and self.given.decay is None:
+            return rate
+        if isinstance(self.decay, str):
+            return rate * (1 - (1 - _LAST_RATE) * epoch / max(self.epochs - 1, 1))
+        return rate * self.decay**epoch
+
+    def rates(self, epoch: int) -> kernels.Rates:
+        factor = self.decayed(self.learning_rate, self.given.learning_rate, epoch)
+        bias = self.decayed(self.bias_learning_rate, self.given.bias_learning_rate, epoch)
+        return kernels.Rates(factor, bias, self.error_cap)
+
+
+def _first(*given: T | None, default: T) -> T:
+    return next((value for value in given if value is not None), default)
+
+
+def resolve(
+    defaults: SgdDefaults,
+    given: SgdSettings,
+    data: TrainingData,
+    pace: float = 1,
+    strength: float = 1,
+) -> SgdConfig:
+    """Fill in what was left alone.
+
+    Args:
+        pace: A factor on the derived rates, for another attempt after training blew up.
+        strength: Under 1 for ratings with little noise: a weaker penalty, and more epochs.
+    """
+    step, std, count, rate = given.step, data.rating_std, data.count, given.learning_rate
+    if given.momentum and step != "batch":
+        raise DataError(Argument("momentum"), f" applies to step='batch' only, not to {step!r}")
+    own, summed_pace = defaults, 1 / defaults.rate
+    if step == "batch":
+        # Momentum makes the long direction that carries the mean ring.
+        batch_rate, summed_pace = 0.5 if own.centred else 0.15, 1
+        own = replace(own, rate=batch_rate, bias_rate=own.bias_rate and batch_rate)
+    # Factors that carry the mean are longer, and need shorter steps.
+    unit = std if own.centred else hypot(std, data.mean / 2)
+    epochs = (own.epochs if step == "rating" else own.summed_epochs) * (1 if strength == 1 else 3)
+    by_count = (own.penalty or ByCount(0, 0)) * (strength * std)
+    users, items = (by_count.constant * count / size + by_count.inverse for size in data.sizes)
+    # One penalty serves all `y`, and all `w` and `c`, which belong to items.
+    for_items = None if given.regularization is None else both(given.regularization)[1]
+    shared = for_items if isinstance(for_items, float) else None
+    (w_rate, c_rate), (w_penalty, c_penalty) = own.neighbor_rates, own.neighbor_penalties
+    return SgdConfig(
+        given,
+        defaults,
+        pace,
+        offset=data.mean if own.centred else 0.0,
+        error_cap=_ERROR_CAP * unit if rate is None else inf,
+        summed_pace=summed_pace,
+        factors=given.factors or own.factors,
+        epochs=given.epochs or min(max(epochs, ceil(_LEAST_UPDATES / count)), _MOST_EPOCHS),
+        learning_rate=_first(rate, default=pace * own.rate / unit),
+        regularization=_first(
+            given.regularization, default=(users, items) if own.penalty_once else by_count
+        ),
+        bias_learning_rate=own.bias_rate
+        and _first(given.bias_learning_rate, rate, default=pace * own.bias_rate),
+        bias_regularization=_first(
+            given.bias_regularization, given.regularization, default=own.bias_penalty
+        ),
+        implicit_learning_rate=_first(
+            given.implicit_learning_rate, rate, default=pace * own.implicit_rate / unit
+        ),
+        implicit_regularization=_first(
+            given.implicit_regularization, shared, default=own.implicit_penalty * unit
+        ),
+        neighbors=given.neighbors or own.neighbors,
+        neighbor_learning_rate=_first(
+            given.neighbor_learning_rate, rate, default=(pace * w_rate / unit**2, pace * c_rate)
+        ),
+        neighbor_regularization=_first(
+            given.neighbor_regularization, shared, default=(w_penalty * unit**2, c_penalty)
+        ),
+        decay=_first(given.decay, default="linear" if rate is None and step != "batch" else 1.0),
+        init=given.init or own.init,
+        init_scale=_first(given.init_scale, default=own.init_scale * sqrt(std)),
+        momentum=_first(given.momentum, default=0.8 if step == "batch" and rate is None else 0.0),
+    )

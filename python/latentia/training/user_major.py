@@ -1,0 +1,73 @@
+"""Epochs that take all of a user's ratings in turn: SVD++, learned neighbourhoods, or both."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.memory import require_memory
+from latentia.checks.settings import both
+from latentia.data.histories import ITEMS, USERS
+from latentia.data.sparse import Sparse, starts_of
+from latentia.kernels.arrays import UNKNOWN
+from latentia.scoring.neighbors import LearnedNeighbors, NeighborWeights
+from latentia.scoring.scorer import Scorer
+from latentia.scoring.sum import Sum
+from latentia.training.baseline import fit_baseline
+from latentia.training.descent import SgdTrainer
+from latentia.training.loop import Totals
+
+
+class UserMajorTrainer(SgdTrainer):
+    def prepare(self) -> None:
+        super().prepare()
+        data, given, items = self.data, self.config.given, len(self.items)
+        self.neighbors, deviations = None, None
+        if count := min(self.config.neighbors, items):
+            require_memory(32 * items * count, f"{count:,} neighbors for each of {items:,} items")
+            self.baseline = fit_baseline(data, given.baseline_damping)
+            # On a copy, so that the fitted model does not keep the matrices.
+            comparer = replace(self.baseline).comparer(given.similarity, given.shrinkage)
+            found = comparer.nearest(ITEMS, np.arange(items, dtype=np.uint32), count, data.threads)[
+                0
+            ]
+            columns = found[real := found != UNKNOWN]
+            self.neighbors = Sparse(
+                starts_of(real.sum(1)), columns, np.zeros(len(columns), np.float32)
+            )
+            deviations = comparer.matrix(USERS, "baseline", data.threads).values
+        self.sgd = kernels.UserMajorSgd(
+            data.by_user, items, self.config.factors, self.neighbors, deviations
+        )
+
+    def epoch(self, number: int) -> Totals:
+        config, given = self.config, self.config.given
+        self.order = self.random.permutation(len(self.users)).astype(np.uint32)
+        y_rate = config.decayed(config.implicit_learning_rate, given.implicit_learning_rate, number)
+        share = config.decayed(1, given.neighbor_learning_rate, number)
+        w_rate, c_rate = both(config.neighbor_learning_rate)
+        squared, absolute, penalty = self.sgd.epoch(
+            *(config.offset, self.order, self.users, self.items, config.rates(number)),
+            kernels.ImplicitRates(y_rate, config.implicit_regularization),
+            kernels.NeighborRates(
+                (share * w_rate, share * c_rate), both(config.neighbor_regularization)
+            ),
+            given.hogwild,
+            self.data.threads,
+        )
+        return squared, absolute, penalty + self.penalty()
+
+    def scorer(self) -> Scorer:
+        data, given, users, items = self.data, self.config.given, self.rows(USERS), self.rows(ITEMS)
+        if self.config.factors:
+            items = replace(items, implicit=(implicit := self.sgd.implicit()))
+            users.factors[:] += kernels.implicit_terms(data.by_user, implicit, data.threads)
+        factors = self.factor_scorer(users, items)
+        if self.neighbors is None:
+            return factors
+        w, c = self.sgd.weights()
+        links = NeighborWeights(self.neighbors.holding(w), c)
+        term = LearnedNeighbors(
+            data.histories, self.baseline, given.similarity, given.shrinkage, links
+        )
+        return Sum(data.histories, factors, term)
