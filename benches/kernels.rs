@@ -6,16 +6,17 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use fearless_simd::{dispatch, f32x8, prelude::*};
 use latentia::data::sparse::Sparse;
 use latentia::linalg::ridge::Ridge;
-use latentia::neighbors::links::{LinkRates, Links};
+use latentia::neighbors::links::LinkRates;
 use latentia::neighbors::similarity::Similarity;
 use latentia::serve::predict::{Form, Side};
 use latentia::train::sgd::gradient::Gradient;
 use latentia::train::sgd::grid::{self, Grid};
-use latentia::train::sgd::runs::{Neighborhood, Runs};
-use latentia::train::sgd::{PACE, Rates, Tables};
+use latentia::train::sgd::item_terms::ItemTerms;
+use latentia::train::sgd::user_major::UserMajorEpoch;
+use latentia::train::sgd::{Headers, Rates, Tables};
 use latentia::{Chunk, Exec, LANES, linalg::dense, metrics, train::baseline, train::implicit};
 
-const RATES: Rates = Rates { factor: 1e-4, bias: 1e-4, cap: 5.0 };
+const RATES: Rates = Rates { factor: 1e-4, bias: 1e-4, error_cap: 5.0 };
 /// Users, and also items. Every user rates `EACH` items.
 const ROWS: usize = 2048;
 const EACH: usize = 64;
@@ -27,7 +28,8 @@ fn table(rows: usize, stride: usize) -> &'static mut [Chunk] {
     let start = spare.as_ptr().align_offset(64);
     let table = spare[start..][..rows * width].as_chunks_mut().0;
     dense::fill_normal(Exec::serial(), 0, 0.1, LANES..width, width, table.as_flattened_mut());
-    table.iter_mut().step_by(stride).for_each(|header| header[PACE] = 1.0);
+    let (zeros, paces) = (&vec![0.0; rows], &vec![1.0; rows]);
+    Headers { penalties: zeros, bias_penalties: zeros, charges: zeros, paces }.write(table, stride);
     table
 }
 
@@ -105,7 +107,7 @@ fn by_row(criterion: &mut Criterion) {
     let order: Vec<_> = (0..ROWS as u32).collect();
     let (rows, columns) = (table(ROWS, stride), table(ROWS, stride));
     let (vectors, fixed) = (table(ROWS, chunks), &*table(ROWS, chunks));
-    let (weights, zeros) = (table(ROWS, 2 * EACH / LANES), &[0.0; ROWS]);
+    let zeros = &[0.0; ROWS];
     let (actual, out) = (&vec![1.0; values.len()], &mut vec![0.0; values.len()]);
 
     let mut group = criterion.benchmark_group("32 factors");
@@ -113,22 +115,21 @@ fn by_row(criterion: &mut Criterion) {
     let mut time = |name: &str, kernel: &mut dyn FnMut()| {
         group.bench_function(name, |bench| bench.iter(&mut *kernel));
     };
-    let links = Links { neighbors: items.as_chunks().0, chunks: EACH / LANES };
-    let rates = LinkRates { rates: [1e-4; 2], penalties: [0.01; 2] };
-    for (name, neighborhood) in
-        [("svd++", None), ("integrated", Some(Neighborhood { links, deviations: &values, rates }))]
-    {
-        let runs = Runs {
-            ratings,
-            offset: 0.0,
-            order: &order,
-            rates: RATES,
-            implicit_rate: 1e-4,
-            implicit_penalty: 0.01,
-            neighborhood,
-        };
+    let epoch = UserMajorEpoch {
+        ratings,
+        deviations: &values,
+        offset: 0.0,
+        order: &order,
+        rates: RATES,
+        implicit_rate: 1e-4,
+        implicit_penalty: 0.01,
+        link_rates: LinkRates { rates: [1e-4; 2], penalties: [0.01; 2] },
+    };
+    for (name, neighbors) in [("svd++", None), ("integrated", Some(ratings))] {
+        let mut terms = ItemTerms::new(ratings, ROWS, 32, neighbors).unwrap();
+        terms.implicit.fill_normal(exec, 0, 0.1);
         time(name, &mut || {
-            runs.epoch(exec, Tables { rows, columns, stride }, vectors, weights, false);
+            epoch.run(exec, Tables { rows, columns, stride }, &mut terms, false);
         });
     }
     let gradient = Gradient { ratings, offset: 0.0, rates: RATES };
@@ -139,8 +140,9 @@ fn by_row(criterion: &mut Criterion) {
     time("batch gradient", &mut || {
         gradient.accelerate(exec, [rows, columns], stride, 0.5, velocity);
     });
-    let (spreads, sample) = (&[[1.0; 2]; ROWS], Some((1.0, 0)));
-    let ridge = Ridge { ratings, design: fixed, shifts: zeros, chunks, size: 32, spreads, sample };
+    let (prior_stds, sample) = (&[[1.0; 2]; ROWS], Some((1.0, 0)));
+    let ridge =
+        Ridge { ratings, design: fixed, shifts: zeros, chunks, size: 32, prior_stds, sample };
     time("gibbs rows", &mut || {
         ridge.solve_rows(exec, vectors, false);
     });

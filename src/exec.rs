@@ -36,7 +36,7 @@ impl Exec<'_> {
     }
 
     /// Runs every job, and gives the results in the jobs' order.
-    pub(crate) fn each<T: Send, R: Send>(
+    pub fn each<T: Send, R: Send>(
         &self,
         jobs: impl Iterator<Item = T>,
         run: impl Fn(T) -> R + Sync,

@@ -6,6 +6,7 @@
 #![deny(unsafe_code)]
 
 pub mod data;
+mod error;
 mod exec;
 pub mod linalg;
 pub mod metrics;
@@ -15,8 +16,10 @@ pub mod serve;
 mod simd;
 pub mod train;
 
+pub use error::{Error, Result};
 pub use exec::{Exec, levels};
 pub use fearless_simd::Level;
+pub use simd::buffer::CACHE_LINE;
 
 /// The code of an id that a model does not know.
 pub const UNKNOWN: u32 = u32::MAX;

@@ -13,9 +13,10 @@ import replay
 from reference import bayesian
 from reference.algebra import apply, dot
 from reference.ratings import by_item, by_user, generate
+from replay_gibbs import ITEMS, USERS, Gibbs, hyperprior
 
 LIMIT = 5
-HYPER = replay.hyperprior()
+HYPER = hyperprior()
 ALPHA = 2.5
 
 
@@ -33,7 +34,7 @@ def state(ratings, size, seed=0):
 
 
 def loaded(ratings, users, items):
-    sampler = replay.Gibbs(ratings, len(users.m), 0)
+    sampler = Gibbs(ratings, len(users.m), 0)
     sampler.load(users, items, ALPHA)
     return sampler
 
@@ -155,6 +156,23 @@ def test_residuals_stay_current(size):
             np.testing.assert_allclose(carried, expected, atol=1e-4)
 
 
+def test_the_covariance_is_the_inverse_of_the_precision():
+    ratings = generate(4, 3, 0.5, 1)
+    sides = state(ratings, 9)
+    sampler = loaded(ratings, *sides).sampler
+    for number, side in zip((USERS, ITEMS), sides, strict=True):
+        np.testing.assert_allclose(sampler.covariance(number), np.linalg.inv(side.precision))
+
+
+def test_the_chain_is_the_same_on_any_number_of_threads():
+    ratings, chains = generate(2200, 60, 0.1, 1), set()
+    for threads in 1, 2, 3:
+        sampler = Gibbs(ratings, 35, 7, threads).sampler
+        errors = tuple(sampler.sweep() for _ in range(3))
+        chains.add((errors, sampler.rows(USERS).tobytes(), sampler.implicit(ITEMS).tobytes()))
+    assert len(chains) == 1
+
+
 def statistics(ratings, users, items, alpha):
     """Bounded functions of a state, since the prior's tails are too heavy for moments."""
     errors = [r - bayesian.predict(users.w[u], items.w[i]) for u, i, r in ratings]
@@ -184,7 +202,7 @@ def test_sweeps_keep_the_joint_distribution():
     """
     random, size, differences = Random(0), 2, []
     ratings = [(0, 0, 0.0), (0, 1, 0.0), (1, 0, 0.0), (2, 0, 0.0), (2, 1, 0.0)]
-    pairs, sampler = [(u, i) for u, i, _ in ratings], replay.Gibbs(ratings, size, 0)
+    pairs, sampler = [(u, i) for u, i, _ in ratings], Gibbs(ratings, size, 0)
     templates = state(ratings, size)
     for _ in range(1000):
         sides = [bayesian.draw_side(random, HYPER, t.rated, len(t.y), size) for t in templates]

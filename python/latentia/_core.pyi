@@ -1,20 +1,23 @@
-from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
+"""The kernels. They allocate their results, and read arrays of any strides."""
 
-_Sparse = tuple[Counts, Codes, Floats]
-_Errors = tuple[float, float]
-_Rates = tuple[float, float, float]
-_Tables = tuple[Floats, Floats]
-_Form = tuple[float, Floats, Floats, Floats, Floats]
-_Filter = tuple[Array | None, _Sparse, Codes]
-_Lists = tuple[Codes, Doubles]
-_Similarity = tuple[_Sparse, _Sparse, int, bool, float]
-_Pair = tuple[float, float]
+# fmt: off
+from typing import Any, ClassVar
+
+from latentia.kernels import views
+from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
+from latentia.kernels.views import Errors, FactorForm, Filter, GridPlan, Lists, Rates, Similarity
+
+_Sparse = views.SparseArrays
 
 VERSION: str
+UNKNOWN: int
+"""The code of an id that is not known."""
 
 def all_threads() -> int: ...
 def simd_levels() -> list[str]: ...
 def set_simd_level(name: str) -> None: ...
+
+# Ids, sparse rows and errors
 
 class IdTable:
     def __new__(cls, ids: Counts) -> IdTable: ...
@@ -22,124 +25,136 @@ class IdTable:
     def find_all(self, ids: Counts, out: Codes, threads: int) -> None: ...
 
 def distinct(ids: Counts) -> Counts: ...
-def count(keys: Codes, counts: Counts) -> None: ...
-def group(keys: Codes, columns: Codes, values: Floats, out: _Sparse, threads: int) -> None: ...
-def mark_repeats(matrix: _Sparse, width: int, out: Array) -> None: ...
+def count(keys: Codes, size: int) -> Counts: ...
+def group(keys: Codes, columns: Codes, values: Floats, size: int, threads: int) -> _Sparse: ...
+def order_by_key(keys: Codes, size: int, threads: int) -> tuple[Counts, Codes]:
+    """Where each key starts, and the positions of the keys in their stable order."""
+
+def mark_repeats(matrix: _Sparse, width: int) -> Array: ...
 def positions(keys: Codes, wanted: Array, threads: int) -> Counts: ...
-def patch(old: _Sparse, patch: _Sparse, out: _Sparse, threads: int) -> None: ...
-def errors(actual: Doubles, predicted: Doubles) -> _Errors: ...
-def errors_from(actual: Doubles, constant: float) -> _Errors: ...
-def settle(table: Floats, threads: int) -> float: ...
-def bucket(
-    matrix: _Sparse,
-    offset: float,
-    order: Codes,
-    stripes: Counts,
-    places: Codes,
-    entries: Codes,
-    starts: Counts,
+def splice_rows(
+    old_starts: Counts, old: Array, new_starts: Counts, new: Array, rows: Codes, starts: Counts,
     threads: int,
-) -> None: ...
-def grid_epoch(
-    plan: tuple[Codes, Counts, Counts, Counts],
-    tables: _Tables,
-    rates: _Rates,
-    salt: int,
-    hogwild: bool,
-    threads: int,
-) -> _Errors: ...
-def runs_epoch(
-    ratings: _Sparse,
-    offset: float,
-    order: Codes,
-    tables: _Tables,
-    rates: _Rates,
-    implicit: tuple[Floats, float, float],
-    neighborhood: tuple[Codes, Floats, Floats, _Pair, _Pair] | None,
-    hogwild: bool,
-    threads: int,
-) -> tuple[float, float, float]: ...
-def user_epoch(
-    ratings: _Sparse,
-    offset: float,
-    order: Codes,
-    tables: _Tables,
-    rates: _Rates,
-    hogwild: bool,
-    threads: int,
-) -> _Errors: ...
-def accelerate(
-    ratings: _Sparse,
-    offset: float,
-    tables: _Tables,
-    rates: _Rates,
-    momentum: float,
-    velocity: Floats,
-    threads: int,
-) -> _Errors: ...
-def alternate_biases(
-    by_user: _Sparse,
-    mean: float,
-    damping: float,
-    item_biases: Doubles,
-    user_biases: Doubles,
-    item_sums: Doubles,
-) -> _Errors: ...
-def gram(rows: Floats, out: Doubles, threads: int) -> None: ...
-def multiply(rows: Floats, matrix: Floats, out: Floats, threads: int) -> None: ...
-def fill_normal(
-    out: Floats, first: int, count: int, spread: float, key: int, threads: int
-) -> None: ...
+) -> Array:
+    """`old`, with row `k` of `new` in place of row `rows[k]`. `starts` is the result's."""
+
+def errors(actual: Doubles, predicted: Doubles) -> Errors: ...
+def errors_from(actual: Doubles, constant: float) -> Errors: ...
+
+# Linear algebra, with NumPy's conventions. A decomposition that fails raises ValueError.
+
+def product(a: Doubles, b: Doubles) -> Doubles: ...
+def eigh(matrix: Doubles) -> tuple[Doubles, Doubles]: ...
+def svd(matrix: Doubles) -> tuple[Doubles, Doubles, Doubles]: ...
+def gram(rows: Floats, threads: int) -> Doubles: ...
+def multiply(rows: Floats, matrix: Doubles, threads: int) -> Floats: ...
+def fill_normal(out: Floats, std: float, key: int, threads: int) -> None: ...
+def implicit_terms(rated: _Sparse, vectors: Floats, threads: int) -> Floats:
+    """For each row, the sum of its columns' vectors over the root of their number."""
+
 def ridge(
-    ratings: _Sparse,
-    design: Floats,
-    size: int,
-    shifts: Floats,
-    spreads: Floats,
-    sample: tuple[float, int] | None,
-    weights: Floats,
-    measure: bool,
+    ratings: _Sparse, factors: Floats, prior_stds: Floats, root: Doubles | None, threads: int
+) -> tuple[Floats, Floats]:
+    """Each row's bias and factors. It has two `prior_stds`, for its bias and for its factors."""
+
+# Training. A table has a row for each id, and only the kernels know its columns.
+
+def alternate_biases(
+    by_user: _Sparse, mean: float, damping: float, item_biases: Doubles
+) -> tuple[Doubles, Doubles, Errors]:
+    """The users' biases, the sum of what they leave of each item's ratings, and the errors."""
+
+def new_table(
+    factors: int, penalties: Floats, bias_penalties: Floats, charges: Floats, paces: Floats
+) -> Floats: ...
+def table_parameters(table: Floats, factors: int) -> tuple[Floats, Floats]:
+    """Writable views of the biases and the factors."""
+
+def copy_table(table: Floats) -> Floats: ...
+def settle(table: Floats, threads: int) -> float:
+    """End an epoch: set vanishing factors to zero, and give the table's penalty."""
+
+def bucket(
+    matrix: _Sparse, offset: float, order: Codes, stripes: Counts, places: Codes, threads: int,
+    blocks: int | None = None,
+) -> tuple[Codes, Counts]:
+    """A plan's entries and starts. A stripe has `blocks` blocks; by default the grid is square."""
+
+def grid_epoch(
+    plan: GridPlan, users: Floats, items: Floats, rates: Rates, salt: int, hogwild: bool,
     threads: int,
-) -> _Errors: ...
-def implicit_terms(rated: _Sparse, vectors: Floats, out: Floats, threads: int) -> None: ...
-def draw_implicit(
-    raters: _Sparse,
-    norms: Floats,
-    beta: float,
-    noise: Floats,
-    vectors: Floats,
-    residuals: Floats,
-    threads: int,
-) -> None: ...
-def predict(
-    form: _Form, mean: float, users: Codes, items: Codes, out: Doubles, threads: int
-) -> None: ...
+) -> Errors: ...
+def user_epoch(
+    ratings: _Sparse, offset: float, order: Codes, users: Floats, items: Floats, rates: Rates,
+    hogwild: bool, threads: int,
+) -> Errors: ...
+def accelerate(
+    ratings: _Sparse, offset: float, rows: Floats, columns: Floats, rates: Rates, momentum: float,
+    velocity: Floats, threads: int,
+) -> Errors: ...
+
+class UserMajorSgd:
+    """Trains SVD++ and the learned neighbourhoods, and owns their `y`, `w` and `c`."""
+    def __new__(
+        cls, by_user: _Sparse, items: int, factors: int, neighbors: _Sparse | None,
+        deviations: Floats | None,
+    ) -> UserMajorSgd: ...
+    def epoch(
+        self, offset: float, order: Codes, users: Floats, items: Floats, rates: Rates,
+        implicit: views.ImplicitRates, neighbor: views.NeighborRates, hogwild: bool, threads: int,
+    ) -> tuple[float, float, float]:
+        """The squared and the absolute errors, and the penalty on `y`, `w` and `c`."""
+    def implicit(self) -> Floats: ...
+    def weights(self) -> tuple[Floats, Floats]: ...
+
+class GibbsSampler:
+    """Side 0 is the users and side 1 the items. `state`, `load` and `draw` serve the tests."""
+
+    HYPERPRIOR: ClassVar[tuple[float, float, float, int]]
+    alpha: float
+    def __new__(
+        cls, by_user: _Sparse, by_item: _Sparse, factors: int, user_biases: Floats,
+        item_biases: Floats, seed: int, threads: int,
+    ) -> GibbsSampler: ...
+    def sweep(self) -> Errors: ...
+    def rows(self, side: int) -> Floats: ...
+    def implicit(self, side: int) -> Floats:
+        """The `y` in this side's prior: one for each row of the other side."""
+    def covariance(self, side: int) -> Doubles: ...
+    def state(self, side: int) -> tuple[Any, ...]: ...
+    def load(self, side: int, state: tuple[Any, ...]) -> None: ...
+    def draw(self, side: int, name: str) -> None: ...
+
+# Serving
+
+class Catalogue:
+    """Items packed for `top`. `user_length` is the length of a typical user's factors."""
+    def __new__(
+        cls, biases: Floats, factors: Floats, items: Codes | None, user_length: float
+    ) -> Catalogue: ...
+
+def predict(form: FactorForm, mean: float, users: Codes, items: Codes, threads: int) -> Doubles: ...
 def top(
-    form: _Form,
-    packed: tuple[Codes, Floats, Floats, Floats, _Pair],
-    filter: _Filter,
-    out: _Lists,
-    threads: int,
-) -> None: ...
+    form: FactorForm, catalogue: Catalogue, filter: Filter, length: int, threads: int
+) -> Lists: ...
 def top_of_scores(
-    scores: Doubles, items: Codes, catalogue: int, filter: _Filter, out: _Lists, threads: int
-) -> None: ...
-def similarities(similarity: _Similarity, rows: Codes, out: Floats, threads: int) -> None: ...
-def nearest(similarity: _Similarity, rows: Codes, out: _Lists, threads: int) -> None: ...
+    scores: Doubles, items: Codes, catalogue_size: int, filter: Filter, length: int, threads: int
+) -> Lists:
+    """`scores` has a row for each list and a column for each of `items`. It may be flattened."""
+
+def top_of_pairs(
+    pairs: _Sparse, scores: Doubles, catalogue_size: int, filter: Filter, length: int, threads: int
+) -> Lists:
+    """Each row of `pairs` holds the candidates of one list, with a score for each entry."""
+
+def similarities(similarity: Similarity, rows: Codes, threads: int) -> Floats: ...
+def nearest(similarity: Similarity, rows: Codes, length: int, threads: int) -> Lists: ...
 def votes(
-    source: Floats | _Similarity,
-    voters: _Sparse,
-    neighbors: int,
-    damping: float,
-    queries: _Sparse,
-    out: Doubles,
+    source: Floats | Similarity, voters: _Sparse, neighbors: int, damping: float, queries: _Sparse,
     threads: int,
-) -> None: ...
-def link_terms(
-    neighbors: Codes,
-    weights: Floats,
-    deviations: _Sparse,
-    queries: _Sparse,
-    out: Doubles,
-    threads: int,
-) -> None: ...
+) -> Doubles: ...
+
+class Links:
+    """Each item's neighbours, with `w` as the values of `weights`, and `c` in `offsets`."""
+    def __new__(cls, weights: _Sparse, offsets: Floats) -> Links: ...
+    def terms(self, deviations: _Sparse, queries: _Sparse, threads: int) -> Doubles: ...

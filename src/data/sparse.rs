@@ -31,6 +31,11 @@ impl<'a> Sparse<'a> {
         &self.columns[self.span(row)]
     }
 
+    /// Some consecutive rows, numbered from zero.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        Self { starts: &self.starts[rows.start..=rows.end], ..*self }
+    }
+
     /// Asks for the start of a row, for a visit that is not in order.
     #[inline(always)]
     pub(crate) fn prefetch(&self, row: usize) {
@@ -61,6 +66,23 @@ pub fn group(
     starts: &mut [usize],
     output: [&mut [u32]; 2],
 ) {
+    counting_sort(exec, keys, |at| [input[0][at], input[1][at]], starts, output);
+}
+
+/// The positions of the keys in their stable order. `starts` gets where each key begins.
+pub fn order_by_key(exec: Exec, keys: &[u32], starts: &mut [usize], order: &mut [u32]) {
+    assert!(u32::try_from(keys.len()).is_ok());
+    counting_sort(exec, keys, |at| [at as u32], starts, [order]);
+}
+
+/// `entry` gives what goes into each of the outputs for the key at a position.
+fn counting_sort<const N: usize>(
+    exec: Exec,
+    keys: &[u32],
+    entry: impl Fn(usize) -> [u32; N] + Sync,
+    starts: &mut [usize],
+    output: [&mut [u32]; N],
+) {
     const AHEAD: usize = 12;
     let rows = starts.len() - 1;
     // Each part has a cursor for every row, so there are no more parts than keys per row.
@@ -85,12 +107,12 @@ pub fn group(
                 return;
             }
             if let Some(&later) = keys.get(from + AHEAD) {
-                prefetch(output[0], cursor[later as usize], 1);
-                prefetch(output[1], cursor[later as usize], 1);
+                output.iter().for_each(|array| prefetch(array, cursor[later as usize], 1));
             }
             let to = &mut cursor[keys[from] as usize];
-            output[0][*to].store(input[0][from], Relaxed);
-            output[1][*to].store(input[1][from], Relaxed);
+            for (array, value) in output.iter().zip(entry(from)) {
+                array[*to].store(value, Relaxed);
+            }
             *to += 1;
         }
     });
@@ -122,25 +144,48 @@ pub fn positions(exec: Exec, keys: &[u32], wanted: &[bool]) -> Vec<i64> {
     parts.concat()
 }
 
-/// Copies each row of `patch` that is not empty, and else that of `old`, to where `starts` says.
-pub fn patch(
+/// Rows of different lengths: one array of a sparse matrix, and where each row begins in it.
+#[derive(Clone, Copy)]
+pub struct Ragged<'a, T> {
+    pub starts: &'a [usize],
+    pub entries: &'a [T],
+}
+
+impl<T> Ragged<'_, T> {
+    /// The entries of consecutive rows. Rows past the end have none.
+    fn of(&self, rows: Range<usize>) -> &[T] {
+        let start = |row: usize| self.starts[row.min(self.starts.len() - 1)];
+        &self.entries[start(rows.start)..start(rows.end)]
+    }
+}
+
+/// Copies `old` to `out`, whose rows begin at `starts`, with row `k` of `new` in place of row
+/// `replaced[k]`. The replaced rows ascend, and may lie past the end of `old`.
+pub fn splice_rows<T: Copy + Send + Sync>(
     exec: Exec,
-    [old, patch]: [Sparse; 2],
+    [old, new]: [Ragged<T>; 2],
+    replaced: &[u32],
     starts: &[usize],
-    columns: &mut [u32],
-    values: &mut [f32],
+    out: &mut [T],
 ) {
     const ROWS: usize = 4096;
-    let rows = patch.rows();
-    let bounds = || (0..rows).step_by(ROWS).chain([rows]).map(|row| starts[row]);
-    let jobs = pieces(columns, bounds()).zip(pieces(values, bounds())).zip((0..).step_by(ROWS));
-    exec.each(jobs, |((columns, values), first)| {
-        for row in first..rows.min(first + ROWS) {
-            let from = if patch.span(row).is_empty() { old } else { patch };
-            let to = starts[row] - starts[first]..starts[row + 1] - starts[first];
-            columns[to.clone()].copy_from_slice(from.columns(row));
-            values[to].copy_from_slice(&from.values[from.span(row)]);
+    let rows = starts.len() - 1;
+    let bounds = (0..rows).step_by(ROWS).chain([rows]).map(|row| starts[row]);
+    exec.each(pieces(out, bounds).zip((0..).step_by(ROWS)), |(out, first)| {
+        let end = rows.min(first + ROWS);
+        let mut copy = |rows: Range<usize>, from: &[T]| {
+            let to = starts[rows.start] - starts[first]..starts[rows.end] - starts[first];
+            out[to].copy_from_slice(from);
+        };
+        let before = |bound: usize| replaced.partition_point(|&row| (row as usize) < bound);
+        let mut next = first;
+        for (k, &row) in replaced.iter().enumerate().take(before(end)).skip(before(first)) {
+            let row = row as usize;
+            copy(next..row, old.of(next..row));
+            copy(row..row + 1, new.of(k..k + 1));
+            next = row + 1;
         }
+        copy(next..end, old.of(next..end));
     });
 }
 

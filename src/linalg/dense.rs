@@ -95,10 +95,10 @@ pub fn multiply(
 }
 
 /// Standard normal numbers that depend on a key and a row, never on which thread asks.
-pub(crate) struct Noise(Xoshiro256PlusPlus);
+pub struct Noise(Xoshiro256PlusPlus);
 
 impl Noise {
-    pub(crate) fn new(key: u64, row: usize) -> Self {
+    pub fn new(key: u64, row: usize) -> Self {
         Self(Xoshiro256PlusPlus::seed_from_u64(key.wrapping_add(row as u64)))
     }
 
@@ -106,21 +106,25 @@ impl Noise {
     pub(crate) fn next(&mut self) -> f32 {
         StandardNormal.sample(&mut self.0)
     }
+
+    /// Fills a row with numbers whose standard deviation is `std`.
+    pub fn fill<'a>(mut self, std: f32, row: impl IntoIterator<Item = &'a mut f32>) {
+        row.into_iter().for_each(|value| *value = std * self.next());
+    }
 }
 
 /// Fills `columns` of each row with normal noise.
 pub fn fill_normal(
     exec: Exec,
     key: u64,
-    spread: f32,
+    std: f32,
     columns: std::ops::Range<usize>,
     width: usize,
     out: &mut [f32],
 ) {
     exec.each(batches(out, width, 1024), |(first, out)| {
         for (n, row) in (first..).zip(out.chunks_exact_mut(width)) {
-            let mut noise = Noise::new(key, n);
-            row[columns.clone()].fill_with(|| spread * noise.next());
+            Noise::new(key, n).fill(std, &mut row[columns.clone()]);
         }
     });
 }

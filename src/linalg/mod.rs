@@ -1,5 +1,8 @@
 //! Products, Cholesky solves and ridge regressions.
 
-mod cholesky;
+pub(crate) mod cholesky;
+pub mod decompositions;
 pub mod dense;
+pub mod fold_in;
+pub mod padded;
 pub mod ridge;

@@ -24,17 +24,17 @@ pub struct Ridge<'a> {
     pub size: usize,
     /// For each row, the prior's deviation over the noise's, which is `1 / sqrt(penalty)`: of the
     /// first weight, and of all others. Where it is zero, so must the prior mean be.
-    pub spreads: &'a [[f32; 2]],
+    pub prior_stds: &'a [[f32; 2]],
     /// The noise's deviation and a key, to draw from the posterior and not take its mean.
     pub sample: Option<(f32, u64)>,
 }
 
 struct Scratch {
-    /// Rows of the design, times the spreads, so that the prior has the identity as its precision.
+    /// Rows of the design, times the prior_stds, so that the prior has the identity as its precision.
     scaled: Vec<Chunk>,
     /// A symmetric matrix, with the right-hand side in the first lane of a last chunk.
     system: Vec<Chunk>,
-    spreads: Vec<Chunk>,
+    prior_stds: Vec<Chunk>,
     solution: Vec<Chunk>,
     multipliers: Vec<Chunk>,
 }
@@ -64,20 +64,20 @@ impl Ridge<'_> {
         rating - self.shifts[column] - predicted
     }
 
-    /// Puts the design of the rating at a position, times the spreads, in `slot`.
+    /// Puts the design of the rating at a position, times the prior_stds, in `slot`.
     #[inline(always)]
-    fn gather<S: Simd>(&self, simd: S, at: usize, spreads: &[Chunk], slot: &mut [Chunk]) {
+    fn gather<S: Simd>(&self, simd: S, at: usize, prior_stds: &[Chunk], slot: &mut [Chunk]) {
         if let Some(&later) = self.ratings.columns.get(at + 12) {
             prefetch(self.design, later as usize * self.chunks, self.chunks);
             prefetch(self.shifts, later as usize, 1);
         }
         let column = self.ratings.columns[at] as usize;
-        for ((to, x), spread) in slot.iter_mut().zip(self.design(column)).zip(spreads) {
-            *to = (x.load(simd) * spread.load(simd)).into();
+        for ((to, x), prior_std) in slot.iter_mut().zip(self.design(column)).zip(prior_stds) {
+            *to = (x.load(simd) * prior_std.load(simd)).into();
         }
     }
 
-    /// One equation for each weight. Leaves the weights, over their spreads, in `solution`.
+    /// One equation for each weight. Leaves the weights, over their prior_stds, in `solution`.
     #[inline(always)]
     fn primal<S: Simd>(
         &self,
@@ -85,12 +85,12 @@ impl Ridge<'_> {
         index: usize,
         mean: &[Chunk],
         noise: impl FnMut() -> f32,
-        Scratch { scaled, system, spreads, solution, .. }: &mut Scratch,
+        Scratch { scaled, system, prior_stds, solution, .. }: &mut Scratch,
     ) {
         let (chunks, stride, span) = (self.chunks, self.chunks + 1, self.ratings.span(index));
         system.fill([0.0; LANES]);
-        for ((right, mean), spread) in solution.iter_mut().zip(mean).zip(&*spreads) {
-            *right = (mean.load(simd) / spread.load(simd).max(f32::MIN_POSITIVE)).into();
+        for ((right, mean), prior_std) in solution.iter_mut().zip(mean).zip(&*prior_stds) {
+            *right = (mean.load(simd) / prior_std.load(simd).max(f32::MIN_POSITIVE)).into();
         }
         for first in span.clone().step_by(BATCH) {
             let batch = &mut scaled[..BATCH.min(span.end - first) * chunks];
@@ -98,7 +98,7 @@ impl Ridge<'_> {
             for ((at, slot), target) in
                 (first..).zip(batch.chunks_exact_mut(chunks)).zip(&mut targets)
             {
-                self.gather(simd, at, &spreads[..chunks], slot);
+                self.gather(simd, at, &prior_stds[..chunks], slot);
                 *target = self.ratings.values[at] - self.shifts[self.ratings.columns[at] as usize];
             }
             combine(simd, batch, &targets, &mut solution[..chunks]);
@@ -110,7 +110,7 @@ impl Ridge<'_> {
         solve(simd, system, chunks * LANES, noise, solution);
     }
 
-    /// One equation for each rating. Leaves how far `w` must move, over the spreads, in `solution`.
+    /// One equation for each rating. Leaves how far `w` must move, over the prior_stds, in `solution`.
     #[inline(always)]
     fn dual<S: Simd>(
         &self,
@@ -118,17 +118,22 @@ impl Ridge<'_> {
         index: usize,
         w: &mut [Chunk],
         mut noise: impl FnMut() -> f32,
-        Scratch { scaled, system, spreads, solution, multipliers }: &mut Scratch,
+        Scratch { scaled, system, prior_stds, solution, multipliers }: &mut Scratch,
     ) {
         let (chunks, size) = (self.chunks, self.ratings.span(index).len());
         let stride = size.div_ceil(LANES) + 1;
         system[..size * stride].fill([0.0; LANES]);
         // A draw from the prior, corrected by noisy ratings, is a draw from the posterior.
-        for (w, &spread) in w.as_flattened_mut().iter_mut().zip(spreads.as_flattened()) {
-            *w += spread * noise();
+        for (w, &prior_std) in w.as_flattened_mut().iter_mut().zip(prior_stds.as_flattened()) {
+            *w += prior_std * noise();
         }
         for (n, entry) in self.ratings.row(index).enumerate() {
-            self.gather(simd, self.ratings.starts[index] + n, spreads, &mut scaled[n * chunks..]);
+            self.gather(
+                simd,
+                self.ratings.starts[index] + n,
+                prior_stds,
+                &mut scaled[n * chunks..],
+            );
             system[n * stride + stride - 1][0] = self.error(simd, entry, w) + noise();
             let row = |n: usize| scaled[n * chunks..][..chunks].as_flattened();
             for above in 0..=n {
@@ -152,9 +157,9 @@ impl Ridge<'_> {
     ) -> Errors {
         let mut stream = self.sample.map(|(deviation, key)| (deviation, Noise::new(key, index)));
         let noise = || stream.as_mut().map_or(0.0, |(deviation, s)| *deviation * s.next());
-        let [first, others] = self.spreads[index];
-        scratch.spreads.fill([others; LANES]);
-        scratch.spreads[0][0] = first;
+        let [first, others] = self.prior_stds[index];
+        scratch.prior_stds.fill([others; LANES]);
+        scratch.prior_stds[0][0] = first;
         // The smaller system is the quicker, and the one that a weak prior leaves well conditioned.
         if self.ratings.span(index).len() <= BATCH.min(self.size * 2 / 3) {
             self.dual(simd, index, w, noise, scratch);
@@ -162,8 +167,8 @@ impl Ridge<'_> {
             self.primal(simd, index, w, noise, scratch);
             w.fill([0.0; LANES]);
         }
-        for ((w, step), spread) in w.iter_mut().zip(&scratch.solution).zip(&scratch.spreads) {
-            *w = step.load(simd).mul_add(spread.load(simd), w.load(simd)).into();
+        for ((w, step), prior_std) in w.iter_mut().zip(&scratch.solution).zip(&scratch.prior_stds) {
+            *w = step.load(simd).mul_add(prior_std.load(simd), w.load(simd)).into();
         }
         let mut errors = Errors::default();
         if measure {
@@ -181,7 +186,7 @@ impl Ridge<'_> {
         let make = || Scratch {
             scaled: zeros(BATCH * chunks),
             system: zeros(chunks * LANES * (chunks + 1)),
-            spreads: zeros(chunks),
+            prior_stds: zeros(chunks),
             solution: zeros(chunks),
             multipliers: zeros(chunks),
         };

@@ -4,8 +4,9 @@ use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use super::by_row;
 use crate::data::sparse::Sparse;
+use crate::simd::buffer::Buffer;
 use crate::simd::cells::Cells;
-use crate::{Chunk, Exec, LANES};
+use crate::{Chunk, Exec, LANES, Result, UNKNOWN};
 
 /// Each item's neighbours, padded with `UNKNOWN`. Its weights are a row of `w`, then a row of `c`.
 #[derive(Clone, Copy)]
@@ -26,22 +27,75 @@ impl Links<'_> {
     pub(crate) fn weights<'w, C>(&self, all: &'w [C], item: usize) -> &'w [C] {
         &all[2 * self.chunks * item..][..2 * self.chunks]
     }
+}
 
-    /// The term for each entry of `queries`; both they and the `deviations` are by user.
-    pub fn terms(
-        &self,
-        exec: Exec,
-        weights: &[Chunk],
-        deviations: Sparse,
-        queries: Sparse,
-        out: &mut [f64],
-    ) {
-        exec.each_with(by_row(queries, out), || Gathered::new(*self), |gathered, (user, out)| {
+/// Owns the padded neighbours of every item, and their weights.
+pub struct LinkTable {
+    neighbors: Buffer<[u32; LANES]>,
+    weights: Buffer<Chunk>,
+    chunks: usize,
+    /// The number of neighbours of each item, without padding.
+    lengths: Vec<usize>,
+}
+
+impl LinkTable {
+    /// `neighbors` has a row for each item, whose values are ignored. The weights start at zero.
+    pub fn new(neighbors: Sparse) -> Result<Self> {
+        let lengths: Vec<_> = (0..neighbors.rows()).map(|i| neighbors.span(i).len()).collect();
+        let chunks = lengths.iter().max().unwrap_or(&0).div_ceil(LANES).max(1);
+        let mut padded = Buffer::zeros(lengths.len() * chunks)?;
+        padded.fill([UNKNOWN; LANES]);
+        for (item, row) in padded.chunks_exact_mut(chunks).enumerate() {
+            row.as_flattened_mut()[..lengths[item]].copy_from_slice(neighbors.columns(item));
+        }
+        Ok(Self { weights: Buffer::zeros(2 * padded.len())?, neighbors: padded, chunks, lengths })
+    }
+
+    /// `weights` has each item's neighbours with `w` as their values, and `offsets` a `c` for each.
+    pub fn with_weights(weights: Sparse, offsets: &[f32]) -> Result<Self> {
+        let mut table = Self::new(weights)?;
+        for (n, half) in table.weights.chunks_exact_mut(table.chunks).enumerate() {
+            let from = &[weights.values, offsets][n % 2][weights.span(n / 2)];
+            half.as_flattened_mut()[..from.len()].copy_from_slice(from);
+        }
+        Ok(table)
+    }
+
+    /// The number of links, without padding.
+    pub fn count(&self) -> usize {
+        self.lengths.iter().sum()
+    }
+
+    /// Writes `w` and `c`, each with a number for every link.
+    pub fn copy_weights_to(&self, mut out: [&mut [f32]; 2]) {
+        for (n, half) in self.weights.chunks_exact(self.chunks).enumerate() {
+            let to = out[n % 2].split_off_mut(..self.lengths[n / 2]).expect("room for every link");
+            to.copy_from_slice(&half.as_flattened()[..to.len()]);
+        }
+    }
+
+    pub fn links(&self) -> Links<'_> {
+        Links { neighbors: &self.neighbors, chunks: self.chunks }
+    }
+
+    pub(crate) fn links_and_weights(&mut self) -> (Links<'_>, &mut [Chunk]) {
+        (Links { neighbors: &self.neighbors, chunks: self.chunks }, &mut self.weights)
+    }
+
+    /// The term for each entry of `queries`; both they and the `deviations` are by user. An item
+    /// past the end of the table has no links.
+    pub fn terms(&self, exec: Exec, deviations: Sparse, queries: Sparse, out: &mut [f64]) {
+        let (links, weights) = (self.links(), &self.weights[..]);
+        exec.each_with(by_row(queries, out), || Gathered::new(links), |gathered, (user, out)| {
             let rated = deviations.columns(user);
             gathered.enter(rated, &deviations.values[deviations.span(user)]);
             dispatch!(exec.level, simd => for (out, &item) in out.iter_mut().zip(queries.columns(user)) {
                 let item = item as usize;
-                *out = gathered.term(simd, *self, item, self.weights(weights, item)).into();
+                *out = if item < self.lengths.len() {
+                    gathered.term(simd, links, item, links.weights(weights, item)).into()
+                } else {
+                    0.0
+                };
             });
             gathered.leave(rated);
         });
@@ -62,12 +116,20 @@ impl Gathered {
         Self { by_item, by_neighbor: vec![[0.0; LANES]; links.chunks], norm: 0.0 }
     }
 
+    /// An item past the end is nobody's neighbour, so it need not be noted.
+    #[inline(always)]
+    fn set(&mut self, item: u32, deviation: f32) {
+        if let Some(slot) = self.by_item.get_mut(item as usize) {
+            *slot = deviation;
+        }
+    }
+
     pub fn enter(&mut self, rated: &[u32], deviations: &[f32]) {
-        rated.iter().zip(deviations).for_each(|(&item, &d)| self.by_item[item as usize] = d);
+        rated.iter().zip(deviations).for_each(|(&item, &deviation)| self.set(item, deviation));
     }
 
     pub fn leave(&mut self, rated: &[u32]) {
-        rated.iter().for_each(|&item| self.by_item[item as usize] = f32::NAN);
+        rated.iter().for_each(|&item| self.set(item, f32::NAN));
     }
 
     #[inline(always)]

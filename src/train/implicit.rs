@@ -4,8 +4,18 @@ use fearless_simd::{dispatch, f32x8, prelude::*};
 
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
+use crate::linalg::padded::{Matrix, fill_unpadded};
 use crate::simd::cells::{Cells, prefetch};
-use crate::{Chunk, Exec, LANES};
+use crate::{Chunk, Exec, LANES, Result};
+
+/// The term of each row, without padding.
+pub fn unpadded_terms(exec: Exec, rated: Sparse, vectors: Matrix, out: &mut [f32]) -> Result<()> {
+    let (chunks, padded) = (vectors.chunks(), vectors.padded()?);
+    fill_unpadded(exec, out, vectors.width, |exec, rows, out| {
+        terms(exec, rated.slice(rows), &padded, chunks, out);
+    });
+    Ok(())
+}
 
 /// The term of each row.
 pub fn terms(exec: Exec, rated: Sparse, vectors: &[Chunk], chunks: usize, out: &mut [Chunk]) {

@@ -1,35 +1,56 @@
-//! The extension module: check, borrow, detach, map errors. Python allocates every large array.
+//! The extension module: borrows arrays, allocates results, releases the GIL and maps errors.
 #![forbid(unsafe_code)]
-// The arguments are those of the core's kernels, spelled out as arrays.
-#![allow(clippy::too_many_arguments)]
+// The arguments and the results are those of the core's kernels, spelled out as arrays.
+#![allow(clippy::too_many_arguments, clippy::type_complexity)]
 
-mod algebra;
 mod arrays;
 mod data;
+mod gibbs;
+mod linalg;
 mod neighbors;
+mod regressions;
 mod runner;
 mod serving;
 mod sgd;
+mod tables;
+mod user_major;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _core {
-    #[pymodule_export]
-    use crate::algebra::{
-        alternate_biases, draw_implicit, fill_normal, gram, implicit_terms, multiply, ridge,
-    };
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     use crate::data::{
-        IdTable, count, distinct, errors, errors_from, group, mark_repeats, patch, positions,
+        IdTable, count, distinct, errors, errors_from, group, mark_repeats, order_by_key,
+        positions, splice_rows,
     };
     #[pymodule_export]
-    use crate::neighbors::{link_terms, nearest, similarities, votes};
+    use crate::gibbs::GibbsSampler;
+    #[pymodule_export]
+    use crate::linalg::{eigh, gram, multiply, product, svd};
+    #[pymodule_export]
+    use crate::neighbors::{Links, nearest, similarities, votes};
+    #[pymodule_export]
+    use crate::regressions::{alternate_biases, implicit_terms, ridge};
     #[pymodule_export]
     use crate::runner::{all_threads, set_simd_level, simd_levels};
     #[pymodule_export]
-    use crate::serving::{predict, top, top_of_scores};
+    use crate::serving::{Catalogue, predict, top, top_of_pairs, top_of_scores};
     #[pymodule_export]
-    use crate::sgd::{accelerate, bucket, grid_epoch, runs_epoch, settle, user_epoch};
+    use crate::sgd::{accelerate, bucket, grid_epoch, settle, user_epoch};
+    #[pymodule_export]
+    use crate::tables::{copy_table, fill_normal, new_table, table_parameters};
+    #[pymodule_export]
+    use crate::user_major::UserMajorSgd;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const UNKNOWN: u32 = latentia::UNKNOWN;
+
+    #[pymodule_init]
+    fn init(_module: &Bound<PyModule>) -> PyResult<()> {
+        latentia::linalg::decompositions::initialize();
+        Ok(())
+    }
 }

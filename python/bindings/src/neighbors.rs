@@ -1,28 +1,38 @@
 //! Similarities, votes and learned neighbourhoods.
 
-use latentia::LANES;
-use latentia::neighbors::links::Links;
+use latentia::neighbors::links::LinkTable;
 use latentia::neighbors::similarity::Similarity;
 use latentia::neighbors::votes::{Source, Votes};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
-use crate::runner::run;
+use crate::runner::{run, try_run};
 use crate::serving::ListsOut;
 
-/// The rows, the transposed others, their number, whether to centre, and the shrinkage.
 #[derive(FromPyObject)]
-pub struct SimilarityIn<'py>(SparseIn<'py>, SparseIn<'py>, usize, bool, f64);
+pub struct SimilarityIn<'py> {
+    rows: SparseIn<'py>,
+    columns: SparseIn<'py>,
+    others: usize,
+    centred: bool,
+    shrinkage: f64,
+}
 
 impl SimilarityIn<'_> {
     fn get(&self) -> Similarity<'_> {
-        let (rows, columns) = (self.0.get(), self.1.get());
-        Similarity { rows, columns, others: self.2, centred: self.3, shrinkage: self.4 }
+        let Self { others, centred, shrinkage, .. } = *self;
+        Similarity {
+            rows: self.rows.get(),
+            columns: self.columns.get(),
+            others,
+            centred,
+            shrinkage,
+        }
     }
 
     /// One row may well visit every rating.
     fn work(&self, rows: usize) -> usize {
-        rows.saturating_mul(4 * self.1.get().columns.len())
+        rows.saturating_mul(4 * self.columns.get().columns.len())
     }
 }
 
@@ -32,69 +42,80 @@ pub enum SourceIn<'py> {
     Computed(SimilarityIn<'py>),
 }
 
-pub fn links<'a>(neighbors: &'a In<u32>) -> Links<'a> {
-    Links { neighbors: neighbors.cast(), chunks: neighbors.width() / LANES }
-}
-
 #[pyfunction]
-pub fn similarities(
-    py: Python,
+pub fn similarities<'py>(
+    py: Python<'py>,
     similarity: SimilarityIn,
     rows: In<u32>,
-    mut out: Out<f32>,
     threads: usize,
-) -> PyResult<()> {
-    let (rows, out) = (rows.get(), out.get());
-    let (work, similarity) = (similarity.work(rows.len()), similarity.get());
-    run(py, threads, work, |exec| similarity.table(exec, rows, out))
+) -> PyResult<Out<'py, f32>> {
+    let rows = rows.get();
+    let mut out = Out::empty(py, &[rows.len(), similarity.others])?;
+    let (work, similarity, table) = (similarity.work(rows.len()), similarity.get(), out.get());
+    run(py, threads, work, |exec| similarity.table(exec, rows, table))?;
+    Ok(out)
 }
 
 #[pyfunction]
-pub fn nearest(
-    py: Python,
+pub fn nearest<'py>(
+    py: Python<'py>,
     similarity: SimilarityIn,
     rows: In<u32>,
-    mut out: ListsOut,
+    length: usize,
     threads: usize,
-) -> PyResult<()> {
-    let (rows, out) = (rows.get(), out.get());
-    let (work, similarity) = (similarity.work(rows.len()), similarity.get());
-    run(py, threads, work, |exec| similarity.nearest(exec, rows, out))
+) -> PyResult<ListsOut<'py>> {
+    let rows = rows.get();
+    let mut out = ListsOut::new(py, rows.len(), length)?;
+    let (work, similarity, lists) = (similarity.work(rows.len()), similarity.get(), out.get());
+    run(py, threads, work, |exec| similarity.nearest(exec, rows, lists))?;
+    Ok(out)
 }
 
 #[pyfunction]
-pub fn votes(
-    py: Python,
+pub fn votes<'py>(
+    py: Python<'py>,
     source: SourceIn,
     voters: SparseIn,
     neighbors: usize,
     damping: f64,
     queries: SparseIn,
-    mut out: Out<f64>,
     threads: usize,
-) -> PyResult<()> {
+) -> PyResult<Out<'py, f64>> {
     let (votes, queries) = (Votes { voters: voters.get(), neighbors, damping }, queries.get());
-    let out = out.get();
+    let mut out = Out::empty(py, &[queries.columns.len()])?;
+    let means = out.get();
     let (source, work) = match &source {
-        SourceIn::Table(table) => (Source::Table(table.get(), table.width()), 5000 * out.len()),
-        SourceIn::Computed(given) => (Source::Computed(given.get()), given.work(out.len())),
+        SourceIn::Table(table) => (Source::Table(table.get(), table.width()), 5000 * means.len()),
+        SourceIn::Computed(given) => (Source::Computed(given.get()), given.work(means.len())),
     };
-    run(py, threads, work, |exec| votes.cast(exec, &source, queries, out))
+    run(py, threads, work, |exec| votes.cast(exec, &source, queries, means))?;
+    Ok(out)
 }
 
-#[pyfunction]
-pub fn link_terms(
-    py: Python,
-    neighbors: In<u32>,
-    weights: In<f32>,
-    deviations: SparseIn,
-    queries: SparseIn,
-    mut out: Out<f64>,
-    threads: usize,
-) -> PyResult<()> {
-    let (links, weights) = (links(&neighbors), weights.cast());
-    let (deviations, queries, out) = (deviations.get(), queries.get(), out.get());
-    run(py, threads, 64 * links.chunks * out.len(), |exec| {
-        links.terms(exec, weights, deviations, queries, out)
-    })
+#[pyclass(frozen)]
+pub struct Links(LinkTable);
+
+#[pymethods]
+impl Links {
+    #[new]
+    fn new(py: Python, weights: SparseIn, offsets: In<f32>) -> PyResult<Self> {
+        let (weights, offsets) = (weights.get(), offsets.get());
+        try_run(py, 1, 0, |_| LinkTable::with_weights(weights, offsets)).map(Self)
+    }
+
+    fn terms<'py>(
+        &self,
+        py: Python<'py>,
+        deviations: SparseIn,
+        queries: SparseIn,
+        threads: usize,
+    ) -> PyResult<Out<'py, f64>> {
+        let (deviations, queries) = (deviations.get(), queries.get());
+        let mut out = Out::empty(py, &[queries.columns.len()])?;
+        let terms = out.get();
+        run(py, threads, 64 * self.0.links().chunks * terms.len(), |exec| {
+            self.0.terms(exec, deviations, queries, terms)
+        })?;
+        Ok(out)
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use latentia::{Exec, levels};
+use latentia::{Error, Exec, levels};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -64,6 +64,19 @@ fn pool(_attached: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     pools.insert(0, pool.clone());
     pools.truncate(POOLS_KEPT);
     Ok(pool)
+}
+
+/// Like [`run`], for a kernel that can fail.
+pub fn try_run<R: Send>(
+    py: Python,
+    threads: usize,
+    work: usize,
+    job: impl FnOnce(Exec) -> latentia::Result<R> + Send,
+) -> PyResult<R> {
+    run(py, threads, work, job)?.map_err(|error| match error {
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        _ => PyValueError::new_err(error.to_string()),
+    })
 }
 
 pub fn run<R: Send>(

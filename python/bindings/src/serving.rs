@@ -1,99 +1,167 @@
 //! Predictions and lists.
 
 use latentia::serve::predict::{Form, Side};
-use latentia::serve::rank::tiles::{self, Catalogue};
-use latentia::serve::rank::{self, Filter, Lists};
+use latentia::serve::rank::{self, Filter, LeftOut, Lists, tiles};
 use pyo3::prelude::*;
 
-use crate::arrays::{In, Out, SparseIn};
-use crate::runner::run;
+use crate::arrays::{In, Out, SparseIn, require};
+use crate::runner::{run, try_run};
 
-/// The offset, then the biases and the factors of the users, then those of the items.
 #[derive(FromPyObject)]
-pub struct FormIn<'py>(f64, In<'py, f32>, In<'py, f32>, In<'py, f32>, In<'py, f32>);
+pub struct FormIn<'py> {
+    offset: f64,
+    user_biases: In<'py, f32>,
+    user_factors: In<'py, f32>,
+    item_biases: In<'py, f32>,
+    item_factors: In<'py, f32>,
+}
+
+fn side<'a>(biases: &'a In<f32>, factors: &'a In<f32>) -> Side<'a> {
+    Side { biases: biases.get(), factors: factors.get(), width: factors.width() }
+}
 
 impl FormIn<'_> {
     fn get(&self) -> Form<'_> {
-        let users = Side { biases: self.1.get(), factors: self.2.get(), width: self.2.width() };
-        let items = Side { biases: self.3.get(), factors: self.4.get(), width: self.4.width() };
-        Form { offset: self.0, users, items }
+        let users = side(&self.user_biases, &self.user_factors);
+        Form { offset: self.offset, users, items: side(&self.item_biases, &self.item_factors) }
     }
 }
 
-/// The items, the basis, the panels, their bounds, and the extremes.
 #[derive(FromPyObject)]
-pub struct CatalogueIn<'py>(In<'py, u32>, In<'py, f32>, In<'py, f32>, In<'py, f32>, [f32; 2]);
-
-/// What is allowed, what was seen, and each list's row of that.
-#[derive(FromPyObject)]
-pub struct FilterIn<'py>(Option<In<'py, bool>>, SparseIn<'py>, In<'py, u32>);
+pub struct FilterIn<'py> {
+    allowed: Option<In<'py, bool>>,
+    left_out: Vec<(SparseIn<'py>, In<'py, u32>)>,
+}
 
 impl FilterIn<'_> {
-    fn get(&self) -> Filter<'_> {
+    pub fn get(&self) -> Filter<'_> {
+        let left_out = self.left_out.iter();
         Filter {
-            allowed: self.0.as_ref().map(In::get),
-            seen: self.1.get(),
-            seen_rows: self.2.get(),
+            allowed: self.allowed.as_ref().map(In::get),
+            left_out: left_out
+                .map(|(items, rows)| LeftOut { items: items.get(), rows: rows.get() })
+                .collect(),
         }
     }
 }
 
-#[derive(FromPyObject)]
+/// The items and their scores, with a row for each list.
+#[derive(IntoPyObject)]
 pub struct ListsOut<'py>(Out<'py, u32>, Out<'py, f64>);
 
-impl ListsOut<'_> {
+impl<'py> ListsOut<'py> {
+    pub fn new(py: Python<'py>, count: usize, length: usize) -> PyResult<Self> {
+        Ok(Self(Out::empty(py, &[count, length])?, Out::empty(py, &[count, length])?))
+    }
+
     pub fn get(&mut self) -> Lists<'_> {
         Lists { length: self.0.width(), items: self.0.get(), scores: self.1.get() }
     }
 }
 
+/// The work of keeping and sorting the best items.
+fn selection_work(lists: &Lists) -> usize {
+    1000 * lists.items.len()
+}
+
 #[pyfunction]
-pub fn predict(
-    py: Python,
+pub fn predict<'py>(
+    py: Python<'py>,
     form: FormIn,
     mean: f64,
     users: In<u32>,
     items: In<u32>,
-    mut out: Out<f64>,
     threads: usize,
-) -> PyResult<()> {
-    let (form, users, items, out) = (form.get(), users.get(), items.get(), out.get());
-    run(py, threads, out.len() * (30 + form.users.width), |exec| {
-        form.predict(exec, mean, users, items, out)
-    })
+) -> PyResult<Out<'py, f64>> {
+    let (form, users, items) = (form.get(), users.get(), items.get());
+    let mut out = Out::empty(py, &[users.len()])?;
+    let predictions = out.get();
+    run(py, threads, users.len() * (30 + form.users.width), |exec| {
+        form.predict(exec, mean, users, items, predictions)
+    })?;
+    Ok(out)
+}
+
+#[pyclass(frozen)]
+pub struct Catalogue(rank::Catalogue);
+
+#[pymethods]
+impl Catalogue {
+    #[new]
+    fn new(
+        py: Python,
+        biases: In<f32>,
+        factors: In<f32>,
+        items: Option<In<u32>>,
+        user_length: f32,
+    ) -> PyResult<Self> {
+        let (side, chosen) = (side(&biases, &factors), items.as_ref().map(In::get));
+        let work = chosen.map_or(side.biases.len(), <[u32]>::len) * (300 + 50 * side.width);
+        try_run(py, 1, work, |exec| rank::Catalogue::pack(exec, side, chosen, user_length))
+            .map(Self)
+    }
 }
 
 #[pyfunction]
-pub fn top(
-    py: Python,
+pub fn top<'py>(
+    py: Python<'py>,
     form: FormIn,
-    packed: CatalogueIn,
+    catalogue: &Catalogue,
     filter: FilterIn,
-    mut out: ListsOut,
+    length: usize,
     threads: usize,
-) -> PyResult<()> {
-    let (items, panels, bounds) = (packed.0.get(), packed.2.cast(), packed.3.cast());
-    let catalogue = Catalogue { items, basis: packed.1.get(), panels, bounds, extremes: packed.4 };
-    let (form, filter, out) = (form.get(), filter.get(), out.get());
-    let lists = form.users.biases.len();
-    let work = lists * items.len() * (form.users.width + 1) + 1000 * out.items.len();
-    run(py, if lists > 1 { threads } else { 1 }, work, |exec| {
-        tiles::top(exec, form, &catalogue, filter, out)
-    })
+) -> PyResult<ListsOut<'py>> {
+    let (form, catalogue, filter) = (form.get(), &catalogue.0, filter.get());
+    let count = form.users.biases.len();
+    let mut out = ListsOut::new(py, count, length)?;
+    let lists = out.get();
+    let work = count * catalogue.size() * (form.users.width + 1) + selection_work(&lists);
+    run(py, if count > 1 { threads } else { 1 }, work, |exec| {
+        tiles::top(exec, form, catalogue, &filter, lists)
+    })?;
+    Ok(out)
 }
 
 #[pyfunction]
-pub fn top_of_scores(
-    py: Python,
+pub fn top_of_scores<'py>(
+    py: Python<'py>,
     scores: In<f64>,
     items: In<u32>,
-    catalogue: usize,
+    catalogue_size: usize,
     filter: FilterIn,
-    mut out: ListsOut,
+    length: usize,
     threads: usize,
-) -> PyResult<()> {
-    let (scores, items, filter, out) = (scores.get(), items.get(), filter.get(), out.get());
-    run(py, threads, 10 * scores.len() + 1000 * out.items.len(), |exec| {
-        rank::from_scores(exec, scores, items, catalogue, filter, out)
-    })
+) -> PyResult<ListsOut<'py>> {
+    let (items, filter) = (items.get(), filter.get());
+    let count = match *scores.shape() {
+        [rows, _] => rows,
+        _ => scores.get().len() / items.len().max(1),
+    };
+    let scores = scores.get();
+    require(scores.len() == count * items.len(), "expected a score for each list and item")?;
+    let mut out = ListsOut::new(py, count, length)?;
+    let lists = out.get();
+    run(py, threads, 10 * scores.len() + selection_work(&lists), |exec| {
+        rank::from_scores(exec, scores, items, catalogue_size, &filter, lists)
+    })?;
+    Ok(out)
+}
+
+#[pyfunction]
+pub fn top_of_pairs<'py>(
+    py: Python<'py>,
+    pairs: SparseIn,
+    scores: In<f64>,
+    catalogue_size: usize,
+    filter: FilterIn,
+    length: usize,
+    threads: usize,
+) -> PyResult<ListsOut<'py>> {
+    let (pairs, scores, filter) = (pairs.get(), scores.get(), filter.get());
+    let mut out = ListsOut::new(py, pairs.rows(), length)?;
+    let lists = out.get();
+    run(py, threads, 30 * scores.len() + selection_work(&lists), |exec| {
+        rank::from_pairs(exec, pairs, scores, catalogue_size, &filter, lists)
+    })?;
+    Ok(out)
 }

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia._core import UNKNOWN as UNKNOWN
+
 Array = NDArray[Any]
 Codes = NDArray[np.uint32]
 """Positions among the distinct ids."""
@@ -12,23 +14,7 @@ Counts = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
-UNKNOWN = 2**32 - 1
-"""The code of an id that is not known."""
-LANES = 8
-"""Rows that kernels update are padded to a multiple of this."""
-
 A = TypeVar("A", bound=Array)
-
-
-def padded(width: int) -> int:
-    return -(-width // LANES) * LANES
-
-
-def aligned_zeros(rows: int, width: int) -> Floats:
-    """A matrix that starts on a cache line."""
-    spare = np.zeros(rows * width + 16, np.float32)
-    start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + rows * width].reshape(rows, width)
 
 
 def plain(array: Any, dtype: Any) -> Array:

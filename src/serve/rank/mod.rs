@@ -1,34 +1,19 @@
 //! Exact top-N lists.
 
 mod best;
+mod catalogue;
+mod filter;
 pub mod tiles;
 
 pub use best::Best;
+pub use catalogue::Catalogue;
+pub(crate) use filter::ItemSet;
+pub use filter::{Filter, LeftOut};
 
 use crate::data::sparse::Sparse;
 use crate::{Exec, UNKNOWN};
 
-/// What may be in whose list.
-#[derive(Clone, Copy)]
-pub struct Filter<'a> {
-    /// For each item, whether any list may have it. `None` allows all.
-    pub allowed: Option<&'a [bool]>,
-    /// The items to leave out, and the row of those for each list.
-    pub seen: Sparse<'a>,
-    pub seen_rows: &'a [u32],
-}
-
-impl Filter<'_> {
-    fn allows(&self, item: usize) -> bool {
-        self.allowed.is_none_or(|allowed| allowed[item])
-    }
-
-    fn seen(&self, list: usize) -> &[u32] {
-        self.seen.columns(self.seen_rows[list] as usize)
-    }
-}
-
-/// Room for lists of `length`, best first. A shorter list ends in `UNKNOWN` items.
+/// Room for lists of `length`, best first. A shorter list ends in `UNKNOWN` items, scored NaN.
 pub struct Lists<'a> {
     pub items: &'a mut [u32],
     pub scores: &'a mut [f64],
@@ -50,6 +35,7 @@ impl Lists<'_> {
     pub(crate) fn write(&mut self, list: usize, best: &mut Best) {
         let start = list * self.length;
         self.items[start..][..self.length].fill(UNKNOWN);
+        self.scores[start..][..self.length].fill(f64::NAN);
         for (at, (item, score)) in (start..).zip(best.drain_sorted()) {
             (self.items[at], self.scores[at]) = (item, score);
         }
@@ -61,20 +47,48 @@ pub fn from_scores(
     exec: Exec,
     scores: &[f64],
     items: &[u32],
-    catalogue: usize,
-    filter: Filter,
+    catalogue_size: usize,
+    filter: &Filter,
     mut out: Lists,
 ) {
     let length = out.length;
-    let make = || (Best::new(length), vec![false; catalogue]);
-    exec.each_with(out.batches(1), make, |(best, seen), (list, mut out)| {
-        filter.seen(list).iter().for_each(|&item| seen[item as usize] = true);
+    let make = || (Best::new(length), ItemSet::new(catalogue_size));
+    exec.each_with(out.batches(1), make, |(best, left_out), (list, mut out)| {
+        filter.left_out(list).for_each(|item| left_out.insert(item));
         for (&item, &score) in items.iter().zip(&scores[list * items.len()..]) {
-            if score >= best.floor() && !seen[item as usize] && filter.allows(item as usize) {
+            if score >= best.floor() && !left_out.contains(item) && filter.allows(item) {
                 best.offer(item, score);
             }
         }
-        filter.seen(list).iter().for_each(|&item| seen[item as usize] = false);
+        left_out.clear(filter.left_out(list));
         out.write(0, best);
+    });
+}
+
+/// Lists that each have their own candidates: a row of `pairs`, with a score for each entry.
+/// A candidate that is repeated counts once, with its first score.
+pub fn from_pairs(
+    exec: Exec,
+    pairs: Sparse,
+    scores: &[f64],
+    catalogue_size: usize,
+    filter: &Filter,
+    mut out: Lists,
+) {
+    let length = out.length;
+    let make = || (Best::new(length), ItemSet::new(catalogue_size));
+    exec.each_with(out.batches(32), make, |(best, waiting), (first, mut out)| {
+        for list in first..first + out.count() {
+            let candidates = pairs.columns(list);
+            candidates.iter().for_each(|&item| waiting.insert(item));
+            filter.left_out(list).for_each(|item| waiting.remove(item));
+            for (&item, &score) in candidates.iter().zip(&scores[pairs.span(list)]) {
+                if score >= best.floor() && waiting.contains(item) && filter.allows(item) {
+                    best.offer(item, score);
+                }
+                waiting.remove(item);
+            }
+            out.write(list - first, best);
+        }
     });
 }

@@ -6,39 +6,21 @@
 
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
-use super::{Best, Filter, Lists};
+use super::catalogue::{HEAD, PANEL};
+use super::{Best, Catalogue, Filter, ItemSet, Lists};
 use crate::serve::predict::{Form, dot};
 use crate::simd::cells::Cells;
 use crate::{Chunk, Exec, LANES};
 
-/// Items that are scored together.
-pub const PANEL: usize = 2 * LANES;
-/// The leading dimensions, which are multiplied out before the rest is bounded by its length.
-pub const HEAD: usize = 16;
 /// Users that are scored together: their sums fill twelve of sixteen registers.
 const GROUP: usize = 6;
 /// Users that share one pass over the items.
 const TILE: usize = 16 * GROUP;
 
-/// Items packed for scoring. It is quickest with the most promising first.
-pub struct Catalogue<'a> {
-    /// The item at each position; the last panel may be short.
-    pub items: &'a [u32],
-    /// Orthonormal directions, one in each row. Empty leaves the factors as they are.
-    pub basis: &'a [f32],
-    /// For each panel: its items' biases, their lengths past the head, then each of their factors.
-    pub panels: &'a [[Chunk; 2]],
-    /// For each panel, its highest bias and its longest factor vector.
-    pub bounds: &'a [[f32; 2]],
-    /// The largest absolute bias and the longest factor vector of all.
-    pub extremes: [f32; 2],
-}
-
 /// One user's list in the making.
 struct Search {
     best: Best,
-    /// A bit for each item that the user has seen.
-    seen: Vec<u64>,
+    left_out: ItemSet,
     /// The user's factors in the catalogue's basis, their length, and that past the head.
     factors: Vec<f32>,
     norm: f32,
@@ -48,10 +30,13 @@ struct Search {
     threshold: f32,
 }
 
-struct Job<'a> {
+struct Ranker<'a> {
     form: Form<'a>,
-    catalogue: &'a Catalogue<'a>,
-    filter: Filter<'a>,
+    catalogue: &'a Catalogue,
+    /// The catalogue's panels and their bounds, as plain slices.
+    panels: &'a [[Chunk; 2]],
+    bounds: &'a [[f32; 2]],
+    filter: &'a Filter<'a>,
 }
 
 #[inline(always)]
@@ -69,11 +54,11 @@ fn multiply<S: Simd, const N: usize>(
     }
 }
 
-impl Job<'_> {
+impl Ranker<'_> {
     #[inline(always)]
     fn begin<S: Simd>(&self, simd: S, user: usize, search: &mut Search) {
         let (row, bias) = (self.form.users.row(user), self.form.users.biases[user]);
-        let [largest_bias, longest] = self.catalogue.extremes;
+        let Catalogue { largest_bias, longest, .. } = *self.catalogue;
         search.factors.copy_from_slice(row);
         for (to, direction) in
             search.factors.iter_mut().zip(self.catalogue.basis.chunks(row.len().max(1)))
@@ -87,9 +72,7 @@ impl Job<'_> {
             + self.form.offset.abs() * 4.0 * f64::EPSILON;
         search.margin = self.form.offset + f64::from(bias) + rounding;
         search.threshold = f32::NEG_INFINITY;
-        for &item in self.filter.seen(user) {
-            search.seen[item as usize / 64] |= 1 << (item % 64);
-        }
+        self.filter.left_out(user).for_each(|item| search.left_out.insert(item));
     }
 
     /// Scores one panel for the `N` users from `first` on, whose factors `packed` has by dimension.
@@ -102,11 +85,11 @@ impl Job<'_> {
         packed: &[[f32; N]],
         searches: &mut [Search; N],
     ) {
-        let [bias, length] = self.catalogue.bounds[panel];
+        let [bias, length] = self.bounds[panel];
         if searches.iter().all(|search| bias + search.norm * length < search.threshold) {
             return;
         }
-        let rows = &self.catalogue.panels[panel * (packed.len() + 2)..][..packed.len() + 2];
+        let rows = &self.panels[panel * (packed.len() + 2)..][..packed.len() + 2];
         let ([biases, tails], rows) = rows.split_first_chunk().expect("two rows and the factors");
         let mut sums = [[biases[0].load(simd), biases[1].load(simd)]; N];
         let head = HEAD.min(packed.len());
@@ -130,10 +113,9 @@ impl Job<'_> {
             while lanes != 0 {
                 let position = panel * PANEL + lanes.trailing_zeros() as usize;
                 lanes &= lanes - 1;
-                let Some(&code) = self.catalogue.items.get(position) else { break };
-                let item = code as usize;
-                if search.seen[item / 64] >> (item % 64) & 1 == 0 && self.filter.allows(item) {
-                    search.best.offer(code, self.form.score(simd, first + n, item));
+                let Some(&item) = self.catalogue.items.get(position) else { break };
+                if !search.left_out.contains(item) && self.filter.allows(item) {
+                    search.best.offer(item, self.form.score(simd, first + n, item as usize));
                     search.threshold = (search.best.floor() - search.margin) as f32;
                 }
             }
@@ -154,7 +136,7 @@ impl Job<'_> {
         let singles: Vec<_> =
             rest.iter().flat_map(|search| &search.factors).map(|&x| [x]).collect();
         let first_of_rest = first + groups.len() * GROUP;
-        for panel in (0..self.catalogue.bounds.len()).take_while(|_| !exec.stopped()) {
+        for panel in (0..self.bounds.len()).take_while(|_| !exec.stopped()) {
             for (n, group) in groups.iter_mut().enumerate() {
                 self.panel(simd, panel, first + n * GROUP, &packed[n * width..][..width], group);
             }
@@ -167,12 +149,14 @@ impl Job<'_> {
 }
 
 /// One list for each user of `form`.
-pub fn top(exec: Exec, form: Form, catalogue: &Catalogue, filter: Filter, mut out: Lists) {
-    let (job, length) = (Job { form, catalogue, filter }, out.length);
+pub fn top(exec: Exec, form: Form, catalogue: &Catalogue, filter: &Filter, mut out: Lists) {
+    let (panels, bounds, length) = (&catalogue.panels[..], &catalogue.bounds[..], out.length);
+    assert_eq!(panels.len(), bounds.len() * (form.users.width + 2));
+    let ranker = Ranker { form, catalogue, panels, bounds, filter };
     let tile = form.users.biases.len().div_ceil(exec.threads).clamp(1, TILE);
     let search = |_| Search {
         best: Best::new(length),
-        seen: vec![0; form.items.biases.len().div_ceil(64)],
+        left_out: ItemSet::new(form.items.biases.len()),
         factors: vec![0.0; form.users.width],
         norm: 0.0,
         tail: 0.0,
@@ -182,10 +166,10 @@ pub fn top(exec: Exec, form: Form, catalogue: &Catalogue, filter: Filter, mut ou
     let make = || (0..tile).map(search).collect::<Vec<_>>();
     exec.each_with(out.batches(tile), make, |searches, (first, mut out)| {
         let searches = &mut searches[..out.count()];
-        dispatch!(exec.level, simd => job.tile(simd, exec, first, searches));
+        dispatch!(exec.level, simd => ranker.tile(simd, exec, first, searches));
         for (n, search) in searches.iter_mut().enumerate() {
             out.write(n, &mut search.best);
-            filter.seen(first + n).iter().for_each(|&item| search.seen[item as usize / 64] = 0);
+            search.left_out.clear(filter.left_out(first + n));
         }
     });
 }

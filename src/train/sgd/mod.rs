@@ -5,33 +5,60 @@
 
 pub mod gradient;
 pub mod grid;
+pub mod item_terms;
 pub mod plan;
-pub mod runs;
 mod step;
+pub mod user_major;
 
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
 use crate::exec::batches;
-use crate::{Chunk, Exec};
+use crate::{Chunk, Exec, LANES};
 
 // The lanes of a header.
 pub const BIAS: usize = 0;
-pub const PENALTY: usize = 1;
-pub const BIAS_PENALTY: usize = 2;
+const PENALTY: usize = 1;
+const BIAS_PENALTY: usize = 2;
 /// How many times an epoch charges the row's penalties.
-pub const CHARGES: usize = 3;
+const CHARGES: usize = 3;
 /// Multiplies the rates when the row moves by a summed gradient.
-pub const PACE: usize = 4;
+const PACE: usize = 4;
 /// What a step leaves of the factors and of the bias, `1 - rate * penalty`. Each epoch sets them.
 const KEEP: usize = 5;
 const BIAS_KEEP: usize = 6;
+
+/// Where a row's factors begin, in floats.
+pub const FIRST_FACTOR: usize = LANES;
+
+/// The chunks in a row, with its header.
+pub fn stride(factors: usize) -> usize {
+    1 + factors.div_ceil(LANES)
+}
+
+/// What a table's headers hold beside the biases: a number for each row.
+pub struct Headers<'a> {
+    pub penalties: &'a [f32],
+    pub bias_penalties: &'a [f32],
+    pub charges: &'a [f32],
+    pub paces: &'a [f32],
+}
+
+impl Headers<'_> {
+    pub fn write(&self, table: &mut [Chunk], stride: usize) {
+        for (row, header) in table.iter_mut().step_by(stride).enumerate() {
+            (header[PENALTY], header[BIAS_PENALTY]) =
+                (self.penalties[row], self.bias_penalties[row]);
+            (header[CHARGES], header[PACE]) = (self.charges[row], self.paces[row]);
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rates {
     pub factor: f32,
     pub bias: f32,
     /// No step acts on a larger error than this.
-    pub cap: f32,
+    pub error_cap: f32,
 }
 
 /// The tables of the two sides. The kernels treat them alike.

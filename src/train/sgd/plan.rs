@@ -54,7 +54,7 @@ fn separate(entries: &mut [Entry]) {
 }
 
 /// Where rows and columns go.
-pub struct Layout<'a> {
+pub struct GridLayout<'a> {
     /// The rows of the matrix in table order.
     pub order: &'a [u32],
     /// Where each stripe begins in `order`, and where the last ends.
@@ -68,7 +68,7 @@ pub fn bucket(
     exec: Exec,
     matrix: Sparse,
     offset: f32,
-    layout: &Layout,
+    layout: &GridLayout,
     entries: &mut [Entry],
     starts: &mut [usize],
 ) {

@@ -61,7 +61,7 @@ impl<S: Simd> Stepper<S> {
     /// NaN goes through.
     #[inline(always)]
     pub fn capped(self, error: f32) -> f32 {
-        let cap = self.rates.cap;
+        let cap = self.rates.error_cap;
         let error = if error > cap { cap } else { error };
         if error < -cap { -cap } else { error }
     }

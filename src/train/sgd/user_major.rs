@@ -2,31 +2,27 @@
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 
+use super::item_terms::ItemTerms;
 use super::step::{Stepper, biases, row, unrolled};
 use super::{Rates, Tables};
 use crate::data::sparse::Sparse;
 use crate::metrics::Errors;
-use crate::neighbors::links::{Gathered, LinkRates, Links};
+use crate::neighbors::links::{Gathered, LinkRates, LinkTable, Links};
 use crate::simd::cells::{Cells, Owned, owned, prefetch, shared};
 use crate::{Chunk, Exec, LANES};
 
-pub struct Runs<'a> {
+pub struct UserMajorEpoch<'a> {
     /// By user.
     pub ratings: Sparse<'a>,
+    /// Each rating less its fixed baseline, in the order of the ratings. Only links read them.
+    pub deviations: &'a [f32],
     pub offset: f32,
     /// The users in the order to visit them.
     pub order: &'a [u32],
     pub rates: Rates,
     pub implicit_rate: f32,
     pub implicit_penalty: f32,
-    pub neighborhood: Option<Neighborhood<'a>>,
-}
-
-pub struct Neighborhood<'a> {
-    pub links: Links<'a>,
-    /// Each rating less its fixed baseline, in the order of the ratings.
-    pub deviations: &'a [f32],
-    pub rates: LinkRates,
+    pub link_rates: LinkRates,
 }
 
 struct Parameters<'a, C> {
@@ -34,7 +30,14 @@ struct Parameters<'a, C> {
     items: &'a [C],
     /// The `y` of each item: a row of the items' table without its header.
     implicit: &'a [C],
+    links: Option<Links<'a>>,
     weights: &'a [C],
+}
+
+impl<'a, C> Parameters<'a, C> {
+    fn new([users, items, implicit, weights]: [&'a [C]; 4], links: Option<Links<'a>>) -> Self {
+        Self { users, items, implicit, links, weights }
+    }
 }
 
 struct Scratch {
@@ -43,24 +46,26 @@ struct Scratch {
     gathered: Gathered,
 }
 
-/// The errors, and the penalty on the neighbourhood weights that were used.
+impl Scratch {
+    fn new(stride: usize, links: Option<Links>) -> Self {
+        let gathered = links.map(Gathered::new).unwrap_or_default();
+        Self { rows: vec![[0.0; LANES]; 4 * stride], gathered }
+    }
+}
+
+/// The errors, and the penalty on `y`, `w` and `c`.
 pub type Totals = (Errors, f64);
 
-impl Runs<'_> {
-    fn scratch(&self, stride: usize) -> Scratch {
-        let gathered = self.neighborhood.as_ref().map(|hood| Gathered::new(hood.links));
-        Scratch { rows: vec![[0.0; LANES]; 4 * stride], gathered: gathered.unwrap_or_default() }
-    }
-
+impl UserMajorEpoch<'_> {
     fn visit(
         &self,
         exec: Exec,
         order: &[u32],
-        [users, items, implicit, weights]: [&[impl Cells]; 4],
+        at: &Parameters<impl Cells>,
         stride: usize,
         scratch: &mut Scratch,
     ) -> Totals {
-        let (at, mut totals) = (&Parameters { users, items, implicit, weights }, Totals::default());
+        let mut totals = Totals::default();
         dispatch!(exec.level, simd => {
             let stepper = Stepper { simd, rates: self.rates };
             for (n, &user) in order.iter().enumerate().take_while(|_| !exec.stopped()) {
@@ -69,7 +74,7 @@ impl Runs<'_> {
                     Cells::claim(at.users, next as usize, stride);
                 }
                 let user = user as usize;
-                unrolled!(stride => self.run(stepper, user, at, stride, scratch, &mut totals));
+                unrolled!(stride => self.visit_user(stepper, user, at, stride, scratch, &mut totals));
             }
         });
         totals
@@ -78,7 +83,7 @@ impl Runs<'_> {
     /// Every `y` of the user gets the same decay and the same addend at each step. So only their
     /// scaled sum `w` is carried along, and each `y` is written once, at the end.
     #[inline(always)]
-    fn run<S: Simd>(
+    fn visit_user<S: Simd>(
         &self,
         stepper: Stepper<S>,
         user: usize,
@@ -118,8 +123,8 @@ impl Runs<'_> {
             w_start[c].set(w[c].get());
             z[c + 1].store(p[c + 1].load(simd) + w[c].load(simd));
         }
-        if let Some(hood) = &self.neighborhood {
-            scratch.gathered.enter(rated, &hood.deviations[self.ratings.span(user)]);
+        if at.links.is_some() {
+            scratch.gathered.enter(rated, &self.deviations[self.ratings.span(user)]);
         }
 
         let keep_y = 1.0 - self.implicit_rate * self.implicit_penalty;
@@ -129,10 +134,11 @@ impl Runs<'_> {
             }
             let q = row(at.items, item, stride);
             let mut error = rating - self.offset - biases(p, q) - stepper.terms(z, q).reduce_sum();
-            if let Some(hood) = &self.neighborhood {
-                let weights = hood.links.weights(at.weights, item);
-                error -= scratch.gathered.term(simd, hood.links, item, weights);
-                totals.1 += scratch.gathered.step(simd, weights, stepper.capped(error), hood.rates);
+            if let Some(links) = at.links {
+                let weights = links.weights(at.weights, item);
+                error -= scratch.gathered.term(simd, links, item, weights);
+                totals.1 +=
+                    scratch.gathered.step(simd, weights, stepper.capped(error), self.link_rates);
             }
             totals.0 = totals.0 + Errors::of(error.into());
 
@@ -154,7 +160,7 @@ impl Runs<'_> {
         for &item in rated.iter().take(3 * AHEAD) {
             Cells::claim(at.implicit, item as usize, chunks);
         }
-        if self.neighborhood.is_some() {
+        if at.links.is_some() {
             scratch.gathered.leave(rated);
         }
         for (p, own) in p.iter().zip(own) {
@@ -176,25 +182,21 @@ impl Runs<'_> {
 
     /// `tables` has the users as its rows. It runs on one thread, since all users share the `y`. With
     /// `hogwild`, each thread takes its own users, and races with the others on all that is an item's.
-    pub fn epoch(
-        &self,
-        exec: Exec,
-        tables: Tables,
-        implicit: &mut [Chunk],
-        weights: &mut [Chunk],
-        hogwild: bool,
-    ) -> Totals {
+    pub fn run(&self, exec: Exec, tables: Tables, terms: &mut ItemTerms, hogwild: bool) -> Totals {
         let Tables { rows, columns, stride } = tables.with(exec, self.rates);
-        let all = [rows, columns, implicit, weights];
-        if !hogwild {
-            return self.visit(exec, self.order, all.map(owned), stride, &mut self.scratch(stride));
-        }
-        let all = all.map(shared);
-        let parts = exec.each_with(
-            self.order.chunks(128),
-            || self.scratch(stride),
-            |scratch, users| self.visit(exec, users, all, stride, scratch),
-        );
-        parts.into_iter().fold(Totals::default(), |a, b| (a.0 + b.0, a.1 + b.1))
+        let (links, weights) = terms.links.as_mut().map(LinkTable::links_and_weights).unzip();
+        let all = [rows, columns, &mut terms.implicit, weights.unwrap_or_default()];
+        let make = || Scratch::new(stride, links);
+        let (errors, penalty) = if hogwild {
+            let at = Parameters::new(all.map(shared), links);
+            let parts = exec.each_with(self.order.chunks(128), make, |scratch, users| {
+                self.visit(exec, users, &at, stride, scratch)
+            });
+            parts.into_iter().fold(Totals::default(), |a, b| (a.0 + b.0, a.1 + b.1))
+        } else {
+            let at = Parameters::new(all.map(owned), links);
+            self.visit(exec, self.order, &at, stride, &mut make())
+        };
+        (errors, penalty + f64::from(self.implicit_penalty) * terms.settle(exec))
     }
 }

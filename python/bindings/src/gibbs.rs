@@ -1,0 +1,129 @@
+//! The Gibbs sampler.
+
+use latentia::train::gibbs::{self, Chain, Draw, Prior, Sampler};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::arrays::{In, Out, SparseIn, require};
+use crate::data::pair;
+use crate::runner::try_run;
+
+#[pyclass]
+pub struct GibbsSampler {
+    /// The caller's arrays, which each sweep borrows anew.
+    by_user: Py<PyAny>,
+    by_item: Py<PyAny>,
+    sampler: Sampler,
+    threads: usize,
+}
+
+fn checked(side: usize) -> PyResult<usize> {
+    require(side < 2, "expected side 0 for the users or 1 for the items").map(|()| side)
+}
+
+impl GibbsSampler {
+    fn chain(&self, side: usize) -> PyResult<&Chain> {
+        Ok(&self.sampler.chains[checked(side)?])
+    }
+
+    fn ratings<'py>(&self, py: Python<'py>) -> PyResult<[SparseIn<'py>; 2]> {
+        Ok([self.by_user.extract(py)?, self.by_item.extract(py)?])
+    }
+}
+
+#[pymethods]
+impl GibbsSampler {
+    #[classattr]
+    const HYPERPRIOR: (f64, f64, f64, usize) =
+        (gibbs::SHAPE, gibbs::RATE, gibbs::SCATTER, gibbs::DEGREES);
+
+    #[new]
+    fn new(
+        py: Python,
+        by_user: Py<PyAny>,
+        by_item: Py<PyAny>,
+        factors: usize,
+        user_biases: In<f32>,
+        item_biases: In<f32>,
+        seed: u64,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let borrowed: [SparseIn; 2] = [by_user.extract(py)?, by_item.extract(py)?];
+        let ratings = borrowed.each_ref().map(SparseIn::get);
+        let biases = [user_biases.get(), item_biases.get()];
+        let work = 30 * (biases[0].len() + biases[1].len()) * (factors + 1);
+        let sampler =
+            try_run(py, threads, work, |exec| Sampler::new(exec, ratings, factors, biases, seed))?;
+        Ok(Self { by_user, by_item, sampler, threads })
+    }
+
+    fn sweep(&mut self, py: Python) -> PyResult<(f64, f64)> {
+        let borrowed = self.ratings(py)?;
+        let ratings = borrowed.each_ref().map(SparseIn::get);
+        let width = self.sampler.chains[0].rows.chunks() * latentia::LANES;
+        let visits = ratings[0].columns.len() + 4 * (ratings[0].rows() + ratings[1].rows());
+        let work = visits.saturating_mul(width * width);
+        try_run(py, self.threads, work, |exec| self.sampler.sweep(exec, ratings).map(pair))
+    }
+
+    #[getter]
+    fn alpha(&self) -> f64 {
+        self.sampler.alpha
+    }
+
+    #[setter]
+    fn set_alpha(&mut self, alpha: f64) {
+        self.sampler.alpha = alpha;
+    }
+
+    fn rows<'py>(&self, py: Python<'py>, side: usize) -> PyResult<Out<'py, f32>> {
+        Out::unpadded(py, &self.chain(side)?.rows)
+    }
+
+    fn implicit<'py>(&self, py: Python<'py>, side: usize) -> PyResult<Out<'py, f32>> {
+        Out::unpadded(py, self.chain(side)?.implicit())
+    }
+
+    fn covariance<'py>(&self, py: Python<'py>, side: usize) -> PyResult<Out<'py, f64>> {
+        Out::from_matrix(py, self.chain(side)?.prior.covariance().as_ref())
+    }
+
+    // The rest lets tests check each conditional alone. A side's state is its rows, every `y`, the
+    // residuals, and the prior's mean and precision, and `beta`.
+
+    fn state<'py>(&self, py: Python<'py>, side: usize) -> PyResult<StateOut<'py>> {
+        let Chain { residuals, prior, beta, .. } = self.chain(side)?;
+        let precision = Out::from_matrix(py, prior.precision.as_ref())?;
+        let (rows, implicit) = (self.rows(py, side)?, self.implicit(py, side)?);
+        Ok((rows, implicit, Out::unpadded(py, residuals)?, prior.mean.clone(), precision, *beta))
+    }
+
+    fn load(&mut self, py: Python, side: usize, state: StateIn) -> PyResult<()> {
+        let (rows, implicit, residuals, mean, precision, beta) = state;
+        let (rows, implicit, residuals) = (rows.get(), implicit.get(), residuals.get());
+        let (chain, precision) = (&mut self.sampler.chains[checked(side)?], precision.matrix()?);
+        try_run(py, 1, 0, |exec| {
+            chain.rows.copy_from(rows);
+            chain.set_implicit(exec, implicit);
+            chain.residuals.copy_from(residuals);
+            (chain.prior, chain.beta) = (Prior::new(mean, precision.to_owned())?, beta);
+            Ok(())
+        })
+    }
+
+    fn draw(&mut self, py: Python, side: usize, name: &str) -> PyResult<()> {
+        let draw = match name {
+            "prior" => Draw::Prior,
+            "implicit" => Draw::Implicit,
+            "beta" => Draw::Beta,
+            "rows" => Draw::Rows,
+            _ => return Err(PyValueError::new_err("expected prior, implicit, beta or rows")),
+        };
+        let (side, borrowed) = (checked(side)?, self.ratings(py)?);
+        let ratings = borrowed.each_ref().map(SparseIn::get);
+        try_run(py, 1, 0, |exec| self.sampler.draw(exec, ratings, side, draw).map(drop))
+    }
+}
+
+type StateIn<'py> = (In<'py, f32>, In<'py, f32>, In<'py, f32>, Vec<f64>, In<'py, f64>, f64);
+type StateOut<'py> = (Out<'py, f32>, Out<'py, f32>, Out<'py, f32>, Vec<f64>, Out<'py, f64>, f64);

@@ -1,0 +1,74 @@
+"""Groups of arguments that the kernels read by field name, and the shapes of their results."""
+
+from typing import NamedTuple
+
+from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
+
+SparseArrays = tuple[Counts, Codes, Floats]
+"""Compressed sparse rows: where each row starts, the columns, and the values."""
+Errors = tuple[float, float]
+"""The sums of the squared and of the absolute errors."""
+Lists = tuple[Codes, Doubles]
+"""Items and scores, with a row for each list. A short list ends in UNKNOWN items, scored NaN."""
+
+
+class Rates(NamedTuple):
+    """The learning rates of an epoch, and the largest error that a step acts on."""
+
+    factor: float
+    bias: float
+    error_cap: float
+
+
+class ImplicitRates(NamedTuple):
+    """The learning rate and the penalty of SVD++'s `y`."""
+
+    rate: float
+    penalty: float
+
+
+class NeighborRates(NamedTuple):
+    """The learning rates and the penalties of a learned neighbourhood: each for `w`, then `c`."""
+
+    rates: tuple[float, float]
+    penalties: tuple[float, float]
+
+
+class FactorForm(NamedTuple):
+    """Scores a pair as the offset, plus both biases, plus the product of the factors."""
+
+    offset: float
+    user_biases: Floats
+    user_factors: Floats
+    item_biases: Floats
+    item_factors: Floats
+
+
+class Filter(NamedTuple):
+    """What may be in whose list."""
+
+    allowed: Array | None
+    """A flag for each item. None allows all."""
+    left_out: list[tuple[SparseArrays, Codes]]
+    """Any number of pairs: items by row, and each list's row there. A row past the end is empty."""
+
+
+class Similarity(NamedTuple):
+    """The shrunk cosine over common columns, or Pearson's correlation if `centred`."""
+
+    rows: SparseArrays
+    columns: SparseArrays
+    """What the rows are compared with, transposed: for each column, the others that have it."""
+    others: int
+    centred: bool
+    shrinkage: float
+
+
+class GridPlan(NamedTuple):
+    """Ratings bucketed into the blocks of a grid, in the order that an epoch visits them."""
+
+    entries: Codes
+    starts: Counts
+    """For each stripe of rows, where its blocks begin in `entries`, and where the last ends."""
+    row_bounds: Counts
+    column_bounds: Counts

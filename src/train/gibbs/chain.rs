@@ -1,0 +1,196 @@
+//! The state of one side, users or items, and each of its conditional draws.
+
+use fearless_simd::dispatch;
+
+use super::random::Random;
+use super::{DEGREES, Prior, RATE, SCATTER, SHAPE};
+use crate::data::sparse::Sparse;
+use crate::exec::batches;
+use crate::linalg::decompositions::Mat;
+use crate::linalg::padded::Padded;
+use crate::linalg::ridge::Ridge;
+use crate::metrics::Errors;
+use crate::simd::buffer::Buffer;
+use crate::train::implicit::Conditional;
+use crate::{Exec, Result};
+
+/// The length of a first row's noise.
+const START_LENGTH: f64 = 0.55;
+
+pub struct Chain {
+    pub rows: Padded,
+    /// The rows less their prior means, which every draw keeps current.
+    pub residuals: Padded,
+    pub prior: Prior,
+    /// The precision of a `y` over that of a row.
+    pub beta: f64,
+    /// A `y` for each row of the other side, and their Gram matrix.
+    implicit: Padded,
+    implicit_gram: Mat<f64>,
+    /// For each row, one over the root of its number of ratings.
+    norms: Buffer<f32>,
+    scratch: Scratch,
+}
+
+struct Scratch {
+    /// These two have a row for each of this side's.
+    white_rows: Padded,
+    prior_stds: Buffer<[f32; 2]>,
+    /// These three have one for each of the other side's.
+    operand: Padded,
+    product: Padded,
+    other_biases: Buffer<f32>,
+}
+
+impl Chain {
+    /// `others` is the number of rows on the other side, and `size` the length of a row.
+    pub(super) fn new(
+        exec: Exec,
+        ratings: Sparse,
+        others: usize,
+        size: usize,
+        biases: &[f32],
+        random: &mut Random,
+    ) -> Result<Self> {
+        let count = ratings.rows();
+        assert_eq!(biases.len(), count);
+        let (mut rows, mut residuals) = (Padded::zeros(count, size)?, Padded::zeros(count, size)?);
+        rows.fill_normal(exec, random.key(), (START_LENGTH / (size as f64).sqrt()) as f32);
+        rows.rows_mut().zip(biases).for_each(|(row, bias)| row[0] += bias);
+        residuals.copy_from_slice(&rows);
+        let mut norms = Buffer::zeros(count)?;
+        for (row, norm) in norms.iter_mut().enumerate() {
+            *norm = (ratings.span(row).len().max(1) as f64).sqrt().recip() as f32;
+        }
+        Ok(Self {
+            rows,
+            residuals,
+            prior: Prior::new(vec![0.0; size], Mat::identity(size, size))?,
+            beta: 1.0,
+            implicit: Padded::zeros(others, size)?,
+            implicit_gram: Mat::zeros(size, size),
+            norms,
+            scratch: Scratch {
+                white_rows: Padded::zeros(count, size)?,
+                prior_stds: Buffer::zeros(count)?,
+                operand: Padded::zeros(others, size)?,
+                product: Padded::zeros(others, size)?,
+                other_biases: Buffer::zeros(others)?,
+            },
+        })
+    }
+
+    /// The `y` of each row of the other side.
+    pub fn implicit(&self) -> &Padded {
+        &self.implicit
+    }
+
+    /// `values` has no padding. The caller keeps the residuals current.
+    pub fn set_implicit(&mut self, exec: Exec, values: &[f32]) {
+        self.implicit.copy_from(values);
+        self.implicit_gram = self.implicit.gram(exec);
+    }
+
+    /// The precision and the mean, given the rows and every `y`.
+    pub(super) fn draw_prior(&mut self, exec: Exec, random: &mut Random) -> Result<()> {
+        let [count, size] = self.rows.shape();
+        let n = count as f64;
+        let mut shift = vec![0.0; size];
+        dispatch!(exec.level, _simd => for row in self.residuals.rows() {
+            shift.iter_mut().zip(row).for_each(|(sum, &x)| *sum += f64::from(x));
+        });
+        shift.iter_mut().for_each(|sum| *sum /= n);
+        // The average of the rows less their implicit terms.
+        let average: Vec<_> = self.prior.mean.iter().zip(&shift).map(|(m, s)| m + s).collect();
+        let gram = self.residuals.gram(exec);
+        let scatter = Mat::from_fn(size, size, |i, j| {
+            let around_average = gram[(i, j)] - n * shift[i] * shift[j];
+            let of_average = n / (n + 1.0) * average[i] * average[j];
+            let of_implicit = self.beta * self.implicit_gram[(i, j)];
+            SCATTER * f64::from(i == j) + around_average + of_average + of_implicit
+        });
+        let centre: Vec<_> = average.iter().map(|x| x * n / (n + 1.0)).collect();
+        let degrees = size + DEGREES + count + self.implicit.shape()[0];
+        let prior = Prior::draw(random, &centre, n + 1.0, scatter.as_ref(), degrees)?;
+
+        let means = self.prior.mean.iter().zip(&prior.mean);
+        let change: Vec<_> = means.map(|(old, new)| (old - new) as f32).collect();
+        dispatch!(exec.level, _simd => for row in self.residuals.rows_mut() {
+            row.iter_mut().zip(&change).for_each(|(x, change)| *x += change);
+        });
+        self.prior = prior;
+        Ok(())
+    }
+
+    /// Each `y` in turn. `raters` are the other side's ratings.
+    pub(super) fn draw_implicit(
+        &mut self,
+        exec: Exec,
+        raters: Sparse,
+        random: &mut Random,
+    ) -> Result<()> {
+        let Scratch { operand: white, product: noise, .. } = &mut self.scratch;
+        white.fill_normal(exec, random.key(), 1.0);
+        noise.set_product(exec, white, self.prior.inverse_root.as_ref())?;
+        let (norms, beta, chunks) = (&self.norms[..], self.beta as f32, noise.chunks());
+        let conditional = Conditional { raters, norms, beta, noise, chunks };
+        conditional.draw(exec, &mut self.implicit, &mut self.residuals);
+        self.implicit_gram = self.implicit.gram(exec);
+        Ok(())
+    }
+
+    pub(super) fn draw_beta(&mut self, random: &mut Random) {
+        let [count, size] = self.implicit.shape();
+        let pairs = (0..size).flat_map(|j| (0..size).map(move |i| (i, j)));
+        let squares: f64 = pairs.map(|at| self.prior.precision[at] * self.implicit_gram[at]).sum();
+        self.beta = random.gamma(SHAPE + (count * size) as f64 / 2.0, RATE + squares / 2.0);
+    }
+
+    /// Every row, in coordinates where its prior is white. If `measure`, gives the errors.
+    pub(super) fn draw_rows(
+        &mut self,
+        exec: Exec,
+        ratings: Sparse,
+        other_rows: &Padded,
+        alpha: f64,
+        random: &mut Random,
+        measure: bool,
+    ) -> Result<Errors> {
+        let Scratch { white_rows, prior_stds, operand, product: design, other_biases } =
+            &mut self.scratch;
+        let Prior { root, inverse_root, .. } = &self.prior;
+        // A row's bias is multiplied by one, and the other side's bias comes off the rating.
+        operand.copy_from_slice(other_rows);
+        for (row, bias) in operand.rows_mut().zip(other_biases.iter_mut()) {
+            *bias = std::mem::replace(&mut row[0], 1.0);
+        }
+        design.set_product(exec, operand, inverse_root.transpose())?;
+
+        // While the rows are drawn, the residuals' table holds the prior means.
+        subtract_from(exec, &self.rows, &mut self.residuals);
+        white_rows.set_product(exec, &self.residuals, root.as_ref())?;
+        prior_stds.fill([alpha.sqrt() as f32; 2]);
+        let ridge = Ridge {
+            ratings,
+            design,
+            shifts: other_biases,
+            chunks: design.chunks(),
+            size: self.rows.shape()[1],
+            prior_stds,
+            sample: Some((alpha.sqrt().recip() as f32, random.key())),
+        };
+        let errors = ridge.solve_rows(exec, white_rows, measure);
+        self.rows.set_product(exec, white_rows, inverse_root.as_ref())?;
+        subtract_from(exec, &self.rows, &mut self.residuals);
+        Ok(errors)
+    }
+}
+
+/// Replaces `table` with `whole - table`.
+fn subtract_from(exec: Exec, whole: &Padded, table: &mut Padded) {
+    exec.each(batches(table.as_flattened_mut(), 1, 1 << 16), |(first, part)| {
+        dispatch!(exec.level, _simd => for (x, whole) in part.iter_mut().zip(&whole.as_flattened()[first..]) {
+            *x = whole - *x;
+        })
+    });
+}

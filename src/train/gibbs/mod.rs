@@ -1,0 +1,115 @@
+//! The Gibbs sampler of Bayesian matrix factorization, on standardized ratings.
+//!
+//! A row `w` is its bias and then its factors. For users, and likewise for items:
+//!
+//! ```text
+//! r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / alpha)
+//! w_u  ~ Normal(m + sum(y_j for j in R(u)) / sqrt(n_u), inv(Lambda))
+//! y_j  ~ Normal(0, inv(beta Lambda))
+//! ```
+//!
+//! The small draws come from one random stream, in a fixed order. Noise for whole tables is keyed
+//! by row, so the chain is the same on any number of threads.
+
+mod chain;
+mod prior;
+mod random;
+
+pub use chain::Chain;
+pub use prior::Prior;
+use random::Random;
+
+use crate::data::sparse::Sparse;
+use crate::metrics::Errors;
+use crate::{Exec, Result};
+
+/// The Gamma prior of `alpha` and of `beta`.
+pub const SHAPE: f64 = 1.0;
+pub const RATE: f64 = 1.0;
+/// The Normal-Wishart prior of `m` and `Lambda` has this times the identity as its scatter matrix.
+pub const SCATTER: f64 = 1.0;
+/// It has so many degrees of freedom more than dimensions. With fewer, a side that has only a few
+/// rows would draw wild ones.
+pub const DEGREES: usize = 4;
+const FIRST_ALPHA: f64 = 1.5;
+
+/// The draws that a sweep makes for each side.
+#[derive(Clone, Copy)]
+pub enum Draw {
+    /// `m` and `Lambda`.
+    Prior,
+    /// Every `y`.
+    Implicit,
+    Beta,
+    Rows,
+}
+
+/// Wherever there is a pair, the users come first and the items second.
+pub struct Sampler {
+    pub chains: [Chain; 2],
+    /// The precision of a rating's noise.
+    pub alpha: f64,
+    random: Random,
+}
+
+impl Sampler {
+    /// The priors follow the rows slowly, so starting from good `biases` saves many sweeps.
+    pub fn new(
+        exec: Exec,
+        ratings: [Sparse; 2],
+        factors: usize,
+        biases: [&[f32]; 2],
+        seed: u64,
+    ) -> Result<Self> {
+        let mut random = Random::new(seed);
+        let mut chain = |side: usize| {
+            let others = ratings[1 - side].rows();
+            Chain::new(exec, ratings[side], others, 1 + factors, biases[side], &mut random)
+        };
+        Ok(Self { chains: [chain(0)?, chain(1)?], alpha: FIRST_ALPHA, random })
+    }
+
+    /// One draw for one side. Drawing the items' rows completes a sample, and gives its errors.
+    pub fn draw(
+        &mut self,
+        exec: Exec,
+        ratings: [Sparse; 2],
+        side: usize,
+        draw: Draw,
+    ) -> Result<Errors> {
+        let [chain, other] = self.chains.get_disjoint_mut([side, 1 - side]).expect("two sides");
+        let random = &mut self.random;
+        match draw {
+            Draw::Prior => chain.draw_prior(exec, random)?,
+            Draw::Implicit => chain.draw_implicit(exec, ratings[1 - side], random)?,
+            Draw::Beta => chain.draw_beta(random),
+            Draw::Rows => {
+                return chain.draw_rows(
+                    exec,
+                    ratings[side],
+                    &other.rows,
+                    self.alpha,
+                    random,
+                    side == 1,
+                );
+            }
+        }
+        Ok(Errors::default())
+    }
+
+    /// Draws everything once, and gives the new sample's errors.
+    pub fn sweep(&mut self, exec: Exec, ratings: [Sparse; 2]) -> Result<Errors> {
+        let mut errors = Errors::default();
+        for side in 0..2 {
+            for draw in [Draw::Prior, Draw::Implicit, Draw::Beta, Draw::Rows] {
+                if exec.stopped() {
+                    return Ok(errors);
+                }
+                errors = self.draw(exec, ratings, side, draw)?;
+            }
+        }
+        let count = ratings[0].values.len() as f64;
+        self.alpha = self.random.gamma(SHAPE + count / 2.0, RATE + errors.squared / 2.0);
+        Ok(errors)
+    }
+}

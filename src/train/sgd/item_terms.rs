@@ -1,0 +1,52 @@
+//! What SVD++ and the learned neighbourhoods keep for each item, beside its row of the table.
+
+use fearless_simd::dispatch;
+
+use crate::data::sparse::Sparse;
+use crate::linalg::padded::Padded;
+use crate::neighbors::links::LinkTable;
+use crate::serve::predict::dot;
+use crate::simd::buffer::Buffer;
+use crate::{Exec, LANES, Result};
+
+pub struct ItemTerms {
+    /// The `y` of each item.
+    pub implicit: Padded,
+    /// How many times an epoch charges the penalty of each `y`: for every rating of every rater.
+    charges: Buffer<f64>,
+    /// Each item's neighbours with their `w` and `c`, if the model has any.
+    pub links: Option<LinkTable>,
+}
+
+impl ItemTerms {
+    /// All start at zero. `neighbors` has a row for each item.
+    pub fn new(
+        by_user: Sparse,
+        items: usize,
+        factors: usize,
+        neighbors: Option<Sparse>,
+    ) -> Result<Self> {
+        let mut buffer = Buffer::zeros(items)?;
+        let charges = &mut buffer[..];
+        for rated in (0..by_user.rows()).map(|user| by_user.columns(user)) {
+            rated.iter().for_each(|&item| charges[item as usize] += rated.len() as f64);
+        }
+        let links = neighbors.map(LinkTable::new).transpose()?;
+        Ok(Self { implicit: Padded::zeros(items, factors)?, charges: buffer, links })
+    }
+
+    /// Ends an epoch: gives the squares of every `y`, times its charges, and sets a `y` that has all
+    /// but vanished to zero, because denormal numbers make many CPUs crawl.
+    pub(super) fn settle(&mut self, exec: Exec) -> f64 {
+        const VANISHED: f32 = 1e-34;
+        let (chunks, mut total) = (self.implicit.chunks().max(1), 0.0);
+        dispatch!(exec.level, simd => for (y, charges) in self.implicit.chunks_exact_mut(chunks).zip(&*self.charges) {
+            let squares = dot(simd, y.as_flattened(), y.as_flattened());
+            if squares < VANISHED {
+                y.fill([0.0; LANES]);
+            }
+            total += charges * f64::from(squares);
+        });
+        total
+    }
+}
