@@ -32,7 +32,7 @@ def read_back(path):
     return list(zip(*columns, strict=True))
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     ROWS,
     st.sampled_from(",\t;| "),

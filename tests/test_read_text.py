@@ -55,6 +55,7 @@ def test_separators_and_line_ends(save, text, sep, end):
         '"User-ID";"ISBN";"Book-Rating"\n"3";"10";"4,5"\n"1";"11";"3"\n"3";"12";"0"\n',
         "3;10;4,5\n1;11;3,0\n3;12;0,0\n",
         "3 10 4,5\n1 11 3,0\n3 12 0,0\n",
+        '"3" 10 4.5\n  1 11   3 \n  3 12   0\n',
         '"3", "10" , "4.5"\n1,11,3\n\n3,12,0\n',
         "SCORE,title,movie_id,userId\n4.5,A,10,3\n3,B,11,1\n0,C,12,3\n",
         ",user,item,rating\n0,3,10,4.5\n1,1,11,3\n2,3,12,0\n",
@@ -101,7 +102,7 @@ def test_options(save):
         (["1", "0x1"], ["1", "0x1"]),
         (["NA", " null "], ["NA", "null"]),
         (["-1", str(2**53 + 1), str(10**20)], [-1, 2**53 + 1, 10**20]),
-        (['"Weird Al" Y', '"a, ""b"""', 'c"'], ['"Weird Al" Y', 'a, "b"', 'c"']),
+        (['Al "Weird" Y', '"a, ""b"""', 'c"'], ['Al "Weird" Y', 'a, "b"', 'c"']),
     ],
 )
 def test_ids_are_kept(save, written, ids):

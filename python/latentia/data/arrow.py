@@ -3,14 +3,18 @@
 pyarrow's own conversions import pandas if it is installed, which takes longer than most reads.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from latentia.kernels.arrays import Array
 
+# pyarrow has no type annotations, so these names only say what is meant.
+ArrowArray: TypeAlias = Any
+ArrowTable: TypeAlias = Any
 
-def is_text(column: Any) -> bool:
+
+def is_text(column: ArrowArray) -> bool:
     """Whether a column is Arrow text, dictionary-encoded or not."""
     if isinstance(column, np.ndarray):
         return False
@@ -18,7 +22,7 @@ def is_text(column: Any) -> bool:
     return str(kind) in ("string", "large_string", "string_view")
 
 
-def texts(strings: list[str]) -> Any:
+def texts(strings: list[str]) -> ArrowArray:
     import pyarrow as pa
 
     encoded = [string.encode(errors="replace") for string in strings]
@@ -27,20 +31,20 @@ def texts(strings: list[str]) -> Any:
     return pa.Array.from_buffers(pa.large_string(), len(strings), buffers)
 
 
-def text_buffers(text: Any) -> tuple[Array, Array]:
+def text_buffers(text: ArrowArray) -> tuple[Array, Array]:
     """Where each value of an Arrow string array begins and the last ends, and their bytes."""
     ends = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
     return ends, np.frombuffer(text.buffers()[2], np.uint8, ends[-1])
 
 
-def from_numpy(integers: Array) -> Any:
+def from_numpy(integers: Array) -> ArrowArray:
     import pyarrow as pa
 
     buffers = [None, pa.py_buffer(np.ascontiguousarray(integers))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(integers.dtype), len(integers), buffers)
 
 
-def to_numpy(numbers: Any) -> Array:
+def to_numpy(numbers: ArrowArray) -> Array:
     """Numbers or booleans without nulls. The result may be a read-only view."""
     if str(numbers.type) == "bool":
         return to_numpy(numbers.cast("uint8")).view(np.bool_)
@@ -53,7 +57,7 @@ def to_numpy(numbers: Any) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
 
 
-def factorized(column: Any) -> tuple[Any, Array]:
+def factorized(column: ArrowArray) -> tuple[ArrowArray, Array]:
     """An array of a chunked column's distinct values, null too, and each row's place in it."""
     import pyarrow as pa
 
@@ -84,14 +88,14 @@ def factorized_fixed(array: Array) -> tuple[Array, Array]:
     return np.frombuffer(found.buffers()[1], array.dtype, len(found)), positions
 
 
-def trimmed(text: Any) -> Any:
+def trimmed(text: ArrowArray) -> ArrowArray:
     """Without the spaces around each value, and with empty text for null."""
     import pyarrow.compute as pc
 
     return pc.utf8_trim_whitespace(text.cast("large_string").fill_null(texts([""])[0]))
 
 
-def matching(text: Any, pattern: str) -> Array:
+def matching(text: ArrowArray, pattern: str) -> Array:
     """Which values the pattern matches whole, in any case."""
     import pyarrow.compute as pc
 

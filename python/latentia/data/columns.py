@@ -1,14 +1,17 @@
 """Which column holds the users, the items, the ratings and the times."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from latentia.errors import DataError
+from latentia.errors import Argument, DataError
 
 Choice = str | int | None
 """A column's name, its position from 0, or None to have it found."""
+Choices = dict[str, Choice]
+"""By role: user, item, rating and time. False says to take no such column."""
+NO_VALUES: Choices = {"rating": False, "time": False}
 Sample = Sequence[Sequence[str]]
 """The first cells of each column."""
 
@@ -47,10 +50,14 @@ class Columns(NamedTuple):
 
     user: int
     item: int
-    rating: int | None = None
+    value: int | None = None
     time: int | None = None
-    time_doubt: str | None = None
+    time_doubt: tuple[str, ...] | None = None
     """Why the times cannot be trusted, to be said only if something needs them."""
+
+    @property
+    def used(self) -> list[int]:
+        return [n for n in self[:4] if n is not None]
 
 
 def is_number(cell: str) -> bool:
@@ -78,50 +85,37 @@ def matches(names: Sequence[Any], role: str, choice: Choice = None) -> list[int]
     return []
 
 
-def pick_columns(
-    names: Sequence[Any],
-    *,
-    user: Choice = None,
-    item: Choice = None,
-    rating: Choice = None,
-    time: Choice = None,
-    rated: bool = True,
-    sample: Sample = (),
-) -> Columns:
+def pick_columns(names: Sequence[Any], sample: Sample = (), **given: Choice) -> Columns:
     """Match columns by name, or by order where they have only numbers for names.
 
-    Args:
-        time: False takes no time column.
-        rated: False looks for the two id columns only.
-        sample: Lets columns that are taken by order be checked against what they hold.
+    `sample` lets columns that are taken by order be checked against what they hold.
     """
-    choices = {"user": user, "item": item} | ({"rating": rating, "time": time} if rated else {})
-    if time is False:
-        choices.pop("time", None)
-    found = {
-        role: _chosen(names, role, choice) for role, choice in choices.items() if choice is not None
-    }
+    roles = [role for role in _NAMES if given.get(role) is not False or role in ("user", "item")]
+    found = {r: _chosen(names, r, given[r]) for r in roles if given.get(r) is not None}
     if len(set(found.values())) < len(found):
-        raise DataError(f"{', '.join(f'{role}=' for role in found)} must name different columns")
-    left = [role for role in choices if role not in found]
+        raise DataError(*_arguments(found), " must name different columns")
+    left, doubt = [role for role in roles if role not in found], None
     if are_unnamed(names):
-        return _by_order(len(names), found, left, sample)
-
-    doubt = None
+        found |= _by_order(len(names), found, left, sample)
+        left = []
     for role in left:
         fits = matches(["" if n in found.values() else x for n, x in enumerate(names)], role)
         if len(fits) > 1:
-            doubt = f"the {role} column could be {_listed([names[n] for n in fits])}: pass {role}="
+            candidates = _listed([names[n] for n in fits])
+            doubt = f"the {role} column could be {candidates}: pass ", Argument(f"{role}=")
             if role != "time":
-                raise DataError(doubt)
+                raise DataError(*doubt)
         if fits:
             found[role] = fits[0]
     if lacking := [role for role in left if role not in found and role != "time"]:
-        raise DataError(
-            f"found no {' or '.join(lacking)} column among {_listed(names)}: name it with "
-            + ", ".join(f"{role}=" for role in lacking)
-        )
-    return Columns(**found, time_doubt=doubt)
+        problem = f"found no {' or '.join(lacking)} column among {_listed(names)}: name it with "
+        raise DataError(problem, *_arguments(lacking))
+    return Columns(found["user"], found["item"], found.get("rating"), found.get("time"), doubt)
+
+
+def _arguments(roles: Iterable[str]) -> list[str]:
+    """The parts of a message that reads "user=, item="."""
+    return [part for role in roles for part in (", ", Argument(f"{role}="))][1:]
 
 
 def _listed(names: Sequence[Any]) -> str:
@@ -138,8 +132,9 @@ def _chosen(names: Sequence[Any], role: str, choice: Any) -> int:
         fits = fits or [n for n in range(len(names)) if n == choice]
     if len(fits) != 1:
         raise DataError(
-            f"{role}={choice!r:.60} fits {len(fits) or 'none'} of the columns {_listed(names)}: "
-            "give one name, or a position from 0"
+            Argument(f"{role}="),
+            f"{choice!r:.60} fits {len(fits) or 'none'} of the columns {_listed(names)}: "
+            "give one name, or a position from 0",
         )
     return fits[0]
 
@@ -149,7 +144,8 @@ def counts_rows(cells: Sequence[str]) -> bool:
     return any(list(cells) == [str(n + first) for n in range(len(cells))] for first in (0, 1))
 
 
-def _by_order(width: int, found: dict[str, int], left: list[str], sample: Sample) -> Columns:
+def _by_order(width: int, found: dict[str, int], left: list[str], sample: Sample) -> dict[str, int]:
+    """The positions of the roles that are `left`, unless the cells speak against them."""
     cells = [[cell for cell in column if cell] for column in sample] or [[]] * width
     free = [n for n in range(width) if n not in found.values()]
     while sample and free and not cells[free[0]] and len(free) >= len(left):
@@ -179,9 +175,9 @@ def _by_order(width: int, found: dict[str, int], left: list[str], sample: Sample
     if problem:
         seen = f" (first row: {_listed([column[0] for column in sample])})" if any(cells) else ""
         raise DataError(
-            f"the {width} columns have no names{seen}, and {problem}: give positions from 0 with "
-            + ", ".join(f"{role}=" for role in left if role != "time")
+            f"the {width} columns have no names{seen}, and {problem}: give positions from 0 with ",
+            *_arguments(role for role in left if role != "time"),
         )
-    if "time" in guessed and not any(re.search(r"\d", cell) for cell in cells[guessed["time"]]):
-        guessed = {role: n for role, n in guessed.items() if role != "time" or not sample}
-    return Columns(**found, **guessed, time_doubt=None)
+    if sample and "time" in guessed and not re.search(r"\d", "".join(cells[guessed["time"]])):
+        del guessed["time"]
+    return guessed

@@ -1,7 +1,5 @@
 """Times that are written as text: numbers, or dates in the usual spellings."""
 
-from typing import Any
-
 import numpy as np
 
 from latentia.data import arrow
@@ -31,7 +29,7 @@ _GROUPED = rf"^(\d{{1,3}}){_GROUP}{_GROUP}{_GROUP}?{_GROUP}?$"  # As in 964,982,
 _SLICE = 2**18  # So that Ctrl-C is heard.
 
 
-def read_times(text: Any) -> tuple[Array, Array]:
+def read_times(text: arrow.ArrowArray) -> tuple[Array, Array]:
     """The time in each cell of Arrow text, and its fault or 0. Offsets are turned into UTC."""
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -54,7 +52,7 @@ def read_times(text: Any) -> tuple[Array, Array]:
     return times[positions], faults[positions]
 
 
-def _numbers(text: Any, numeric: Array) -> tuple[Array, Array]:
+def _numbers(text: arrow.ArrowArray, numeric: Array) -> tuple[Array, Array]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -69,7 +67,7 @@ def _numbers(text: Any, numeric: Array) -> tuple[Array, Array]:
     return times, np.where(numeric, 0, UNREADABLE).astype(np.uint8)
 
 
-def _fields(text: Any) -> dict[str, Array]:
+def _fields(text: arrow.ArrowArray) -> dict[str, Array]:
     """The parts of each date as numbers, with -1 for one that is absent."""
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -99,7 +97,7 @@ def _days(year: Array, month: Array, day: Array) -> Array:
     return np.where(real, days, np.datetime64("NaT"))
 
 
-def _dates(text: Any) -> tuple[Array, Array]:
+def _dates(text: arrow.ArrowArray) -> tuple[Array, Array]:
     parts = [_fields(text[start : start + _SLICE]) for start in range(0, len(text), _SLICE)]
     f = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     a, b, c = f["a"], f["b"], f["c"]

@@ -3,22 +3,46 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from latentia.data.columns import Columns, Sample, are_unnamed, pick_columns
-from latentia.data.sequences import as_column
+from latentia.data.columns import Choice, Columns, Sample, are_unnamed, pick_columns
+from latentia.data.sequences import Values, as_column
 from latentia.data.times import Times
 from latentia.errors import DataError
+from latentia.kernels.arrays import Array
 
 
-def _is(value: Any, module: str, name: str) -> bool:
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Frame: TypeAlias = ArrowStream | Mapping[Any, Values] | Array
+"""A pandas, Polars or Arrow table, a dict of columns, or a structured array."""
+
+
+class Rows(NamedTuple):
+    """The columns that were picked from a table, in the order of the arguments of `Ratings`."""
+
+    users: Any
+    items: Any
+    values: Any
+    times: Times | None
+
+    @classmethod
+    def of(cls, columns: Columns, data: Sequence[Any]) -> "Rows":
+        """From the data of the columns that are used."""
+        times = None if columns.time is None else Times(data[-1], columns.time_doubt)
+        return cls(data[0], data[1], None if columns.value is None else data[2], times)
+
+
+def _is(value: object, module: str, name: str) -> bool:
     """`isinstance`, without importing a library that the caller has not."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def is_frame(value: Any) -> bool:
+def is_frame(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.names is not None
     return isinstance(value, Mapping) or (
@@ -60,13 +84,7 @@ def sample_of(columns: Callable[[], Sequence[Any]], names: Sequence[Any]) -> Sam
     return [[str(cell) for cell in islice(as_column(c, "a column"), 100)] for c in columns()]
 
 
-def rows_of(columns: Columns, data: Sequence[Any]) -> tuple[Any, Any, Any, Times | None]:
-    """The arguments of `Ratings`, from the data of the columns that were picked."""
-    times = None if columns.time is None else Times(data[3], columns.time_doubt)
-    return data[0], data[1], data[2], times
-
-
-def frame_rows(frame: Any, **choices: Any) -> tuple[Any, Any, Any, Times | None]:
+def frame_rows(frame: Frame, **choices: Choice) -> Rows:
     names, data = named_columns(frame)
-    columns = pick_columns(names, sample=sample_of(lambda: data, names), **choices)
-    return rows_of(columns, [data[n] for n in columns[:4] if n is not None])
+    columns = pick_columns(names, sample_of(lambda: data, names), **choices)
+    return Rows.of(columns, [data[n] for n in columns.used])

@@ -11,7 +11,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.limits import MAX_IDS
 from latentia.data import arrow
-from latentia.data.sequences import Factorized, as_column
+from latentia.data.sequences import Column, Factorized, Values, as_column
 from latentia.data.sparse import count
 from latentia.errors import DataError, RowError
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, plain, read_only
@@ -51,7 +51,7 @@ def _no_id(value: Any, kind: str) -> str:
     )
 
 
-def _integers(column: Any) -> Array | None:
+def _integers(column: Column) -> Array | None:
     """The column as 64-bit integers, if that changes no id."""
     if not isinstance(column, np.ndarray):
         return None
@@ -71,7 +71,7 @@ def _integers(column: Any) -> Array | None:
     return plain(column, np.int64) if exact else None
 
 
-def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
+def _distinct(column: Column, kind: str) -> tuple[list[Any], Array]:
     """The distinct values as they are, and the position of each row's among them."""
     if isinstance(column, Factorized):
         return column.values, column.positions
@@ -89,7 +89,7 @@ def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
             raise DataError(f"{kind} ids must be integers or text, not {column.dtype}")
         listed = column.tolist()
         if set(map(type, listed)) != {str}:  # True equals 1, and a list cannot be hashed.
-            listed = [_Invalid(v) if (c := canonical(v)) is None else c for v in listed]
+            listed = list(map(canonical, listed))
         first: dict[Any, int] = {}
         rows = np.fromiter(map(first.setdefault, listed, range(len(listed))), np.intp, len(listed))
         ranks = np.empty(len(listed), np.uint32)
@@ -106,29 +106,17 @@ def _distinct(column: Any, kind: str) -> tuple[list[Any], Array]:
     return list(found.to_numpy(False)) if floats else found.to_pylist(), positions
 
 
-class _Invalid:
-    """Stands for a value that is no id, whatever it equals."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __repr__(self) -> str:
-        return "a huge integer" if type(self.value) is int else repr(self.value)
-
-
 def _labels(ids: list[Id]) -> Array:
     if all(type(id_) is int and id_ in _INT64 for id_ in ids):
         return np.array(ids, np.int64)
     return np.fromiter(ids, object, len(ids))
 
 
-def _named(column: Any, kind: str, keep: Array | None = None) -> tuple[list[Any], Array]:
+def _named(column: Column, kind: str, keep: Array | None = None) -> tuple[list[Any], Array]:
     """The ids that a column's distinct values name, and each kept row's position among them."""
-    if keep is not None and isinstance(column, np.ndarray):
-        raw, positions = _distinct(column[keep], kind)
-    else:
-        raw, positions = _distinct(column, kind)
-        positions = positions if keep is None else positions[keep]
+    plain_array = isinstance(column, np.ndarray)
+    raw, positions = _distinct(column[keep] if plain_array and keep is not None else column, kind)
+    positions = positions if plain_array or keep is None else positions[keep]
     positions = plain(positions, np.uint32)
     used = count(positions, len(raw)) > 0
     if not used.all():
@@ -141,11 +129,11 @@ def _named(column: Any, kind: str, keep: Array | None = None) -> tuple[list[Any]
     if None in named or "" in named:
         at = int(np.argmax(np.array([id_ in (None, "") for id_ in named])[positions]))
         row = at if keep is None else int(np.flatnonzero(keep)[at])
-        raise RowError(row, _no_id(raw[positions[at]], kind))
+        raise RowError(row, _no_id(column[row] if plain_array else raw[positions[at]], kind))
     return named, positions
 
 
-def encode(values: Any, kind: str, keep: Array | None = None) -> tuple["Ids", Codes]:
+def encode(values: Values, kind: str, keep: Array | None = None) -> tuple["Ids", Codes]:
     """The distinct ids of a column, and the code of each row that `keep` selects.
 
     Ids are sorted, text by length first, so that 7 and "7" take the same place.
@@ -220,7 +208,7 @@ class Ids:
             return self.find_one(id_)
         return self._by_text.get(str(id_), UNKNOWN)
 
-    def find(self, values: Any) -> Codes:
+    def find(self, values: Values) -> Codes:
         """The code of each id in a column, or UNKNOWN."""
         column = as_column(values, f"{self.kind}s")
         integers = _integers(column) if self.integral else None

@@ -2,17 +2,26 @@
 
 import sys
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latentia.checks.memory import require_memory, within_memory
 from latentia.data.values import rating_values
-from latentia.errors import DataError, RowError, warn
+from latentia.errors import Argument, DataError, RowError, warn
 from latentia.kernels.arrays import Array, Doubles
 
 
-def is_sparse(matrix: Any) -> bool:
+class SparseMatrix(Protocol):
+    def tocoo(self) -> Any: ...
+
+
+Matrix: TypeAlias = ArrayLike | SparseMatrix
+"""Users x items: dense, masked, or in any sparse format of SciPy."""
+
+
+def is_sparse(matrix: object) -> bool:
     scipy = sys.modules.get("scipy.sparse")
     return scipy is not None and bool(scipy.issparse(matrix))
 
@@ -68,8 +77,8 @@ def dense_with_gaps(matrix: Any, missing: float | None = None) -> Doubles:
         dense[np.ma.getmaskarray(matrix)] = np.nan
     elif missing is None and not dense.all() and not np.isnan(dense).any():
         raise DataError(
-            "the matrix has zeros and no NaN. Is zero a gap? Pass missing=0 if it is, or "
-            "missing=np.nan if zero is a rating"
+            *("the matrix has zeros and no NaN. Is zero a gap? Pass ", Argument("missing=0")),
+            *(" if it is, or ", Argument("missing=np.nan"), " if zero is a rating"),
         )
     return dense
 
@@ -83,7 +92,7 @@ def _with_gaps(cells: Array, missing: Any) -> Doubles:
     if missing is None:
         return rating_values(cells)
     if not isinstance(missing, Real):
-        raise DataError(f"missing must be a number, not {missing!r:.80}")
+        raise DataError(Argument("missing"), f" must be a number, not {missing!r:.80}")
     # Floats are compared in their own precision, and first, since infinity may mark the gaps.
     floats = cells if cells.dtype.kind == "f" else rating_values(cells)
     with np.errstate(over="ignore"):

@@ -1,6 +1,6 @@
 """Who rated what, checked and encoded once."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +9,14 @@ from latentia.checks.arguments import one_of
 from latentia.checks.limits import MAX_RATINGS
 from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
-from latentia.data.frames import frame_rows
+from latentia.data.frames import Frame, frame_rows
 from latentia.data.ids import Ids, encode
-from latentia.data.matrices import known_cells
-from latentia.data.sequences import as_column
+from latentia.data.matrices import Matrix, known_cells
+from latentia.data.sequences import Values, as_column
 from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
 from latentia.data.values import rating_values
-from latentia.errors import DataError, RowError, warn
+from latentia.errors import Argument, DataError, RowError, warn
 from latentia.kernels.arrays import Array, Codes, Doubles, read_only
 
 
@@ -42,8 +42,20 @@ class Ratings:
     Ids are integers or text. Rows whose rating is NaN or None are skipped, with a warning.
 
     Args:
+        users: The user id of each row.
+        items: The item id of each row.
+        values: The rating of each row.
+        times: When each was given: numbers, dates or text.
         duplicates: What a repeated pair means. "latest" keeps the last by time, or else by row;
             "mean" averages them; "error" refuses them.
+
+    Raises:
+        DataError: The columns differ in length, hold no rating, or hold a value that is no id or
+            no rating. The row is named.
+
+    Example:
+        >>> lt.Ratings(["ann", "ann", "bo"], ["Heat", "Up", "Up"], [5, 3, 4])
+        <Ratings: 3 by 2 users of 2 items>
     """
 
     user_side: Side
@@ -53,16 +65,22 @@ class Ratings:
 
     @within_memory
     def __init__(
-        self, users: Any, items: Any, values: Any, times: Any = None, *, duplicates: str = "latest"
+        self,
+        users: Values,
+        items: Values,
+        values: Values,
+        times: Values | Times | None = None,
+        *,
+        duplicates: str = "latest",
     ) -> None:
         one_of("duplicates", duplicates, "latest", "mean", "error")
-        users, items = as_column(users, "users"), as_column(items, "items")
-        if len(users) > MAX_RATINGS:
-            raise DataError(f"{len(users):,} ratings are more than the limit of {MAX_RATINGS:,}")
+        who, what = as_column(users, "users"), as_column(items, "items")
+        if len(who) > MAX_RATINGS:
+            raise DataError(f"{len(who):,} ratings are more than the limit of {MAX_RATINGS:,}")
         numbers = rating_values(values)
         if times is not None and not isinstance(times, Times):
             times = Times(times)
-        columns = {"users": users, "items": items, "ratings": numbers, "times": times}
+        columns = {"users": who, "items": what, "ratings": numbers, "times": times}
         lengths = {name: len(column) for name, column in columns.items() if column is not None}
         if len(set(lengths.values())) > 1:
             listed = ", ".join(f"{length:,} {name}" for name, length in lengths.items())
@@ -72,8 +90,8 @@ class Ratings:
         keep = ~gaps if gaps.any() else None
         if gaps.all():
             raise DataError("there are no ratings" + (": every one is empty" if len(gaps) else ""))
-        self.user_side = Side(*encode(users, "user", keep))
-        self.item_side = Side(*encode(items, "item", keep))
+        self.user_side = Side(*encode(who, "user", keep))
+        self.item_side = Side(*encode(what, "item", keep))
         self._values, self._times = numbers, times
         if keep is not None:
             self._values = numbers[keep]
@@ -96,8 +114,9 @@ class Ratings:
             user, item = self.users[row].tolist()[0], self.items[row].tolist()[0]
             raise RowError(
                 int((row if given is None else np.flatnonzero(given)[row])[0]),
-                f"user {user!r} rated item {item!r} more than once: pass duplicates='latest' or "
-                "duplicates='mean' to merge repeated pairs",
+                f"user {user!r} rated item {item!r} more than once: pass ",
+                *(Argument("duplicates='latest'"), " or ", Argument("duplicates='mean'")),
+                " to merge repeated pairs",
             )
         if self._times is not None:
             try:
@@ -123,7 +142,7 @@ class Ratings:
     @classmethod
     def from_frame(
         cls,
-        frame: Any,
+        frame: Frame,
         *,
         user: Choice = None,
         item: Choice = None,
@@ -140,7 +159,7 @@ class Ratings:
 
     @classmethod
     @within_memory
-    def from_matrix(cls, matrix: Any, missing: float | None = None) -> "Ratings":
+    def from_matrix(cls, matrix: Matrix, missing: float | None = None) -> "Ratings":
         """From a users x items matrix, whose row and column numbers become the ids.
 
         A gap is NaN, a masked cell, an absent sparse entry, or the value `missing`. A dense matrix
@@ -159,10 +178,6 @@ class Ratings:
     def by_user(self, threads: int) -> Sparse:
         users, items = self.user_side.codes, self.item_side.codes
         return Sparse.group(users, items, self._values, self.n_users, threads)
-
-    def by_item(self, threads: int) -> Sparse:
-        users, items = self.user_side.codes, self.item_side.codes
-        return Sparse.group(items, users, self._values, self.n_items, threads)
 
     def __len__(self) -> int:
         return len(self._values)

@@ -1,12 +1,10 @@
 """Ratings as numbers, from whatever a column holds."""
 
-from typing import Any
-
 import numpy as np
 
 from latentia.checks.limits import MAX_MAGNITUDE
 from latentia.data import arrow
-from latentia.data.sequences import as_column
+from latentia.data.sequences import Column, Values, as_column
 from latentia.errors import DataError, RowError
 from latentia.kernels.arrays import Array, Doubles
 
@@ -15,7 +13,7 @@ GAP = r"|nan|na|n/a|#n/a|<na>|nat|null|none|\\n"
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?"
 
 
-def rating_values(values: Any) -> Doubles:
+def rating_values(values: Values) -> Doubles:
     """A new array of ratings, with NaN for each gap."""
     numbers = _numbers(as_column(values, "ratings"))
     beyond = (numbers > MAX_MAGNITUDE) | (numbers < -MAX_MAGNITUDE)
@@ -26,7 +24,7 @@ def rating_values(values: Any) -> Doubles:
     return numbers
 
 
-def _numbers(column: Any) -> Doubles:
+def _numbers(column: Column) -> Doubles:
     if arrow.is_text(column):
         return _from_text(*arrow.factorized(column))
     if not isinstance(column, np.ndarray):
@@ -44,7 +42,7 @@ def _numbers(column: Any) -> Doubles:
     return numbers
 
 
-def _from_text(text: Any, positions: Array) -> Doubles:
+def _from_text(text: arrow.ArrowArray, positions: Array) -> Doubles:
     import pyarrow.compute as pc
 
     def refuse(faulty: Array, problem: str) -> None:

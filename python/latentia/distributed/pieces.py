@@ -2,8 +2,6 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +10,14 @@ import pyarrow.parquet as pq
 from distributed import Client
 
 from latentia.data import arrow
-from latentia.data.columns import Choice, Columns, pick_columns
-from latentia.data.frames import named_columns, sample_of
+from latentia.data.columns import Choices as Choices
+from latentia.data.frames import Rows, frame_rows
 from latentia.data.ids import Ids, encode
-from latentia.data.sequences import as_column
 from latentia.data.values import rating_values
 from latentia.distributed.workers import Future, submit
 from latentia.errors import DataError, RowError
-from latentia.io.files import MissingFileError
-
-Choices = dict[str, Choice]
+from latentia.io.files import MissingFileError, naming_errors
+from latentia.io.parquet import parquet_rows
 
 _PIECE = 1 << 22
 """A file is cut between its row groups, about every so many rows."""
@@ -35,7 +31,7 @@ class Origin(NamedTuple):
     """Its first row's number there."""
     length: int
     """With the rows that have no rating."""
-    time_doubt: str | None = None
+    time_doubt: tuple[str, ...] | None = None
 
     def locate(self, row: int, *problem: str) -> DataError:
         return DataError(f"{self.name}, ", *RowError(self.first + row, *problem).parts)
@@ -74,21 +70,9 @@ def _paths(source: Any) -> list[str]:
     return list(map(os.path.abspath, paths))
 
 
-@contextmanager
-def _naming(origin: Origin) -> Iterator[None]:
-    try:
-        yield
-    except RowError as error:
-        raise origin.locate(error.row, *error.problem) from None
-    except DataError as error:
-        raise DataError(f"{origin.name}: {error}") from None
-    except (OSError, pa.ArrowException) as error:
-        raise DataError(f"{origin.name} cannot be read as Parquet on a worker: {error}") from None
-
-
 def _cuts(path: str, size: int) -> list[tuple[Origin, list[int]]]:
     """The pieces of a file, each with its row groups."""
-    with _naming(Origin(path, 0, 0)):
+    with naming_errors(path, form=" as Parquet on a worker"):
         metadata = pq.read_metadata(path)
     cuts, groups, first, length = [], [], 0, 0
     for group in range(metadata.num_row_groups):
@@ -100,34 +84,26 @@ def _cuts(path: str, size: int) -> list[tuple[Origin, list[int]]]:
     return cuts
 
 
-def _from_file(origin: Origin, groups: list[int], choices: dict[str, Any]) -> Piece:
-    with _naming(origin), pq.ParquetFile(origin.name) as file:
-        names = file.schema_arrow.names
-        sample = sample_of(lambda: next(file.iter_batches(100)).columns, names)
-        columns = pick_columns(names, sample=sample, **choices)
-        wanted = [names[n] for n in columns[:4] if n is not None]
-        table = file.read_row_groups(groups, wanted, use_threads=False)
-        if table.num_columns != len(wanted):
-            raise DataError(f"several columns share a name among {names}")
-        return _encoded(origin, columns, [table[name] for name in wanted])
+def _from_file(origin: Origin, groups: list[int], choices: Choices) -> Piece:
+    with naming_errors(origin.name, origin.first):
+        return _encoded(origin, parquet_rows(origin.name, choices, groups))
 
 
-def _from_frame(frame: Any, number: int, choices: dict[str, Any]) -> Piece:
+def _from_frame(frame: Any, number: int, choices: Choices) -> Piece:
     origin = Origin(f"partition {number}", 0, len(frame))
-    with _naming(origin):
-        names, data = named_columns(frame)
-        columns = pick_columns(names, sample=sample_of(lambda: data, names), **choices)
-        return _encoded(origin, columns, [data[n] for n in columns[:4] if n is not None])
+    with naming_errors(origin.name):
+        return _encoded(origin, frame_rows(frame, **choices))
 
 
-def _encoded(origin: Origin, columns: Columns, data: Sequence[Any]) -> Piece:
-    values = rating_values(data[2])
+def _encoded(origin: Origin, data: Rows) -> Piece:
+    values = rating_values(data.values)
     rows = np.flatnonzero(rated := ~np.isnan(values)).astype(np.uint32)
     keep = None if rated.all() else rated
-    (users, who), (items, what) = encode(data[0], "user", keep), encode(data[1], "item", keep)
+    (users, who), (items, what) = encode(data.users, "user", keep), encode(data.items, "item", keep)
     table = {"user": who, "item": what, "rating": values[rows], "row": rows}
-    if columns.time is not None and len(rows):
-        times = as_column(data[3], "times").take(rows)
+    if data.times is not None and len(rows):
+        times = data.times.column.raw.take(rows)
         mixed = isinstance(times, np.ndarray) and times.dtype == object
         table["time"] = arrow.texts(list(map(str, times))) if mixed else times
-    return Piece(origin._replace(time_doubt=columns.time_doubt), users, items, pa.table(table))
+        origin = origin._replace(time_doubt=data.times.column.doubt)
+    return Piece(origin, users, items, pa.table(table))

@@ -1,157 +1,137 @@
-"""Delimited text, cut into blocks of whole rows that pyarrow can parse side by side."""
+"""Delimited text as pyarrow parses it: blocks of whole lines, and the rows in them."""
 
 import re
-from collections.abc import Iterator
-from typing import Any, TextIO
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
 
-from latentia.data.arrow import texts
-from latentia.errors import DataError
+from latentia.data.arrow import ArrowTable
+from latentia.errors import Argument, DataError
 
 MAX_LINE = 2**20
 """Characters in a line, or in a quoted cell. It is also the size of a block."""
 SPACES = " "
 """The separator that stands for any run of spaces and tabs."""
-ESCAPE = "\x1e"
-_STAND_IN = "\x1f"
 
 
 class LineError(DataError):
-    """One line of a file is at fault."""
+    """One line of a file is at fault. Its arguments are the line, from 0, and the problem."""
 
-    def __init__(self, line: int, problem: str) -> None:
-        super().__init__(line, problem)
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return f"line {self.args[0] + 1}: ", *self.args[1:]
 
-    def __str__(self) -> str:
-        return f"line {self.args[0]}: {self.args[1]}"
+
+def blocks_of_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, cut only at line ends. The last block may stop in an overlong line."""
+    rest = b""
+    for chunk in chunks:
+        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+        if end:
+            yield b"".join((rest, memoryview(chunk)[:end]))
+        rest = chunk[end:] if end else rest + chunk
+        if len(rest) > 4 * MAX_LINE:  # A character has at most four bytes.
+            rest = rest.decode(errors="ignore").encode()
+            break
+    if rest:
+        yield rest + b"\n"
+
+
+def check_text(block: bytes) -> None:
+    """Refuse a block that is not UTF-8 text, or that has an overlong line."""
+    half = MAX_LINE // 2  # An overlong line covers one of the stretches that are searched.
+    long = any(block.find(b"\n", at - half, at) < 0 for at in range(half, len(block), half))
+    if not block.isascii():
+        block.decode()
+    for line, text in enumerate(block.splitlines() if long or b"\0" in block else ()):
+        if b"\0" in text:
+            problem = "it holds '\\x00', so it is not text, or needs an "
+            raise LineError(line, problem, Argument("encoding="), " such as 'utf-16'")
+        if len(text.decode()) > MAX_LINE:
+            raise LineError(line, f"it is longer than the limit of {MAX_LINE:,} characters")
+
+
+def unclosed_quote(line: int, text: str) -> LineError:
+    return LineError(line, f"the quote in {text.splitlines()[0]!r:.80} is never closed")
 
 
 class Dialect:
-    """A separator, and the quoting around it, which people follow more loosely than pyarrow."""
+    """A separator, and the single byte that pyarrow is given in its place."""
 
     def __init__(self, sep: str) -> None:
         self.sep = sep
-        self.delimiter = sep if len(sep) == 1 and sep.isascii() else _STAND_IN
-        """The one byte that separates cells once text is made `regular`."""
-        edge = r"[ \t]" if sep == SPACES else re.escape(sep)
-        # Each pattern starts with the quote itself, which `re` can search for quickly.
-        opening = rf'"(?:(?<![^\n]")|(?<={edge}")|(?<=[ \t]"))'
-        quoted = rf'{opening}(?:[^"]++|"")*+"(?= *(?:{edge}|\n))'
-        unclosed = rf'"(?:(?<![^\n]")|(?<={edge}"))(?:[^"\n]++|"")*+\n'
-        self._quoted = re.compile(f"({quoted})")
-        self._closed = re.compile(rf'(?:[^"]++|{quoted}|(?!{unclosed})")*+')
-        mark = rf"\x{ord(self.delimiter):02x}"
-        self._strict = rf'^(?:(?:"(?:[^"]|"")*"|[^"{mark}\n]*)[{mark}\n])*$'
-        self._cell = re.compile(rf'(?:"((?:[^"]++|"")*+)"|([^{mark}\n]*+))([{mark}\n])')
-        self._blank = re.compile(rf'^(?:[ \t\xa0\x1a{mark}]|"")++$', re.MULTILINE)
-        self._padding = re.compile(rf"(?<![^{mark}\n]) ++(?=\0)|(?<=\0) ++(?=[{mark}\n])")
+        self.delimiter = sep if len(sep.encode()) == 1 else "\x1f"
+        self.stand_in = "\t" if sep == SPACES else self.delimiter
+        """What `respelled` may leave inside a quoted cell where the file had `sep`."""
 
-    def is_strict(self, text: str) -> bool:
-        """Whether pyarrow can take the text as it is."""
-        if self.sep == SPACES or self.sep != self.delimiter:
-            return False
-        if '"' not in text:
-            return True
-        import pyarrow.compute as pc
-
-        return bool(pc.match_substring_regex(texts([text]), self._strict)[0].as_py())
-
-    def open_quote(self, text: str, start: int = 0) -> int | None:
-        """Where a quoted cell starts that the text does not close."""
-        closed = self._closed.match(text, start) if '"' in text else None
-        return closed.end() if closed and closed.end() < len(text) else None
-
-    def regular(self, text: str) -> str:
-        """The same cells on the same lines, as strict CSV with `ESCAPE` before a stray quote."""
-        parts = self._quoted.split(text) if '"' in text else [text]
-        bare = "\0".join(parts[::2]).replace('"', ESCAPE + '"')
+    def respelled(self, text: bytes) -> bytes:
+        """The same cells on the same lines, with one delimiter between them."""
+        quoted, delimiter = b'"' in text, self.delimiter.encode()
         if self.sep == SPACES:
-            bare = bare.replace("\t", " ")
-            while "  " in bare:
-                bare = bare.replace("  ", " ")
-            bare = bare.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
-        else:
-            bare = bare.replace(self.sep, self.delimiter)
-            bare = self._padding.sub("", bare) if len(parts) > 1 else bare
-        parts[::2] = bare.split("\0")
-        return "".join(parts)
+            # Spare spaces may be inside quotes, so there they become tabs, which separate nothing.
+            spare = b"\t" * quoted
+            text = text.replace(b"\t", b" ")
+            while b"  " in text:
+                text = text.replace(b"  ", spare + b" ")
+            text = text.replace(b" \n", spare + b"\n").replace(b" \r", spare + b"\r")
+            flush = re.sub(rb"\r\t* ", b"\r", re.sub(rb"\n\t* ", b"\n", text)).lstrip(b"\t ")
+            # Where a quoted cell runs over several lines, their indents are part of it.
+            indents = text.splitlines() if quoted and flush != text else ()
+            return text if any(line.count(b'"') % 2 for line in indents) else flush
+        if self.sep != self.delimiter:
+            text = text.replace(self.sep.encode(), delimiter)
+        if quoted and b' "' in text:
+            # pyarrow sees a quote only at the very start of a cell. Where this one closes a cell
+            # instead, the spaces before it would be trimmed anyway.
+            text = re.sub(rb' (?<![^\r\n%b] ) *"(?!")' % re.escape(delimiter), b'"', text)
+        return text
 
-    def without_blanks(self, regular: str) -> str:
-        """Empty the rows that hold only separators and spaces."""
-        return self._blank.sub("", regular)
+    def parse(
+        self, text: bytes, width: int, types: dict[int, Any] | None = None
+    ) -> tuple[ArrowTable, list[Any]]:
+        """The rows that have `width` cells or are empty lines, and pyarrow's notes on the others.
 
-    def rows(self, regular: str) -> Iterator[tuple[int, list[str]]]:
-        """The line, from 0, and the cells of each row. Slow: for samples and messages."""
-        # Not the csv module, whose limit on a cell's length is lower, and is process-wide.
-        line, start, cells = 0, 0, []
-        for found in self._cell.finditer(regular):
-            quoted, bare, end = found.groups()
-            cells.append(bare.replace(ESCAPE, "") if quoted is None else quoted.replace('""', '"'))
-            if end == "\n":
-                if found.end() > start + 1:
-                    yield line, cells
-                line += regular.count("\n", start, found.end())
-                start, cells = found.end(), []
-
-    def parse(self, regular: str, width: int, types: dict[int, Any]) -> Any:
-        """An Arrow table of some columns, which are never left to guess their type."""
+        `types` names the columns to keep, by default all as text. None is left to guess its type.
+        """
         import pyarrow as pa
         from pyarrow import csv
 
-        data = regular.encode() or b"\n"
-        return csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(
-                use_threads=False,
-                block_size=len(data) + 1,
-                column_names=[str(n) for n in range(width)],
-            ),
+        types = types or dict.fromkeys(range(width), pa.string())
+        named, ragged = {str(n): kind for n, kind in types.items()}, list[Any]()
+        names = list(map(str, range(width)))
+        table = csv.read_csv(
+            pa.BufferReader(text),
+            csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
             csv.ParseOptions(
                 delimiter=self.delimiter,
-                escape_char=ESCAPE if ESCAPE in regular else False,
-                quote_char='"' if '"' in regular else False,
-                newlines_in_values=True,
+                quote_char='"' if b'"' in text else False,
+                ignore_empty_lines=False,
+                invalid_row_handler=lambda row: ragged.append(row) or "skip",  # type: ignore[func-returns-value]
             ),
-            csv.ConvertOptions(
-                check_utf8=False,
-                column_types={str(n): kind for n, kind in types.items()},
-                include_columns=[str(n) for n in types],
-            ),
+            csv.ConvertOptions(check_utf8=False, column_types=named, include_columns=list(named)),
         )
+        return table, ragged
 
+    def rows(self, text: bytes) -> Iterator[tuple[int, list[str]]]:
+        """The line, from 0, and the cells of each row, whatever its width.
 
-def read_lines(stream: TextIO, line: int, size: int = MAX_LINE) -> str:
-    """About `size` characters of whole lines, of which the first has the number `line`."""
-    text = stream.read(size)
-    text += stream.readline(MAX_LINE + 1)
-    if text and not text.endswith("\n"):
-        text += "\n"
-    if len(text) - text.rfind("\n", 0, -1) - 2 > MAX_LINE:
-        problem = f"it is longer than the limit of {MAX_LINE:,} characters"
-        raise LineError(line + text.count("\n") - 1, problem)
-    for mark in "\0" + ESCAPE:
-        if mark in text:
-            raise LineError(
-                line + text.count("\n", 0, text.index(mark)),
-                f"it holds {mark!r}, so it is not text, or needs an encoding= such as 'utf-16'",
-            )
-    return text
+        Slow: for samples, and for blocks whose rows are not one to a line.
+        """
+        table, wider = self.parse(text, 1)
 
+        @cache
+        def quoted_rows(width: int) -> Iterator[tuple[str, ...]]:
+            alike = [row.text for row in wider if row.actual_columns == width and '"' in row.text]
+            columns = self.parse("\n".join([*alike, ""]).encode(), width)[0].to_pydict()
+            return zip(*columns.values(), strict=True)
 
-def close_quotes(stream: TextIO, dialect: Dialect, text: str, line: int) -> str:
-    """The text, with the further lines that its last quoted cell runs over."""
-    start = dialect.open_quote(text)
-    while start is not None:
-        more, room = [text], MAX_LINE
-        while room > 0 and (following := read_lines(stream, line, 0)):
-            more.append(following)
-            room -= len(following)
-            if following.count('"') % 2:
-                break
-        text, before = "".join(more), start
-        start = dialect.open_quote(text, start)
-        if start == before or len(text) > 4 * MAX_LINE:
-            cell = text[before : text.index("\n", before)]
-            raise LineError(
-                line + text.count("\n", 0, before), f"the quote in {cell!r:.80} is never closed"
-            )
-    return text
+        line, single, by_number = 0, iter(table[0].to_pylist()), {row.number: row for row in wider}
+        for number in range(1, len(table) + len(wider) + 1):
+            if (row := by_number.get(number)) is None:
+                cells = [next(single)]
+            elif '"' in row.text:
+                cells = list(next(quoted_rows(row.actual_columns)))
+            else:
+                cells = row.text.split(self.delimiter)
+            yield line, cells
+            line += len(f"{' '.join(cells)} ".encode().splitlines())

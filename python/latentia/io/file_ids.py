@@ -1,12 +1,14 @@
 """Whether the ids that a text file spells out are integers or text."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from latentia.data import arrow
-from latentia.data.sequences import Factorized
+from latentia.data.arrow import ArrowArray
+from latentia.data.sequences import Column, Factorized
 from latentia.errors import RowError, warn
 
 _INTEGER = r"0|-?[1-9]\d{0,999}"
@@ -16,10 +18,8 @@ _GROUPED = r"[1-9]\d{0,2}([,. '\x{a0}\x{202f}]\d{3})*"
 _ROUNDED = r"-?\d([.,]\d+)?e\+\d+"
 
 
-def plain_integers(text: Any) -> Any:
+def plain_integers(text: ArrowArray) -> ArrowArray:
     """Arrow text as 64-bit integers if it is all digits without leading zeros, else as it is."""
-    import pyarrow as pa
-
     if not len(text) or not text[0].as_py().isdigit():
         return text
     ends, data = arrow.text_buffers(text)
@@ -33,14 +33,15 @@ def plain_integers(text: Any) -> Any:
     return text if (ends[zeros + 1] - ends[zeros] > 1).any() else integers
 
 
-def joined_ids(parts: Sequence[Any], kind: str) -> Any:
-    """One column from what `plain_integers` made of each block."""
-    import pyarrow as pa
+def joined_ids(parts: Sequence[ArrowArray], kind: str, swap: tuple[str, str]) -> Column:
+    """One column from what `plain_integers` made of each block.
 
-    if all(pa.types.is_integer(part.type) for part in parts):
-        return arrow.to_numpy(pa.chunked_array(parts))
+    `swap` is the separator's stand-in and the separator, which is put back in quoted ids.
+    """
+    if all(pa.types.is_integer(part.type) for part in parts if len(part)):
+        return arrow.to_numpy(pa.chunked_array([part for part in parts if len(part)], pa.int64()))
     text, positions = arrow.factorized(pa.chunked_array([p.cast(pa.string()) for p in parts]))
-    text = arrow.trimmed(text)
+    text = pc.replace_substring(arrow.trimmed(text), *swap)
     values = text.to_pylist()
     if arrow.matching(text, f"|{_INTEGER}").all():
         values = [int(value) if value else value for value in values]

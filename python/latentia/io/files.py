@@ -1,19 +1,20 @@
 """Ratings from a file."""
 
 import contextlib
+import importlib
 import io
 import os
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
 from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
-from latentia.data.columns import Choice, Columns, pick_columns
-from latentia.data.frames import rows_of, sample_of
+from latentia.data.columns import NO_VALUES, Choice
+from latentia.data.frames import Rows
 from latentia.data.ids import encode
 from latentia.data.ratings import Ratings
-from latentia.errors import DataError, RowError
-from latentia.io.delimited import SPACES, LineError
+from latentia.errors import Argument, DataError, RowError
+from latentia.io.delimited import MAX_LINE, SPACES, LineError, blocks_of_lines
 from latentia.kernels.arrays import Array
 
 Path = str | os.PathLike[str]
@@ -38,17 +39,23 @@ def read_ratings(
     """Read delimited text, compressed or not, or Parquet.
 
     Args:
+        path: The file.
         user, item, rating, time: A column's name, or its position from 0. By default the usual
             names are matched, and a file without a header is taken in this order.
             `time=False` ignores the times.
         sep: The separator, found by default. " " is any run of spaces and tabs.
         encoding: Of the text, by default UTF-8.
         duplicates: "latest", "mean" or "error", as for `Ratings`.
+
+    Returns:
+        The ratings, in the order of the file.
+
+    Raises:
+        DataError: The file is missing, or cannot be read for sure. A faulty line is named.
     """
     one_of("duplicates", duplicates, "latest", "mean", "error")
-    choices = {"user": user, "item": item, "rating": rating, "time": time}
-    with _reading(path, sep, encoding, choices) as (columns, data):
-        return Ratings(*rows_of(columns, data), duplicates=duplicates)
+    with _reading(path, sep, encoding, user=user, item=item, rating=rating, time=time) as rows:
+        return Ratings(*rows, duplicates=duplicates)
 
 
 @within_memory
@@ -61,83 +68,85 @@ def read_pairs(
     encoding: str | None = None,
 ) -> tuple[Array, Array]:
     """The user and the item of every row of a file, which need not have ratings."""
-    with _reading(path, sep, encoding, {"user": user, "item": item}) as (_, data):
-        (users, by_user), (items, by_item) = encode(data[0], "user"), encode(data[1], "item")
+    with _reading(path, sep, encoding, user=user, item=item, **NO_VALUES) as rows:
+        (users, by_user), (items, by_item) = encode(rows.users, "user"), encode(rows.items, "item")
         return users.labels[by_user], items.labels[by_item]
 
 
 @contextlib.contextmanager
-def _reading(
-    path: Path, sep: str | None, encoding: str | None, choices: dict[str, Any]
-) -> Iterator[tuple[Columns, list[Any]]]:
-    """The chosen columns of a file. Errors, also in their use, come out naming the file."""
+def naming_errors(name: str, first_row: int = 0, form: str = "") -> Iterator[None]:
+    """Make whatever goes wrong in reading a source a `DataError` that names it."""
     import lzma
     import zipfile
     import zlib
 
     import pyarrow as pa
 
-    from latentia.io.text_table import TextTable
-
-    if not isinstance(path, str | os.PathLike) or "\0" in (name := os.fsdecode(path)):
-        raise DataError(f"path must name a file, not {path!r:.80}")
-    sep, rated, table = _separator(sep), "rating" in choices, None
+    damaged = OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, pa.ArrowException
     try:
-        with open(os.path.expanduser(name), "rb") as file:
-            if file.peek(5)[:5] == b"PAR1\x15" or name.lower().endswith(".parquet"):
-                yield _parquet(file, rated, choices)
-                return
-            with _decoded(_unpacked(file, name), encoding) as stream:
-                table = TextTable(stream, sep, rated, choices)
-                yield table.layout.columns, table.read()
+        yield
     except RowError as error:
-        located = (
-            error if table is None else LineError(table.line(error.row), "".join(error.problem))
-        )
-        raise DataError(f"{name}, {located}") from None
+        located = RowError(first_row + error.row, *error.problem)
+        raise DataError(f"{name}, ", *located.parts) from None
     except DataError as error:
-        raise DataError(f"{name}{',' if isinstance(error, LineError) else ':'} {error}") from None
-    except UnicodeError as error:
-        start = getattr(error, "start", 0)
-        near = getattr(error, "object", b"")[max(start - 20, 0) : start + 20]
-        raise DataError(
-            f"{name} is not {encoding or 'UTF-8'} text, near {near!r}: name its encoding with "
-            "encoding=, such as 'cp1252' or 'utf-16'"
-        ) from None
+        joint = ", " if isinstance(error, LineError) else ": "
+        raise DataError(name + joint, *error.parts) from None
     except FileNotFoundError:
         raise MissingFileError(f"there is no file {name}") from None
     except MemoryError:
         raise
-    except (
-        OSError,
-        EOFError,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        zlib.error,
-        pa.ArrowException,
-    ) as error:
-        raise DataError(f"{name} cannot be read: {error}") from error
+    except damaged as error:
+        raise DataError(f"{name} cannot be read{form}: {error}") from error
 
 
-def _separator(sep: Any) -> str | None:
+@contextlib.contextmanager
+def _reading(path: Path, sep: str | None, encoding: str | None, **given: Choice) -> Iterator[Rows]:
+    """The chosen columns of a file. Errors, also in their use, come out naming the file."""
+    if not isinstance(path, str | os.PathLike) or "\0" in (name := os.fsdecode(path)):
+        raise DataError(Argument("path"), f" must name a file, not {path!r:.80}")
+    sep = _separator(sep)
+    with naming_errors(name), open(os.path.expanduser(name), "rb") as file:
+        if file.peek(5)[:5] == b"PAR1\x15" or name.lower().endswith(".parquet"):
+            from latentia.io.parquet import parquet_rows
+
+            yield parquet_rows(file, given)
+            return
+        from latentia.io.text_table import TextTable
+
+        try:
+            table = TextTable(blocks_of_lines(_utf8(_unpacked(file, name), encoding)), sep, given)
+            yield table.read()
+        except RowError as error:
+            raise LineError(table.line(error.row), *error.problem) from None
+        except UnicodeError as error:
+            start = getattr(error, "start", 0)
+            near = getattr(error, "object", b"")[max(start - 20, 0) : start + 20]
+            problem = (
+                f"it is not {encoding or 'UTF-8'} text, near {near!r}: name its encoding with "
+            )
+            examples = ", such as 'cp1252' or 'utf-16'"
+            raise DataError(problem, Argument("encoding="), examples) from None
+
+
+def _separator(sep: str | None) -> str | None:
     if sep is None:
         return None
-    if not isinstance(sep, str) or not 0 < len(sep) < 20 or set(sep) & set('"\r\n\0\x1e'):
-        raise DataError(f"sep must be a few characters without quotes or line ends, not {sep!r}")
+    if not isinstance(sep, str) or not 0 < len(sep) < 20 or set(sep) & set('"\r\n\0'):
+        problem = f" must be a few characters without quotes or line ends, not {sep!r}"
+        raise DataError(Argument("sep"), problem)
     return {r"\t": "\t", r"\s+": SPACES}.get(sep, sep)
 
 
-def _unpacked(file: IO[bytes], name: str) -> Any:
-    import importlib
+def _unpacked(file: IO[bytes], name: str) -> IO[bytes]:
     import zipfile
 
     import pyarrow as pa
 
     suffix = name.rpartition(".")[2].lower()
     if module := {"gz": "gzip", "bz2": "bz2", "xz": "lzma"}.get(suffix):
-        return importlib.import_module(module).open(file)
+        file = importlib.import_module(module).open(file)
     if codec := {"zst": "zstd", "lz4": "lz4"}.get(suffix):
-        return pa.CompressedInputStream(file, codec)
+        file = pa.CompressedInputStream(file, codec)
     if suffix in ("xls", "xlsx", "ods", "json", "jsonl"):
         raise DataError("only delimited text and Parquet are read: save it as CSV")
     if suffix != "zip":
@@ -152,26 +161,11 @@ def _unpacked(file: IO[bytes], name: str) -> Any:
         raise DataError(str(error)) from error
 
 
-def _decoded(binary: Any, encoding: str | None) -> io.TextIOWrapper:
+def _utf8(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:
+    """The file in chunks of at most `MAX_LINE` characters, recoded if it has an `encoding`."""
     try:
-        return io.TextIOWrapper(binary, "utf-8" if encoding is None else encoding)
+        text = None if encoding is None else io.TextIOWrapper(file, encoding, newline="")
     except (LookupError, TypeError, ValueError):
-        raise DataError(f"encoding={encoding!r} is not a known encoding") from None
-
-
-def _parquet(file: IO[bytes], rated: bool, choices: dict[str, Any]) -> tuple[Columns, list[Any]]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    source = pq.ParquetFile(file)
-    names = source.schema_arrow.names
-    if not source.metadata.num_rows:
-        raise DataError("there are no ratings: it is empty")
-    sample = sample_of(lambda: next(source.iter_batches(100, use_threads=False)).columns, names)
-    columns = pick_columns(names, rated=rated, sample=sample, **choices)
-    wanted = [names[n] for n in columns[:4] if n is not None]
-    # In batches, so that Ctrl-C is heard between them.
-    table = pa.Table.from_batches(list(source.iter_batches(2**20, columns=wanted)))
-    if table.num_columns != len(wanted):
-        raise DataError(f"several columns share a name among {names}")
-    return columns, [table[name] for name in wanted]
+        raise DataError(Argument("encoding="), f"{encoding!r} is not a known encoding") from None
+    with text or file:
+        yield from iter(lambda: text.read(MAX_LINE).encode() if text else file.read(MAX_LINE), b"")

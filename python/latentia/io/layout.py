@@ -5,10 +5,10 @@ from collections import Counter
 from itertools import islice
 from typing import Any, NamedTuple
 
-from latentia.data.columns import Columns, counts_rows, is_number, matches, pick_columns
+from latentia.data.columns import Choices, Columns, counts_rows, is_number, matches, pick_columns
 from latentia.data.values import GAP
-from latentia.errors import DataError
-from latentia.io.delimited import SPACES, Dialect, LineError
+from latentia.errors import Argument, DataError
+from latentia.io.delimited import SPACES, Dialect, LineError, unclosed_quote
 
 # The later a separator stands, the likelier it is to occur inside a value.
 _SEPARATORS = ["::", "\t", ";", "|", ",", SPACES]
@@ -40,20 +40,22 @@ class _Row(NamedTuple):
 class _Reading:
     """The first lines, as one separator would have them."""
 
-    def __init__(self, text: str, sep: str, choices: dict[str, Any]) -> None:
+    def __init__(self, text: bytes, sep: str, choices: Choices) -> None:
         self.dialect = Dialect(sep)
         self.rows: list[_Row] = []
         room = _SAMPLE_CELLS
-        for line, cells in islice(self.dialect.rows(self.dialect.regular(text)), _SAMPLE_LINES):
+        text = self.dialect.respelled(text) or b"\n"
+        for line, cells in islice(self.dialect.rows(text), _SAMPLE_LINES):
             if (row := _Row(line, [cell.strip()[:200] for cell in cells])).filled:
                 self.rows.append(row)
             if (room := room - len(cells)) < 0:
                 break
+        self.ends_in_quotes = cells[-1].endswith(("\r", "\n")) and text.count(b'"') % 2
         widths = Counter(len(row.cells) for row in self.rows if len(row.filled) > 1)
         self.agreeing, self.width = max(((n, w) for w, n in widths.items()), default=(0, 0))
         self.header = self._named_header(choices)
 
-    def _named_header(self, choices: dict[str, Any]) -> int | None:
+    def _named_header(self, choices: Choices) -> int | None:
         """The last of the rows above the data that name the most columns, and at least two."""
         best, header = 2, None
         for n, row in enumerate(self.rows):
@@ -72,32 +74,33 @@ class _Reading:
         """A few ragged rows must lead to an error, never to another separator."""
         body = [row for row in self.rows if len(row.cells) == self.width]
         fits = self.agreeing > 0 and 2 * self.agreeing >= most
-        if self.dialect.sep == SPACES:
+        titled = self.header is not None and len(self.rows[self.header].cells) == self.width
+        if self.dialect.sep == SPACES and not titled:
             others = sum(bool(re.search(r"::|[;|,]", "".join(row.cells[:2]))) for row in body)
             fits = fits and 2 * others < len(body)
         rated = 2 * sum(row.has_rating for row in body) >= len(body)
         return fits, self.header is not None, rated
 
 
-def detect(text: str, sep: str | None, rated: bool, choices: dict[str, Any]) -> Layout:
+def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
     """The layout of a file that starts with these whole lines."""
-    head = "\n".join(text.split("\n", 5 * _SAMPLE_LINES)[: 5 * _SAMPLE_LINES]) + "\n"
-    if not head.strip():
+    head = b"".join(text.splitlines(True)[: 5 * _SAMPLE_LINES])
+    if not (shown := head.decode().strip()):
         raise DataError("there are no ratings: it is empty")
-    tried = [sep] if sep else [s for s in _SEPARATORS if s in head or s == SPACES]
+    tried = [sep] if sep else [s for s in _SEPARATORS if s in shown or s == SPACES]
     readings = [_Reading(head, separator, choices) for separator in tried]
     most = max(reading.agreeing for reading in readings)
     reading = max(readings, key=lambda reading: reading.merit(most))
+    if len(reading.rows) == 1 and reading.ends_in_quotes:
+        raise unclosed_quote(reading.rows[0].line, shown)
     if not reading.agreeing:
-        first = head.strip().partition("\n")[0]
-        raise DataError(f"found no columns in {first!r:.80}: give their separator with sep=")
+        problem = f"found no columns in {shown.splitlines()[0]!r:.80}: give their separator with "
+        raise DataError(problem, Argument("sep="))
 
-    rows, width = reading.rows, reading.width
-    if reading.header is None:
+    rows, width, at = reading.rows, reading.width, reading.header
+    if at is None:
         rows = _without_titles(rows, width)
-        at = 0 if _is_header(rows, width, rated) else None
-    else:
-        at = reading.header
+        at = 0 if _is_header(rows, width, choices.get("rating") is not False) else None
     if at is None:
         body, names = rows, list[Any](range(width))
     else:
@@ -107,17 +110,15 @@ def detect(text: str, sep: str | None, rated: bool, choices: dict[str, Any]) -> 
     if not body:
         raise DataError("there are no ratings: it has only a header")
     whole = [row.cells for row in body if len(row.cells) == width]
-    if not whole:
-        raise ragged(body[0].line + 1, body[0].cells, width, reading.dialect)
     if all(re.fullmatch(r"\d*", str(name)) for name in names) and names[0] == "":
         names = [0, *range(1, width)]  # pandas' index, before its numbered columns.
         whole = [["", *cells[1:]] for cells in whole]
     try:
-        columns = pick_columns(names, rated=rated, sample=list(zip(*whole, strict=True)), **choices)
+        columns = pick_columns(names, list(zip(*whole, strict=True)), **choices)
     except DataError as error:
         if at is None:
             raise
-        raise LineError(rows[at].line + 1, f"taking this line for the header, {error}") from None
+        raise LineError(rows[at].line, "taking this line for the header, ", *error.parts) from None
     return Layout(reading.dialect, body[0].line, width, columns)
 
 
@@ -165,11 +166,3 @@ def _aligned(names: list[str], body: list[_Row], width: int, dialect: Dialect) -
     if numbered and (matches(names, "time") or all(len(cells[-1]) < 8 for cells in whole)):
         return ["", *names]
     return names
-
-
-def ragged(line: int, cells: list[str], width: int, dialect: Dialect) -> LineError:
-    return LineError(
-        line,
-        f"{dialect.sep.join(cells)!r:.120} has {len(cells)} cells where the table has {width}: "
-        f"mend the row, or give sep= if the separator is not {dialect.sep!r}",
-    )

@@ -1,113 +1,127 @@
 """The columns of a delimited file, parsed a block at a time on all threads."""
 
-from bisect import bisect_right
+from array import array
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import accumulate, islice
-from typing import Any, NamedTuple, TextIO
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from latentia import kernels
 from latentia.data import arrow
-from latentia.errors import DataError
-from latentia.io.delimited import close_quotes, read_lines
+from latentia.data.columns import Choices
+from latentia.data.frames import Rows
+from latentia.errors import Argument
+from latentia.io.delimited import MAX_LINE, LineError, check_text, unclosed_quote
 from latentia.io.file_ids import joined_ids, plain_integers
-from latentia.io.layout import detect, ragged
+from latentia.io.layout import detect
 
 
 class _Block(NamedTuple):
-    columns: list[Any]
-    lines: int
-    text: str | None
-    """Kept only if rows and lines differ, to find the line of a faulty row."""
+    columns: list[arrow.ArrowArray]
+    lines: Sequence[int]
+    """The line of the block that each row starts on."""
+    length: int
+    """In lines, without `unfinished`."""
+    unfinished: bytes
+    """The last row, if the block ends inside one of its quoted cells."""
 
 
 class TextTable:
-    def __init__(
-        self, stream: TextIO, sep: str | None, rated: bool, choices: dict[str, Any]
-    ) -> None:
-        self._stream = stream
-        self._head = read_lines(stream, 1).removeprefix("\ufeff")
-        self.layout = detect(self._head, sep, rated, choices)
-        self._blocks: list[_Block] = []
+    """A delimited file, given as blocks of whole lines."""
 
-    def read(self) -> list[Any]:
-        """Users, items, and the ratings and times if the layout has them."""
-        import pyarrow as pa
+    def __init__(self, texts: Iterator[bytes], sep: str | None, choices: Choices) -> None:
+        head = next(texts, b"").removeprefix("\ufeff".encode())
+        head += next(texts, b"") if len(head) < MAX_LINE // 2 else b""  # The next line is long.
+        check_text(head)
+        self._layout = detect(head, sep, choices)
+        self._texts = chain([b"".join(head.splitlines(True)[self._layout.skip :])], texts)
+        self._lines: list[tuple[int, Sequence[int]]] = []
 
+    def line(self, row: int) -> int:
+        """The line, from 0, that a row starts on."""
+        return next(islice((at + n for at, lines in self._lines for n in lines), row, None))
+
+    def read(self) -> Rows:
         threads = min(kernels.all_threads(), 16)
         pool = ThreadPoolExecutor(threads)
         try:
-            self._parse_all(pool, 2 * threads)
-            users, items, *rest = zip(*(block.columns for block in self._blocks), strict=True)
-            ids = [pool.submit(joined_ids, users, "user"), pool.submit(joined_ids, items, "item")]
-            return [*(job.result() for job in ids), *map(pa.chunked_array, rest)]
+            users, items, *rest = zip(*self._parse_all(pool, 2 * threads), strict=True)
+            swap = self._layout.dialect.stand_in, self._layout.dialect.sep
+            ids = pool.map(joined_ids, (users, items), ("user", "item"), (swap, swap))
+            return Rows.of(self._layout.columns, [*ids, *map(pa.chunked_array, rest)])
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a job.
 
-    def _parse_all(self, pool: ThreadPoolExecutor, ahead: int) -> None:
-        dialect, skip = self.layout.dialect, self.layout.skip
-        text, line = self._head.split("\n", skip)[skip], skip + 1
-        jobs: deque[Future[_Block]] = deque()
-        while text:
-            strict = dialect.is_strict(text)
-            if not strict:
-                text = close_quotes(self._stream, dialect, text, line)
-            lines = int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
-            jobs.append(pool.submit(self._parse, text, strict, line, lines))
-            if len(jobs) > ahead:
-                self._blocks.append(jobs.popleft().result())
-            line += lines
-            text = read_lines(self._stream, line)
-        self._blocks.extend(job.result() for job in jobs)
+    def _parse_all(self, pool: ThreadPoolExecutor, ahead: int) -> Iterator[list[arrow.ArrowArray]]:
+        started = ((text, pool.submit(self._parse, text)) for text in self._texts)
+        jobs, line, unfinished = deque(islice(started, ahead)), self._layout.skip, b""
+        while jobs and len(unfinished) <= 4 * MAX_LINE:
+            text, job = jobs.popleft()
+            jobs.extend(islice(started, 1))
+            try:
+                # A job assumes that its block starts with a row. If not, its result is void.
+                block = self._parse(unfinished + text) if unfinished else job.result()
+            except LineError as error:
+                raise LineError(line + error.args[0], *error.args[1:]) from None
+            self._lines.append((line, block.lines))
+            line, unfinished = line + block.length, block.unfinished
+            yield block.columns
+        if unfinished:
+            raise unclosed_quote(line, unfinished.decode())
 
-    def _parse(self, text: str, strict: bool, line: int, lines: int) -> _Block:
-        import pyarrow as pa
+    def _parse(self, raw: bytes) -> _Block:
+        check_text(raw)
+        dialect, _, width, columns = self._layout
+        types = dict.fromkeys(columns.used, pa.string())
+        if columns.value is not None:
+            types[columns.value] = pa.dictionary(pa.int32(), pa.string())
+        # The empty line that is added comes back as the last row, unless an open quote takes it.
+        text = dialect.respelled(raw) + b"\r\n"
+        table, ragged = dialect.parse(text, width, types)
+        if ragged or (b'"' in text and len(table) != len(text.splitlines())):
+            lines, length = self._row_lines(text)
+            unfinished = b"".join(raw.splitlines(True)[length:])
+        else:
+            lines, length, unfinished = range(len(table) - 1), len(table) - 1, b""
+        cells = [column.chunk(0)[: len(lines)] for column in table.columns]
+        users = plain_integers(cells[0])
+        # Blank rows are rare. If there is one, the first user in sorted order shows it.
+        if users is cells[0] and (pc.min(users).as_py() or "") < "!":
+            sizes = [arrow.to_numpy(pc.binary_length(arrow.trimmed(column))) for column in cells]
+            filled = np.flatnonzero(sum(sizes))
+            cells = [column.take(arrow.from_numpy(filled)) for column in cells]
+            lines = array("i", (lines[n] for n in filled.tolist()))
+            users = plain_integers(cells[0])
+        return _Block([users, plain_integers(cells[1]), *cells[2:]], lines, length, unfinished)
 
-        dialect, width = self.layout.dialect, self.layout.width
-        text = text if strict else dialect.regular(text)
-        columns = self._columns(text)
-        # Blank rows are rare, so they are looked for only after they could have done harm.
-        if columns is None or (pa.types.is_string(columns[0].type) and _starts_blank(columns[0])):
-            text = dialect.without_blanks(text)
-            columns = self._columns(text)
-        if columns is None:
-            for offset, cells in dialect.rows(text):
-                if len(cells) != width:
-                    raise ragged(line + offset, cells, width, dialect)
-            raise DataError(f"the lines from {line} on are not a table")
-        return _Block(columns, lines, None if len(columns[0]) == lines else text)
+    def _row_lines(self, text: bytes) -> tuple[Sequence[int], int]:
+        """The line that each whole row starts on, and that of the last row, which is left out.
 
-    def _columns(self, text: str) -> list[Any] | None:
-        import pyarrow as pa
-
-        dialect, _, width, columns = self.layout
-        kinds = [pa.string(), pa.string(), pa.dictionary(pa.int32(), pa.string()), pa.string()]
-        types = {n: kind for n, kind in zip(columns[:4], kinds, strict=True) if n is not None}
-        try:
-            table = dialect.parse(text, width, types)
-        except pa.ArrowInvalid:
-            return None
-        users, items, *rest = (
-            c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns
-        )
-        return [plain_integers(users), plain_integers(items), *rest]
-
-    def line(self, row: int) -> int:
-        """The number, from 1, of the line that a row starts on."""
-        starts = [0, *accumulate(len(block.columns[0]) for block in self._blocks)]
-        at = bisect_right(starts, row) - 1
-        offset, text = row - starts[at], self._blocks[at].text
-        if text is not None:
-            offset = next(islice(self.layout.dialect.rows(text), offset, None))[0]
-        return self.layout.skip + 1 + sum(block.lines for block in self._blocks[:at]) + offset
-
-
-def _starts_blank(text: Any) -> bool:
-    """Whether any cell may be empty or only spaces."""
-    ends, data = arrow.text_buffers(text)
-    if not np.diff(ends).all():
-        return True
-    first = data.take(ends[:-1])
-    return bool(((first <= ord(" ")) | (first == "\xa0".encode()[0])).any())
+        A ragged row that is not blank is refused, and so is a quote that is never closed.
+        """
+        dialect, _, width, _ = self._layout
+        source, lines, at, following = text.splitlines(), array("i"), 0, 0
+        for (line, cells), (following, _) in pairwise(dialect.rows(text)):
+            # pyarrow lets the next quote in the file close an open one, and joins the rows between.
+            # A cell that truly has several lines is in the file just as a writer would quote it.
+            for cell in cells if following > line + 1 else ():
+                if "\n" in cell or "\r" in cell:
+                    at = text.find(b'"%b"' % cell.encode().replace(b'"', b'""'), at)
+                if at < 0:
+                    raise unclosed_quote(line, f'"{cell}')
+            if len(cells) == width or not source[line]:
+                lines.append(line)
+            elif "".join(cells).strip(" \t\xa0\x1a"):
+                found = f"{dialect.sep.join(cells)!r:.120} has {len(cells)} cells"
+                remedy = (
+                    "mend the row, or give ",
+                    Argument("sep="),
+                    f" if it is not {dialect.sep!r}",
+                )
+                raise LineError(line, f"{found} where the table has {width}: ", *remedy)
+        return lines, following
