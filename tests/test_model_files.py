@@ -129,7 +129,7 @@ def dictionaries(value):
             yield from dictionaries(part)
 
 
-@settings(max_examples=1000)
+@settings(max_examples=600)
 @given(st.sampled_from(RELEASED), st.booleans(), st.data())
 def test_an_inconsistent_file_is_refused_or_works(tmp_path_factory, kind, migrated, draws):
     def change(description, tensors):

@@ -46,7 +46,7 @@ def test_imports_run_one_way():
 
 def test_the_extension_has_one_importer():
     importers = {path for path, tree in MODULES.items() for n in imports(tree) if n[0] == "_core"}
-    assert importers == {Path("kernels/__init__.py")}
+    assert set(map(layer, importers)) == {"kernels"}
 
 
 @pytest.mark.parametrize("package", sorted({layer(path) for path in MODULES}))

@@ -1,6 +1,7 @@
 """What goes to stderr: single lines, which name options where the API names arguments."""
 
 import re
+from itertools import pairwise
 
 import typer
 
@@ -28,20 +29,19 @@ _SAME_NAME |= {
 }
 
 
-def _option(argument: Argument) -> str:
-    name, _, value = argument.partition("=")
+def _option(argument: Argument, following: str) -> str:
+    name, equals, value = argument.partition("=")
     option = "--" + name.replace("_", "-") if name in _SAME_NAME else _OPTIONS.get(name)
-    return (
-        f"{option} {value}".rstrip()
-        if option and argument not in _OPTIONS
-        else _OPTIONS.get(argument, argument)
-    )
+    if argument in _OPTIONS or option is None:
+        return _OPTIONS.get(argument, argument)
+    has_value = value or (equals and following[:1] not in " ,:;)")
+    return f"{option} {value}" if has_value else option
 
 
 def in_options(message: object) -> str:
     """The text of an error or a warning, with `--sep` where Python would say `sep=`, and so on."""
-    parts = message.parts if isinstance(message, Message) else [message]
-    return "".join(_option(part) if isinstance(part, Argument) else str(part) for part in parts)
+    parts = pairwise([*(message.parts if isinstance(message, Message) else [str(message)]), ""])
+    return "".join(_option(a, b) if isinstance(a, Argument) else a for a, b in parts)
 
 
 def visible(text: str) -> str:

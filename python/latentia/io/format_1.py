@@ -50,12 +50,13 @@ def migrate(old: Description, tensors: Tensors) -> Description:
         sides = {}
         for side, name in enumerate(("users", "items")):
             vectors = tensors[f"{name}.factors"][:, : 0 if is_baseline else None]
+            average = vectors.sum(0, np.float64) / max(len(vectors), 1)
             has_biases = model not in ("BasicMF", "RegularizedMF", "PMF")
             sides[name] = _part(
                 "FactorRows",
                 biases=tensors[f"{name}.{biases}"],
                 factors=vectors,
-                cold_start=(vectors.mean(0, np.float64) * (not has_biases)).astype(np.float32),
+                cold_start=(average * (not has_biases)).astype(np.float32),
                 solver=prior(side, is_baseline),
                 implicit=None if is_baseline else tensors.get(f"{name}.implicit"),
             )

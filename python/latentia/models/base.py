@@ -226,10 +226,8 @@ class Model(Configurable, ABC):
         """
         fitted, name = state(self), own_class(self).__name__
         if not flag("with_ratings", with_ratings) and self.scores_from_histories:
-            refused = Argument("with_ratings=False")
-            raise DataError(
-                f"{name} predicts from the ratings, so it cannot be saved with ", refused
-            )
+            needed = Argument("with_ratings=True")
+            raise DataError(f"{name} scores from its training data: it needs ", needed)
         description, tensors = fitted.stored(with_ratings)
         model_file.write(path, description | {"model": name}, tensors)
 

@@ -56,7 +56,7 @@ class BayesianMF(RatingModel, FactorAttributes):
         config = GibbsConfig(factors, epochs, self.seed)
         return Trained(*loop.run(GibbsTrainer(data, config), data.count), config)
 
-    @overload  # type: ignore[override]
+    @overload
     def predict(  # type: ignore[overload-overlap]
         self, users: OneId, items: OneId, **options: Unpack[PredictOptions]
     ) -> float: ...

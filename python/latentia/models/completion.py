@@ -9,7 +9,7 @@ from latentia.data.matrices import dense_with_gaps
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
 from latentia.kernels.arrays import Doubles
-from latentia.models.base import Model, require_model
+from latentia.models.rating import RatingModel, require_rating_model
 from latentia.models.settings import unfitted_copy
 from latentia.training.alternation import Alternation
 
@@ -23,7 +23,7 @@ def complete(
     *,
     factors: int | None = None,
     missing: float | None = None,
-    model: Model | None = None,
+    model: RatingModel | None = None,
 ) -> Doubles:
     """A copy of the matrix with its gaps filled, unclipped, and its known cells untouched.
 
@@ -48,7 +48,7 @@ def complete(
     known = Ratings(rows, columns, result[~gaps])
     factors = None if factors is None else settings.factors("factors", factors)
     if model is not None:
-        copy = unfitted_copy(require_model(model))
+        copy = unfitted_copy(require_rating_model(model))
         if factors is not None:
             copy.set_params(factors=factors)
         result[gaps] = copy.fit(known).predict(*np.nonzero(gaps), clip=False)

@@ -11,7 +11,7 @@ from latentia.scoring.neighbors import NearestNeighbors
 from latentia.scoring.similarity import SHRINKAGE
 from latentia.training.baseline import DAMPING, BaselineTrainer
 from latentia.training.data import TrainingData
-from latentia.training.loop import Loop, Trained
+from latentia.training.loop import Loop, Totals, Trained
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -45,7 +45,7 @@ class UserKNN(RatingModel):
     scores_from_histories = True
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
-        return _fit(self, USERS, data, loop)
+        return Trained(*loop.run(_Trainer(self, USERS, data), data.count))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -79,10 +79,22 @@ class ItemKNN(RatingModel):
     scores_from_histories = True
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
-        return _fit(self, ITEMS, data, loop)
+        return Trained(*loop.run(_Trainer(self, ITEMS, data), data.count))
 
 
-def _fit(model: UserKNN | ItemKNN, side: int, data: TrainingData, loop: Loop) -> Trained:
-    history = loop.run(trainer := BaselineTrainer(data, model.baseline_damping), data.count)[1]
-    comparison, votes = (model.similarity, model.shrinkage), (side, model.neighbors, model.damping)
-    return Trained(NearestNeighbors(data.histories, trainer.scorer(), *comparison, *votes), history)
+class _Trainer:
+    """Only the baseline is trained. Similarities are worked out when they are needed."""
+
+    def __init__(self, model: UserKNN | ItemKNN, side: int, data: TrainingData) -> None:
+        self.model, self.side = model, side
+        self.baseline = BaselineTrainer(data, model.baseline_damping)
+        self.epochs = self.baseline.epochs
+
+    def epoch(self, number: int) -> Totals:
+        totals, self.epochs = self.baseline.epoch(number), self.baseline.epochs
+        return totals
+
+    def scorer(self) -> NearestNeighbors:
+        model, baseline = self.model, self.baseline.scorer()
+        comparison = baseline.histories, baseline, model.similarity, model.shrinkage
+        return NearestNeighbors(*comparison, self.side, model.neighbors, model.damping)

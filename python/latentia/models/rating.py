@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, Unpack, overload
 
-from numpy.typing import ArrayLike
-
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
 from latentia.checks.memory import within_memory
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
+from latentia.data.sequences import Values
 from latentia.data.sources import as_ratings
 from latentia.errors import DataError
 from latentia.kernels.arrays import Codes, Doubles
@@ -52,7 +51,7 @@ class RatingModel(Model, ABC):
     def fit(
         self,
         ratings: Source | Pairs,
-        y: ArrayLike | None = None,
+        y: Values | None = None,
         *,
         validation: Source | None = None,
         callback: Callback | None = None,
@@ -127,7 +126,7 @@ class RatingModel(Model, ABC):
         return float(scores[0]) if single else scores
 
     @within_memory
-    def score(self, X: Source | Pairs, y: ArrayLike | None = None) -> float:
+    def score(self, X: Source | Pairs, y: Values | None = None) -> float:
         """How well the model predicts some ratings, as scikit-learn asks for it.
 
         Args:

@@ -9,8 +9,9 @@ from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.data.histories import USERS, Histories
 from latentia.data.sparse import Sparse
+from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
-from latentia.scoring.lists import Lists, Request
+from latentia.scoring.lists import Request
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.similarity import SHRINKAGE, Comparer

@@ -8,10 +8,8 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.data.sparse import Sparse
-from latentia.kernels.arrays import Array, Codes, Doubles
-
-Lists = tuple[Codes, Doubles]
-"""The items and their scores, with a row for each list. A short list ends in UNKNOWN."""
+from latentia.kernels import Lists
+from latentia.kernels.arrays import Array, Codes
 
 
 class Request(NamedTuple):

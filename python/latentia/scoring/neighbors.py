@@ -11,9 +11,9 @@ from latentia.checks import settings
 from latentia.checks.arguments import whole_number
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
+from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 from latentia.scoring.factors import Factors
-from latentia.scoring.lists import Lists
 from latentia.scoring.parts import Part, expect, expect_sparse
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.similarity import Comparer

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentia.data.table import Table
+from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Doubles
-from latentia.scoring.lists import Lists
 
 
 @dataclass(frozen=True, eq=False, repr=False)

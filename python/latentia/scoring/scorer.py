@@ -10,8 +10,9 @@ from latentia import kernels
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
+from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles
-from latentia.scoring.lists import Lists, Request
+from latentia.scoring.lists import Request
 from latentia.scoring.parts import Part
 
 NEWCOMER = np.zeros(1, np.uint32)

@@ -7,8 +7,8 @@ import numpy as np
 from latentia import kernels
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
+from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Floats
-from latentia.scoring.lists import Lists
 from latentia.scoring.parts import Part
 
 SHRINKAGE = 100.0

@@ -7,9 +7,9 @@ import numpy as np
 
 from latentia.data.histories import USERS, Histories
 from latentia.data.sparse import Sparse
+from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.scoring.factors import Factors
-from latentia.scoring.lists import Lists
 from latentia.scoring.scorer import Scorer
 
 

@@ -69,7 +69,9 @@ class GibbsTrainer:
     def scorer(self) -> Factors:
         """From the stretches since the chain found the structure."""
         sample = self._sample()
-        variances = np.array(list(map(np.mean, self.noise_variances)) or [1 / self.sampler.alpha])
+        variances = np.array(
+            [sum(each) / len(each) for each in self.noise_variances] or [1 / self.sampler.alpha]
+        )
         kept = variances <= _UNSETTLED * variances[-1]
         stretches = list(compress(self.stretches or [sample], kept))
         noise_variance = float(variances[kept].mean())

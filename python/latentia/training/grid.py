@@ -38,8 +38,8 @@ class Bands(NamedTuple):
         order = random.permutation(len(counts)).astype(np.uint32)
         shuffled = counts[order]
         ends = np.cumsum(shuffled)
-        cuts = np.arange(size + 1) * (ends[-1] / size)
-        return cls(order, np.searchsorted(ends - shuffled / 2, cuts))
+        cuts = np.arange(size) * (ends[-1] / size)
+        return cls(order, np.append(np.searchsorted(ends - shuffled / 2, cuts), len(order)))
 
     def positions(self) -> Codes:
         """The row of the table for each code."""
@@ -59,7 +59,9 @@ def plan_of(
     ratings: Sparse, offset: float, users: Bands, items: Bands, threads: int
 ) -> kernels.GridPlan:
     """The ratings bucketed into blocks, in the order that they are visited."""
-    entries, starts = kernels.bucket(ratings, offset, *users, items.places(), threads)
+    entries, starts = kernels.bucket(
+        ratings, offset, *users, items.places(), threads, len(items.bounds) - 1
+    )
     return kernels.GridPlan(entries, starts, users.bounds, items.bounds)
 
 

@@ -17,7 +17,11 @@ from latentia.training.strength import choose_strength
 from latentia.training.summed import BatchTrainer, UserStepTrainer
 from latentia.training.user_major import UserMajorTrainer
 
-_BY_STEP = {"rating": GridTrainer, "user": UserStepTrainer, "batch": BatchTrainer}
+_BY_STEP: dict[str, type[SgdTrainer]] = {
+    "rating": GridTrainer,
+    "user": UserStepTrainer,
+    "batch": BatchTrainer,
+}
 
 
 def new_trainer(data: TrainingData, config: SgdConfig) -> SgdTrainer:

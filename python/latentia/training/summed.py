@@ -25,13 +25,14 @@ class BatchTrainer(SgdTrainer):
         self.velocities = np.zeros_like(self.users), np.zeros_like(self.items)
 
     def epoch(self, number: int) -> Totals:
-        config, threads = self.config, self.data.threads
+        config, rates, threads = self.config, self.config.rates(number), self.data.threads
         for ratings, tables, velocity in (
             (self.data.by_user, (self.users, self.items), self.velocities[0]),
             (self.by_item, (self.items, self.users), self.velocities[1]),
         ):
-            step = config.rates(number), config.momentum, velocity
-            errors = kernels.accelerate(ratings, config.offset, *tables, *step, threads)
+            errors = kernels.accelerate(
+                ratings, config.offset, *tables, rates, config.momentum, velocity, threads
+            )
         with np.errstate(all="ignore"):  # The loop reports a divergence.
             self.users += self.velocities[0]
             self.items += self.velocities[1]
