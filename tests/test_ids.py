@@ -1,4 +1,5 @@
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -71,3 +72,17 @@ def test_what_is_no_id(column):
 @given(st.lists(st.integers() | st.text().filter(str.strip), min_size=1))
 def test_every_row_keeps_its_id(ids):
     assert list(map(str, round_trip(ids))) == [str(canonical(id_)) for id_ in ids]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        list,
+        pd.Series,
+        lambda ids: pl.Series(ids, dtype=pl.Object),
+        lambda ids: pa.array([id_.bytes for id_ in ids], pa.uuid()),
+    ],
+)
+def test_a_uuid_is_its_text(make):
+    ids = [UUID(int=9), UUID(int=0), UUID(int=9)]
+    assert round_trip(make(ids)) == list(map(str, ids))

@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from latentia.data.ratings import Ratings
@@ -78,3 +79,29 @@ def test_two_time_columns_are_a_doubt():
         Ratings.from_frame(frame)
     assert Ratings.from_frame(frame, time="date").values.tolist() == [5]
     assert Ratings.from_frame(frame, time=False).values.tolist() == [1]
+
+
+DAY = 1706659200  # 2024-01-31 in Unix seconds.
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds", "dated"),
+    [
+        ([3, 1], [3, 1], False),
+        (pa.array(["3", "1 "]), [3, 1], False),
+        (pl.Series([3, None]), [3, -np.inf], False),
+        (np.array([0.5, np.nan]), [0.5, -np.inf], False),
+        (np.array(["2024-01-31", "NaT"], "M8[ns]"), [DAY, -np.inf], True),
+        (["2024-01-31", "soon"], [DAY, -np.inf], True),
+        (["01/02/2024", "02/01/2024"], [-np.inf] * 2, True),
+        (pl.Series(["2024-01-31", None], dtype=pl.Categorical), [DAY, -np.inf], True),
+        (pa.array(["2024-01-31"] * 2, pa.string_view()), [DAY] * 2, True),
+        (pd.Series([dt.datetime(2024, 1, 31)] * 2, dtype="category"), [DAY] * 2, True),
+        (pa.array([b"\xff", b"\xfe"]), [-np.inf] * 2, False),
+        (Times([1, 2], ("in doubt",)), [-np.inf] * 2, False),
+    ],
+)
+def test_sortable_times_never_fail(times, seconds, dated):
+    found = Ratings([1, 2], [1, 1], [5, 1], times).sortable_times()
+    assert (found[0].tolist(), found[1]) == (seconds, dated)
+    assert Ratings([1], [1], [5]).sortable_times() is None

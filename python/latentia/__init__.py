@@ -4,6 +4,7 @@ from importlib import import_module
 
 from latentia import datasets, models
 from latentia.checks.settings import ByCount
+from latentia.data.interactions import Interactions
 from latentia.data.ratings import Ratings
 from latentia.errors import (
     DataError,
@@ -17,7 +18,7 @@ from latentia.evaluation.accuracy import compare, cross_validate, evaluate
 from latentia.evaluation.metrics import mae, mse, rmse
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.splits import train_test_split
-from latentia.io.files import read_ratings
+from latentia.io.files import read_interactions, read_ratings
 from latentia.kernels import VERSION as __version__
 from latentia.models import *  # noqa: F403
 from latentia.models.base import Model
@@ -33,6 +34,7 @@ __all__ = [
     "DataWarning",
     "DivergenceError",
     "History",
+    "Interactions",
     "LatentiaError",
     "Model",
     "ModelFileError",
@@ -50,6 +52,7 @@ __all__ = [
     "load",
     "mae",
     "mse",
+    "read_interactions",
     "read_ratings",
     "rmse",
     "train_test_split",

@@ -34,7 +34,8 @@ def read_times(text: arrow.ArrowArray) -> tuple[Array, Array]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    text = arrow.trimmed(text)
+    if text.null_count or not arrow.matching(text[:100], r"\d+").all():  # Else spare the copy.
+        text = arrow.trimmed(text)
     for kind in pa.int64(), pa.timestamp("us"), pa.timestamp("us", "UTC"):
         try:
             text[:100].cast(kind)  # A cast goes through all cells before it fails.
@@ -43,8 +44,8 @@ def read_times(text: arrow.ArrowArray) -> tuple[Array, Array]:
             continue
         return ticks if kind == pa.int64() else ticks.view("M8[us]"), np.zeros(len(text), np.uint8)
 
-    text, positions = arrow.factorized(pa.chunked_array([text]))
-    text = pc.replace_substring_regex(text, _GROUPED, r"\1\2\3\4\5")
+    text, positions = arrow.factorized(text)
+    text = pc.replace_substring_regex(arrow.trimmed(text), _GROUPED, r"\1\2\3\4\5")
     missing, numeric = arrow.matching(text, GAP), arrow.matching(text, NUMBER)
     mostly_numbers = 2 * numeric[positions].sum() > (~missing)[positions].sum()
     times, faults = _numbers(text, numeric) if mostly_numbers else _dates(text)

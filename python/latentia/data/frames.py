@@ -1,16 +1,23 @@
 """The columns of pandas, Polars and Arrow tables, each in its own type."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from latentia.data.columns import Choice, Columns, Sample, are_unnamed, pick_columns
-from latentia.data.sequences import Values, as_column
+from latentia.data.column_names import are_unnamed, matches, plain
+from latentia.data.columns import Choice, Columns, Sample, needs_sample, pick_columns
+from latentia.data.sequences import (
+    Values,
+    aligned_columns,
+    as_column,
+    is_instance,
+    is_pandas,
+    listed,
+)
 from latentia.data.times import Times
-from latentia.errors import DataError
+from latentia.data.values import rating_values
+from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Array
 
 
@@ -36,15 +43,20 @@ class Rows(NamedTuple):
         times = None if columns.time is None else Times(data[-1], columns.time_doubt)
         return cls(data[0], data[1], None if columns.value is None else data[2], times)
 
-
-def _is(value: object, module: str, name: str) -> bool:
-    """`isinstance`, without importing a library that the caller has not."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+    def with_gaps(self, missing: float | None, role: str) -> "Rows":
+        """With NaN for each value that equals `missing`."""
+        if missing is None:
+            return self
+        if self.values is None:
+            raise DataError(f"there is no {role} column for ", Argument("missing="), " to apply to")
+        return self._replace(values=rating_values(self.values, missing, role))
 
 
 def is_frame(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.names is not None
+    if is_instance(value, "scipy.sparse", "dok_array", "dok_matrix"):  # These are dicts too.
+        return False
     return isinstance(value, Mapping) or (
         hasattr(value, "__arrow_c_stream__") and not hasattr(value, "dtype")
     )
@@ -52,13 +64,13 @@ def is_frame(value: object) -> bool:
 
 def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
     """The names and the columns. None is converted, so one that is not needed cannot fail."""
-    if _is(frame, "pandas", "DataFrame"):
+    if is_pandas(frame):
         levels = [n for n in frame.index.names if n is not None and n not in frame.columns]
         columns = [frame.iloc[:, n] for n in range(frame.shape[1])]
         return [*frame.columns, *levels], columns + [
             frame.index.get_level_values(n) for n in levels
         ]
-    if _is(frame, "polars", "DataFrame"):
+    if is_instance(frame, "polars", "DataFrame"):
         return frame.columns, frame.get_columns()
     if not is_frame(frame):
         raise DataError(
@@ -78,13 +90,43 @@ def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
 
 
 def sample_of(columns: Callable[[], Sequence[Any]], names: Sequence[Any]) -> Sample:
-    """The first cells as text, where columns have no names to go by."""
-    if not are_unnamed(names):
+    """The first cells as text, where the names are not enough to go by."""
+    if not needs_sample(names):
         return ()
-    return [[str(cell) for cell in islice(as_column(c, "a column"), 100)] for c in columns()]
+    sample = []
+    for name, column in zip(names, columns(), strict=True):
+        wanted = are_unnamed(names) or plain(name) in ("id", "title")
+        cells = listed(as_column(column, "a column")[:100]) if wanted else [""]
+        sample.append(["" if cell is None else str(cell) for cell in cells])
+    return sample
+
+
+def refuse_pivot(frame: Any, names: Sequence[Any]) -> None:
+    """Refuse a matrix with labels, whose first columns could pass for users, items and values."""
+    if isinstance(frame, Mapping):
+        nested = any(isinstance(column, Mapping) for column in frame.values())
+        labelled = nested or (len(names) > 0 and all(str(name).isdigit() for name in names))
+    else:
+        labelled = is_pandas(frame) and (
+            frame.columns.names[-1] is not None
+            or (are_unnamed(list(frame.columns)) and frame.index.dtype.kind not in "iuM")
+        )
+    if labelled and not (matches(names, "user") and matches(names, "item")):
+        raise DataError(
+            "this looks like a wide table of users by items, not like rows of user and item: use "
+            "Ratings.from_matrix or Interactions.from_matrix, or name the columns with ",
+            *(Argument("user="), " and ", Argument("item=")),
+        )
 
 
 def frame_rows(frame: Frame, **choices: Choice) -> Rows:
+    """The columns that `choices` name, or that are found by their names."""
     names, data = named_columns(frame)
+    if choices.get("user") is None and choices.get("item") is None:
+        refuse_pivot(frame, names)
     columns = pick_columns(names, sample_of(lambda: data, names), **choices)
-    return Rows.of(columns, [data[n] for n in columns.used])
+    picked = [data[n] for n in columns.used]
+    if isinstance(frame, Mapping):  # Nothing else has lined its columns up.
+        roles = zip(Rows._fields, columns[:4], strict=True)
+        picked = aligned_columns({role: data[n] for role, n in roles if n is not None})
+    return Rows.of(columns, picked)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from itertools import compress, repeat
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -29,6 +30,8 @@ def canonical(value: Any) -> Id | None:
         return int(value) if abs(int(value)) < _LONGEST_INTEGER else None
     if isinstance(value, float | np.floating):
         return int(value) if _is_exact(np.asarray(value)) else None
+    if isinstance(value, UUID):
+        return str(value)
     if type(value).__name__ == "Decimal" and value.is_finite() and value.adjusted() < 1000:
         return int(value) if value == int(value) else None  # How databases hold long integers.
     return None
@@ -102,6 +105,8 @@ def _distinct(column: Column, kind: str) -> tuple[list[Any], Array]:
         found, positions = arrow.factorized(column)
     except pa.ArrowNotImplementedError:
         raise DataError(f"{kind} ids must be integers or text, not {column.type}") from None
+    if found.type == pa.binary(16):  # How Arrow and Parquet hold UUIDs.
+        return [value and UUID(bytes=value) for value in found.to_pylist()], positions
     floats = pa.types.is_floating(found.type)  # As Python floats they would seem more exact.
     return list(found.to_numpy(False)) if floats else found.to_pylist(), positions
 
@@ -131,6 +136,19 @@ def _named(column: Column, kind: str, keep: Array | None = None) -> tuple[list[A
         row = at if keep is None else int(np.flatnonzero(keep)[at])
         raise RowError(row, _no_id(column[row] if plain_array else raw[positions[at]], kind))
     return named, positions
+
+
+def absent(column: Column) -> Array:
+    """Which rows have no id at all: they are null, NaN or empty."""
+    if isinstance(column, np.ndarray) and column.dtype == object:
+        values, positions = column.tolist(), np.arange(len(column))
+    else:
+        values, positions = _distinct(column, "user and item")
+    empty = [
+        not v.strip() if isinstance(v, str) else v is None or str(v) in ("nan", "<NA>")
+        for v in values
+    ]
+    return np.array(empty, np.bool_)[positions]
 
 
 def encode(values: Values, kind: str, keep: Array | None = None) -> tuple["Ids", Codes]:

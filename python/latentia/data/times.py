@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from latentia.data import arrow
-from latentia.data.dates import FAULTS, MISSING, read_times
-from latentia.data.sequences import Values, as_column
+from latentia.data.dates import FAULTS, MISSING, UNREADABLE, read_times
+from latentia.data.sequences import Values, as_column, listed
 from latentia.errors import Argument, DataError, RowError
-from latentia.kernels.arrays import Array
+from latentia.kernels.arrays import Array, Doubles
 
 _BY_ROW = Argument("time=False"), " to go by row"
 
@@ -31,18 +31,23 @@ class _Column:
 
 
 def _interpret(column: Any) -> tuple[Array, Array]:
-    if str(getattr(column, "type", "")).startswith(("timestamp", "date")):
+    kind = str(getattr(column, "type", ""))
+    if kind.startswith("dictionary"):
+        found, positions = arrow.factorized(column)
+        found = found.cast("large_string") if arrow.is_text(found) else found
+        return _interpret(as_column(found.take(arrow.from_numpy(positions)), "times"))
+    if kind.startswith(("timestamp", "date", "duration")):
         column = column.to_numpy()
     if isinstance(column, np.ndarray):
         if column.dtype.kind in "iufMm":
             return column, np.isnan(column).view(np.uint8) * np.uint8(MISSING)
         # Dates and numbers that are Python objects print in a spelling that we read.
-        return read_times(arrow.texts(list(map(str, column.tolist()))))
+        return _interpret(as_column(arrow.texts(list(map(str, column.tolist()))), "times"))
     try:
-        text = column.cast("large_string")
+        text = column if kind == "string" else column.cast("large_string")
     except (ValueError, NotImplementedError):
         raise DataError(f"times must be numbers, dates or text, not {column.type}") from None
-    return read_times(text.combine_chunks())
+    return read_times(text)
 
 
 class Times:
@@ -61,13 +66,38 @@ class Times:
         part._rows = own[rows]
         return part
 
+    def _read(self) -> tuple[Array, Array]:
+        times, faults = self.column.read()
+        return (times, faults) if self._rows is None else (times[self._rows], faults[self._rows])
+
+    def sortable(self) -> tuple[Doubles, bool]:
+        """Floats, minus infinity for an unknown time, and whether they are Unix seconds."""
+        try:
+            times, faults = self._read()
+        except DataError:
+            times, faults = np.zeros(len(self)), np.full(len(self), UNREADABLE)
+        dated = times.dtype.kind == "M"
+        if times.dtype.kind in "Mm":
+            spans = times.astype("M8[us]").view("m8[us]") if dated else times.astype("m8[us]")
+            times = spans / np.timedelta64(1, "s")
+        seconds = times.astype(np.float64)
+        seconds[(faults > 0) | ~np.isfinite(seconds) | bool(self.column.doubt)] = -np.inf
+        return seconds, dated
+
+    def exported(self) -> Array:
+        """For a frame: `values` with NaN or NaT at the gaps, or the text if not all of it reads."""
+        times, faults = self._read()
+        if (faults > MISSING).any():
+            written = np.array([str(time) for time in listed(self.column.raw)], object)
+            return written if self._rows is None else written[self._rows]
+        gap = np.array("NaT", times.dtype) if times.dtype.kind in "Mm" else np.nan
+        return np.where(faults, gap, times) if faults.any() else times
+
     def values(self) -> Array:
         """Numbers or `datetime64`, which sort by time. A row that has none is an error."""
         if self.column.doubt:
             raise DataError(*self.column.doubt, ", or ", *_BY_ROW)
-        times, faults = self.column.read()
-        if self._rows is not None:
-            times, faults = times[self._rows], faults[self._rows]
+        times, faults = self._read()
         if faults.any():
             at = int(np.argmax(faults > 0))
             row = at if self._rows is None else int(self._rows[at])

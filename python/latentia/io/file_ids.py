@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from latentia.data import arrow
 from latentia.data.arrow import ArrowArray
 from latentia.data.sequences import Column, Factorized
+from latentia.data.values import GAP
 from latentia.errors import RowError, warn
 
 _INTEGER = r"0|-?[1-9]\d{0,999}"
@@ -33,15 +34,18 @@ def plain_integers(text: ArrowArray) -> ArrowArray:
     return text if (ends[zeros + 1] - ends[zeros] > 1).any() else integers
 
 
-def joined_ids(parts: Sequence[ArrowArray], kind: str, swap: tuple[str, str]) -> Column:
+def joined_ids(parts: Sequence[ArrowArray], kind: str, swap: tuple[str, str], gaps: bool) -> Column:
     """One column from what `plain_integers` made of each block.
 
-    `swap` is the separator's stand-in and the separator, which is put back in quoted ids.
+    `swap` is the separator's stand-in and the separator, which is put back in quoted ids. With
+    `gaps`, words such as NULL among numbers are empty ids.
     """
     if all(pa.types.is_integer(part.type) for part in parts if len(part)):
         return arrow.to_numpy(pa.chunked_array([part for part in parts if len(part)], pa.int64()))
     text, positions = arrow.factorized(pa.chunked_array([p.cast(pa.string()) for p in parts]))
     text = pc.replace_substring(arrow.trimmed(text), *swap)
+    if gaps and arrow.matching(text, f"{GAP}|{_INTEGER}|{_FLOAT}").all():
+        text = pc.replace_substring_regex(text, f"(?i)^(?:{GAP})$", "")
     values = text.to_pylist()
     if arrow.matching(text, f"|{_INTEGER}").all():
         values = [int(value) if value else value for value in values]

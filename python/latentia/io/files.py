@@ -1,17 +1,20 @@
-"""Ratings from a file."""
+"""Ratings and interactions from a file."""
 
 import contextlib
 import importlib
 import io
 import os
+import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
-from latentia.data.columns import NO_VALUES, Choice
+from latentia.data.columns import NO_VALUES, Choice, Choices, NoRatingsError, value_role
 from latentia.data.frames import Rows
 from latentia.data.ids import encode
+from latentia.data.interactions import RULES, Interactions
 from latentia.data.ratings import Ratings
 from latentia.errors import Argument, DataError, RowError
 from latentia.io.delimited import MAX_LINE, SPACES, LineError, blocks_of_lines
@@ -34,17 +37,19 @@ def read_ratings(
     time: Choice = None,
     sep: str | None = None,
     encoding: str | None = None,
+    missing: float | None = None,
     duplicates: str = "latest",
 ) -> Ratings:
-    """Read delimited text, compressed or not, or Parquet.
+    """Read ratings from delimited text, JSON lines, Parquet, a workbook or MatrixMarket.
 
     Args:
-        path: The file.
+        path: The file, which may be compressed, or a folder of Parquet files.
         user, item, rating, time: A column's name, or its position from 0. By default the usual
             names are matched, and a file without a header is taken in this order.
             `time=False` ignores the times.
         sep: The separator, found by default. " " is any run of spaces and tabs.
         encoding: Of the text, by default UTF-8.
+        missing: A number that stands for no rating, such as -1.
         duplicates: "latest", "mean" or "error", as for `Ratings`.
 
     Returns:
@@ -54,8 +59,46 @@ def read_ratings(
         DataError: The file is missing, or cannot be read for sure. A faulty line is named.
     """
     one_of("duplicates", duplicates, "latest", "mean", "error")
-    with _reading(path, sep, encoding, user=user, item=item, rating=rating, time=time) as rows:
+    choices = {"user": user, "item": item, "rating": rating, "time": time}
+    with _reading(path, choices, sep, encoding, missing) as rows:
         return Ratings(*rows, duplicates=duplicates)
+
+
+@within_memory
+def read_interactions(
+    path: Path,
+    *,
+    user: Choice = None,
+    item: Choice = None,
+    weight: Choice = None,
+    time: Choice = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    missing: float | None = None,
+    duplicates: str = "sum",
+) -> Interactions:
+    """Read clicks, plays or purchases from any kind of file that `read_ratings` takes.
+
+    Args:
+        path: The file, which may be compressed, or a folder of Parquet files.
+        user, item, weight, time: A column's name, or its position from 0. By default the usual
+            names are matched, and a file without a header is taken in this order. Weights and
+            times are optional, and `weight=False` and `time=False` ignore them.
+        sep: The separator, found by default. " " is any run of spaces and tabs.
+        encoding: Of the text, by default UTF-8.
+        missing: A number that stands for no weight. Such rows are skipped.
+        duplicates: "sum", "latest", "mean" or "error", as for `Interactions`.
+
+    Returns:
+        The interactions, with one row for each pair.
+
+    Raises:
+        DataError: The file is missing, or cannot be read for sure. A faulty line is named.
+    """
+    one_of("duplicates", duplicates, *RULES)
+    choices = {"user": user, "item": item, "weight": weight, "time": time}
+    with _reading(path, choices, sep, encoding, missing) as rows:
+        return Interactions(*rows, duplicates=duplicates)
 
 
 @within_memory
@@ -68,7 +111,7 @@ def read_pairs(
     encoding: str | None = None,
 ) -> tuple[Array, Array]:
     """The user and the item of every row of a file, which need not have ratings."""
-    with _reading(path, sep, encoding, user=user, item=item, **NO_VALUES) as rows:
+    with _reading(path, {"user": user, "item": item} | NO_VALUES, sep, encoding) as rows:
         (users, by_user), (items, by_item) = encode(rows.users, "user"), encode(rows.items, "item")
         return users.labels[by_user], items.labels[by_item]
 
@@ -90,7 +133,8 @@ def naming_errors(name: str, first_row: int = 0, form: str = "") -> Iterator[Non
         raise DataError(f"{name}, ", *located.parts) from None
     except DataError as error:
         joint = ", " if isinstance(error, LineError) else ": "
-        raise DataError(name + joint, *error.parts) from None
+        kept = isinstance(error, NoRatingsError)
+        raise (type(error) if kept else DataError)(name + joint, *error.parts) from None
     except FileNotFoundError:
         raise MissingFileError(f"there is no file {name}") from None
     except MemoryError:
@@ -100,24 +144,49 @@ def naming_errors(name: str, first_row: int = 0, form: str = "") -> Iterator[Non
 
 
 @contextlib.contextmanager
-def _reading(path: Path, sep: str | None, encoding: str | None, **given: Choice) -> Iterator[Rows]:
+def _reading(
+    path: Path,
+    choices: Choices,
+    sep: str | None,
+    encoding: str | None,
+    missing: float | None = None,
+) -> Iterator[Rows]:
     """The chosen columns of a file. Errors, also in their use, come out naming the file."""
     if not isinstance(path, str | os.PathLike) or "\0" in (name := os.fsdecode(path)):
         raise DataError(Argument("path"), f" must name a file, not {path!r:.80}")
-    sep = _separator(sep)
-    with naming_errors(name), open(os.path.expanduser(name), "rb") as file:
+    sep, role, place = _separator(sep), value_role(choices), os.path.expanduser(name)
+    if os.path.isdir(place):
+        with _folder(place, choices) as rows:
+            yield rows.with_gaps(missing, role)
+        return
+    with naming_errors(name), open(place, "rb") as file:
         if file.peek(5)[:5] == b"PAR1\x15" or name.lower().endswith(".parquet"):
             from latentia.io.parquet import parquet_rows
 
-            yield parquet_rows(file, given)
+            yield parquet_rows(file, choices).with_gaps(missing, role)
             return
+        from latentia.io import formats
         from latentia.io.text_table import TextTable
 
         try:
-            table = TextTable(blocks_of_lines(_utf8(_unpacked(file, name), encoding)), sep, given)
-            yield table.read()
-        except RowError as error:
-            raise LineError(table.line(error.row), *error.problem) from None
+            if name.lower().endswith((".xlsx", ".xlsm", ".xls", ".ods")):
+                chunks, sep = _utf8(formats.sheet_as_text(file), None), ","
+            else:
+                chunks = _utf8(_unpacked(file, name), encoding)
+            head = next(chunks, b"").removeprefix("\ufeff".encode())
+            texts = blocks_of_lines(chain([head], chunks))
+            if head.startswith(b"%%MatrixMarket"):
+                yield formats.matrix_market_rows(texts, choices, missing)
+            elif re.match(rb"\s*\[\s*[{[]", head):
+                raise DataError("it is one JSON array: save it as JSON lines, an object to a line")
+            elif re.match(rb'\s*{\s*"', head):
+                yield formats.json_rows(texts, choices).with_gaps(missing, role)
+            else:
+                table = TextTable(texts, sep, choices)
+                try:
+                    yield table.read().with_gaps(missing, role)
+                except RowError as error:
+                    raise LineError(table.line(error.row), *error.problem) from None
         except UnicodeError as error:
             start = getattr(error, "start", 0)
             near = getattr(error, "object", b"")[max(start - 20, 0) : start + 20]
@@ -126,6 +195,33 @@ def _reading(path: Path, sep: str | None, encoding: str | None, **given: Choice)
             )
             examples = ", such as 'cp1252' or 'utf-16'"
             raise DataError(problem, Argument("encoding="), examples) from None
+
+
+@contextlib.contextmanager
+def _folder(name: str, choices: Choices) -> Iterator[Rows]:
+    """The rows of a folder of Parquet files. An error in their use names the row's own file."""
+    import pyarrow.parquet as pq
+
+    from latentia.io.formats import stacked
+    from latentia.io.parquet import list_fragments, parquet_rows
+
+    parts = {}
+    with naming_errors(name):
+        fragments = list_fragments(name)
+    for fragment in fragments:
+        with naming_errors(fragment.path, form=" as Parquet"):
+            if pq.read_metadata(fragment.path).num_rows:
+                parts[os.path.relpath(fragment.path, name)] = parquet_rows(fragment, choices)
+    with naming_errors(name):
+        if not parts:
+            raise DataError("this folder has no Parquet file with any rows")
+        try:
+            yield stacked(list(parts.values()))
+        except RowError as error:
+            row, paths = error.row, iter(parts)
+            while row >= (length := len(parts[path := next(paths)].users)):
+                row -= length
+            raise DataError(f"{path}, ", *RowError(row, *error.problem).parts) from None
 
 
 def _separator(sep: str | None) -> str | None:
@@ -147,15 +243,13 @@ def _unpacked(file: IO[bytes], name: str) -> IO[bytes]:
         file = importlib.import_module(module).open(file)
     if codec := {"zst": "zstd", "lz4": "lz4"}.get(suffix):
         file = pa.CompressedInputStream(file, codec)
-    if suffix in ("xls", "xlsx", "ods", "json", "jsonl"):
-        raise DataError("only delimited text and Parquet are read: save it as CSV")
     if suffix != "zip":
         return file
     try:
         archive = zipfile.ZipFile(file)
         members = [m for m in archive.namelist() if m[-1:] != "/" and not m.startswith("__MACOSX")]
         if len(members) != 1:
-            raise DataError(f"it holds {len(members)} files: unpack the one with the ratings")
+            raise DataError(f"it holds {len(members)} files: unpack the one with the data")
         return archive.open(members[0])
     except RuntimeError as error:  # A password, or a rare method of compression.
         raise DataError(str(error)) from error

@@ -5,9 +5,18 @@ from collections import Counter
 from itertools import islice
 from typing import Any, NamedTuple
 
-from latentia.data.columns import Choices, Columns, counts_rows, is_number, matches, pick_columns
+from latentia.data.column_names import is_name_of, matches
+from latentia.data.columns import (
+    Choices,
+    Columns,
+    NoRatingsError,
+    counts_rows,
+    is_number,
+    pick_columns,
+    value_role,
+)
 from latentia.data.values import GAP
-from latentia.errors import Argument, DataError
+from latentia.errors import Argument, DataError, warn
 from latentia.io.delimited import SPACES, Dialect, LineError, unclosed_quote
 
 # The later a separator stands, the likelier it is to occur inside a value.
@@ -61,7 +70,7 @@ class _Reading:
         for n, row in enumerate(self.rows):
             named = {
                 found[0]
-                for role in ("user", "item", "rating")
+                for role in ("user", "item", value_role(choices))
                 if (found := matches(row.cells, role, choices.get(role)))
             }
             if len(named) < 3 and row.has_rating and len(row.cells) == self.width:
@@ -86,7 +95,13 @@ def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
     """The layout of a file that starts with these whole lines."""
     head = b"".join(text.splitlines(True)[: 5 * _SAMPLE_LINES])
     if not (shown := head.decode().strip()):
-        raise DataError("there are no ratings: it is empty")
+        raise DataError("there are no ratings or interactions: it is empty")
+    if re.match(r"\d+:[\r\n]+\d", shown):
+        raise DataError(
+            f"it has the layout of the Netflix Prize, where a line such as {shown.split()[0]!r} "
+            "names the film of the rows below: put that id in front of each row, under the header "
+            "movie,user,rating,date"
+        )
     tried = [sep] if sep else [s for s in _SEPARATORS if s in shown or s == SPACES]
     readings = [_Reading(head, separator, choices) for separator in tried]
     most = max(reading.agreeing for reading in readings)
@@ -100,7 +115,7 @@ def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
     rows, width, at = reading.rows, reading.width, reading.header
     if at is None:
         rows = _without_titles(rows, width)
-        at = 0 if _is_header(rows, width, choices.get("rating") is not False) else None
+        at = 0 if _is_header(rows, width, reading.dialect, choices) else None
     if at is None:
         body, names = rows, list[Any](range(width))
     else:
@@ -108,15 +123,15 @@ def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
         names = _aligned(rows[at].cells, body, width, reading.dialect)
         width = len(names)
     if not body:
-        raise DataError("there are no ratings: it has only a header")
+        raise DataError("there are no ratings or interactions: it has only a header")
     whole = [row.cells for row in body if len(row.cells) == width]
-    if all(re.fullmatch(r"\d*", str(name)) for name in names) and names[0] == "":
+    if names == ["", *map(str, range(width - 1))]:
         names = [0, *range(1, width)]  # pandas' index, before its numbered columns.
         whole = [["", *cells[1:]] for cells in whole]
     try:
         columns = pick_columns(names, list(zip(*whole, strict=True)), **choices)
     except DataError as error:
-        if at is None:
+        if at is None or isinstance(error, NoRatingsError):
             raise
         raise LineError(rows[at].line, "taking this line for the header, ", *error.parts) from None
     return Layout(reading.dialect, body[0].line, width, columns)
@@ -134,24 +149,52 @@ def _without_titles(rows: list[_Row], width: int) -> list[_Row]:
     return rows
 
 
-def _is_header(rows: list[_Row], width: int, rated: bool) -> bool:
+def _is_header(rows: list[_Row], width: int, dialect: Dialect, choices: Choices) -> bool:
     """A first row without the usual names is a header if it is unlike the rows under it."""
-    first = rows[0]
+    first, pairs = rows[0], choices.get("rating") is False
     below = list(zip(*(row.cells for row in rows[1:] if len(row.cells) == width), strict=True))
+    worded = not any(map(is_number, first.cells))
     if not below:
-        return rated and len(first.filled) > 2 and not any(map(is_number, first.cells))
+        return worded and len(first.filled) > 2 and choices.get("rating", False) is not False
     if first.filled == [str(n) for n in range(len(first.filled))]:
-        # pandas numbers columns that have no names, but 0,1,2 is also a fine rating.
         unlike = any(not any(c.isdigit() and len(c) < 9 for c in column) for column in below)
-        return unlike or bool(below[0][0] and not first.cells[0])
+        if unlike or (below[0][0] and not first.cells[0]):
+            return True
+        return not pairs and _numbers_columns(first, rows[1], dialect)
+    corner, *labels = first.cells
+    if worded and any(is_name_of(x, "user") or x in choices.values() for x in first.cells):
+        return True
+    # The header of a wide table is a corner, and then the ids of the items.
+    wide = len(labels) > 1 and len(set(labels)) == len(labels) and all(map(str.isdigit, labels))
+    if wide and all(below[0]) and (not corner or is_name_of(corner, "user", "item")):
+        return corner not in below[0]
     words_over_numbers = [
         not (is_number(name) or re.fullmatch(GAP, name, re.IGNORECASE))
         and 2 * sum(map(is_number, column)) > sum(map(bool, column))
         for name, column in zip(first.cells, below, strict=False)
     ]
-    if any(map(is_number, first.cells)):
+    if not worded:
         return all(words_over_numbers[:2]) and len(below[0]) > 4  # As "Ratings of 2024" is.
     return any(words_over_numbers)
+
+
+def _numbers_columns(first: _Row, second: _Row, dialect: Dialect) -> bool:
+    """Whether 0,1,2 above small integers is what pandas writes for columns without names.
+
+    As a row, it all but always starts a sorted file, whose next row is then that user's too.
+    """
+    shown = repr(dialect.sep.join(first.cells))
+    user, item, *_ = *second.filled, ""
+    if user != "0" or not item.isdigit() or int(item) <= 1:
+        warn(f"skipped the line {shown}, as the header that pandas gives to columns without names")
+        return True
+    if dialect.sep in (SPACES, "::"):
+        return False
+    raise LineError(
+        first.line,
+        f"{shown} may be a row, or the header that pandas gives to columns without names: remove "
+        "it if it is a header, or else put a line with the names of the columns above it",
+    )
 
 
 def _aligned(names: list[str], body: list[_Row], width: int, dialect: Dialect) -> list[Any]:

@@ -4,6 +4,7 @@ from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
@@ -35,11 +36,12 @@ class TextTable:
     """A delimited file, given as blocks of whole lines."""
 
     def __init__(self, texts: Iterator[bytes], sep: str | None, choices: Choices) -> None:
-        head = next(texts, b"").removeprefix("\ufeff".encode())
+        head = next(texts, b"")
         head += next(texts, b"") if len(head) < MAX_LINE // 2 else b""  # The next line is long.
         check_text(head)
         self._layout = detect(head, sep, choices)
         self._texts = chain([b"".join(head.splitlines(True)[self._layout.skip :])], texts)
+        self._ids_may_be_absent = "weight" in choices
         self._lines: list[tuple[int, Sequence[int]]] = []
 
     def line(self, row: int) -> int:
@@ -52,7 +54,8 @@ class TextTable:
         try:
             users, items, *rest = zip(*self._parse_all(pool, 2 * threads), strict=True)
             swap = self._layout.dialect.stand_in, self._layout.dialect.sep
-            ids = pool.map(joined_ids, (users, items), ("user", "item"), (swap, swap))
+            join = partial(joined_ids, swap=swap, gaps=self._ids_may_be_absent)
+            ids = pool.map(join, (users, items), ("user", "item"))
             return Rows.of(self._layout.columns, [*ids, *map(pa.chunked_array, rest)])
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a job.
@@ -121,7 +124,7 @@ class TextTable:
                 remedy = (
                     "mend the row, or give ",
                     Argument("sep="),
-                    f" if it is not {dialect.sep!r}",
+                    f" if the separator is not {dialect.sep!r}",
                 )
                 raise LineError(line, f"{found} where the table has {width}: ", *remedy)
         return lines, following

@@ -1,0 +1,207 @@
+"""What ratings and interactions share: rows of a user, an item, a value and maybe a time."""
+
+import copy
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.limits import MAX_RATINGS
+from latentia.data.frames import Rows
+from latentia.data.ids import Ids, encode
+from latentia.data.sequences import Values, aligned_columns
+from latentia.data.sparse import Sparse, count
+from latentia.data.table import Table
+from latentia.data.times import Times
+from latentia.data.values import rating_values
+from latentia.errors import Argument, DataError, RowError
+from latentia.kernels.arrays import Array, Codes, Doubles, read_only
+
+
+class Side(NamedTuple):
+    """The user column or the item column."""
+
+    ids: Ids
+    codes: Codes
+
+    def take(self, rows: Array) -> "Side":
+        """Some rows, without the ids that none of them has."""
+        codes = self.codes[rows]
+        used = count(codes, len(self.ids)) > 0
+        if used.all():
+            return Side(self.ids, codes)
+        renumbered = (np.cumsum(used) - 1).astype(np.uint32)
+        return Side(Ids(self.ids.labels[used], self.ids.kind), renumbered[codes])
+
+
+class Feedback(Table):
+    """The base of `Ratings` and `Interactions`. Never changed once made.
+
+    `to_arrow()`, `to_pandas()` and `to_polars()` give the columns `user`, `item`, `rating` or
+    `weight`, and `time` if there are times.
+    """
+
+    role: ClassVar[str]
+    """What a value is: "rating" or "weight"."""
+    user_side: Side
+    item_side: Side
+    _values: Doubles
+    _times: Times | None
+
+    @classmethod
+    def from_sides(cls, users: Side, items: Side, values: Doubles, times: Times | None) -> Self:
+        """From rows that are encoded already and repeat no pair. Nothing is checked."""
+        made = object.__new__(cls)
+        made.user_side, made.item_side, made._values, made._times = users, items, values, times
+        return made
+
+    def _checked(
+        self, users: Values, items: Values, values: Values | None, times: Values | Times | None
+    ) -> Rows:
+        """The arguments as columns of one length, with the values as numbers, by default ones."""
+        given = {"users": users, "items": items, f"{self.role}s": values, "times": times}
+        who, what, numbers, when = aligned_columns(given, Times)
+        if len(who) > MAX_RATINGS:
+            raise DataError(f"{len(who):,} rows are more than the limit of {MAX_RATINGS:,}")
+        numbers = np.ones(len(who)) if numbers is None else rating_values(numbers, role=self.role)
+        return Rows(who, what, numbers, when if isinstance(when, Times | None) else Times(when))
+
+    def _encode(self, rows: Rows, keep: Array) -> None:
+        """Hold the rows that `keep` selects."""
+        some = None if keep.all() else keep
+        self.user_side = Side(*encode(rows.users, "user", some))
+        self.item_side = Side(*encode(rows.items, "item", some))
+        self._values, self._times = rows.values, rows.times
+        if some is not None:
+            self._values = rows.values[keep]
+            self._times = None if rows.times is None else rows.times.take(np.flatnonzero(keep))
+
+    def _pairs(self, rows: Array | slice) -> Array:
+        """A number for each row's pair."""
+        users, items = self.user_side.codes[rows], self.item_side.codes[rows]
+        return users.astype(np.int64) * self.n_items + items
+
+    def _without_repeats(self, rule: str, kept: Array | None = None) -> Self:
+        """With only the latest row of each pair, whose value `rule` decides.
+
+        `kept` marks these rows among the caller's, for the row number in an error.
+        """
+        users, items = self.user_side.codes, self.item_side.codes
+        # Row numbers travel through the sort as the bits of the values.
+        numbers = np.arange(len(self), dtype=np.uint32).view(np.float32)
+        by_user = Sparse.group(users, items, numbers, self.n_users, kernels.all_threads())
+        rows = by_user.values.view(np.uint32)[by_user.repeated(self.n_items)]
+        if not len(rows):
+            return self
+        rows = rows[np.argsort(self._pairs(rows), kind="stable")]
+        last = np.append(np.diff(self._pairs(rows)) != 0, True)
+        if rule == "error":
+            row = rows[1:][~last[:-1]].min(keepdims=True)
+            user, item = self.users[row].tolist()[0], self.items[row].tolist()[0]
+            verb = "rated" if self.role == "rating" else "has"
+            raise RowError(
+                int((row if kept is None else np.flatnonzero(kept)[row])[0]),
+                f"user {user!r} {verb} item {item!r} more than once: pass ",
+                *(Argument("duplicates='latest'"), " or ", Argument("duplicates='mean'")),
+                " to merge repeated pairs",
+            )
+        group = np.cumsum(last) - last
+        if self._times is not None:
+            rows = rows[self._time_order(self._times.take(rows), group, rows, rule)]
+        whole = copy.copy(self)
+        if rule != "latest":
+            totals = np.bincount(group, self._values[rows])
+            whole._values = self._values.copy()
+            whole._values[rows[last]] = totals if rule == "sum" else totals / np.bincount(group)
+        keep = np.ones(len(self), np.bool_)
+        keep[rows[~last]] = False
+        return whole.take(np.flatnonzero(keep))
+
+    def _time_order(self, times: Times, group: Array, rows: Array, rule: str) -> Array:
+        """How to sort each group of repeated rows by time, and then by row."""
+        try:
+            return np.lexsort((times.values(), group))
+        except DataError:
+            # Only the choice among different values cannot do without its times.
+            differs = (np.diff(group) == 0) & (np.diff(self._values[rows]) != 0)
+            if rule == "latest" and differs.any():
+                times.take(np.flatnonzero(np.isin(group, group[1:][differs]))).values()
+            return np.lexsort((times.sortable()[0], group))
+
+    def take(self, rows: Array) -> Self:
+        """The rows with the given distinct numbers."""
+        part = copy.copy(self)
+        part.user_side, part.item_side = self.user_side.take(rows), self.item_side.take(rows)
+        part._values = self._values[rows]
+        part._times = None if self._times is None else self._times.take(rows)
+        return part
+
+    def unmerged(self) -> Self:
+        """The rows before repeated pairs were added up. Ratings never are, and give themselves."""
+        return self
+
+    def merged(self) -> Self:
+        """With one row for each pair. Only what `unmerged` gave can have more."""
+        return self
+
+    def by_user(self, threads: int) -> Sparse:
+        """The codes of each user's items, with their values."""
+        users, items = self.user_side.codes, self.item_side.codes
+        return Sparse.group(users, items, self._values, self.n_users, threads)
+
+    def sortable_times(self) -> tuple[Doubles, bool] | None:
+        """Each row's time as a float, and whether the times are dates; None without times.
+
+        Dates are Unix seconds. A time that is missing, unreadable or in doubt is minus infinity,
+        and never an error.
+        """
+        return None if self._times is None else self._times.sortable()
+
+    def columns(self) -> dict[str, Array]:
+        columns = {"user": self.users, "item": self.items, self.role: self.values}
+        if self._times is None or self._times.column.doubt:
+            return columns
+        return columns | {"time": self._times.exported()}
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self):,} by {self.n_users:,} users of {self.n_items:,} items"
+        return f"<{type(self).__name__}: {sizes}>"
+
+    @property
+    def n_users(self) -> int:
+        """The number of distinct users."""
+        return len(self.user_side.ids)
+
+    @property
+    def n_items(self) -> int:
+        """The number of distinct items."""
+        return len(self.item_side.ids)
+
+    @property
+    def users(self) -> Array:
+        """The user id of each row."""
+        return self.user_side.ids.labels[self.user_side.codes]
+
+    @property
+    def items(self) -> Array:
+        """The item id of each row."""
+        return self.item_side.ids.labels[self.item_side.codes]
+
+    @property
+    def values(self) -> Doubles:
+        """The rating or the weight of each row."""
+        if self._values.flags.writeable:
+            self._values = read_only(self._values)
+        return self._values
+
+    @property
+    def times(self) -> Array | None:
+        """The time of each row, as numbers or `datetime64`, or None without times.
+
+        Raises:
+            DataError: A time is missing, unreadable or ambiguous.
+        """
+        return None if self._times is None else read_only(self._times.values())
