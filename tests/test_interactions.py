@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -151,6 +152,8 @@ def test_what_a_list_model_takes():
         with pytest.raises(DataError, match="Recommender, ImplicitMF or EASE"):
             as_ratings(data)
     assert type(as_feedback(pairs | {"stars": [1, 2]})) is Ratings
+    assert rows(as_feedback(pa.table(pairs).to_reader())) == PLAIN
+    assert as_pairs(pa.table(pairs | {"note": [1, 2]}).to_reader())[0].tolist() == [7, 4]
     assert type(as_feedback(sparse.eye_array(2))) is Interactions
 
 

@@ -52,7 +52,8 @@ def test_text_labels():
 
 def test_a_frame_without_labels_has_positions():
     expected = {(0, 0): 5, (0, 1): 1, (1, 0): 3, (1, 1): 2}
-    assert cells(Ratings.from_matrix(pd.DataFrame([[5, 1], [3, 2]]))) == expected
+    for make in pd.DataFrame, pl.DataFrame:
+        assert cells(Ratings.from_matrix(make(np.array([[5, 1], [3, 2]])))) == expected
 
 
 @pytest.mark.parametrize(

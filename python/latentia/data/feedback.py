@@ -50,7 +50,16 @@ class Feedback(Table):
 
     @classmethod
     def from_sides(cls, users: Side, items: Side, values: Doubles, times: Times | None) -> Self:
-        """From rows that are encoded already and repeat no pair. Nothing is checked."""
+        """From rows that are encoded already and repeat no pair. Nothing is checked.
+
+        Args:
+            users, items: The distinct ids, and each row's code among them.
+            values: The rating or the weight of each row.
+            times: The time of each row, if there are times.
+
+        Returns:
+            Data that shares these arrays.
+        """
         made = object.__new__(cls)
         made.user_side, made.item_side, made._values, made._times = users, items, values, times
         return made
@@ -129,7 +138,14 @@ class Feedback(Table):
             return np.lexsort((times.sortable()[0], group))
 
     def take(self, rows: Array) -> Self:
-        """The rows with the given distinct numbers."""
+        """Some of the rows.
+
+        Args:
+            rows: Their distinct numbers, from 0.
+
+        Returns:
+            Those rows in that order, without the ids that none of them has.
+        """
         part = copy.copy(self)
         part.user_side, part.item_side = self.user_side.take(rows), self.item_side.take(rows)
         part._values = self._values[rows]
@@ -137,23 +153,39 @@ class Feedback(Table):
         return part
 
     def unmerged(self) -> Self:
-        """The rows before repeated pairs were added up. Ratings never are, and give themselves."""
+        """The rows before repeated pairs were added up, so that a split by time can cut first.
+
+        Returns:
+            Rows that may repeat a pair. Ratings are never added up, and give themselves.
+        """
         return self
 
     def merged(self) -> Self:
-        """With one row for each pair. Only what `unmerged` gave can have more."""
+        """Undo `unmerged`, also for a part of what it gave.
+
+        Returns:
+            One row for each pair.
+        """
         return self
 
     def by_user(self, threads: int) -> Sparse:
-        """The codes of each user's items, with their values."""
+        """The rows grouped by user.
+
+        Args:
+            threads: How many to use.
+
+        Returns:
+            The codes of each user's items, with their values.
+        """
         users, items = self.user_side.codes, self.item_side.codes
         return Sparse.group(users, items, self._values, self.n_users, threads)
 
     def sortable_times(self) -> tuple[Doubles, bool] | None:
-        """Each row's time as a float, and whether the times are dates; None without times.
+        """The times as numbers to sort by. A faulty time is never an error here.
 
-        Dates are Unix seconds. A time that is missing, unreadable or in doubt is minus infinity,
-        and never an error.
+        Returns:
+            None without times. Else a float for each row, and whether the times are dates. Dates
+            are Unix seconds, and a time that is missing, unreadable or in doubt is minus infinity.
         """
         return None if self._times is None else self._times.sortable()
 

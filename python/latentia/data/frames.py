@@ -62,8 +62,27 @@ def is_frame(value: object) -> bool:
     )
 
 
+def in_memory(frame: Any) -> Any:
+    """A frame that can be looked at twice: an Arrow stream, which cannot, becomes a table."""
+    held = is_pandas(frame) or is_instance(frame, "polars", "DataFrame")
+    if held or (is_frame(frame) and isinstance(frame, np.ndarray | Mapping)):
+        return frame
+    if not is_frame(frame):
+        raise DataError(
+            f"expected a pandas, Polars or Arrow table, not a {type(frame).__name__} "
+            "(collect or compute a lazy one first)"
+        )
+    import pyarrow as pa
+
+    try:
+        return pa.table(frame)
+    except (pa.ArrowException, TypeError) as error:
+        raise DataError(f"this {type(frame).__name__} is not a table: {error}") from error
+
+
 def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
     """The names and the columns. None is converted, so one that is not needed cannot fail."""
+    frame = in_memory(frame)
     if is_pandas(frame):
         levels = [n for n in frame.index.names if n is not None and n not in frame.columns]
         columns = [frame.iloc[:, n] for n in range(frame.shape[1])]
@@ -72,21 +91,10 @@ def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
         ]
     if is_instance(frame, "polars", "DataFrame"):
         return frame.columns, frame.get_columns()
-    if not is_frame(frame):
-        raise DataError(
-            f"expected a pandas, Polars or Arrow table, not a {type(frame).__name__} "
-            "(collect or compute a lazy one first)"
-        )
     if isinstance(frame, np.ndarray | Mapping):
         names = list(frame if isinstance(frame, Mapping) else frame.dtype.names or ())
         return names, [frame[name] for name in names]
-    import pyarrow as pa
-
-    try:
-        table = pa.table(frame)
-    except (pa.ArrowException, TypeError) as error:
-        raise DataError(f"this {type(frame).__name__} is not a table: {error}") from error
-    return table.column_names, table.columns
+    return frame.column_names, frame.columns
 
 
 def sample_of(columns: Callable[[], Sequence[Any]], names: Sequence[Any]) -> Sample:

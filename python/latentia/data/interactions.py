@@ -142,7 +142,6 @@ class Interactions(Feedback):
         return bool((self._values != 1).any())
 
     def unmerged(self) -> Self:
-        """The rows of these pairs as they came, so that a split by time can cut before merging."""
         if (source := self._unmerged) is None:
             return self
         users = self.user_side.ids.translate(source.user_side.ids)[source.user_side.codes]

@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from latentia.data.column_names import is_name_of, plain
+from latentia.data.column_names import are_unnamed, is_name_of, plain
 from latentia.data.frames import named_columns
 from latentia.data.ids import canonical
 from latentia.data.sequences import as_column, is_pandas, listed
@@ -43,9 +43,10 @@ def split_pivot(frame: Any) -> Pivot:
             labels, row_name = data[names.index(index)], index
         indexed = row_name is not None
     positions = [n for n, name in enumerate(names) if row_name is None or name != row_name]
-    if not indexed and len(names) > 1:
+    if not indexed and names:
         # pandas has an index for labels, so a short column of distinct integers is no sign there.
         wary = not is_pandas(frame) or column_name is not None or len(labels) > 10
+        wary = wary and not are_unnamed(names)
         if (holds := _holds_labels(names, data, wary)) is None:
             labels = None
         elif holds:
@@ -53,6 +54,8 @@ def split_pivot(frame: Any) -> Pivot:
     column_labels = [names[n] for n in positions]
     if not is_pandas(frame) and all(re.fullmatch(r"0|-?[1-9]\d{0,99}", x) for x in column_labels):
         column_labels = list(map(int, column_labels))  # Such frames can only have text for names.
+    if not is_pandas(frame) and are_unnamed(names) and len(positions) == len(names):
+        column_labels = positions
     transposed = is_name_of(row_name, "item") or is_name_of(column_name, "user")
     return Pivot(labels, column_labels, positions, [data[n] for n in positions], transposed)
 
@@ -77,4 +80,4 @@ def _holds_labels(names: list[Any], data: list[Any], wary: bool) -> bool | None:
         return True
     if numbered[0] or len(set(ids)) < len(ids) or isinstance(first[0] if first else 0.0, float):
         return False
-    return all(numbered[1:]) or (None if wary else False)
+    return (len(names) > 1 and all(numbered[1:])) or (None if wary else False)

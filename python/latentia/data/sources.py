@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from latentia.data.column_names import matches
+from latentia.data.column_names import are_unnamed, matches
 from latentia.data.columns import LIST_MODELS, NO_VALUES, NoRatingsError
 from latentia.data.feedback import Feedback
-from latentia.data.frames import frame_rows, is_frame, named_columns, refuse_pivot
+from latentia.data.frames import frame_rows, in_memory, is_frame, named_columns, refuse_pivot
 from latentia.data.interactions import Interactions
 from latentia.data.matrices import is_sparse
 from latentia.data.ratings import Ratings
@@ -52,11 +53,13 @@ def as_feedback(data: Any, y: Values | None = None) -> Ratings | Interactions:
         return data.merged()
     if y is None and is_sparse(data):
         return Interactions.from_matrix(data)
-    try:
+    if y is not None or not is_frame(data):
         return as_ratings(data, y)
-    except NoRatingsError:
-        pass
-    return Interactions.from_frame(data)
+    names = named_columns(frame := in_memory(data))[0]
+    if matches(names, "rating") or are_unnamed(names):
+        with suppress(NoRatingsError):
+            return Ratings.from_frame(frame)
+    return Interactions.from_frame(frame)
 
 
 def as_targets(y: Any) -> Values:
@@ -80,7 +83,7 @@ def as_pairs(X: Any) -> tuple[Column, Column]:
         order = " in an order" if isinstance(X, Set) else ""
         raise DataError(Argument("X"), f" must be (user, item) pairs{order}, not {X!r:.80}")
     if is_frame(X):
-        users, items = _frame_pairs(X)
+        users, items = _frame_pairs(in_memory(X))
     elif isinstance(X, np.ndarray) and X.ndim == 2:
         if X.shape[1] != 2:
             problem = f" must have two columns, user and item, not the shape {X.shape}"

@@ -177,7 +177,7 @@ def _reading(
             texts = blocks_of_lines(chain([head], chunks))
             if head.startswith(b"%%MatrixMarket"):
                 yield formats.matrix_market_rows(texts, choices, missing)
-            elif re.match(rb"\s*\[\s*[{[]", head):
+            elif re.match(rb'\s*\[\s*({|\[\s*["\d])', head):
                 raise DataError("it is one JSON array: save it as JSON lines, an object to a line")
             elif re.match(rb'\s*{\s*"', head):
                 yield formats.json_rows(texts, choices).with_gaps(missing, role)
