@@ -10,7 +10,10 @@ T = [(1, 10, 5), (1, 11, 4), (1, 12, 1), (2, 10, 4), (2, 11, 5), (2, 13, 2)]
 T += [(3, 10, 1), (3, 12, 5), (3, 13, 4)]
 T_PAIRS = np.repeat([1, 2, 3], 4), np.tile([10, 11, 12, 13], 3)
 
-ALL = list(MODELS.values())
+EVERY = list(MODELS.values())
+LIST_MODELS = [kind for kind in EVERY if not kind.ranks_by_rating]
+ALL = [kind for kind in EVERY if kind.ranks_by_rating]
+"""The rating models."""
 WITH_FACTORS = [kind for kind in ALL if "factors" in kind().get_params()]
 BY_DESCENT = [kind for kind in ALL if "learning_rate" in kind().get_params()]
 WITH_VIEWS = [kind for kind in ALL if hasattr(kind, "user_factors_")]
@@ -28,7 +31,7 @@ def ratings(rows):
 
 def quick(kind, **settings):
     """With few epochs and factors, for tests that do not look at accuracy."""
-    few = {"epochs": 8, "factors": 5}
+    few = {"epochs": settings.pop("epochs", 8), "factors": 5}
     return kind(**{name: few[name] for name in few if name in kind().get_params()} | settings)
 
 

@@ -23,7 +23,7 @@ LEVELS = kernels.simd_levels()
 FACTORS = [1, 3, 8, 13, 21, 27, 37, 61, 67, 125]
 """Rows of each length that kernels unroll, and two that they do not (37 and 67)."""
 SUPPORT = factor_scorer.SUPPORT
-THIN = upkeep.THIN
+THIN = round(1 / upkeep.GROWTH)
 
 
 @contextmanager

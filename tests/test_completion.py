@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import latentia as lt
@@ -60,3 +61,12 @@ def test_small_positive_tables_get_positive_fillings():
     for seed in range(10):
         truth = np.outer(*np.random.default_rng(seed).integers(1, 6, (2, 10)))
         assert relative_error(lt.complete(hidden(truth, 0.7, seed), factors=1), truth) < 0.01
+
+
+def test_a_pivoted_frame_comes_back_with_its_labels():
+    truth = pd.DataFrame(
+        np.outer(np.arange(1.0, 7), np.arange(1, 7)), list("uvwxyz"), list("fedcba")
+    )
+    given = truth.copy()
+    given.loc["z", "a"] = np.nan
+    pd.testing.assert_frame_equal(lt.complete(given, factors=1), truth, rtol=0.01)

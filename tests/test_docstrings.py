@@ -4,7 +4,7 @@ import doctest
 import inspect
 import re
 import warnings
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pytest
@@ -45,7 +45,7 @@ def undescribed(call):
 def test_a_call_describes_its_arguments_and_its_result(call):
     signature = inspect.signature(call)
     assert not undescribed(call)
-    assert "Returns:" in call.__doc__ or signature.return_annotation is None
+    assert "Returns:" in call.__doc__ or signature.return_annotation in (None, NoReturn)
     annotations = [each.annotation for each in signature.parameters.values()]
     assert Any not in [*annotations, signature.return_annotation]
 

@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import latentia as lt
@@ -20,6 +20,8 @@ WIDE = (-1000, 1000)
 """A scale that clips nothing."""
 PENALTY, BIAS_PENALTY, DAMPING = (0.11, 0.23), (0.37, 0.05), (2, 1)
 PLAIN = {"epochs": 4, "learning_rate": 0.02, "init_scale": 0.3, "regularization": PENALTY}
+STOPPING = 1 / (4 * 0.02)
+"""The penalty that stands for stopping after these epochs at this rate."""
 BIASED = PLAIN | {"bias_regularization": BIAS_PENALTY}
 MODELS = {
     "regularized": (lt.RegularizedMF, PLAIN),
@@ -51,22 +53,22 @@ def swapped(m):
     return replace(m, b_user=m.b_item, b_item=m.b_user, p=m.q, q=m.p)
 
 
-def solve(name, m, rated, side=0):
+def solve(name, m, rated, side=0, fitted=None):
     """A row's bias and factors. For an item (side 1), `m` is swapped."""
     kind, chosen = MODELS[name]
     once = name in [("pmf", "by_user", "batch"), ("pmf", "batch")][side]
     charges, centre = 1 if once else len(rated), [0.0] * len(m.q[0])
     if kind in (lt.RegularizedMF, lt.PMF):
         # With no biases, a penalty around zero would lose what all rows have in common.
-        centre = np.mean(m.p, 0).tolist()
+        centre = np.mean(m.p if fitted is None else (fitted.p, fitted.q)[side], 0).tolist()
     if side == 0 and m.y[0]:
         for j, _ in rated:
             centre = add(centre, m.y[j], len(rated) ** -0.5)
     return ridge.fold_in(
         [m.q[j] for j, _ in rated],
         [r - m.mu - m.b_item[j] for j, r in rated],
-        charges * chosen["regularization"][side],
-        charges * BIAS_PENALTY[side] if "bias_regularization" in chosen else None,
+        charges * chosen["regularization"][side] + STOPPING,
+        charges * BIAS_PENALTY[side] + STOPPING if "bias_regularization" in chosen else None,
         centre,
     )
 
@@ -114,7 +116,9 @@ def test_update_solves_a_user_on_all_their_ratings(name, size, user, seed, level
     before = replay.parameters(model)
     with replay.simd_level(level):
         model.update(replay.as_ratings([(user, j, r) for j, r in new]))
-    rated = list(({j: r for u, j, r in dense if u == user} | dict(new)).items())
+    old = {j: r for u, j, r in dense if u == user}
+    assume(old | dict(new) != old)
+    rated = list((old | dict(new)).items())
     actual, after = model.predict(user, range(24), clip=False), replay.parameters(model)
     np.testing.assert_allclose(actual, predictions(name, model, before, rated, dense), atol=2e-4)
     assert (after.b_item, after.q, after.p[:3]) == (before.b_item, before.q, before.p[:3])
@@ -125,7 +129,7 @@ def test_update_solves_a_user_on_all_their_ratings(name, size, user, seed, level
 @given(st.sampled_from([3, 13]), st.integers(1, USERS), st.sampled_from([ITEMS, 5]), SEEDS)
 def test_update_solves_a_new_or_thin_item_and_then_its_raters(name, factors, count, item, seed):
     model, new = fit(name, factors), [(u, item, r) for u, r in history(count, seed, USERS)]
-    m = replay.parameters(model)
+    m, fitted = replay.parameters(model), replay.parameters(model)
     model.update(replay.as_ratings(new))
     ratings = [(*pair, r) for pair, r in {(u, i): r for u, i, r in RATINGS + new}.items()]
     if item == ITEMS:
@@ -133,15 +137,18 @@ def test_update_solves_a_new_or_thin_item_and_then_its_raters(name, factors, cou
         m.q.append([0.0] * factors if biased else np.mean(m.q, 0).tolist())
         m.b_item.append(0.0)
         m.y.append([0.0] * len(m.y[0]))
-    start = replace(m, p=list(m.p), q=list(m.q))
+    changed = [u for u, _, r in new if (u, item, r) not in RATINGS]
+    assume(changed)
 
-    def solve_raters():
-        for u, _, _ in new:
-            m.b_user[u], m.p[u] = solve(name, replace(m, p=start.p), by_user(ratings)[u])
+    def solve_item_and_raters():
+        m.b_item[item], m.q[item] = solve(name, swapped(m), by_item(ratings)[item], 1, fitted)
+        for u in changed:
+            m.b_user[u], m.p[u] = solve(name, m, by_user(ratings)[u], 0, fitted)
 
-    solve_raters()
-    m.b_item[item], m.q[item] = solve(name, swapped(m), by_item(ratings)[item], 1)
-    solve_raters()
+    # Every user is well known here. An item that is not takes two rounds.
+    before = len(by_item(RATINGS)[item]) if item < ITEMS else 0
+    for _ in range(2 if before < 0.75 * len(by_item(ratings)[item]) else 1):
+        solve_item_and_raters()
     pairs = [(u, i) for u in range(USERS) for i in (0, 1, item)]
     expected = [factorization.predict(m, u, i) for u, i in pairs]
     actual = model.predict(*zip(*pairs, strict=True), clip=False)

@@ -22,6 +22,7 @@ from latentia.io.files import read_interactions, read_ratings
 from latentia.kernels import VERSION as __version__
 from latentia.models import *  # noqa: F403
 from latentia.models.base import Model
+from latentia.models.choice import ListModel
 from latentia.models.completion import complete
 from latentia.models.loading import load
 from latentia.models.rating import RatingModel
@@ -36,6 +37,7 @@ __all__ = [
     "History",
     "Interactions",
     "LatentiaError",
+    "ListModel",
     "Model",
     "ModelFileError",
     "NotFittedError",

@@ -30,6 +30,9 @@ class ByCount:
     constant: float
     inverse: float
 
+    def __add__(self, other: "ByCount") -> "ByCount":
+        return ByCount(self.constant + other.constant, self.inverse + other.inverse)
+
     def __mul__(self, factor: float) -> "ByCount":
         return ByCount(self.constant * factor, self.inverse * factor)
 

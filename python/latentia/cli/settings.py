@@ -9,13 +9,12 @@ from typer import BadParameter, Option
 from latentia.cli.options import Threads
 from latentia.models import MODELS
 from latentia.models.fitted import Settings
-from latentia.models.rating import RatingModel
 from latentia.models.settings import checked_copy
 
 NAMES = ", ".join(MODELS)
 
 
-def _kind(name: str) -> type[RatingModel]:
+def _kind(name: str) -> type[Any]:
     for known, kind in MODELS.items():
         if known.lower() == name.lower():
             return kind
@@ -62,7 +61,7 @@ class SettingOptions:
             given[name.replace("-", "_")] = _value(text)
         return given
 
-    def models(self, names: list[str]) -> dict[str, RatingModel]:
+    def models(self, names: list[str]) -> dict[str, Any]:
         """Each takes the settings that it has. All are checked now, before any file is read."""
         models, given = {kind.__name__: kind() for kind in map(_kind, names)}, self._given()
         for name, value in given.items():

@@ -4,8 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from latentia.data.feedback import Feedback
+from latentia.data.levels import Levels, tally
 from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Doubles
+
+_MANY_STRAYS, _STRAY_SHARE = 10, 0.1
+"""If so many new ratings are stray, and so large a share, they are no typos: the scale differs."""
 
 
 class RatingScale(NamedTuple):
@@ -14,7 +19,8 @@ class RatingScale(NamedTuple):
     mean: float
     """Of the ratings that the model was fitted on."""
     is_given: bool
-    """A given scale refuses a rating outside it. A derived one widens."""
+    """A given scale refuses a rating outside it. A derived one widens, but not for a stray one."""
+    levels: Levels | None = None
 
     @classmethod
     def of(
@@ -33,19 +39,46 @@ class RatingScale(NamedTuple):
             )
         return cls(*given or (low, high), mean, given is not None)
 
-    def including(self, values: Doubles) -> "RatingScale":
-        """The scale once it has these new ratings."""
+    @classmethod
+    def fitted(
+        cls, ratings: Feedback, given: tuple[float, float] | None
+    ) -> tuple["RatingScale", Doubles]:
+        """The scale of training ratings, and their values with the stray ones corrected."""
+        values = ratings.values
+        low, high = float(values.min()), float(values.max())
+        levels = None if given else Levels.of(*tally(values, low, high))
+        if levels and (low, high) != levels[:2]:
+            values, low, high = _corrected(levels, ratings), levels.low, levels.high
+        return cls.of(low, high, float(values.mean()), given)._replace(levels=levels), values
+
+    def including(self, new: Feedback) -> tuple["RatingScale", Doubles]:
+        """The same for ratings that come after the fit."""
+        values = new.values
+        if self.low <= values.min() and values.max() <= self.high:
+            return self, values
+        strays = np.count_nonzero(self.levels.are_stray(values)) if self.levels else 0
+        are_many = strays >= max(_MANY_STRAYS, _STRAY_SHARE * len(values))
+        if self.levels and strays and not are_many:
+            values = _corrected(self.levels, new)
         low, high = min(self.low, float(values.min())), max(self.high, float(values.max()))
         scale = self.of(low, high, self.mean, (self.low, self.high) if self.is_given else None)
         reach = 100 * (max(self.high - self.low, abs(self.high)) or 1)
-        if low < self.low - reach or high > self.high + reach:
+        if are_many or low < self.low - reach or high > self.high + reach:
             raise DataError(
                 f"ratings from {values.min():g} to {values.max():g} are on another scale than the "
                 f"model's, {self.low:g} to {self.high:g}: check the column, or fit anew"
             )
-        return scale
+        return scale._replace(levels=self.levels), values
 
     def clip(self, scores: Doubles) -> Doubles:
         """In place."""
         np.minimum(np.maximum(scores, self.low, out=scores), self.high, out=scores)
         return scores
+
+
+def _corrected(levels: Levels, ratings: Feedback) -> Doubles:
+    strays = np.flatnonzero(levels.are_stray(ratings.values))
+    first = ratings.take(strays[:1])
+    whose = f" (user {first.users.tolist()[0]!r}, item {first.items.tolist()[0]!r})"
+    levels.point_out(len(strays), first.values[0], whose)
+    return levels.corrected(ratings.values)

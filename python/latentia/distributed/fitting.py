@@ -78,7 +78,8 @@ def fit(
         for remark in ratings.remarks:
             warn(remark)
         data = replace(ratings.summary, threads=thread_count(model))
-        scale = RatingScale.of(data.low, data.high, data.mean, checked.scale)
+        assert data.scale is not None
+        scale = RatingScale.of(data.scale.low, data.scale.high, data.mean, checked.scale)
         saved = read_checkpoint(checkpoint)
 
         def attempt(pace: float) -> Trained:

@@ -29,7 +29,7 @@ from latentia.errors import DataError, warn
 from latentia.io.atomic import replacing
 from latentia.io.files import Path
 from latentia.kernels.arrays import Array
-from latentia.models import arguments
+from latentia.models import arguments, filters
 from latentia.models.arguments import ManyIds, OneId
 from latentia.models.base import Model, require_model, state
 from latentia.models.fitted import Fitted
@@ -77,8 +77,8 @@ def recommend(
         name = type(model).__name__
         raise DataError(f"{name} predicts from the ratings: use its own recommend, on one machine")
     require_client(client)
-    request = arguments.request(
-        fitted, EMPTY.columns, n, candidates, exclude, min_ratings, "fallback"
+    request = filters.request(
+        fitted, EMPTY.columns, None, n, candidates, exclude, min_ratings, "fallback"
     )
     folder = _empty_folder(output)
     choices = {"user": user, "item": item, "rating": rating, "time": time}
@@ -132,7 +132,7 @@ def _write(
         seen=Sparse.group(who, what, values, size, threads()),
         candidates=None if request.candidates is None else aligned(request.candidates),
     )
-    lists = arguments.recommendations(fitted, request, ids, threads())
+    lists = arguments.recommendations(fitted, request, ids, True, threads())
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with replacing(path) as temporary:

@@ -15,6 +15,7 @@ from latentia.data import arrow
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
 from latentia.data.ratings import Ratings
+from latentia.data.scale import RatingScale
 from latentia.data.sequences import Factorized
 from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
@@ -184,6 +185,10 @@ def _summary(users: Ids, items: Ids, tallies: list[Future]) -> tuple[TrainingDat
     deviation = sqrt(fsum(squares + sizes * (totals / sizes - mean) ** 2) / size)
     extremes = float(lows.min()), float(highs.max())
     summary = TrainingData(
-        Histories(user_counts, item_counts), mean, deviation, *extremes, threads=1
+        Histories(user_counts, item_counts),
+        mean,
+        deviation,
+        RatingScale.of(*extremes, mean, None),
+        1,
     )
     return summary, digest.hexdigest()

@@ -70,7 +70,7 @@ class ClusterTrainer(GridTrainer):
         super().__init__(data, config)
         self.ratings, self.every = ratings, every
         self.totals: list[Totals] = []
-        self.kept = self.done = 0
+        self.kept = 0
         self.rounds: Rounds | None = None
 
     def prepare(self) -> None:

@@ -15,13 +15,14 @@ from latentia.errors import DataError
 from latentia.evaluation.splits import k_folds
 from latentia.kernels.arrays import Array
 from latentia.models.arguments import Source
+from latentia.models.base import Model
 from latentia.models.rating import RatingModel, errors_on, require_rating_model
 from latentia.models.settings import unfitted_copy
 from latentia.training.validation import Evaluation
 
 
 @within_memory
-def evaluate(model: RatingModel, test: Source) -> Evaluation:
+def evaluate(model: Model, test: Source) -> Evaluation:
     """Score every test rating, those of unknown users and items too.
 
     Args:

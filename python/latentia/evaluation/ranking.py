@@ -54,7 +54,9 @@ def evaluate_ranking(
     """
     fitted, test = state(require_model(model)), as_ratings(test)
     n, threads = whole_number("n", n, 1, MAX_LIST), thread_count(model)
-    threshold = fitted.scale.mean if threshold is None else real_number("threshold", threshold)
+    threshold = (
+        fitted.rating_scale.mean if threshold is None else real_number("threshold", threshold)
+    )
     held_out = HeldOut(test, fitted.users, fitted.items)
     relevant = np.flatnonzero(test.values >= threshold)
     if not len(relevant):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from latentia.data.levels import Levels, tally
 from latentia.data.sparse import starts_of
 from latentia.io.model_file import Description, Tensors
 from latentia.kernels.arrays import UNKNOWN
@@ -84,10 +85,15 @@ def migrate(old: Description, tensors: Tensors) -> Description:
         entries = {"columns": tensors["ratings.items"], "values": tensors["ratings.values"]}
         histories["by_user"] = _part("Sparse", starts=starts_of(counts["user_counts"]), **entries)
     (low, high), is_given = settings["scale"], old["given"]["scale"] is not None
+    levels = None
+    if "ratings.values" in tensors and not is_given:
+        levels = Levels.of(*tally(tensors["ratings.values"].astype(np.float64), low, high))
     return {
         **{key: {n: _setting(v) for n, v in old[key].items()} for key in ("given", "settings")},
         "model": model,
         "histories": histories,
         "scorer": scorer,
-        "scale": _part("RatingScale", low=low, high=high, mean=old["mean"], is_given=is_given),
+        "scale": _part(
+            "RatingScale", low=low, high=high, mean=old["mean"], is_given=is_given, levels=levels
+        ),
     }

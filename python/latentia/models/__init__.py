@@ -2,6 +2,7 @@
 
 from latentia.models.baseline import Baseline
 from latentia.models.bayesian import BayesianMF
+from latentia.models.choice import ListModel
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.knn import ItemKNN, UserKNN
 from latentia.models.koren import IntegratedModel, NeighborhoodModel, SVDpp
@@ -21,4 +22,4 @@ __all__ = [  # noqa: RUF022
     "IntegratedModel",
 ]
 
-MODELS: dict[str, type[RatingModel]] = {name: globals()[name] for name in __all__}
+MODELS: dict[str, type[RatingModel | ListModel]] = {name: globals()[name] for name in __all__}

@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,24 +12,34 @@ import numpy as np
 from latentia.checks.arguments import flag, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
+from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
-from latentia.data.sources import as_ratings
+from latentia.data.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError, NotFittedError
 from latentia.io import model_file
 from latentia.kernels.arrays import UNKNOWN, Array
-from latentia.models import arguments, upkeep
+from latentia.models import arguments, filters, upkeep
 from latentia.models.arguments import ManyIds, OneId, Source, Unknown
 from latentia.models.fitted import Fitted, Settings
-from latentia.models.settings import Configurable, given_settings, own_class, thread_count
+from latentia.models.newcomers import with_newcomer
+from latentia.models.settings import (
+    Configurable,
+    checked_copy,
+    given_settings,
+    own_class,
+    thread_count,
+)
+from latentia.models.turns import writers_turn
 from latentia.scoring.lists import empty_lists
 from latentia.scoring.results import Explanation, Recommendations, flatten
 from latentia.scoring.scorer import NEWCOMER
 from latentia.training.data import TrainingData
 from latentia.training.history import History
-from latentia.training.loop import Loop, Trained
+from latentia.training.loop import Callback, Loop, Trained
+from latentia.training.validation import HeldOut
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,11 +60,33 @@ class Model(Configurable, ABC):
 
     scores_from_histories: ClassVar[bool] = False
     """Whether scores are worked out from the training data, which a file must then hold."""
+    ranks_by_rating: ClassVar[bool] = False
+    """Whether the scores of its lists are predicted ratings."""
     _state = None  # type: Fitted | None
 
     @abstractmethod
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         """Resolve the settings, which have been checked, and make a scorer."""
+
+    def _fit(
+        self, data: Feedback, callback: Callback | None, validation: Ratings | None = None
+    ) -> Self:
+        with writers_turn(self):
+            checked, threads, validate = checked_copy(self), thread_count(self), None
+            training, ids = (
+                checked._training_data(data, threads),
+                (data.user_side.ids, data.item_side.ids),
+            )
+            if validation is not None and training.scale:
+                validate = partial(
+                    HeldOut(validation, *ids).measure, scale=training.scale, threads=threads
+                )
+            loop = Loop(type(self).__name__, checked.progress, callback, validate)
+            install(self, checked, ids, training.scale, checked._train(training, loop))
+        return self
+
+    def _training_data(self, data: Feedback, threads: int) -> TrainingData:
+        return TrainingData.of(data, threads)
 
     @within_memory
     def recommend(
@@ -61,8 +94,8 @@ class Model(Configurable, ABC):
         users: OneId | ManyIds,
         n: int = 10,
         *,
-        candidates: OneId | ManyIds | None = None,
-        exclude: OneId | ManyIds | None = None,
+        candidates: filters.Items = None,
+        exclude: filters.Items = None,
         min_ratings: int = 1,
         include_seen: bool = False,
         unknown: Unknown = "fallback",
@@ -72,9 +105,10 @@ class Model(Configurable, ABC):
         Args:
             users: One id, or a sequence of them.
             n: The length of a list. One with fewer eligible items is shorter.
-            candidates: The only items to consider.
-            exclude: Items to leave out of every list.
-            min_ratings: Leave out items with fewer ratings than this.
+            candidates: The only items to consider: the same for everyone, or each user's own, as
+                `{user: items}` or a table of (user, item) pairs. A user without any gets no list.
+            exclude: Items to leave out, in the same forms.
+            min_ratings: Leave out items with fewer ratings or interactions than this.
             include_seen: Whether a list may have items that are in its user's history.
             unknown: An unknown user gets the list of an average user; or "error".
 
@@ -87,45 +121,49 @@ class Model(Configurable, ABC):
         """
         fitted = state(self)
         codes, labels = arguments.labelled(fitted.users, users, unknown)
-        request = arguments.request(fitted, codes, n, candidates, exclude, min_ratings, unknown)
+        request = filters.request(
+            fitted, codes, labels, n, candidates, exclude, min_ratings, unknown
+        )
         if not flag("include_seen", include_seen) and (
             fitted.histories.by_user is not None or (codes != UNKNOWN).any()
         ):
             request = request._replace(seen=fitted.histories.require(*_LEAVING_OUT))
-        return arguments.recommendations(fitted, request, labels, thread_count(self))
+        return arguments.recommendations(
+            fitted, request, labels, self.ranks_by_rating, thread_count(self)
+        )
 
     @within_memory
     def recommend_for(
         self,
-        ratings: Mapping[Any, float],
+        ratings: Mapping[Any, float] | OneId | ManyIds,
         n: int = 10,
         *,
-        candidates: OneId | ManyIds | None = None,
-        exclude: OneId | ManyIds | None = None,
+        candidates: filters.Items = None,
+        exclude: filters.Items = None,
         min_ratings: int = 1,
     ) -> Recommendations:
         """The best items for someone new. The model is not changed.
 
         Args:
-            ratings: Their `{item: rating}`. Unknown items are left out, with a warning.
+            ratings: Their `{item: rating}`. A model of choices also takes a list of items, or
+                `{item: weight}` if it was fitted on interactions. Unknown items are left out.
             n, candidates, exclude, min_ratings: As for `recommend`.
 
         Returns:
             One list, whose `users` are None.
 
         Raises:
-            DataError: The model knows none of the items, or a filter cannot be used.
+            DataError: A rating model knows none of the items, or a filter cannot be used.
         """
         fitted, threads = state(self), thread_count(self)
-        if not hasattr(ratings, "items") or not len(ratings):
-            raise DataError("recommend_for takes a dict {item: rating} with at least one entry")
-        items, values = zip(*ratings.items(), strict=True)
-        request = arguments.request(
-            fitted, NEWCOMER, n, candidates, exclude, min_ratings, "fallback"
+        request = filters.request(fitted, NEWCOMER, None, n, candidates, exclude, min_ratings)
+        if alone := with_newcomer(fitted, ratings, self.ranks_by_rating, threads):
+            fitted, request = alone, request._replace(seen=alone.histories.by_user)
+        else:
+            request = request._replace(users=np.array([UNKNOWN], np.uint32))
+        return arguments.recommendations(
+            fitted, request, np.array([None]), self.ranks_by_rating, threads
         )
-        fitted = upkeep.with_newcomer(fitted, Ratings([0] * len(items), items, values), threads)
-        request = request._replace(seen=fitted.histories.by_user)
-        return arguments.recommendations(fitted, request, np.array([None]), threads)
 
     def similar_items(self, item: OneId | ManyIds, n: int = 10) -> Recommendations:
         """The items that are most like an item.
@@ -190,26 +228,32 @@ class Model(Configurable, ABC):
 
     @within_memory
     def update(self, ratings: Source) -> Self:
-        """Take in new ratings, users and items without a refit. A repeated pair replaces the old.
+        """Take in new rows, users and items without a refit.
 
-        The users in `ratings`, and their new or thinly rated items, are solved for again on all
-        their ratings. Other threads see the model as it was until the update is whole.
+        Of two ratings of one pair the later counts, and the weights of interactions add up. The
+        users whose histories change are solved for again, and so is an item whenever its history
+        has grown by a twentieth. Readers see the model as it was until the update is whole, and
+        other writers wait for their turn.
 
         Args:
-            ratings: Anything that `fit` takes.
+            ratings: Anything that `fit` takes, of the kind that the model was fitted on.
 
         Returns:
             The model itself.
 
         Raises:
-            DataError: The ratings cannot be used, or the model has no histories. It is unchanged.
+            DataError: The rows cannot be used, or the model has no histories. It is unchanged.
         """
-        new = as_ratings(ratings)
-        while True:
-            fitted = upkeep.updated(old := state(self), new, thread_count(self))
-            if self._state is old:  # Else another thread's update came first, and must not be lost.
-                self._state = fitted
-                return self
+        with writers_turn(self):
+            fitted = state(self)
+            new = as_feedback(ratings) if fitted.scale is None else as_ratings(ratings)
+            if fitted.scale is None and isinstance(new, Ratings):
+                raise DataError(
+                    "this model was fitted on interactions, and these are ratings: pass "
+                    "Interactions(users, items), or fit anew"
+                )
+            self._state = upkeep.updated(fitted, new, thread_count(self))
+        return self
 
     @within_memory
     def save(self, path: str | os.PathLike[str], with_ratings: bool = True) -> None:
@@ -234,7 +278,9 @@ class Model(Configurable, ABC):
     @property
     def settings_(self) -> Settings:
         """Every setting, as the fit resolved it."""
-        return state(self).settings | {"threads": thread_count(self), "progress": self.progress}
+        fitted, local = state(self), {"threads": thread_count(self), "progress": self.progress}
+        scale = {"scale": fitted.scale[:2]} if fitted.scale and "scale" in fitted.settings else {}
+        return fitted.settings | scale | local
 
     @property
     def history_(self) -> History:
@@ -272,10 +318,9 @@ def state(model: Model) -> Fitted:
 
 
 def install(
-    model: Model, checked: Model, ids: tuple[Ids, Ids], scale: RatingScale, trained: Trained
+    model: Model, checked: Model, ids: tuple[Ids, Ids], scale: RatingScale | None, trained: Trained
 ) -> None:
     """Make `model` fitted. `checked` is the copy of it whose settings the training had."""
     given = given_settings(checked)
     resolved = {name: getattr(trained.config, name, value) for name, value in given.items()}
-    resolved["scale"] = scale[:2]
     model._state = Fitted(*ids, trained.scorer, scale, trained.history, resolved, given)

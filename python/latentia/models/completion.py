@@ -1,43 +1,58 @@
 """Fills the gaps of a dense matrix."""
 
+from typing import TypedDict, TypeVar, Unpack, cast, overload
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from latentia.checks import settings
 from latentia.checks.memory import within_memory
-from latentia.data.matrices import dense_with_gaps
+from latentia.data.frames import ArrowStream, Frame
+from latentia.data.matrices import Matrix, dense_with_gaps, relabelled
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
-from latentia.kernels.arrays import Doubles
+from latentia.kernels.arrays import Array, Doubles
 from latentia.models.rating import RatingModel, require_rating_model
 from latentia.models.settings import unfitted_copy
 from latentia.training.alternation import Alternation
 
 _RANKS = 1, 2, 4, 7, 15, 31, 63
 _MOST_FACTORS = 1024
+F = TypeVar("F", bound=ArrowStream)
 
 
+class _Options(TypedDict, total=False):
+    factors: int | None
+    missing: float | None
+    model: RatingModel | None
+
+
+@overload
+def complete(matrix: Array, **options: Unpack[_Options]) -> Doubles: ...
+@overload
+def complete(matrix: F, **options: Unpack[_Options]) -> F: ...  # type: ignore[overload-overlap]
+@overload
+def complete(matrix: Matrix, **options: Unpack[_Options]) -> Doubles: ...
 @within_memory
 def complete(
-    matrix: ArrayLike,
+    matrix: Matrix | Frame,
     *,
     factors: int | None = None,
     missing: float | None = None,
     model: RatingModel | None = None,
-) -> Doubles:
+) -> Doubles | Frame:
     """A copy of the matrix with its gaps filled, unclipped, and its known cells untouched.
 
     By default it alternates ridge solves for the rows and the columns, and lowers the penalty for
     as long as some held-out cells improve. A row or column with no known cell is an average.
 
     Args:
-        matrix: A dense, masked or sparse matrix. NaN marks a gap.
+        matrix: A dense, masked or sparse matrix, or a pivoted frame. NaN marks a gap.
         factors: The rank. By default, the one up to 63 that suits the held-out cells best.
         missing: A value that marks a gap, besides NaN and a mask.
         model: A model to use instead. A copy of it is fitted.
 
     Returns:
-        A new array of the same shape.
+        A new array of the same shape or, for a frame, a frame with the same labels.
 
     Raises:
         DataError: The matrix has no known cell, or has zeros that may or may not be gaps.
@@ -58,4 +73,4 @@ def complete(
         solver = Alternation(rows, columns, known.values, result.shape)
         ranks = [factors] if factors else [k for k in _RANKS if k <= min(result.shape)]
         result[gaps] = solver.fill(ranks, *(index.astype(np.uint32) for index in np.nonzero(gaps)))
-    return result
+    return cast(Doubles | Frame, relabelled(matrix, result))

@@ -12,8 +12,9 @@ from latentia.data.histories import Histories
 from latentia.data.ids import Ids
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import count
+from latentia.errors import DataError
 from latentia.io.model_file import Description, Tensors
-from latentia.kernels.arrays import Array
+from latentia.kernels.arrays import Array, Counts
 from latentia.scoring.parts import describe, expect, expect_sparse, restore
 from latentia.scoring.scorer import Scorer
 from latentia.training.history import History
@@ -28,16 +29,28 @@ class Fitted:
     users: Ids
     items: Ids
     scorer: Scorer
-    scale: RatingScale
+    scale: RatingScale | None
+    """None if it was fitted on interactions."""
     history: History
     settings: Settings
     """As resolved. They are for showing: the scorer has all that it needs of them."""
     given: Settings
     """As they were given for the fit. `set_params` may have changed the model's since."""
+    unsolved: Counts | None = None
+    """For each item, how many rows updates have brought since it was last solved for."""
 
     @property
     def histories(self) -> Histories:
         return self.scorer.histories
+
+    @property
+    def rating_scale(self) -> RatingScale:
+        if self.scale is None:
+            raise DataError(
+                "this model was fitted on interactions, so it predicts no ratings: use recommend "
+                "and evaluate_ranking, or fit it, or BiasedMF, on ratings"
+            )
+        return self.scale
 
     def ids(self, side: int) -> Ids:
         return (self.users, self.items)[side]
@@ -55,7 +68,7 @@ class Fitted:
             )
         histories = self.histories if with_histories else Histories(*self.histories[:2])
         parts = {"histories": histories, "scorer": self.scorer, "scale": self.scale}
-        parts |= {"settings": self.settings, "given": self.given}
+        parts |= {"settings": self.settings, "given": self.given, "unsolved": self.unsolved}
         return {name: describe(part, name, tensors) for name, part in parts.items()}, tensors
 
     @classmethod
@@ -68,9 +81,14 @@ class Fitted:
             for name in ("scorer", "scale", "settings", "given")
         )
         scorer.check()
-        settings.scale("scale", scale[:2]), real_number("mean", scale.mean)
+        if scale is not None:
+            settings.scale("scale", scale[:2])
+            for number in scale.mean, *(scale.levels or ()):
+                real_number("a level", number or 0)
+        if (unsolved := restore(description.get("unsolved"), tensors)) is not None:
+            expect(unsolved, np.int64, len(items))
         history = History(*(tensors[f"history.{each.name}"].tolist() for each in fields(History)))
-        return cls(users, items, scorer, scale, history, dict(resolved), dict(given))
+        return cls(users, items, scorer, scale, history, dict(resolved), dict(given), unsolved)
 
 
 def _ids(stored: Array, kind: str) -> Ids:
@@ -96,3 +114,5 @@ def _check(histories: Histories, users: int, items: int) -> None:
         actual = by_user.counts(), count(by_user.columns, items)
         if not all(map(np.array_equal, actual, histories[:2])):
             raise ValueError("the histories do not match their counts")
+        if (times := histories.times) is not None:
+            expect(times.clip(-1e300), np.float64, len(by_user.values))

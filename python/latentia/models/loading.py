@@ -7,13 +7,14 @@ from latentia.checks.memory import within_memory
 from latentia.errors import ModelFileError
 from latentia.io import format_1, model_file
 from latentia.models import MODELS
+from latentia.models.choice import ListModel
 from latentia.models.fitted import Fitted
 from latentia.models.rating import RatingModel
 from latentia.models.settings import checked_copy, given_settings
 
 
 @within_memory
-def load(path: str | os.PathLike[str]) -> RatingModel:
+def load(path: str | os.PathLike[str]) -> RatingModel | ListModel:
     """Read a model that this release or an earlier one saved. Reading runs no code.
 
     Args:
@@ -32,10 +33,11 @@ def load(path: str | os.PathLike[str]) -> RatingModel:
             description = format_1.migrate(description, tensors)
         fitted = Fitted.restored(description, tensors)
         model = checked_copy(MODELS[name]().set_params(**fitted.given))
+        if model.ranks_by_rating and fitted.scale is None:
+            raise ValueError("it lacks its scale")
         if model.scores_from_histories:
             fitted.histories.require(name)
         # A setting that is newer than the file has its default.
         given = given_settings(model)
-        resolved = given | fitted.settings | {"scale": fitted.scale[:2]}
-        model._state = replace(fitted, given=given, settings=resolved)
+        model._state = replace(fitted, given=given, settings=given | fitted.settings)
     return model

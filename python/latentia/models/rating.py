@@ -2,14 +2,13 @@
 
 from abc import ABC
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self, Unpack, overload
 
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
 from latentia.checks.memory import within_memory
+from latentia.data.feedback import Feedback
 from latentia.data.ratings import Ratings
-from latentia.data.scale import RatingScale
 from latentia.data.sequences import Values
 from latentia.data.sources import as_ratings
 from latentia.errors import DataError
@@ -24,12 +23,15 @@ from latentia.models.arguments import (
     Unknown,
     UsersOrPairs,
 )
-from latentia.models.base import Model, install, state
+from latentia.models.base import Model, state
+from latentia.models.choice import ListModel, no_ratings
 from latentia.models.fitted import Fitted
-from latentia.models.settings import checked_copy, setting, thread_count
+from latentia.models.settings import setting, thread_count
 from latentia.training.data import TrainingData
-from latentia.training.loop import Callback, Loop
+from latentia.training.loop import Callback
 from latentia.training.validation import Evaluation, HeldOut
+
+_MANY = 100
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -46,6 +48,8 @@ class RatingModel(Model, ABC):
     """
 
     scale: tuple[float, float] | None = setting(checks.scale)
+
+    ranks_by_rating = True
 
     @within_memory
     def fit(
@@ -71,18 +75,14 @@ class RatingModel(Model, ABC):
             DataError: The ratings or a setting cannot be used.
             DivergenceError: A given learning rate made training blow up.
         """
-        checked, ratings, validate = checked_copy(self), as_ratings(ratings, y), None
-        data, ids = (
-            TrainingData.of(ratings, thread_count(self)),
-            (ratings.user_side.ids, ratings.item_side.ids),
-        )
-        scale = RatingScale.of(data.low, data.high, data.mean, checked.scale)
-        if validation is not None:
-            held_out = HeldOut(as_ratings(validation), *ids)
-            validate = partial(held_out.measure, scale=scale, threads=data.threads)
-        loop = Loop(type(self).__name__, checked.progress, callback, validate)
-        install(self, checked, ids, scale, checked._train(data, loop))
-        return self
+        held_out = None if validation is None else as_ratings(validation)
+        return self._fit(as_ratings(ratings, y), callback, held_out)
+
+    def _training_data(self, data: Feedback, threads: int) -> TrainingData:
+        training = TrainingData.of(data, threads, self.scale)
+        if self.ranks_by_rating:
+            require_variation(training)
+        return training
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -121,8 +121,8 @@ class RatingModel(Model, ABC):
     def _predictions(
         self, fitted: Fitted, users: Codes, items: Codes, single: bool, clip: bool
     ) -> float | Doubles:
-        scores = fitted.scorer.score(users, items, thread_count(self))
-        scores = fitted.scale.clip(scores) if flag("clip", clip) else scores
+        scale, scores = fitted.rating_scale, fitted.scorer.score(users, items, thread_count(self))
+        scores = scale.clip(scores) if flag("clip", clip) else scores
         return float(scores[0]) if single else scores
 
     @within_memory
@@ -151,7 +151,18 @@ class RatingModel(Model, ABC):
         )
 
 
+def require_variation(data: TrainingData) -> None:
+    """Many ratings that are all equal mark purchases or clicks, and leave nothing to predict."""
+    if data.count >= _MANY and data.deviation <= 1e-9 * abs(data.mean):
+        raise DataError(
+            f"all {data.count:,} ratings are {data.mean:g}, so there is nothing to predict: to "
+            "learn what people choose from such rows, use Recommender"
+        )
+
+
 def require_rating_model(model: object) -> RatingModel:
+    if isinstance(model, ListModel):
+        raise no_ratings(model)
     if not isinstance(model, RatingModel):
         raise DataError(f"expected a model of ratings such as BiasedMF(), not {model!r:.80}")
     return model
@@ -160,4 +171,4 @@ def require_rating_model(model: object) -> RatingModel:
 def errors_on(model: RatingModel, test: Ratings) -> Evaluation:
     fitted = state(model)
     held_out = HeldOut(test, fitted.users, fitted.items)
-    return held_out.measure(fitted.scorer, fitted.scale, thread_count(model))
+    return held_out.measure(fitted.scorer, fitted.rating_scale, thread_count(model))

@@ -55,19 +55,28 @@ class Factors(Scorer):
             "user length", lambda: 0.5 * float(_lengths(self.users.factors[:256]).mean())
         )
 
-    def rank(self, request: Request, threads: int) -> Lists:
-        users, items, codes = self.users, self.items, request.users
-        biases = users.biases.take(codes, mode="clip")
-        factors = users.factors.take(codes, 0, mode="clip")
+    def _listing_form(self, codes: Codes) -> kernels.FactorForm:
+        """With a row for each of some users. An unknown one has the cold start."""
+        biases = self.users.biases.take(codes, mode="clip")
+        factors = self.users.factors.take(codes, 0, mode="clip")
         if np.count_nonzero(unknown := codes == UNKNOWN):
-            biases[unknown], factors[unknown] = 0, users.cold_start
+            biases[unknown], factors[unknown] = 0, self.users.cold_start
+        return self._form(biases, factors)
+
+    def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
+        return kernels.predict(
+            self._listing_form(users), 0, candidates.rows(), candidates.columns, threads
+        )
+
+    def rank_catalogue(self, request: Request, threads: int) -> Lists:
+        items = self.items
 
         def pack() -> kernels.Catalogue:
             length = self._user_length()
             return kernels.Catalogue(items.biases, items.factors, request.candidates, length)
 
         catalogue = items.cached("catalogue", pack) if request.candidates is None else pack()
-        form = self._form(biases, factors)
+        form = self._listing_form(request.users)
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 
     def comparer(self, similarity: str = "baseline", shrinkage: float = SHRINKAGE) -> Comparer:

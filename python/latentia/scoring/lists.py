@@ -12,6 +12,17 @@ from latentia.kernels import Lists
 from latentia.kernels.arrays import Array, Codes
 
 
+class PerList(NamedTuple):
+    """Some items for each list of a request."""
+
+    items: Sparse
+    rows: Codes
+    """Each list's row of `items`."""
+
+    def take(self, lists: slice) -> "PerList":
+        return PerList(self.items, self.rows[lists])
+
+
 class Request(NamedTuple):
     """A list for each of `users`."""
 
@@ -23,14 +34,27 @@ class Request(NamedTuple):
     """The only items to consider, in ascending order."""
     allowed: Array | None = None
     """A flag for each item."""
+    excluded: PerList | None = None
+    own_candidates: PerList | None = None
+    """In place of `candidates`."""
 
     @property
     def filter(self) -> kernels.Filter:
-        return kernels.Filter(self.allowed, [] if self.seen is None else [(self.seen, self.users)])
+        left_out = [] if self.seen is None else [(self.seen, self.users)]
+        if self.excluded:
+            left_out.append(self.excluded)
+        return kernels.Filter(self.allowed, list(left_out))
+
+    def take(self, lists: slice) -> "Request":
+        excluded, own = self.excluded, self.own_candidates
+        return self._replace(
+            users=self.users[lists],
+            excluded=excluded and excluded.take(lists),
+            own_candidates=own and own.take(lists),
+        )
 
     def in_batches(self, size: int) -> Iterator["Request"]:
-        for first in range(0, len(self.users), size):
-            yield self._replace(users=self.users[first : first + size])
+        return (self.take(slice(n, n + size)) for n in range(0, len(self.users), size))
 
 
 def empty_lists(count: int, length: int) -> Lists | None:

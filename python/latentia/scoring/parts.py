@@ -14,13 +14,16 @@ import numpy as np
 
 from latentia.checks.settings import ByCount
 from latentia.data.histories import Histories
+from latentia.data.levels import Levels
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse
 from latentia.io.model_file import Tensors
 from latentia.kernels.arrays import Array, plain
 
 T = TypeVar("T")
-_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (ByCount, Histories, RatingScale, Sparse)}
+_TYPES: dict[str, Any] = {
+    kind.__name__: kind for kind in (ByCount, Histories, Levels, RatingScale, Sparse)
+}
 
 
 @dataclass(frozen=True, eq=False)

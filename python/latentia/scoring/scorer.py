@@ -18,6 +18,8 @@ from latentia.scoring.parts import Part
 NEWCOMER = np.zeros(1, np.uint32)
 """The code of the only user that the result of `for_newcomer` has."""
 _SCORES_AT_ONCE = 1 << 22
+_MOSTLY = 0.75
+"""A user or an item is well known if the model had at least this share of its history."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,19 @@ class Scorer(Part, ABC):
         """Raise a `ValueError` unless the fields fit together, as those from a file may not."""
 
     def rank(self, request: Request, threads: int) -> Lists:
-        """Exact lists. By default it scores every pair, a bounded number at a time."""
+        """Exact lists."""
+        if (own := request.own_candidates) is None:
+            return self.rank_catalogue(request, threads)
+        pairs, size = own.items.take(own.rows), len(self.histories.item_counts)
+        scores = self.score_candidates(request.users, pairs, threads)
+        return kernels.top_of_pairs(pairs, scores, size, request.filter, request.length, threads)
+
+    def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
+        """The score that lists give each entry of `candidates`, which has a row for each user."""
+        return self.score(users.repeat(candidates.counts()), candidates.columns, threads)
+
+    def rank_catalogue(self, request: Request, threads: int) -> Lists:
+        """Lists that share their candidates. By default it scores every pair, in batches."""
         size, items = len(self.histories.item_counts), request.candidates
         items = np.arange(size, dtype=np.uint32) if items is None else items
         parts = []
@@ -75,12 +89,26 @@ class Scorer(Part, ABC):
         return self.fold_in(alone, USERS, NEWCOMER, history, threads)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
-        """A scorer for longer histories: solve the users, then the items, then their users."""
+        """A scorer for longer histories, with some users and items solved for again.
+
+        Items go before the users that are well known already, who would otherwise absorb what
+        their ratings say of a new item.
+        """
         by_user = histories.require("update")
-        scorer = self.fold_in(histories, USERS, users, by_user.take(users), threads)
+
+        def solve_users(scorer: Self, rows: Codes) -> Self:
+            return scorer.fold_in(histories, USERS, rows, by_user.take(rows), threads)
+
+        def fresh(side: int, rows: Codes) -> Codes:
+            before = self.histories.counts(side)
+            known = np.where(rows < len(before), before.take(rows, mode="clip"), 0)
+            return rows[known < _MOSTLY * histories.counts(side)[rows]]
+
         if not len(items):
-            return scorer
+            return solve_users(self, users)
+        scorer = solve_users(self, first) if len(first := fresh(USERS, users)) else self
         by_item = by_user.take_columns(items, len(histories.item_counts), threads)
-        scorer = scorer.fold_in(histories, ITEMS, items, by_item, threads)
-        users = np.intersect1d(users, by_item.columns)
-        return scorer.fold_in(histories, USERS, users, by_user.take(users), threads)
+        # Small updates let a new item and its users settle on each other, so a large one does too.
+        for _ in range(2 if len(fresh(ITEMS, items)) else 1):
+            scorer = solve_users(scorer.fold_in(histories, ITEMS, items, by_item, threads), users)
+        return scorer

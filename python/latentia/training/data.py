@@ -3,11 +3,16 @@
 from dataclasses import dataclass, replace
 from math import sqrt
 
+import numpy as np
+
 from latentia import kernels
+from latentia.data.feedback import Feedback
 from latentia.data.histories import Histories
 from latentia.data.ratings import Ratings
-from latentia.data.sparse import Sparse, count
+from latentia.data.scale import RatingScale
+from latentia.data.sparse import Sparse, count, starts_of
 from latentia.kernels.arrays import Array
+from latentia.scoring.weighting import Weighting
 
 
 @dataclass(frozen=True)
@@ -17,17 +22,20 @@ class TrainingData:
     histories: Histories
     mean: float
     deviation: float
-    low: float
-    high: float
+    scale: RatingScale | None
+    """None if the values are the weights of interactions."""
     threads: int
 
     @classmethod
-    def of(cls, ratings: Ratings, threads: int) -> "TrainingData":
-        by_user, values = ratings.by_user(threads), ratings.values
-        item_counts, mean = count(ratings.item_side.codes, ratings.n_items), float(values.mean())
+    def of(
+        cls, data: Feedback, threads: int, given_scale: tuple[float, float] | None = None
+    ) -> "TrainingData":
+        scale, values = None, data.values
+        if isinstance(data, Ratings):
+            scale, values = RatingScale.fitted(data, given_scale)
+        mean = scale.mean if scale else float(values.mean())
         deviation = sqrt(kernels.errors_from(values, mean)[0] / len(values))
-        histories = Histories(by_user.counts(), item_counts, by_user)
-        return cls(histories, mean, deviation, float(values.min()), float(values.max()), threads)
+        return cls(Histories.of(data, values, threads), mean, deviation, scale, threads)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -50,9 +58,27 @@ class TrainingData:
     def by_item(self) -> Sparse:
         return self.by_user.transposed(self.sizes[1], self.threads)
 
+    def weighting(self) -> Weighting:
+        """The default one. It does not depend on the unit of the ratings or of the weights."""
+        if self.scale:
+            return Weighting("liking", self.mean, self.rating_std)
+        sample = self.by_user.values[:: 1 + len(self.by_user.values) // 100_000]
+        # Counts start at one. A low quantile stands for that in any unit, and no one row moves it.
+        least = max(float(np.quantile(sample, 0.01, method="lower")), 1e-30)
+        return Weighting("log", least, float(np.log1p(sample.astype(np.float64) / least).mean()))
+
+    def of_users(self, users: Array) -> "TrainingData":
+        """Some users, numbered anew in this order, with the same items and moments."""
+        starts, positions = self.by_user.locate(users)
+        return self._with_entries(starts, positions)
+
     def subset(self, kept: Array) -> "TrainingData":
         """The entries of `by_user` that are flagged, with the same ids and moments."""
-        (users, items), all_ = self.sizes, self.by_user
-        by_user = Sparse.group(all_.rows()[kept], all_.columns[kept], all_.values[kept], users, 1)
-        counts = by_user.counts(), count(by_user.columns, items)
-        return replace(self, histories=Histories(*counts, by_user))
+        return self._with_entries(starts_of(kept)[self.by_user.starts], kept)
+
+    def _with_entries(self, starts: Array, entries: Array) -> "TrainingData":
+        whole = self.histories
+        by_user = Sparse(starts, self.by_user.columns[entries], self.by_user.values[entries])
+        counts = by_user.counts(), count(by_user.columns, len(whole.item_counts))
+        times = None if whole.times is None else whole.times[entries]
+        return replace(self, histories=Histories(*counts, by_user, times, whole.are_dates))

@@ -27,6 +27,8 @@ class SgdTrainer(ABC):
 
     def __init__(self, data: TrainingData, config: SgdConfig) -> None:
         self.data, self.config, self.epochs = data, config, config.epochs
+        self.done = 0
+        """The number of epochs that have run."""
         self.random = np.random.default_rng(config.given.seed)
         size = 12 * sum(data.sizes) * (8 + config.factors)
         require_memory(size, f"a fit with {config.factors} factors")
@@ -88,7 +90,7 @@ class SgdTrainer(ABC):
 
     def penalty(self) -> float:
         """The tables' share of the loss. It ends the epoch."""
-        threads = self.data.threads
+        threads, self.done = self.data.threads, self.done + 1
         return kernels.settle(self.users, threads) + kernels.settle(self.items, threads)
 
     def rows(self, side: int, positions: Codes | None = None) -> FactorRows:
@@ -97,8 +99,13 @@ class SgdTrainer(ABC):
         views = kernels.table_parameters((self.users, self.items)[side], config.factors)
         biases, factors = (view.copy() if positions is None else view[positions] for view in views)
         for_factors, for_biases = self._penalties(side)
+        given, ran = config.given, (self.done, side)
+        for_factors += config.stopping_penalty(config.learning_rate, given.learning_rate, *ran)
+        for_biases += config.stopping_penalty(
+            config.bias_learning_rate, given.bias_learning_rate, *ran
+        )
         prior = RidgePrior(
-            for_factors if defaults.penalty else ByCount(0, 2 * data.rating_std),
+            for_factors,
             for_biases if defaults.bias_rate else None,
             hypot(data.mean - config.offset, data.rating_std),
         )

@@ -58,9 +58,16 @@ class Loop:
             raise refusal("callback", "a function", self.callback)
 
     def run(
-        self, trainer: Trainer, count: int, tol: float | None = None, patience: int | None = None
+        self,
+        trainer: Trainer,
+        count: int | None,
+        tol: float | None = None,
+        patience: int | None = None,
     ) -> tuple[Scorer, History]:
-        """Run epochs over `count` ratings until the last, or until a rule says stop."""
+        """Run epochs over `count` ratings until the last, or until a rule says stop.
+
+        Without a `count` there are no errors of ratings, and only the loss is recorded.
+        """
         if patience and self.validate is None:
             raise DataError("patience needs ratings to watch: pass ", Argument("validation="))
         history, best, best_error, best_epoch = History(), None, inf, 0
@@ -71,8 +78,9 @@ class Loop:
                 if not isfinite(loss):
                     raise diverged(number + 1)
                 history.loss.append(loss)
-                history.train_rmse.append(sqrt(squared / count))
-                history.train_mae.append(absolute / count)
+                if count is not None:
+                    history.train_rmse.append(sqrt(squared / count))
+                    history.train_mae.append(absolute / count)
                 if self.validate is not None:
                     result = self.validate(current := trainer.scorer())
                     history.validation_rmse.append(result.rmse)

@@ -10,7 +10,7 @@ from math import ceil, hypot, inf, sqrt
 from typing import TypeVar
 
 from latentia import kernels
-from latentia.checks.settings import Amounts, ByCount, Penalties, both
+from latentia.checks.settings import Amounts, ByCount, Penalties
 from latentia.errors import Argument, DataError
 from latentia.scoring.similarity import SHRINKAGE
 from latentia.training.baseline import DAMPING
@@ -88,6 +88,7 @@ class SgdConfig:
     defaults: SgdDefaults
     pace: float
     """The share of the derived rates that this attempt takes."""
+    strength: float
     offset: float
     error_cap: float
     summed_pace: float
@@ -128,6 +129,23 @@ class SgdConfig:
             return rate * (1 - (1 - _LAST_RATE) * epoch / max(self.epochs - 1, 1))
         return rate * self.decay**epoch
 
+    def stopping_penalty(self, rate: float, as_given: object, epochs: int, side: int) -> ByCount:
+        """What folding in adds to a penalty, so that it overfits no more than training did.
+
+        Descent that stops after a total rate of `t` acts like a ridge penalty of `1 / t`.
+        """
+        if self.defaults.penalty_once and self.given.regularization is None:
+            return ByCount(0, 0)  # A derived prior is strong enough to need no help.
+        ratio = self.decayed(1, as_given, 1)
+        if isinstance(self.decay, str) or ratio == 1:
+            total = rate * epochs * (1 + self.decayed(1, as_given, epochs - 1)) / 2
+        else:
+            total = rate * (1 - ratio**epochs) / (1 - ratio)
+        penalty = self.strength * (1 - self.momentum) / total if total > 1e-30 else 0.0
+        if self.is_summed(side) and self.given.learning_rate is None:
+            return ByCount(1, 10) * (penalty / self.summed_pace)
+        return ByCount(0, penalty)
+
     def rates(self, epoch: int) -> kernels.Rates:
         factor = self.decayed(self.learning_rate, self.given.learning_rate, epoch)
         bias = self.decayed(self.bias_learning_rate, self.given.bias_learning_rate, epoch)
@@ -154,6 +172,14 @@ def resolve(
     step, std, count, rate = given.step, data.rating_std, data.count, given.learning_rate
     if given.momentum and step != "batch":
         raise DataError(Argument("momentum"), f" applies to step='batch' only, not to {step!r}")
+    if given.hogwild and step == "batch":
+        raise DataError(
+            Argument("hogwild"), " has no effect on step='batch', which uses all threads"
+        )
+    if given.init_scale == 0:
+        raise DataError(
+            Argument("init_scale"), " must be above 0: factors that start alike stay alike"
+        )
     own, summed_pace = defaults, 1 / defaults.rate
     if step == "batch":
         # Momentum makes the long direction that carries the mean ring.
@@ -165,13 +191,16 @@ def resolve(
     by_count = (own.penalty or ByCount(0, 0)) * (strength * std)
     users, items = (by_count.constant * count / size + by_count.inverse for size in data.sizes)
     # One penalty serves all `y`, and all `w` and `c`, which belong to items.
-    for_items = None if given.regularization is None else both(given.regularization)[1]
-    shared = for_items if isinstance(for_items, float) else None
+    shared = given.regularization
+    shared = shared[1] if isinstance(shared, tuple) else shared
+    if isinstance(shared, ByCount):  # As for an item with the average number of ratings.
+        shared = shared.constant + shared.inverse * data.sizes[1] / count
     (w_rate, c_rate), (w_penalty, c_penalty) = own.neighbor_rates, own.neighbor_penalties
     return SgdConfig(
         given,
         defaults,
         pace,
+        strength,
         offset=data.mean if own.centred else 0.0,
         error_cap=_ERROR_CAP * unit if rate is None else inf,
         summed_pace=summed_pace,

@@ -7,6 +7,7 @@ import numpy as np
 
 from latentia.scoring.scorer import Scorer
 from latentia.training.data import TrainingData
+from latentia.training.trials import Trial
 
 LITTLE = 60_000
 """Up to this many ratings, a trial takes some tens of milliseconds at most."""
@@ -23,16 +24,17 @@ def choose_strength(
     """`fit` takes part of the data, and a factor on the derived penalty."""
     if not 4 * _FOLDS <= (count := data.count) <= LITTLE:
         return 1
-    users, (_, items, values) = data.by_user.rows(), data.by_user
     folds = np.random.default_rng(seed).permutation(count) % _FOLDS
     used = range(min(_FOLDS, -(-_HELD_OUT * _FOLDS // count)))
-    trials = [(data.subset(folds != fold), folds == fold) for fold in used]
+    trials = [Trial.holding_out(data, folds == fold) for fold in used]
     best, least = 1.0, inf
     for strength in _STRENGTHS:
         error = 0.0
-        for part, held in trials:
-            predicted = fit(part, strength).score(users[held], items[held], data.threads)
-            error += float(np.square(predicted.clip(data.low, data.high) - values[held]).sum())
+        for part, users, items, values in trials:
+            predicted = fit(part, strength).score(users, items, data.threads)
+            error += float(
+                np.square((data.scale.clip(predicted) if data.scale else predicted) - values).sum()
+            )
         if error < _CLEARLY * least:
             best, least = strength, error
         elif error > least / _CLEARLY:

@@ -1,0 +1,60 @@
+"""The base of the models that learn what people choose, and predict no ratings."""
+
+from abc import ABC
+from typing import NoReturn, Self
+
+from latentia.checks.memory import within_memory
+from latentia.data.sources import as_feedback
+from latentia.errors import DataError
+from latentia.models.arguments import Source
+from latentia.models.base import Model
+from latentia.training.loop import Callback
+
+
+class ListModel(Model, ABC):
+    """A model of what people choose. Its scores put items in order, and are no ratings.
+
+    Args:
+        seed, threads, progress: As for every `Model`.
+
+    Example:
+        >>> isinstance(lt.BiasedMF(), lt.ListModel)
+        False
+    """
+
+    @within_memory
+    def fit(self, data: Source, *, callback: Callback | None = None) -> Self:
+        """Train from scratch. A fit that fails or is interrupted leaves the model as it was.
+
+        Args:
+            data: `Interactions` or `Ratings`; a frame, which is ratings if it has a column of
+                them; or a sparse matrix of interactions.
+            callback: Gets the history after each epoch, and stops the fit by returning True.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The data or a setting cannot be used.
+        """
+        return self._fit(as_feedback(data), callback)
+
+    def predict(self, *arguments: object, **options: object) -> NoReturn:
+        """Refuse, and name the models that predict ratings.
+
+        Args:
+            arguments, options: Those of `RatingModel.predict`.
+
+        Raises:
+            DataError: Always.
+        """
+        raise no_ratings(self)
+
+    score = predict
+
+
+def no_ratings(model: Model) -> DataError:
+    return DataError(
+        f"{type(model).__name__} ranks items and predicts no ratings: use recommend and "
+        "evaluate_ranking, or a model of ratings such as BiasedMF"
+    )

@@ -1,0 +1,43 @@
+"""How much each entry of a history counts, for a model that learns what people choose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia.checks.arguments import one_of, real_number
+from latentia.data.sparse import Sparse
+from latentia.scoring.parts import Part
+
+_MOST = 8.0
+"""No entry counts for more than so many usual ones, unless weights are taken literally."""
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting(Part):
+    """Turns the values of histories, which are ratings or weights, into positive weights near 1.
+
+    | `kind` | For | Weight |
+    |---|---|---|
+    | "literal" | Weights as they are | `value` |
+    | "log" | Long-tailed weights, such as plays | `log1p(value / centre) / unit` |
+    | "liking" | Ratings | 1 from `centre` up, halved for each `unit` below it |
+    """
+
+    kind: str
+    centre: float = 1.0
+    unit: float = 1.0
+
+    def of(self, entries: Sparse) -> Sparse:
+        """The same entries, with their weights as values."""
+        if self.kind == "literal":
+            return entries
+        if self.kind == "log":
+            weights = np.log1p(entries.values / np.float32(self.centre)) / np.float32(self.unit)
+            return entries.holding(np.minimum(weights, _MOST, out=weights))
+        below = (entries.values - np.float32(self.centre)) / np.float32(self.unit)
+        return entries.holding(np.exp2(below.clip(-8, 0, out=below), out=below))
+
+    def check(self) -> None:
+        one_of("kind", self.kind, "literal", "log", "liking")
+        real_number("centre", self.centre, 1e-30 if self.kind == "log" else -1e30)
+        real_number("unit", self.unit, 1e-30)

@@ -1,0 +1,74 @@
+"""Choosing settings by trial, on training rows that are held out."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from math import sqrt
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from latentia.kernels.arrays import Array, Codes, Doubles, Floats
+from latentia.training.data import TrainingData
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Trial(NamedTuple):
+    """Data to fit on, and the rows that were held out of it, by user."""
+
+    data: TrainingData
+    users: Codes
+    items: Codes
+    values: Floats
+
+    @classmethod
+    def holding_out(cls, data: TrainingData, held: Array) -> "Trial":
+        """`held` has a flag for each entry of the histories."""
+        by_user = data.by_user
+        return cls(
+            data.subset(~held), by_user.rows()[held], by_user.columns[held], by_user.values[held]
+        )
+
+
+def sample_of_users(data: TrainingData, rows: int, random: "np.random.Generator") -> TrainingData:
+    """Random users with their whole histories, about so many rows in all."""
+    if data.count <= rows:
+        return data
+    order = random.permutation(data.sizes[0])
+    enough = np.searchsorted(np.cumsum(data.histories.user_counts[order]), rows) + 1
+    return data.of_users(np.sort(order[:enough]))
+
+
+def climb(
+    start: Mapping[str, T],
+    ladders: Mapping[str, Sequence[T]],
+    quality: Callable[[Mapping[str, T]], Doubles],
+    caution: float,
+    rounds: int = 1,
+) -> dict[str, T]:
+    """Move one setting at a time up or down its ladder of values, for as long as that gains.
+
+    Args:
+        start: A value for each setting. One that has a ladder starts on a rung of it.
+        quality: A figure for each held-out row or user. More is better.
+        caution: A step must gain so many standard errors, or it may just have been lucky.
+    """
+    known: dict[tuple[T, ...], Doubles] = {}
+
+    def measured(settings: Mapping[str, T]) -> Doubles:
+        if (key := tuple(settings.values())) not in known:
+            known[key] = quality(settings)
+        return known[key]
+
+    best = dict(start)
+    for name, ladder in [*ladders.items()] * rounds:
+        at = ladder.index(best[name])
+        for rungs in ladder[at + 1 :], ladder[:at][::-1]:
+            for value in rungs:
+                gains = measured(best | {name: value}) - measured(best)
+                if gains.mean() > caution * gains.std() / sqrt(len(gains)):
+                    best[name] = value
+                elif not gains.mean() > 0:
+                    break
+            if best[name] != ladder[at]:
+                break
+    return best
