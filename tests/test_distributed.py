@@ -6,6 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -22,17 +23,19 @@ pytest.importorskip("distributed")
 
 import dask
 import dask.dataframe as dd
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, LocalCluster, WorkerPlugin, get_worker
+from distributed.core import Status
 
-from latentia.distributed import fit, pieces, recommend, rounds, shards
+from latentia.distributed import fit, pieces, recommend, rounds, shards, workers
+from latentia.models.base import state
 
 SMALL = {"factors": 6, "epochs": 4}
 BLOCK, SHARD = 50, 7000
 
 
-def start(workers):
+def start(count):
     return LocalCluster(
-        n_workers=workers,
+        n_workers=count,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
@@ -107,9 +110,9 @@ def assert_same(model, local):
 def test_the_file_is_the_same_on_1_2_and_3_workers(client, source, tmp_path):
     files = [saved(fit(lt.BiasedMF(**SMALL), source, client), tmp_path)]
     with start(1) as cluster, Client(cluster, set_as_default=False) as other:
-        for workers in 1, 3:
-            cluster.scale(workers)
-            other.wait_for_workers(workers)
+        for count in 1, 3:
+            cluster.scale(count)
+            other.wait_for_workers(count)
             files.append(saved(fit(lt.BiasedMF(**SMALL), source, other), tmp_path))
     assert files[0] == files[1] == files[2]
 
@@ -169,6 +172,38 @@ def test_repeats_and_gaps_across_files_count_as_on_one_machine(client, ratings, 
     assert said[0] == said[1]
 
 
+def test_a_folder_is_an_arrow_dataset(client, tmp_path):
+    for folder, value in ("time=9", 1), ("time=10", 4), ("_temporary/time=11", 2):
+        (tmp_path / folder).mkdir(parents=True)
+        write(
+            tmp_path / folder / "0.parquet",
+            {"item": ["x", "y"], "user": [1, 2], "rating": [value, 5]},
+        )
+    with pytest.warns(lt.DataWarning, match="merged 2 repeated"):
+        model = fit(lt.BiasedMF(**SMALL), tmp_path, client)
+    assert_same(model, lt.BiasedMF(**SMALL).fit(lt.Ratings([1, 2], ["x", "y"], [4, 5])))
+
+
+def test_gaps_and_stray_ratings_count_as_on_one_machine(client, ratings, tmp_path):
+    values = ratings.values.copy()
+    values[[5, 9000]], values[7777] = -1, 55
+    path = write(tmp_path / "r.parquet", table_of(ratings).set_column(2, "rating", [values]))
+    with pytest.warns(lt.DataWarning) as here:
+        local = lt.BiasedMF(**SMALL).fit(lt.read_ratings(path, missing=-1))
+    with pytest.warns(lt.DataWarning) as there:
+        model = fit(lt.BiasedMF(**SMALL), path, client, missing=-1)
+    assert_same(model, local)
+    assert state(model).scale == state(local).scale and model.settings_["scale"] == (1, 5)
+    said = [[str(w.message) for w in ws if w.category is lt.DataWarning] for ws in (here, there)]
+    assert said[0] == said[1] and "the rating 55" in said[1][1]
+
+
+def test_equal_ratings_are_refused(client, ratings, tmp_path):
+    ones = table_of(ratings)[:100].set_column(2, "rating", [np.full(100, 0.1)])
+    with pytest.raises(lt.DataError, match=r"all 100 ratings are 0\.1.*Recommender"):
+        fit(lt.BiasedMF(), write(tmp_path / "r.parquet", ones), client)
+
+
 def test_fewer_stripes_than_workers_and_ids_of_two_types(client, tmp_path):
     write(tmp_path / "a.parquet", {"user": [7, 8], "item": [1, 2], "rating": [1, 2]})
     write(tmp_path / "b.parquet", {"user": ["7", "x"], "item": [2.0, 1.0], "rating": [3, 4]})
@@ -177,7 +212,7 @@ def test_fewer_stripes_than_workers_and_ids_of_two_types(client, tmp_path):
 
 
 def test_a_group_of_users_may_be_empty(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(rounds, "group_count", lambda workers, stripes: stripes)
+    monkeypatch.setattr(rounds, "group_count", lambda count, stripes: stripes)
     users = np.concatenate((np.zeros(3000, int), np.arange(1, 70)))
     lopsided = lt.Ratings(users, np.arange(len(users)) % 3000, users % 5)
     model = fit(lt.BiasedMF(**SMALL), write(tmp_path / "r.parquet", table_of(lopsided)), client)
@@ -303,6 +338,67 @@ def test_a_worker_killed_in_mid_epoch_changes_nothing(client, source, tmp_path, 
     assert saved(model, tmp_path) == expected
 
 
+def resume(client):
+    """Let all workers go on, and give the status that each had."""
+
+    def go_on(dask_worker):
+        status, dask_worker.status = dask_worker.status, Status.running
+        dask_worker.memory_manager.memory_pause_fraction = 0.8
+        return status
+
+    return client.run(go_on)
+
+
+@pytest.mark.parametrize("task", ["_from_file", "_meet"])
+def test_the_others_go_on_when_a_worker_pauses(client, ratings, source, monkeypatch, task):
+    """It pauses for good, either before the tables are dealt out or after."""
+
+    class Pauser(WorkerPlugin):
+        def setup(self, worker):
+            self.worker = worker
+
+        def transition(self, key, start, finish, **kwargs):
+            if self.worker.address == victim and str(key).startswith(task):
+                self.worker.loop.add_callback(self.pause)
+
+        def pause(self):
+            if self.worker.memory_manager.memory_pause_fraction:
+                # Its monitor would otherwise find the memory low, and let it go on.
+                self.worker.memory_manager.memory_pause_fraction = False
+                self.worker.status = Status.paused
+
+    monkeypatch.setattr(workers, "_PATIENCE", 0.2)
+    victim = workers.addresses(client)[0]
+    client.register_plugin(Pauser(), name="pauser")
+    try:
+        model = fit(lt.BiasedMF(**SMALL), source, client)
+    finally:
+        client.unregister_worker_plugin("pauser")
+        statuses = resume(client)
+    assert statuses[victim] == Status.paused
+    assert_same(model, lt.BiasedMF(**SMALL).fit(ratings))
+
+
+def test_a_task_that_waits_on_a_paused_worker_moves(client, monkeypatch):
+    def pause_self():
+        worker = get_worker()
+        while not worker.state.ready:
+            time.sleep(0.01)
+        worker.memory_manager.memory_pause_fraction = False
+        worker.loop.add_callback(setattr, worker, "status", Status.paused)
+        while worker.state.running:
+            time.sleep(0.01)
+
+    monkeypatch.setattr(workers, "_PATIENCE", 0.2)
+    victim, other = workers.addresses(client)
+    first = client.submit(pause_self, workers=victim, priority=9, pure=False)
+    second = workers.submit(client, lambda: get_worker().address, on=victim)
+    try:
+        assert workers.gather(client, [first, second]) == [None, other]
+    finally:
+        resume(client)
+
+
 DRIVER = f"""
 import os, signal, sys
 import latentia as lt
@@ -359,6 +455,26 @@ def test_lists_are_the_models_own(client, ratings, tmp_path, text):
     assert pq.read_table(tmp_path / "lists").sort_by(order).equals(expected.sort_by(order))
     with pytest.raises(lt.DataError, match="no empty folder"):
         recommend(model, source, client, tmp_path / "lists")
+
+
+def test_lists_take_each_users_own_filters_and_interactions(client, ratings, tmp_path):
+    model = lt.BiasedMF(**SMALL).fit(ratings)
+    users, items = model.user_ids_.tolist(), model.item_ids_
+    options = {
+        "candidates": {user: items[user % 7 :: 9] for user in users},
+        "exclude": {user: items[user % 50 :][:99] for user in users[::2]},
+    }
+    # A guest's row, and a return of what would be the user's first choice, count for nothing.
+    best = model.recommend(users[0], 1, **options).items[0]
+    bought = {
+        "user": [*ratings.users, None, users[0]],
+        "item": [*ratings.items, best, best],
+        "quantity": [1] * len(ratings) + [1, -1],
+    }
+    recommend(model, write(tmp_path / "r.parquet", bought), client, tmp_path / "lists", **options)
+    order = [("user", "ascending"), ("rank", "ascending")]
+    expected = model.recommend(users, **options).to_arrow()
+    assert pq.read_table(tmp_path / "lists").sort_by(order).equals(expected.sort_by(order))
 
 
 def test_lists_say_when_the_source_does_not_fit_the_model(client, tmp_path):

@@ -11,17 +11,19 @@ from latentia.checks.arguments import one_of, refusal, whole_number
 from latentia.checks.limits import MAX_EPOCHS
 from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
-from latentia.data.scale import RatingScale
 from latentia.distributed.checkpoints import read_checkpoint
+from latentia.distributed.pieces import Source
 from latentia.distributed.shards import read_shards
 from latentia.distributed.trainer import ClusterRatings, ClusterTrainer
 from latentia.distributed.workers import DaskFrame, releasing, require_client
-from latentia.errors import Argument, DataError, warn
+from latentia.errors import Argument, DataError
 from latentia.io.files import Path
 from latentia.models.base import install, require_model
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
+from latentia.models.rating import require_variation
 from latentia.models.settings import checked_copy, thread_count
 from latentia.models.sgd import sgd_settings
+from latentia.models.turns import writers_turn
 from latentia.training.loop import Callback, Loop, Trained
 from latentia.training.sgd import with_retries
 from latentia.training.sgd_config import resolve
@@ -43,6 +45,7 @@ def fit(
     item: Choice = None,
     rating: Choice = None,
     time: Choice = None,
+    missing: float | None = None,
     duplicates: str = "latest",
 ) -> M:
     """Train a model on a Dask cluster, and return it. It is the same on any number of workers.
@@ -56,7 +59,7 @@ def fit(
         checkpoint: A file on the driver to write checkpoints to, and to resume from if it exists.
         checkpoint_every: Epochs between checkpoints. Without a file, they are kept in memory.
         callback: Gets the history after each new epoch, and stops the fit by returning True.
-        user, item, rating, time, duplicates: As for `read_ratings`.
+        user, item, rating, time, missing, duplicates: As for `read_ratings`.
 
     Returns:
         The model itself, fitted.
@@ -73,13 +76,12 @@ def fit(
         raise refusal("checkpoint", "a file name", checkpoint)
     choices = {"user": user, "item": item, "rating": rating, "time": time}
     loop, given = Loop(type(model).__name__, checked.progress, callback), sgd_settings(checked)
-    ratings = ClusterRatings(client, partial(read_shards, client, source, choices, duplicates))
+    read = partial(read_shards, client, Source(source, choices, missing), duplicates, checked.scale)
+    ratings = ClusterRatings(client, read)
     try:
         for remark in ratings.remarks:
-            warn(remark)
-        data = replace(ratings.summary, threads=thread_count(model))
-        assert data.scale is not None
-        scale = RatingScale.of(data.scale.low, data.scale.high, data.mean, checked.scale)
+            remark()
+        require_variation(data := replace(ratings.summary, threads=thread_count(model)))
         saved = read_checkpoint(checkpoint)
 
         def attempt(pace: float) -> Trained:
@@ -87,13 +89,9 @@ def fit(
             trainer = ClusterTrainer(data, config, ratings, every)
             return trainer.train(loop, checkpoint, saved if saved and saved.pace == pace else None)
 
-        install(
-            model,
-            checked,
-            ratings.ids,
-            scale,
-            with_retries(attempt, given, saved.pace if saved else 1),
-        )
+        with writers_turn(model):
+            trained = with_retries(attempt, given, saved.pace if saved else 1)
+            install(model, checked, ratings.ids, data.scale, trained)
     finally:
         ratings.release()
     return model

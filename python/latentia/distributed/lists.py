@@ -13,28 +13,28 @@ from distributed import Client
 from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
 from latentia.data.ids import Ids
-from latentia.data.sparse import EMPTY, Sparse
-from latentia.distributed.pieces import read_pieces
+from latentia.data.sparse import Sparse
+from latentia.distributed.pieces import Source, read_pieces
 from latentia.distributed.shards import column, shard_count, shuffle, survey
 from latentia.distributed.workers import (
     DaskFrame,
     addresses,
     aligned,
+    gather,
     releasing,
     require_client,
     submit,
     threads,
 )
-from latentia.errors import DataError, warn
+from latentia.errors import Argument, DataError, warn
 from latentia.io.atomic import replacing
 from latentia.io.files import Path
 from latentia.kernels.arrays import Array
 from latentia.models import arguments, filters
-from latentia.models.arguments import ManyIds, OneId
 from latentia.models.base import Model, require_model, state
 from latentia.models.fitted import Fitted
 from latentia.scoring.factors import Factors
-from latentia.scoring.lists import Request
+from latentia.scoring.lists import PerList, Request
 from latentia.scoring.rows import FactorRows
 
 
@@ -47,24 +47,27 @@ def recommend(
     output: Path,
     n: int = 10,
     *,
-    candidates: OneId | ManyIds | None = None,
-    exclude: OneId | ManyIds | None = None,
+    candidates: filters.Items = None,
+    exclude: filters.Items = None,
     min_ratings: int = 1,
     user: Choice = None,
     item: Choice = None,
     rating: Choice = None,
+    weight: Choice = None,
     time: Choice = None,
+    missing: float | None = None,
 ) -> list[str]:
     """Write the `n` best items for every user of a factor model.
 
     Args:
         model: A fitted factor model, wherever it was trained.
-        source: The ratings whose items are left out of their users' lists, as for `fit`.
+        source: The ratings or interactions whose items are left out of their users' lists, in
+            any form that `fit` takes.
         client: A blocking Dask client.
         output: A new or empty folder that the workers see too. It gets Parquet files with the
             columns `user`, `item`, `score` and `rank`.
-        n, candidates, exclude, min_ratings: As for `model.recommend`.
-        user, item, rating, time: As for `read_ratings`.
+        n, candidates, exclude, min_ratings: As for `model.recommend`, also for each user.
+        user, item, rating, weight, time, missing: As for `read_ratings` or `read_interactions`.
 
     Returns:
         The paths of the files.
@@ -75,33 +78,46 @@ def recommend(
     fitted = state(require_model(model))
     if not isinstance(scorer := fitted.scorer, Factors):
         name = type(model).__name__
-        raise DataError(f"{name} predicts from the ratings: use its own recommend, on one machine")
+        raise DataError(f"{name} is no plain factor model: use its own recommend, on one machine")
     require_client(client)
+    everyone = np.arange(len(fitted.users), dtype=np.uint32)
     request = filters.request(
-        fitted, EMPTY.columns, None, n, candidates, exclude, min_ratings, "fallback"
+        fitted, everyone, fitted.users.labels, n, candidates, exclude, min_ratings
     )
     folder = _empty_folder(output)
-    choices = {"user": user, "item": item, "rating": rating, "time": time}
-    pieces, workers = read_pieces(client, source, choices), addresses(client)
+    shared_choices = {"user": user, "item": item, "time": time}
+    as_ratings, as_interactions = (
+        shared_choices | {"rating": rating},
+        shared_choices | {"weight": weight},
+    )
+    if rating is not None and weight is not None:
+        raise DataError("give ", Argument("rating="), " or ", Argument("weight="), ", not both")
+    if rating is not None:
+        reading = Source(source, as_ratings, missing)
+    elif weight is not None or fitted.scale is None:
+        reading = Source(source, as_interactions, missing)
+    else:
+        reading = Source(source, as_ratings, missing, as_interactions)
+    pieces, workers = read_pieces(client, reading), addresses(client)
     _, rated = survey(client, pieces)
     size = shard_count(rated, len(fitted.users), len(workers))
     users, items = (submit(client, copy, ids) for ids in (fitted.users, fitted.items))
     shards = shuffle(client, pieces, users, items, size)
     del pieces
-    known = sum(client.gather([submit(client, _length, tables) for tables in shards]))
+    known = sum(gather(client, [submit(client, _length, tables) for tables in shards]))
     if not known:
         raise DataError("the model knows no pair in the source: are users and items swapped?")
     if known < rated:
-        warn(f"ignored {rated - known:,} of {rated:,} ratings, whose user or item is unknown")
+        warn(f"ignored {rated - known:,} of {rated:,} rows, whose user or item is unknown")
 
     nobody = Ids(fitted.users.labels[:0], "user")
     shared = submit(client, copy, replace(fitted, users=nobody, scorer=scorer.of_users(slice(0))))
     paths, tasks = [os.path.join(folder, f"part-{n:03}.parquet") for n in range(size)], []
     for number, (tables, path) in enumerate(zip(shards, paths, strict=True)):
         own, home = slice(number, None, size), workers[number % len(workers)]
-        job = shared, fitted.users.labels[own], scorer.users.take(own), tables, request, path
-        tasks.append(submit(client, _write, *job, on=home))
-    client.gather(tasks)
+        job = shared, fitted.users.labels[own], scorer.users.take(own), tables, _part(request, own)
+        tasks.append(submit(client, _write, *job, model.ranks_by_rating, path, on=home))
+    gather(client, tasks)
     return paths
 
 
@@ -114,25 +130,46 @@ def _empty_folder(output: Any) -> str:
     return folder
 
 
+def _part(request: Request, lists: slice) -> Request:
+    """Some of the lists, numbered from 0, with only their own rows of the filters."""
+    part = request.take(lists)
+    rows = np.arange(len(part.users), dtype=np.uint32)
+    excluded, own = (
+        each and PerList(each.items.take(each.rows), rows)
+        for each in (part.excluded, part.own_candidates)
+    )
+    return part._replace(users=rows, excluded=excluded, own_candidates=own)
+
+
+def _arrived(request: Request) -> Request:
+    excluded, own = (
+        each and PerList(Sparse(*map(aligned, each.items)), aligned(each.rows))
+        for each in (request.excluded, request.own_candidates)
+    )
+    candidates = None if request.candidates is None else aligned(request.candidates)
+    return request._replace(
+        users=aligned(request.users), candidates=candidates, excluded=excluded, own_candidates=own
+    )
+
+
 def _length(tables: list[Any]) -> int:
     return sum(map(len, tables))
 
 
 def _write(
-    fitted: Fitted, ids: Array, users: FactorRows, tables: list[Any], request: Request, path: str
+    fitted: Fitted,
+    ids: Array,
+    users: FactorRows,
+    tables: list[Any],
+    request: Request,
+    clip: bool,
+    path: str,
 ) -> None:
-    fitted, size = (
-        replace(fitted, scorer=replace(cast(Factors, fitted.scorer), users=users)),
-        len(ids),
-    )
-    table = pa.concat_tables(part.select(["user", "item", "rating"]) for part in tables)
+    fitted = replace(fitted, scorer=replace(cast(Factors, fitted.scorer), users=users))
+    table = pa.concat_tables(part.select(["user", "item", "value"]) for part in tables)
     who, what, values = (column(table, name) for name in table.column_names)
-    request = request._replace(
-        users=np.arange(size, dtype=np.uint32),
-        seen=Sparse.group(who, what, values, size, threads()),
-        candidates=None if request.candidates is None else aligned(request.candidates),
-    )
-    lists = arguments.recommendations(fitted, request, ids, True, threads())
+    request = _arrived(request)._replace(seen=Sparse.group(who, what, values, len(ids), threads()))
+    lists = arguments.recommendations(fitted, request, ids, clip, threads())
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with replacing(path) as temporary:

@@ -1,7 +1,8 @@
 """Workers read the source in pieces, and check and encode each on its own."""
 
-import glob
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +11,28 @@ import pyarrow.parquet as pq
 from distributed import Client
 
 from latentia.data import arrow
-from latentia.data.columns import Choices as Choices
+from latentia.data.columns import Choices, NoRatingsError, value_role
 from latentia.data.frames import Rows, frame_rows
-from latentia.data.ids import Ids, encode
+from latentia.data.ids import Ids, absent, encode
 from latentia.data.values import rating_values
-from latentia.distributed.workers import Future, submit
+from latentia.distributed.workers import Future, gather, submit
 from latentia.errors import DataError, RowError
 from latentia.io.files import MissingFileError, naming_errors
-from latentia.io.parquet import parquet_rows
+from latentia.io.parquet import Fragment, list_fragments, parquet_rows
 
 _PIECE = 1 << 22
 """A file is cut between its row groups, about every so many rows."""
+
+
+class Source(NamedTuple):
+    """What to read, and how."""
+
+    data: Any
+    """A path, a glob or a Dask DataFrame."""
+    choices: Choices
+    missing: float | None
+    fallback: Choices | None = None
+    """The choices for reading interactions instead, if it turns out to have no ratings."""
 
 
 class Origin(NamedTuple):
@@ -42,32 +54,37 @@ class Piece(NamedTuple):
     users: Ids
     items: Ids
     table: Any
-    """Arrow: the codes `user` and `item`, `rating`, the `row` in the piece, and maybe `time`."""
+    """Arrow: the codes `user` and `item`, the `value`, the `row` in the piece, maybe `time`."""
 
 
-def read_pieces(client: Client, source: Any, choices: Choices) -> list[Future]:
+def read_pieces(client: Client, source: Source) -> list[Future]:
     """In the order that rows count in."""
-    if hasattr(source, "to_delayed") and hasattr(source, "columns"):
-        frames = client.compute(source.to_delayed())
-        return [submit(client, _from_frame, frame, n, choices) for n, frame in enumerate(frames)]
-    cuts = client.gather(client.map(_cuts, _paths(source), size=_PIECE, pure=False))
-    return [submit(client, _from_file, *cut, choices) for file in cuts for cut in file]
+    data, how = source.data, source._replace(data=None)
+    if hasattr(data, "to_delayed") and hasattr(data, "columns"):
+        frames = client.compute(data.to_delayed())
+        return [submit(client, _from_frame, frame, n, how) for n, frame in enumerate(frames)]
+    files = _fragments(data)
+    cuts = gather(client, client.map(_cuts, [each.path for each in files], size=_PIECE, pure=False))
+    return [
+        submit(client, _from_file, file, *cut, how)
+        for file, own in zip(files, cuts, strict=True)
+        for cut in own
+    ]
 
 
-def _paths(source: Any) -> list[str]:
-    if not isinstance(source, str | os.PathLike):
+def _fragments(path: object) -> list[Fragment]:
+    if not isinstance(path, str | os.PathLike):
         raise DataError(
-            f"source must be a Parquet path or glob, or a Dask DataFrame, not {source!r:.80}"
+            f"source must be a Parquet path or glob, or a Dask DataFrame, not {path!r:.80}"
         )
-    name = os.path.expanduser(os.fsdecode(source))
+    name = os.path.expanduser(os.fsdecode(path))
     if "://" in name:
         raise DataError(f"{name} is a URL: pass dask.dataframe.read_parquet({name!r})")
-    pattern = glob.escape(name) if os.path.exists(name) else name
-    if os.path.isdir(name):
-        pattern = os.path.join(pattern, "**", "*.parquet")
-    if not (paths := sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))):
+    with naming_errors(name):
+        fragments = list_fragments(name)
+    if not fragments:
         raise MissingFileError(f"there is no Parquet file at {name}")
-    return list(map(os.path.abspath, paths))
+    return fragments
 
 
 def _cuts(path: str, size: int) -> list[tuple[Origin, list[int]]]:
@@ -84,23 +101,34 @@ def _cuts(path: str, size: int) -> list[tuple[Origin, list[int]]]:
     return cuts
 
 
-def _from_file(origin: Origin, groups: list[int], choices: Choices) -> Piece:
+def _from_file(file: Fragment, origin: Origin, groups: list[int], how: Source) -> Piece:
     with naming_errors(origin.name, origin.first):
-        return _encoded(origin, parquet_rows(origin.name, choices, groups))
+        return _encoded(origin, partial(parquet_rows, file, groups=groups), how)
 
 
-def _from_frame(frame: Any, number: int, choices: Choices) -> Piece:
+def _from_frame(frame: Any, number: int, how: Source) -> Piece:
     origin = Origin(f"partition {number}", 0, len(frame))
     with naming_errors(origin.name):
-        return _encoded(origin, frame_rows(frame, **choices))
+        return _encoded(origin, lambda choices: frame_rows(frame, **choices), how)
 
 
-def _encoded(origin: Origin, data: Rows) -> Piece:
-    values = rating_values(data.values)
-    rows = np.flatnonzero(rated := ~np.isnan(values)).astype(np.uint32)
-    keep = None if rated.all() else rated
+def _encoded(origin: Origin, read: Callable[[Choices], Rows], how: Source) -> Piece:
+    """Without the rows that `Ratings` or `Interactions` would skip."""
+    try:
+        data, role = read(how.choices), value_role(how.choices)
+    except NoRatingsError:
+        if how.fallback is None:
+            raise
+        data, role = read(how.fallback), "weight"
+    given = data.with_gaps(how.missing, role).values
+    values = np.ones(origin.length) if given is None else rating_values(given, role=role)
+    if role == "rating":
+        usable = ~np.isnan(values)
+    else:
+        usable = (values > 0) & ~absent(data.users) & ~absent(data.items)
+    rows, keep = np.flatnonzero(usable).astype(np.uint32), None if usable.all() else usable
     (users, who), (items, what) = encode(data.users, "user", keep), encode(data.items, "item", keep)
-    table = {"user": who, "item": what, "rating": values[rows], "row": rows}
+    table = {"user": who, "item": what, "value": values[rows], "row": rows}
     if data.times is not None and len(rows):
         times = data.times.column.raw.take(rows)
         mixed = isinstance(times, np.ndarray) and times.dtype == object

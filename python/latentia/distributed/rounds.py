@@ -17,7 +17,15 @@ from distributed import Client
 
 from latentia import kernels
 from latentia.data.sparse import Sparse
-from latentia.distributed.workers import Future, addresses, aligned, submit, threads
+from latentia.distributed.workers import (
+    Future,
+    addresses,
+    aligned,
+    gather,
+    scatter,
+    submit,
+    threads,
+)
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
 from latentia.training.grid import Bands, GridTrainer, plan_of
 from latentia.training.loop import Totals
@@ -64,7 +72,7 @@ class Rounds:
         self.homes = [workers[group % len(workers)] for group in range(groups)]
         self.plans = [self._plan(shards, group) for group in range(groups)]
         self.held = [
-            client.scatter([Held(*self._tables(group, group))], workers=home, hash=False)[0]
+            scatter(client, Held(*self._tables(group, group)), home)
             for group, home in enumerate(self.homes)
         ]
         self.items = self._each(_items, self.held)
@@ -120,7 +128,7 @@ class Rounds:
             self.next += 1
             self.epochs = {n: epoch for n, epoch in self.epochs.items() if n >= number}
         epoch = self.epochs[number]
-        errors, penalties = zip(*self.client.gather(epoch.sums), strict=True)
+        errors, penalties = zip(*gather(self.client, epoch.sums), strict=True)
         squares: Doubles = np.take_along_axis(np.array(errors), epoch.met[:, :, None], 1)
         while len(squares) > 1:  # Added as the kernel adds them, however coarse the squares are.
             top, bottom = squares[::2], squares[1::2]

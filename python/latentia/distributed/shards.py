@@ -2,6 +2,8 @@
 
 import hashlib
 import warnings
+from collections.abc import Callable
+from functools import partial
 from itertools import cycle
 from math import fsum, sqrt
 from operator import attrgetter, getitem
@@ -14,15 +16,24 @@ from distributed import Client
 from latentia.data import arrow
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
+from latentia.data.levels import Levels, Tally, tally
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.sequences import Factorized
 from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
-from latentia.distributed.pieces import Choices, Origin, Piece, read_pieces
-from latentia.distributed.workers import Future, addresses, aligned, aligned_ids, submit, threads
-from latentia.errors import DataError, DataWarning, RowError
-from latentia.kernels.arrays import UNKNOWN, Codes, Counts
+from latentia.distributed.pieces import Origin, Piece, Source, read_pieces
+from latentia.distributed.workers import (
+    Future,
+    addresses,
+    aligned,
+    aligned_ids,
+    gather,
+    submit,
+    threads,
+)
+from latentia.errors import DataError, DataWarning, RowError, warn
+from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles
 from latentia.training.data import TrainingData
 
 _SHARD = 1 << 22
@@ -41,11 +52,19 @@ class Sharded(NamedTuple):
     """The counts and the moments, without the ratings."""
     digest: str
     """Of the codes and the ratings."""
-    remarks: list[str]
-    """The warnings that `Ratings` would have given."""
+    remarks: list[Callable[[], None]]
+    """Each gives a warning that one machine would have given."""
 
 
-class _Tally(NamedTuple):
+class _Rows(NamedTuple):
+    """A shard without repeats, whose stray ratings are not yet known."""
+
+    users: Codes
+    items: Codes
+    values: Doubles
+
+
+class _Report(NamedTuple):
     """What the driver learns of a shard."""
 
     user_counts: Counts
@@ -56,6 +75,9 @@ class _Tally(NamedTuple):
     low: float
     high: float
     digest: bytes
+    strays: int
+    first_stray: tuple[int, int, float] | None
+    """Its user's row in the shard, its item and its rating."""
 
 
 def shard_count(ratings: int, users: int, least: int = 1) -> int:
@@ -64,9 +86,9 @@ def shard_count(ratings: int, users: int, least: int = 1) -> int:
 
 def survey(client: Client, pieces: list[Future]) -> tuple[list[Origin], int]:
     """Where the pieces come from, and how many ratings they have."""
-    found = client.gather(client.map(_survey, pieces, pure=False))
+    found = gather(client, client.map(_survey, pieces, pure=False))
     if not (ratings := sum(length for _, length in found)):
-        raise DataError("there are no ratings in the source")
+        raise DataError("there are no ratings or interactions in the source")
     return [origin for origin, _ in found], ratings
 
 
@@ -95,12 +117,14 @@ def column(table: Any, name: str) -> Any:
     return aligned(arrow.to_numpy(table[name]))
 
 
-def read_shards(client: Client, source: Any, choices: Choices, duplicates: str) -> Sharded:
+def read_shards(
+    client: Client, source: Source, duplicates: str, scale: tuple[float, float] | None
+) -> Sharded:
     """The result depends on the rows and their order, not on the files or on the workers."""
-    pieces = read_pieces(client, source, choices)
+    pieces = read_pieces(client, source)
     origins, rated = survey(client, pieces)
     ids = [_all_ids(client, pieces, side) for side in ("users", "items")]
-    users, items = map(aligned_ids, client.gather(ids))
+    users, items = map(aligned_ids, gather(client, ids))
     size, workers = shard_count(rated, len(users)), addresses(client)
     tables = shuffle(client, pieces, ids[0], ids[1], size)
     results = [
@@ -108,16 +132,31 @@ def read_shards(client: Client, source: Any, choices: Choices, duplicates: str) 
         for n, home in zip(range(size), cycle(workers))
     ]
     del pieces, tables  # So that the workers can let go of them as the shuffle goes on.
-    shards, tallies = (client.map(getitem, results, [n] * size, pure=False) for n in (0, 1))
-    summary, digest = _summary(users, items, tallies)
-    rows, remarks = sum(origin.length for origin in origins), []
+    merged, tallies = _unzipped(client, results)
+    levels = None
+    if scale is None:
+        levels = Levels.of(*map(np.concatenate, zip(*gather(client, tallies), strict=True)))
+    results = [
+        submit(client, _grouped, rows, len(users.labels[n::size]), len(items), levels)
+        for n, rows in enumerate(merged)
+    ]
+    del merged, tallies
+    shards, reports = _unzipped(client, results)
+    del results
+    summary, digest, strays = _summary(client, users, items, reports, scale, levels)
+    rows, remarks = sum(origin.length for origin in origins), list[Callable[[], None]]()
     if skipped := rows - rated:
-        remarks.append(f"skipped {skipped:,} of {rows:,} rows, which have no rating")
-    if merged := rated - summary.count:
-        remarks.append(
-            f"merged {merged:,} repeated ratings of a pair, keeping the {duplicates} of each"
-        )
+        remarks.append(partial(warn, f"skipped {skipped:,} of {rows:,} rows, which have no rating"))
+    if repeats := rated - summary.count:
+        text = f"merged {repeats:,} repeated ratings of a pair, keeping the {duplicates} of each"
+        remarks.append(partial(warn, text))
+    if levels and strays:
+        remarks.append(partial(levels.point_out, *strays))
     return Sharded(shards, (users, items), summary, digest, remarks)
+
+
+def _unzipped(client: Client, pairs: list[Future]) -> list[list[Future]]:
+    return [client.map(getitem, pairs, [n] * len(pairs), pure=False) for n in (0, 1)]
 
 
 def _all_ids(client: Client, pieces: list[Future], side: str) -> Future:
@@ -133,7 +172,7 @@ def _union(parts: list[Ids]) -> Ids:
 
 def _merged(
     tables: list[Any], origins: list[Origin], ids: list[Ids], own: slice, duplicates: str
-) -> tuple[Sparse, _Tally]:
+) -> tuple[_Rows, Tally]:
     # The driver warns once for all shards. This filter reaches only warnings inside tasks.
     warnings.filterwarnings("ignore", category=DataWarning, module=r"dask\.|distributed\.")
     users, items = Ids(aligned(ids[0].labels[own]), "user"), aligned_ids(ids[1])
@@ -146,7 +185,7 @@ def _merged(
         ratings = Ratings(
             _named(users, column(table, "user")),
             _named(items, column(table, "item")),
-            table["rating"],
+            table["value"],
             Times(table["time"], doubt) if "time" in table.column_names else None,
             duplicates=duplicates,
         )
@@ -156,39 +195,56 @@ def _merged(
     who = users.translate(ratings.user_side.ids)[ratings.user_side.codes]
     what = items.translate(ratings.item_side.ids)[ratings.item_side.codes]
     values = ratings.values
-    by_user = Sparse.group(who, what, values, len(users), threads())
+    return _Rows(who, what, values), tally(values, values.min(), values.max())
+
+
+def _grouped(rows: _Rows, users: int, items: int, levels: Levels | None) -> tuple[Sparse, _Report]:
+    who, what, values = map(aligned, rows)
+    strays, first = np.flatnonzero(levels.are_stray(values) if levels else []), None
+    if levels and len(strays):
+        first = int(who[strays[0]]), int(what[strays[0]]), float(values[strays[0]])
+        values = levels.corrected(values)
+    by_user = Sparse.group(who, what, values, users, threads())
     digest = hashlib.sha256()
     for array in by_user:
         digest.update(array.data)
     moments = values.sum(), values.var() * len(values), values.min(), values.max()
     total, squares, low, high = map(float, moments)
-    counts = by_user.counts(), count(what, len(items))
-    return by_user, _Tally(*counts, total, squares, low, high, digest.digest())
+    counts = by_user.counts(), count(what, items)
+    return by_user, _Report(*counts, total, squares, low, high, digest.digest(), len(strays), first)
 
 
 def _named(ids: Ids, codes: Codes) -> Any:
     return ids.labels[codes] if ids.integral else Factorized(ids.labels.tolist(), codes)
 
 
-def _summary(users: Ids, items: Ids, tallies: list[Future]) -> tuple[TrainingData, str]:
+def _summary(
+    client: Client,
+    users: Ids,
+    items: Ids,
+    reports: list[Future],
+    given: tuple[float, float] | None,
+    levels: Levels | None,
+) -> tuple[TrainingData, str, tuple[int, float, str] | None]:
+    """Also the digest, and what `Levels.point_out` is to say of stray ratings, if there are any."""
     user_counts, item_counts = np.zeros(len(users), np.int64), np.zeros(len(items), np.int64)
-    digest, moments = hashlib.sha256(), []
-    for n, future in enumerate(tallies):
-        tally: _Tally = future.result()
-        user_counts[n :: len(tallies)] = tally.user_counts
-        item_counts += tally.item_counts
-        digest.update(tally.digest)
-        moments.append((tally.user_counts.sum(), tally.total, tally.squares, tally.low, tally.high))
+    digest, moments, strays, example = hashlib.sha256(), [], 0, None
+    for n, future in enumerate(reports):
+        shard: _Report = gather(client, [future])[0]
+        user_counts[n :: len(reports)] = shard.user_counts
+        item_counts += shard.item_counts
+        digest.update(shard.digest)
+        moments.append((shard.user_counts.sum(), shard.total, shard.squares, shard.low, shard.high))
+        strays += shard.strays
+        if shard.first_stray and not example:
+            row, column, value = shard.first_stray
+            user, item = users.labels.item(row * len(reports) + n), items.labels.item(column)
+            example = value, f" (user {user!r}, item {item!r})"
     sizes, totals, squares, lows, highs = np.array(moments).T
     size = int(sizes.sum())
     mean = fsum(totals) / size
     deviation = sqrt(fsum(squares + sizes * (totals / sizes - mean) ** 2) / size)
-    extremes = float(lows.min()), float(highs.max())
-    summary = TrainingData(
-        Histories(user_counts, item_counts),
-        mean,
-        deviation,
-        RatingScale.of(*extremes, mean, None),
-        1,
-    )
-    return summary, digest.hexdigest()
+    scale = RatingScale.of(float(lows.min()), float(highs.max()), mean, given)
+    counts = Histories(user_counts, item_counts)
+    summary = TrainingData(counts, mean, deviation, scale._replace(levels=levels), 1)
+    return summary, digest.hexdigest(), example and (strays, *example)

@@ -15,7 +15,7 @@ from latentia.data.sparse import Sparse
 from latentia.distributed.checkpoints import Checkpoint
 from latentia.distributed.rounds import Rounds
 from latentia.distributed.shards import Sharded
-from latentia.distributed.workers import Future, aligned, releasing, submit
+from latentia.distributed.workers import Future, aligned, gather, releasing, submit
 from latentia.errors import Argument, DataError, LatentiaError
 from latentia.io.files import Path
 from latentia.kernels.arrays import Floats
@@ -96,7 +96,7 @@ class ClusterTrainer(GridTrainer):
         finally:
             self.rounds = None  # Lets the workers drop all that they hold for these epochs.
         trial = scorer.of_users(ratings.sampled), ratings.sample, self.config, self.data.rating_std
-        if submit(ratings.client, _has_blown_up, *trial).result():
+        if gather(ratings.client, [submit(ratings.client, _has_blown_up, *trial)])[0]:
             raise diverged(len(history))
         return Trained(scorer, history, self.config)
 

@@ -1,18 +1,22 @@
 """Where tasks run, and how their arguments get there."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from traceback import clear_frames
 from typing import Any, Protocol
+from uuid import uuid4
 
 import dask
-from distributed import Client, get_worker
+from distributed import Client, Scheduler, get_worker
 
 from latentia.data.ids import Ids
-from latentia.errors import DataError
+from latentia.errors import DataError, warn
 from latentia.kernels.arrays import Array, plain
 
 Future = Any
+
+_PATIENCE = 2.0
+"""Seconds to wait for a result, before looking whether a paused worker holds it up."""
 
 
 class DaskFrame(Protocol):
@@ -25,17 +29,66 @@ def require_client(client: Any) -> None:
 
 
 def addresses(client: Client) -> list[str]:
-    """Of the workers, once there is one."""
+    """Of the workers, once there is one. A paused one counts, since it may soon go on."""
     while not (workers := client.nthreads()):
         client.wait_for_workers(1)
     return sorted(workers)
 
 
 def submit(client: Client, call: Callable[..., Any], *args: Any, on: str | None = None) -> Future:
-    """Run a task, on the worker `on` for as long as that lives."""
+    """Run a task, on the worker `on` for as long as that lives and is not paused."""
     # Large arguments are meant: unlike scattered data, they let Dask run a lost task again.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
         return client.submit(call, *args, pure=False, workers=on, allow_other_workers=bool(on))
+
+
+def scatter(client: Client, value: object, home: str) -> Future:
+    """Put a value on the worker `home`. Dask refuses a paused one, so then it goes to another."""
+    while True:
+        client.wait_for_workers(1)
+        target = home if home in client.sync(client.scheduler.ncores_running) else None
+        with suppress(TimeoutError):  # It has paused just now.
+            return client.scatter([value], workers=target, hash=False, timeout=_PATIENCE)[0]
+
+
+def gather(client: Client, futures: Sequence[Future]) -> list[Any]:
+    """The results, even if a worker pauses with some of their tasks in its queue."""
+    warned = False
+    for future in futures:
+        while not future.done():
+            with suppress(TimeoutError):
+                future.exception(_PATIENCE)
+                break
+            keys = [each.key for each in futures]
+            if client.run_on_scheduler(_leave_paused_workers, keys) and not warned:
+                warn("every worker is paused for lack of memory: waiting for one, or for a new one")
+                warned = True
+        if future.status == "error":  # It is reported without waiting for the others.
+            future.result()
+    return list(client.gather(list(futures)))
+
+
+def _leave_paused_workers(keys: list[Any], dask_scheduler: Scheduler) -> bool:
+    """Schedule anew what `keys` wait for on paused workers. Says whether all workers are paused.
+
+    Dask gives a paused worker no new task, but leaves it those that it has not yet started.
+    """
+    scheduler = dask_scheduler
+    if len(scheduler.running) in (0, len(scheduler.workers)):
+        return bool(scheduler.workers) and not scheduler.running
+    needed = {scheduler.tasks[key] for key in keys if key in scheduler.tasks}
+    unvisited = list(needed)
+    while unvisited:
+        earlier = set(unvisited.pop().waiting_on or ()) - needed
+        needed |= earlier
+        unvisited += earlier
+    stuck = [
+        task.key
+        for task in needed
+        if (on := task.processing_on) and on not in scheduler.running and task not in on.executing
+    ]
+    scheduler.transitions(dict.fromkeys(stuck, "released"), f"paused-{uuid4().hex}")
+    return False
 
 
 @contextmanager
