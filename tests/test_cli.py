@@ -16,6 +16,8 @@ import pytest
 
 import latentia as lt
 from latentia.cli import run
+from latentia.cli.messages import in_options
+from latentia.errors import Argument
 from latentia.models import MODELS
 
 
@@ -93,6 +95,25 @@ def test_reader_options(cli, options, value):
     ).err
     assert lt.load("got").predict("x", "Léon", unknown="error") == value
     assert re.fullmatch("(warning: .*\n)?wrote .*\n", err)
+
+
+def test_other_kinds_of_file_and_a_number_for_no_rating(cli):
+    table = pa.table({"user": ["a", "a", "b"], "item": ["x", "y", "x"], "rating": [4, -1, 2]})
+    pq.write_to_dataset(table, "folder", partition_cols=["user"])
+    Path("rows.jsonl").write_text("\n".join(map(json.dumps, table.to_pylist())))
+    for source in "folder", "rows.jsonl":
+        assert "skipped 1 of 3" in cli(f"train {source} -o got -m baseline --missing -1").err
+        assert lt.load("got").settings_["scale"] == (2, 4)
+        assert cli(f"predict got {source}").out.count("\n") == 4
+
+
+def test_every_argument_in_a_message_has_an_option():
+    source = "".join(path.read_text("utf-8") for path in Path(lt.__file__).parent.rglob("*.py"))
+    named = set(re.findall(r'(?<![.\w])Argument\(f?"(\w+[^"{]*)', source))
+    only_in_python = {"X", "y", "values", "with_ratings=True"}
+    shown = {name: in_options(lt.DataError(Argument(name))) for name in named - only_in_python}
+    assert {name for name, text in shown.items() if not text.startswith("-")} == {"path"}
+    assert (shown["scale="], shown["weight=False"]) == ("--set scale=...", "--no-weights")
 
 
 def test_predict_a_file_in_its_order(rows, model, monkeypatch):
@@ -263,6 +284,7 @@ def test_a_terminal_gets_no_control_characters(cli, odd, monkeypatch, option):
         ("train 'rat*.csv' -o ratings.csv", 1, "also an input"),
         ("train ratings.csv -o new --cluster '' --checkpoint ratings.csv", 1, "also an input"),
         ("train . -o ratings.csv", 1, "part of the input"),
+        ("train ratings.csv -o new --duplicates first", 2, "'first' is not one of"),
         ("predict model test.csv -o link.csv", 1, "also an input"),
         ("predict model bob Up -o model --format csv", 1, "also an input"),
         ("predict model bob Up -o new.xlsx", 2, "--format"),
@@ -278,6 +300,14 @@ def test_a_terminal_gets_no_control_characters(cli, odd, monkeypatch, option):
         ("recommend model bob --exclude-file test.csv -o test.csv", 1, "also an input"),
         ("recommend model bob --exclude-file absent", 1, "absent"),
         ("recommend model --rated Heat", 2, "ITEM=RATING"),
+        ("recommend model --rated Heat=4,5", 2, "'5' is not ITEM=RATING"),
+        ("recommend model --rated Heat=5 --rated 'Heat =1'", 2, "more than once"),
+        ("recommend model --rated Heat=5 --exclude-file test.csv", 1, "--exclude for someone new"),
+        ("recommend model bob --candidate Down,Out", 1, "--candidate names none"),
+        ("recommend model bob --candidate Up --candidates-file test.csv", 2, "not both"),
+        ("recommend model bob --exclude-file model", 1, "--encoding"),
+        ("train ratings.csv -o new --set scale=2,4", 1, "outside --set scale=2.0,4.0:"),
+        ("train ratings.csv -o new --set decay=fast", 1, "--set decay must be"),
         ("recommend model \udcff --unknown error", 1, r"'\udcff'"),
         ("predict model \udcff Up", 1, "not valid text"),
         ("recommend public bob", 1, "--include-seen turns off"),

@@ -1,10 +1,12 @@
 """What needs a real process or a cluster: signals, pipes, full disks and imports."""
 
+import errno
 import os
 import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pyarrow as pa
@@ -41,6 +43,29 @@ def test_a_closed_pipe_ends_it_in_silence():
         assert (process.stderr.read(), process.wait()) == ("", 1)
 
 
+@pytest.mark.parametrize(("platform", "quiet"), [("win32", True), ("linux", False)])
+def test_windows_reports_a_closed_pipe_as_an_invalid_argument(monkeypatch, capfd, platform, quiet):
+    def write(*arguments):
+        monkeypatch.setattr(sys, "platform", platform)
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr("latentia.cli.formats.write", write)
+    assert run(["recommend", "model", "--all"]) == 1
+    assert (capfd.readouterr().err == "") == quiet
+
+
+@linux
+def test_sigterm_leaves_no_partial_file():
+    lt.Baseline().fit(lt.datasets.synthetic(20_000, 5000, 100_000)).save("model")
+    with start("recommend model --all -n 5000 -o lists.csv") as process:
+        while not any(path.stat().st_size for path in Path().glob(".*.partial")):
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.terminate()
+        assert (process.stderr.read(), process.wait()) == ("", 143)
+    assert sorted(os.listdir()) == ["model", "ratings.parquet"]
+
+
 @linux
 @pytest.mark.parametrize("line", ["--version", "recommend model --all --format parquet"])
 def test_a_full_stdout(line):
@@ -64,15 +89,16 @@ def test_a_write_that_fails_leaves_the_old_file():
 
 
 @linux
-def test_ctrl_c():
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_training(number):
     line = "train ratings.parquet -o new --user-column who --epochs 9999999 --set progress=true"
     line += " --regularization 0.1"
     with start(line, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         while "epoch/s" not in (seen := process.stderr.readline()) or "?" in seen:
             assert seen
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         assert "Traceback" not in process.stderr.read()
-    assert process.returncode == 130 and not Path("new").exists()
+    assert process.returncode == 128 + number and not Path("new").exists()
 
 
 def test_help_imports_no_large_library():

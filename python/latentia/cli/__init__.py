@@ -1,15 +1,21 @@
 """The command line: results on stdout, messages on stderr, and one line for a mistake."""
 
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import typer
 
 from latentia.cli.app import app
 from latentia.cli.messages import in_options, say
+from latentia.cli.output import is_closed_pipe
 from latentia.errors import DataWarning, LatentiaError
+
+_UsageError: Any = typer.BadParameter.__base__
+"""Older releases of Typer take it from Click, and newer ones have their own. None exports it."""
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -21,13 +27,14 @@ def run(arguments: Sequence[str]) -> int:
             return int(
                 command.main(arguments or ["--help"], "latentia", standalone_mode=False) or 0
             )
-        except typer.TyperException as error:
+        except _UsageError as error:
             say(f"error: {error.format_message()}")
-            return error.exit_code
+            return 2
         except LatentiaError as error:
             say(f"error: {in_options(error)}")
         except OSError as error:
-            say(f"error: {error}")
+            if not is_closed_pipe(error):
+                say(f"error: {error}")
         except UnicodeEncodeError as error:  # Bytes in an argument that its locale cannot decode.
             say(f"error: {error.object!r:.80} is not valid text")
         except MemoryError:
@@ -36,6 +43,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    for number in signal.Signals:
+        # Python would end at once, and leave a partial file. `nohup` still has its way.
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     status = run(sys.argv[1:])
     if status and sys.stdout:
         with suppress(OSError):  # Or Python would report again, at exit, what could not be written.

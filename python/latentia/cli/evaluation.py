@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import latentia as lt
 from latentia.cli.messages import say
-from latentia.cli.options import ModelFile, Reader, Threads
+from latentia.cli.options import DATA, ModelFile, Reader, Threads
 from latentia.cli.output import Output
 from latentia.cli.settings import NAMES, SettingOptions
 from latentia.models import MODELS
@@ -58,9 +58,7 @@ def evaluate(
 
 
 def compare(
-    ratings: Annotated[
-        Path, Argument(metavar="RATINGS", help="Delimited text, compressed or not, or Parquet.")
-    ],
+    ratings: Annotated[Path, Argument(metavar="RATINGS", help=DATA)],
     names: Annotated[
         list[str] | None,
         Option("--model", "-m", metavar="NAME", help=f"Repeatable. By default, all: {NAMES}."),

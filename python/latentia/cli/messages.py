@@ -1,41 +1,45 @@
 """What goes to stderr: single lines, which name options where the API names arguments."""
 
 import re
+from dataclasses import fields
 from itertools import pairwise
 
 import typer
 
 from latentia.errors import Argument, Message
+from latentia.models import MODELS
 
 CONTROLS = "\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
 """For a character class: what a terminal obeys, or lets reorder the line, instead of showing."""
 
+_SAME_NAME = """sep encoding missing duplicates checkpoint threshold folds validation min_ratings
+    exclude unknown factors epochs learning_rate regularization seed threads"""
 _OPTIONS = {
     "n": "-n",
+    "path": "the path",
+    "candidates": "--candidate",
     "include_seen=True": "--include-seen",
+    "missing=np.nan": "--missing nan",
     "time=False": "--no-time",
+    "weight=False": "--no-weights",
     "with_ratings=False": "--without-ratings",
-    **{role: f"--{role}-column" for role in ("user", "item", "rating", "time")},
+    **{role: f"--{role}-column" for role in ("user", "item", "rating", "weight", "time")},
+    **{name: "--" + name.replace("_", "-") for name in _SAME_NAME.split()},
 }
-_SAME_NAME = {"sep", "encoding", "duplicates", "checkpoint", "threshold", "folds", "min_ratings"}
-_SAME_NAME |= {
-    "factors",
-    "epochs",
-    "learning_rate",
-    "regularization",
-    "seed",
-    "threads",
-    "validation",
-}
+_SETTINGS = {each.name for kind in MODELS.values() for each in fields(kind)}
 
 
 def _option(argument: Argument, following: str) -> str:
     name, equals, value = argument.partition("=")
-    option = "--" + name.replace("_", "-") if name in _SAME_NAME else _OPTIONS.get(name)
-    if argument in _OPTIONS or option is None:
-        return _OPTIONS.get(argument, argument)
+    if argument in _OPTIONS:
+        return _OPTIONS[argument]
     has_value = value or (equals and following[:1] not in " ,:;)")
-    return f"{option} {value}" if has_value else option
+    value = re.sub(r"[() ]", "", value) if value.startswith("(") else value  # A pair is 1,5.
+    if name in _OPTIONS:
+        return f"{_OPTIONS[name]} {value}" if has_value else _OPTIONS[name]
+    if name in _SETTINGS:
+        return f"--set {name}{equals}{value}" + "..." * bool(equals and not has_value)
+    return argument
 
 
 def in_options(message: object) -> str:

@@ -12,6 +12,7 @@ from latentia.data.ratings import Ratings
 from latentia.io.files import read_ratings
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `latentia train`.")]
+DATA = "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; or .mtx."
 Length = Annotated[int, Option("-n", min=1, metavar="N", help="The length of a list.")]
 Threads = Annotated[int | None, Option(metavar="N", help="By default, all that may be used.")]
 
@@ -72,6 +73,9 @@ class Reader(PairReader):
     no_time: Annotated[
         bool, Option("--no-time", help="Ignore times: of a repeated pair, the last row is latest.")
     ] = False
+    missing: Annotated[
+        float | None, Option(metavar="X", help="A number that stands for no rating, such as -1.")
+    ] = None
     duplicates: Annotated[
         Literal["latest", "mean", "error"], Option(help="What to make of a repeated pair.")
     ] = "latest"
@@ -80,6 +84,7 @@ class Reader(PairReader):
         return super().arguments() | {
             "rating": _choice(self.rating_column),
             "time": False if self.no_time else _choice(self.time_column),
+            "missing": self.missing,
             "duplicates": self.duplicates,
         }
 

@@ -1,6 +1,8 @@
 """Where results go: stdout, or a file that is written whole or not at all."""
 
+import errno
 import os
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,14 +21,21 @@ _STDOUT = 1
 _BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether the reader has had enough, which needs no message. Windows says so with EINVAL."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return on_windows or isinstance(error, BrokenPipeError)
+
+
 @contextmanager
-def _writing(name: object) -> Iterator[None]:
+def _writing(path: Path | None) -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise  # The reader has had enough, which needs no message.
     except OSError as error:
-        raise LatentiaError(f"cannot write {name}: {error.strerror or error}") from error
+        if path is None and is_closed_pipe(error):
+            raise
+        problem = f"cannot write {path or 'to stdout'}: {error.strerror or error}"
+        raise LatentiaError(problem) from error
 
 
 def check_output(path: Path, *inputs: Path | None) -> None:
@@ -76,7 +85,7 @@ class Output:
         """Write one or more Arrow tables with the same columns, each as it comes."""
         from latentia.cli import formats
 
-        with _writing(self.path or "to stdout"):
+        with _writing(self.path):
             if self.path is None:
                 with open(_STDOUT, "wb", closefd=False) as file:
                     formats.write(tables, file, self._format(), self._terminal)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from latentia.cli.messages import say
-from latentia.cli.options import Reader
+from latentia.cli.options import DATA, Reader
 from latentia.cli.output import check_output
 from latentia.cli.settings import NAMES, SettingOptions
 from latentia.errors import LatentiaError, import_optional
@@ -16,9 +16,7 @@ from latentia.evaluation.accuracy import evaluate
 
 
 def train(
-    ratings: Annotated[
-        str, Argument(metavar="RATINGS", help="Delimited text, compressed or not, or Parquet.")
-    ],
+    ratings: Annotated[str, Argument(metavar="RATINGS", help=DATA)],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     name: Annotated[str, Option("--model", "-m", metavar="NAME", help=f"{NAMES}.")] = "BiasedMF",
     validation: Annotated[

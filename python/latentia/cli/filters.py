@@ -1,0 +1,149 @@
+"""The filters of `latentia recommend`, from its options and from files."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import BadParameter, Option
+
+from latentia.cli.ids import is_known, lacking, split_ids
+from latentia.cli.options import PairReader
+from latentia.data.column_names import is_name_of, matches
+from latentia.errors import DataError, warn
+from latentia.io.files import read_pairs
+from latentia.kernels.arrays import UNKNOWN, Array
+from latentia.models import filters
+from latentia.models.arguments import labelled
+from latentia.models.fitted import Fitted
+from latentia.scoring.lists import Request
+
+Pairs = dict[str, Array]
+"""The columns `user` and `item`."""
+
+_FILE = "The same from a file: one id a line, or user,item rows for each user's own. Repeatable."
+_SAMPLE = 1000
+_SEPARATOR = re.compile(r"::|[\t;|,]")
+_QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
+
+
+@dataclass
+class Filters:
+    candidate: Annotated[
+        list[str] | None, Option(metavar="ITEM[,ITEM]", help="Consider only these. Repeatable.")
+    ] = None
+    candidates_file: Annotated[list[Path] | None, Option(metavar="FILE", help=_FILE)] = None
+    exclude: Annotated[
+        list[str] | None, Option(metavar="ITEM[,ITEM]", help="Leave these out. Repeatable.")
+    ] = None
+    exclude_file: Annotated[list[Path] | None, Option(metavar="FILE", help=_FILE)] = None
+    min_ratings: Annotated[
+        int, Option(metavar="N", help="Leave out items with fewer ratings or interactions.")
+    ] = 1
+
+    @property
+    def files(self) -> list[Path]:
+        return [*(self.candidates_file or []), *(self.exclude_file or [])]
+
+    def read(
+        self, fitted: Fitted, reader: PairReader
+    ) -> tuple[list[str] | Pairs | None, list[str] | None, Pairs | None]:
+        """The candidates, what is excluded for everyone, and what is excluded for each user."""
+        shared, own = _read(self.candidate, self.candidates_file, fitted, reader)
+        if own and shared is not None:
+            raise BadParameter("give candidates either for each user or for everyone, not both")
+        return own or shared, *_read(self.exclude, self.exclude_file, fitted, reader)
+
+    def request(
+        self, fitted: Fitted, users: Array, n: int, unknown: str, reader: PairReader
+    ) -> tuple[Request, Array]:
+        """For all lists at once, so that a filter is checked once; and the ids to report."""
+        candidates, shared, own = self.read(fitted, reader)
+        codes, labels = labelled(fitted.users, users, unknown)
+        asked = fitted, codes, labels, n
+        request = filters.request(*asked, candidates, shared, self.min_ratings, unknown)
+        if own:
+            request = request._replace(excluded=filters.request(*asked, None, own, 1).excluded)
+        return request, labels
+
+
+def _read(
+    texts: list[str] | None, files: list[Path] | None, fitted: Fitted, reader: PairReader
+) -> tuple[list[str] | None, Pairs | None]:
+    """The items of one filter that hold for everyone, and those for single users."""
+    lists, tables = [], []
+    if texts:
+        lists.append(typed := split_ids(texts, fitted.items))
+        # If none is known, the filter says so itself. A file may well list items that are too new.
+        some = files or (fitted.items.find(typed) != UNKNOWN).any()
+        if some and (message := lacking(np.array(typed, object), fitted.items)):
+            warn(message)
+    for file in files or []:
+        if (items := _items_in(file, fitted, reader)) is not None:
+            lists.append(items)
+        else:
+            tables.append(read_pairs(file, **reader.arguments()))
+    columns = map(np.concatenate, zip(*tables, strict=True))
+    return (
+        [item for items in lists for item in items] if lists else None,
+        dict(zip(("user", "item"), columns, strict=True)) if tables else None,
+    )
+
+
+def _items_in(file: Path, fitted: Fitted, reader: PairReader) -> list[str] | None:
+    """The items that a file lists. None if it has users too, or is no plain text."""
+    users, items = fitted.users, fitted.items
+    if reader.user_column is not None or file.is_dir():
+        return None
+    try:
+        lines = list(filter(str.strip, file.read_text(reader.encoding or "utf-8-sig").split("\n")))
+    except (UnicodeError, LookupError):
+        return None  # The reader of pairs either unpacks it, or says what is wrong.
+    head = [_unquoted(line) for line in lines[:_SAMPLE]]
+    if not lines or any(is_known(line, items) for line in head):
+        return _one_a_line(lines, fitted)
+    if "\0" in lines[0] or lines[0].startswith('{"'):
+        return None
+    found = _SEPARATOR.search(lines[0])
+    sep = reader.sep.replace(r"\t", "\t") if reader.sep else found[0] if found else " "
+    first, item_column = _cells(lines[:1], sep)[0], reader.arguments()["item"]
+    named = [item_column] if isinstance(item_column, int) else matches(first, "item", item_column)
+    is_header = isinstance(item_column, str) or any(is_name_of(name, "item") for name in first)
+    if named and (is_header or item_column is not None) and not matches(first, "user"):
+        cells = (row[named[0]] for row in _cells(lines[is_header:], sep) if len(row) > named[0])
+        return list(filter(str.strip, cells))
+    is_user = is_known(first[0], users) or is_name_of(first[0], "user")
+    if len(first) == 1 or (sep == " " and not is_user):
+        return _one_a_line(lines, fitted)
+    if len(lines) == 1 and (not is_user or is_known(first[0], items)):
+        if is_user and len(first) == 2:
+            raise DataError(
+                f"{file}: {lines[0]!r:.80} may be a user and an item, or two items: put the header "
+                "user,item above it, or each item on its own line"
+            )
+        return split_ids(lines if sep == "," and '"' not in lines[0] else first, items)
+    return None
+
+
+def _one_a_line(lines: list[str], fitted: Fitted) -> list[str]:
+    items = fitted.items
+    for n in np.flatnonzero(items.find(lines) == UNKNOWN).tolist():
+        lines[n] = _unquoted(lines[n])
+    lines = list(filter(str.strip, lines))
+    # Only integers are sure to hold no commas. Half of a new item's title must not name another.
+    return split_ids(lines, items) if items.integral else lines
+
+
+def _unquoted(line: str) -> str:
+    return found[1].replace('""', '"') if (found := _QUOTED.fullmatch(line)) else line
+
+
+def _cells(lines: list[str], sep: str) -> list[list[str]]:
+    if len(sep) > 1:
+        return [line.split(sep) for line in lines]
+    try:
+        return list(csv.reader(lines, delimiter=sep, skipinitialspace=True))
+    except csv.Error as error:
+        raise DataError(f"a file of items cannot be read: {error}") from None
