@@ -8,6 +8,7 @@ mod data;
 mod gibbs;
 mod linalg;
 mod neighbors;
+mod pools;
 mod regressions;
 mod runner;
 mod serving;

@@ -1,22 +1,22 @@
-//! Runs a kernel without the GIL: inline if it is small, else on our pool while signals are watched.
+//! Runs a kernel without the GIL: inline if it is small, else on a pool while signals are watched.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use latentia::{Error, Exec, levels};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::pools::with_pool;
 
 // Work is counted in multiply-adds, roughly: some ten to the nanosecond.
 /// Below this, waking threads costs more than it gains.
 const WORTH_THREADS: usize = 3_000_000;
 /// Below this, a job ends before Ctrl-C would be missed.
 const WORTH_WATCHING: usize = 300_000_000;
-const POOLS_KEPT: usize = 4;
 
 static LEVEL: AtomicUsize = AtomicUsize::new(0);
 
@@ -46,26 +46,6 @@ pub fn all_threads() -> usize {
     known.1
 }
 
-/// The lock is only taken under the GIL, so `fork()` never copies it locked.
-fn pool(_attached: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
-    static POOLS: Mutex<(u32, Vec<Arc<ThreadPool>>)> = Mutex::new((0, Vec::new()));
-    let (owner, pools) = &mut *POOLS.lock().unwrap();
-    if *owner != std::process::id() {
-        // The threads of an inherited pool do not exist here: even dropping it could hang.
-        std::mem::forget(std::mem::take(pools));
-        *owner = std::process::id();
-    }
-    if let Some(pool) = pools.iter().find(|pool| pool.current_num_threads() == threads) {
-        return Ok(pool.clone());
-    }
-    let builder = ThreadPoolBuilder::new().num_threads(threads);
-    let built = builder.thread_name(|n| format!("latentia-{n}")).build();
-    let pool = Arc::new(built.map_err(|error| PyMemoryError::new_err(error.to_string()))?);
-    pools.insert(0, pool.clone());
-    pools.truncate(POOLS_KEPT);
-    Ok(pool)
-}
-
 /// Like [`run`], for a kernel that can fail.
 pub fn try_run<R: Send>(
     py: Python,
@@ -79,6 +59,7 @@ pub fn try_run<R: Send>(
     })
 }
 
+/// `work` is an estimate, which decides whether the job is worth threads and worth watching.
 pub fn run<R: Send>(
     py: Python,
     threads: usize,
@@ -95,19 +76,24 @@ pub fn run<R: Send>(
     if threads == 1 && work < WORTH_WATCHING {
         return py.detach(job);
     }
-    let pool = pool(py, threads)?;
-    py.detach(|| {
-        pool.in_place_scope(|scope| {
-            let (sender, receiver) = channel();
-            scope.spawn(move |_| drop(sender.send(job())));
-            loop {
-                match receiver.recv_timeout(Duration::from_millis(50)) {
-                    Ok(result) => return result,
-                    Err(RecvTimeoutError::Disconnected) => unreachable!("the job always reports"),
-                    Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
-                        .inspect_err(|_| stop.store(true, Relaxed))?,
+    with_pool(py, threads, |pool| {
+        py.detach(|| {
+            pool.in_place_scope(|scope| {
+                let (sender, receiver) = channel();
+                scope.spawn(move |_| drop(sender.send(job())));
+                loop {
+                    match receiver.recv_timeout(Duration::from_millis(50)) {
+                        Ok(result) => return result,
+                        Err(RecvTimeoutError::Disconnected) => {
+                            unreachable!("the job always reports")
+                        }
+                        Err(RecvTimeoutError::Timeout) => {
+                            Python::attach(|py| py.check_signals())
+                                .inspect_err(|_| stop.store(true, Relaxed))?
+                        }
+                    }
                 }
-            }
+            })
         })
     })
 }
