@@ -174,7 +174,8 @@ pub struct Rows<'a, C> {
 impl<'a, C> Rows<'a, C> {
     #[inline(always)]
     pub fn new(cells: &'a [C], stride: usize) -> Self {
-        Self { cells, stride, count: cells.len() / stride }
+        // Rows of no length, which a model without factors has, fit any number of times.
+        Self { cells, stride, count: cells.len().checked_div(stride).unwrap_or(usize::MAX) }
     }
 
     #[inline(always)]

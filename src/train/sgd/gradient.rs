@@ -2,12 +2,12 @@
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 
-use super::step::{Stepper, row, unrolled};
+use super::step::{Stepper, unrolled};
 use super::{BIAS, BIAS_PENALTY, PACE, PENALTY, Rates, Tables};
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
 use crate::metrics::Errors;
-use crate::simd::cells::{Cells, Owned, owned, shared};
+use crate::simd::cells::{Cells, Owned, Rows, owned, shared};
 use crate::{Chunk, Exec, LANES};
 
 /// What a row's gradient is taken over.
@@ -32,18 +32,19 @@ impl Gradient<'_> {
         let (simd, stride) = (stepper.simd, p.len());
         let (mut errors, mut summed) = (Errors::default(), 0.0);
         moved.iter().for_each(|chunk| chunk.set([0.0; LANES]));
+        let columns = Rows::new(columns, stride);
         for (column, rating) in self.ratings.row(index) {
-            let q = row(columns, column, stride);
+            let q = columns.get(column);
             let error = rating - self.offset - stepper.predict(p, q);
             errors = errors + Errors::of(error.into());
-            summed += stepper.capped(error);
             let error = stepper.capped(error);
-            let keep = if STEP_COLUMNS { stepper.header(&q[0], error) } else { stepper.splat(1.0) };
+            summed += error;
+            let step = if STEP_COLUMNS { Some(stepper.begin_step(&q[0], error)) } else { None };
             for c in 1..stride {
                 let old = q[c].load(simd);
                 moved[c].store(old.mul_add(error, moved[c].load(simd)));
-                if STEP_COLUMNS {
-                    q[c].store(p[c].load(simd).mul_add(error * self.rates.factor, old * keep));
+                if let Some(step) = step {
+                    q[c].store(step.apply(old, p[c].load(simd)));
                 }
             }
         }
@@ -66,10 +67,10 @@ impl Gradient<'_> {
             for &user in users.iter().take_while(|_| !exec.stopped()) {
                 let user = user as usize;
                 errors = errors + unrolled!(stride => {
-                    let (p, moved) = (row(at[0], user, stride), &moved[..stride]);
+                    let (p, moved) = (Rows::new(at[0], stride).get(user), &moved[..stride]);
                     self.of_row::<_, true>(stepper, user, p, at[1], moved)
                 });
-                for (p, moved) in row(at[0], user, stride).iter().zip(moved) {
+                for (p, moved) in Rows::new(at[0], stride).get(user).iter().zip(moved) {
                     p.store(p.load(simd) + moved.load(simd));
                 }
             }
@@ -107,7 +108,7 @@ impl Gradient<'_> {
                 let stepper = Stepper { simd, rates: self.rates };
                 for (index, velocity) in (first..).zip(owned(velocity).chunks(stride)) {
                     errors = errors + unrolled!(stride => {
-                        let (p, moved) = (row(rows, index, stride), &moved[..stride]);
+                        let (p, moved) = (Rows::new(rows, stride).get(index), &moved[..stride]);
                         self.of_row::<_, false>(stepper, index, p, columns, moved)
                     });
                     for (velocity, moved) in velocity.iter().zip(moved) {

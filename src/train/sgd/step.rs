@@ -5,12 +5,6 @@ use fearless_simd::{Simd, f32x8, prelude::*};
 use super::{BIAS, BIAS_KEEP, KEEP, Rates};
 use crate::simd::cells::Cells;
 
-/// Row `index` of a table.
-#[inline(always)]
-pub fn row<C>(table: &[C], index: usize, stride: usize) -> &[C] {
-    &table[index * stride..index * stride + stride]
-}
-
 #[inline(always)]
 pub fn biases(p: &[impl Cells], q: &[impl Cells]) -> f32 {
     p[0].lane(BIAS) + q[0].lane(BIAS)
@@ -30,6 +24,30 @@ macro_rules! unrolled {
 }
 pub(crate) use unrolled;
 
+/// One step of gradient descent on a vector: its penalty shrinks it, and the error pulls it.
+#[derive(Clone, Copy)]
+pub struct Step<S: Simd> {
+    /// `1 - rate * penalty`.
+    keep: f32x8<S>,
+    /// `rate * error`.
+    pull: f32x8<S>,
+}
+
+impl<S: Simd> Step<S> {
+    #[inline(always)]
+    pub fn new(simd: S, keep: f32, pull: f32) -> Self {
+        Self { keep: f32x8::splat(simd, keep), pull: f32x8::splat(simd, pull) }
+    }
+
+    /// `old + rate * (error * partner - penalty * old)`, where `partner` is what the prediction
+    /// multiplies `old` by.
+    #[inline(always)]
+    pub fn apply(self, old: f32x8<S>, partner: f32x8<S>) -> f32x8<S> {
+        partner.mul_add(self.pull, old * self.keep)
+    }
+}
+
+/// Predicts from rows of the tables, and makes their steps at an epoch's rates.
 #[derive(Clone, Copy)]
 pub struct Stepper<S: Simd> {
     pub simd: S,
@@ -38,7 +56,7 @@ pub struct Stepper<S: Simd> {
 
 impl<S: Simd> Stepper<S> {
     #[inline(always)]
-    pub fn splat(self, value: f32) -> f32x8<S> {
+    fn splat(self, value: f32) -> f32x8<S> {
         f32x8::splat(self.simd, value)
     }
 
@@ -58,7 +76,7 @@ impl<S: Simd> Stepper<S> {
         sums[0] + sums[1]
     }
 
-    /// NaN goes through.
+    /// The error, cut to the cap. NaN stays NaN, so that a divergence shows.
     #[inline(always)]
     pub fn capped(self, error: f32) -> f32 {
         let cap = self.rates.error_cap;
@@ -66,11 +84,11 @@ impl<S: Simd> Stepper<S> {
         if error < -cap { -cap } else { error }
     }
 
-    /// Moves a row's bias, and gives what its factors are to be multiplied by.
+    /// Moves a row's bias by an error that is already capped, and gives the step of its factors.
     #[inline(always)]
-    pub fn header(self, header: &impl Cells, error: f32) -> f32x8<S> {
+    pub fn begin_step(self, header: &impl Cells, error: f32) -> Step<S> {
         header.set_lane(BIAS, header.lane(BIAS) * header.lane(BIAS_KEEP) + self.rates.bias * error);
-        self.splat(header.lane(KEEP))
+        Step::new(self.simd, header.lane(KEEP), error * self.rates.factor)
     }
 
     /// One step on a pair of rows, for an error that is already capped. Along the way it works out
@@ -84,13 +102,12 @@ impl<S: Simd> Stepper<S> {
     ) -> f32x8<S> {
         let simd = self.simd;
         let mut sums = [self.splat(0.0); 2];
-        let (keep_p, keep_q) = (self.header(&p[0], error), self.header(&q[0], error));
-        let pull = self.splat(error * self.rates.factor);
+        let (step_p, step_q) = (self.begin_step(&p[0], error), self.begin_step(&q[0], error));
         for c in 1..p.len() {
             let (old_p, old_q) = (p[c].load(simd), q[c].load(simd));
             sums = [other_p[c].load(simd).mul_add(other_q[c].load(simd), sums[1]), sums[0]];
-            p[c].store(old_q.mul_add(pull, old_p * keep_p));
-            q[c].store(old_p.mul_add(pull, old_q * keep_q));
+            p[c].store(step_p.apply(old_p, old_q));
+            q[c].store(step_q.apply(old_q, old_p));
         }
         sums[0] + sums[1]
     }

@@ -3,12 +3,12 @@
 use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::item_terms::ItemTerms;
-use super::step::{Stepper, biases, row, unrolled};
+use super::step::{Step, Stepper, biases, unrolled};
 use super::{Rates, Tables};
 use crate::data::sparse::Sparse;
 use crate::metrics::Errors;
 use crate::neighbors::links::{Gathered, LinkRates, LinkTable, Links};
-use crate::simd::cells::{Cells, Owned, owned, prefetch, shared};
+use crate::simd::cells::{Cells, Rows, owned, prefetch, shared};
 use crate::{Chunk, Exec, LANES};
 
 pub struct UserMajorEpoch<'a> {
@@ -96,11 +96,12 @@ impl UserMajorEpoch<'_> {
         let (simd, chunks) = (stepper.simd, stride - 1);
         let rated = self.ratings.columns(user);
         let norm = (rated.len() as f32).sqrt().recip();
-        let own = row(at.users, user, stride);
+        let own = Rows::new(at.users, stride).get(user);
+        let (items, implicit) = (Rows::new(at.items, stride), Rows::new(at.implicit, chunks));
         // Short rows on the stack stay in registers, which shortens the chain between steps.
         let mut short = [[0.0; LANES]; 4 * 5];
         let rows = owned(if stride <= 5 { &mut short } else { &mut scratch.rows });
-        let part = |n: usize| -> &[Owned] { row(rows, n, stride) };
+        let part = |n: usize| &rows[n * stride..][..stride];
         let (p, w, w_start, z) = (part(0), &part(1)[1..], &part(2)[1..], part(3));
 
         for &item in rated.iter().take(3 * AHEAD) {
@@ -112,7 +113,7 @@ impl UserMajorEpoch<'_> {
             if let Some(&later) = rated.get(n + 3 * AHEAD) {
                 prefetch(at.implicit, later as usize * chunks, chunks);
             }
-            for (w, y) in w.iter().zip(row(at.implicit, item as usize, chunks)) {
+            for (w, y) in w.iter().zip(implicit.get(item as usize)) {
                 w.store(y.load(simd).mul_add(norm, w.load(simd)));
             }
         }
@@ -132,7 +133,7 @@ impl UserMajorEpoch<'_> {
             if let Some(&later) = rated.get(n + AHEAD) {
                 Cells::claim(at.items, later as usize, stride);
             }
-            let q = row(at.items, item, stride);
+            let q = items.get(item);
             let mut error = rating - self.offset - biases(p, q) - stepper.terms(z, q).reduce_sum();
             if let Some(links) = at.links {
                 let weights = links.weights(at.weights, item);
@@ -143,14 +144,15 @@ impl UserMajorEpoch<'_> {
             totals.0 = totals.0 + Errors::of(error.into());
 
             let error = stepper.capped(error);
-            let (keep_p, keep_q) = (stepper.header(&p[0], error), stepper.header(&q[0], error));
-            let (pull, pull_y) = (error * self.rates.factor, error * self.implicit_rate);
+            let (step_p, step_q) =
+                (stepper.begin_step(&p[0], error), stepper.begin_step(&q[0], error));
+            let step_y = Step::new(simd, keep_y, error * self.implicit_rate);
             for c in 0..chunks {
                 let (p, q, z) = (&p[c + 1], &q[c + 1], &z[c + 1]);
                 let old_q = q.load(simd);
-                let new_p = old_q.mul_add(pull, p.load(simd) * keep_p);
-                let new_w = old_q.mul_add(pull_y, w[c].load(simd) * keep_y);
-                q.store(z.load(simd).mul_add(pull, old_q * keep_q));
+                let new_p = step_p.apply(p.load(simd), old_q);
+                let new_w = step_y.apply(w[c].load(simd), old_q);
+                q.store(step_q.apply(old_q, z.load(simd)));
                 p.store(new_p);
                 w[c].store(new_w);
                 z.store(new_p + new_w);
@@ -174,7 +176,7 @@ impl UserMajorEpoch<'_> {
             if let Some(&later) = rated.get(n + 3 * AHEAD) {
                 Cells::claim(at.implicit, later as usize, chunks);
             }
-            for (y, addend) in row(at.implicit, item as usize, chunks).iter().zip(w) {
+            for (y, addend) in implicit.get(item as usize).iter().zip(w) {
                 y.store(y.load(simd).mul_add(decay, addend.load(simd)));
             }
         }
