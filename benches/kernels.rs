@@ -8,13 +8,13 @@ use latentia::data::sparse::Sparse;
 use latentia::linalg::ridge::Ridge;
 use latentia::neighbors::links::LinkRates;
 use latentia::neighbors::similarity::Similarity;
-use latentia::serve::predict::{Form, Side};
-use latentia::train::sgd::gradient::Gradient;
-use latentia::train::sgd::grid::{self, Grid};
+use latentia::serve::predict::{FactorForm, Side};
+use latentia::train::sgd::grid::{self, GridPlan};
 use latentia::train::sgd::item_terms::ItemTerms;
+use latentia::train::sgd::summed_gradient::SummedGradient;
 use latentia::train::sgd::user_major::UserMajorEpoch;
 use latentia::train::sgd::{Headers, Rates, Tables};
-use latentia::{Chunk, Exec, LANES, linalg::dense, metrics, train::baseline, train::implicit};
+use latentia::{Chunk, Exec, LANES, linalg::dense, metrics, train::baseline, train::gibbs};
 
 const RATES: Rates = Rates { factor: 1e-4, bias: 1e-4, error_cap: 5.0 };
 /// Users, and also items. Every user rates `EACH` items.
@@ -51,7 +51,7 @@ fn grid(criterion: &mut Criterion) {
             let entries: Vec<_> =
                 (0..COUNT).map(|n| [entry(n)[0], entry(n)[1], rating(n).to_bits()]).collect();
             let bounds = &[0, side];
-            let plan = Grid {
+            let plan = GridPlan {
                 entries: &entries,
                 starts: &[0, COUNT],
                 row_bounds: bounds,
@@ -132,7 +132,7 @@ fn by_row(criterion: &mut Criterion) {
             epoch.run(exec, Tables { rows, columns, stride }, &mut terms, false);
         });
     }
-    let gradient = Gradient { ratings, offset: 0.0, rates: RATES };
+    let gradient = SummedGradient { ratings, offset: 0.0, rates: RATES };
     time("user steps", &mut || {
         gradient.user_epoch(exec, &order, Tables { rows, columns, stride }, false);
     });
@@ -148,7 +148,7 @@ fn by_row(criterion: &mut Criterion) {
     });
     let (norms, residuals) = (&[0.125; ROWS], table(ROWS, chunks));
     let conditional =
-        implicit::Conditional { raters: ratings, norms, beta: 1.0, noise: fixed, chunks };
+        gibbs::ImplicitConditional { raters: ratings, norms, beta: 1.0, noise: fixed, chunks };
     time("gibbs implicit", &mut || conditional.draw(exec, vectors, residuals));
     let similarity = Similarity {
         rows: ratings,
@@ -160,7 +160,7 @@ fn by_row(criterion: &mut Criterion) {
     let square = &mut vec![0.0; ROWS * ROWS];
     time("similarities", &mut || similarity.table(exec, &order, square));
     let side = Side { biases: zeros, factors: fixed.as_flattened(), width: chunks * LANES };
-    let form = Form { offset: 0.0, users: side, items: side };
+    let form = FactorForm { offset: 0.0, users: side, items: side };
     time("predict", &mut || form.predict(exec, 0.0, &users, &items, out));
     let (biases, sums) = (&mut [0.0; ROWS], &mut [0.0; ROWS]);
     time("baseline", &mut || {

@@ -1,4 +1,4 @@
-//! Errors and moments, summed in `f64`.
+//! Errors, summed in `f64`.
 
 use std::ops::Add;
 

@@ -2,8 +2,8 @@
 
 use fearless_simd::{Simd, f32x8, prelude::*};
 
-use crate::serve::predict::dot;
 use crate::simd::cells::Cells;
+use crate::simd::dot;
 use crate::{Chunk, LANES};
 
 /// Solves `(I + A) x = b` by Cholesky, as `U'U`. `noise` is added between the two substitutions,

@@ -1,4 +1,4 @@
-//! Products, Cholesky solves and ridge regressions.
+//! Products, decompositions and ridge regressions.
 
 pub(crate) mod cholesky;
 pub mod decompositions;

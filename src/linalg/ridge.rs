@@ -1,6 +1,6 @@
 //! A small linear regression for each row against the fixed other side: solved, or sampled.
 //!
-//! Folding in, `update`, matrix completion and the Gibbs sampler all come down to this.
+//! Folding in and the Gibbs sampler both come down to this.
 
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
@@ -9,11 +9,12 @@ use crate::exec::batches;
 use crate::linalg::cholesky::solve;
 use crate::linalg::dense::{BATCH, Noise, accumulate};
 use crate::metrics::Errors;
-use crate::serve::predict::dot;
 use crate::simd::cells::{Cells, prefetch};
+use crate::simd::dot;
 use crate::{Chunk, Exec, LANES};
 
-/// For a row's weights `w`: `rating - shift = w . design + noise`, under an independent normal prior.
+/// For a row's weights `w`: `rating - shift = w . design + noise`, under an independent normal
+/// prior.
 pub struct Ridge<'a> {
     pub ratings: Sparse<'a>,
     /// A padded row and a shift for each column of the ratings.

@@ -86,31 +86,31 @@ impl LinkTable {
     /// past the end of the table has no links.
     pub fn terms(&self, exec: Exec, deviations: Sparse, queries: Sparse, out: &mut [f64]) {
         let (links, weights) = (self.links(), &self.weights[..]);
-        exec.each_with(by_row(queries, out), || Gathered::new(links), |gathered, (user, out)| {
+        exec.each_with(by_row(queries, out), || UserDeviations::new(links), |own, (user, out)| {
             let rated = deviations.columns(user);
-            gathered.enter(rated, &deviations.values[deviations.span(user)]);
+            own.load_user(rated, &deviations.values[deviations.span(user)]);
             dispatch!(exec.level, simd => for (out, &item) in out.iter_mut().zip(queries.columns(user)) {
                 let item = item as usize;
                 *out = if item < self.lengths.len() {
-                    gathered.term(simd, links, item, links.weights(weights, item)).into()
+                    own.term(simd, links, item, links.weights(weights, item)).into()
                 } else {
                     0.0
                 };
             });
-            gathered.leave(rated);
+            own.clear_user(rated);
         });
     }
 }
 
 /// One user's deviations, and those among one item's neighbours. NaN stands for not rated.
 #[derive(Default)]
-pub(crate) struct Gathered {
+pub(crate) struct UserDeviations {
     by_item: Vec<f32>,
     by_neighbor: Vec<Chunk>,
     norm: f32,
 }
 
-impl Gathered {
+impl UserDeviations {
     pub fn new(links: Links) -> Self {
         let by_item = vec![f32::NAN; links.neighbors.len() / links.chunks];
         Self { by_item, by_neighbor: vec![[0.0; LANES]; links.chunks], norm: 0.0 }
@@ -124,14 +124,15 @@ impl Gathered {
         }
     }
 
-    pub fn enter(&mut self, rated: &[u32], deviations: &[f32]) {
+    pub fn load_user(&mut self, rated: &[u32], deviations: &[f32]) {
         rated.iter().zip(deviations).for_each(|(&item, &deviation)| self.set(item, deviation));
     }
 
-    pub fn leave(&mut self, rated: &[u32]) {
+    pub fn clear_user(&mut self, rated: &[u32]) {
         rated.iter().for_each(|&item| self.set(item, f32::NAN));
     }
 
+    /// The neighbourhood term of one item, for the user that is loaded.
     #[inline(always)]
     pub fn term<S: Simd>(
         &mut self,

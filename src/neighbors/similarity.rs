@@ -40,10 +40,10 @@ impl Similarity<'_> {
         let rounding = 1e-12 * xx * yy;
         if self.centred {
             // What is left of a constant row is rounding, not variance.
-            let spread = |squares: f64, sum: f64| {
+            let around_mean = |squares: f64, sum: f64| {
                 Some(squares - sum * sum / count).filter(|&s| s > 1e-5 * squares).unwrap_or(0.0)
             };
-            (xy, xx, yy) = (xy - x * y / count, spread(xx, x), spread(yy, y));
+            (xy, xx, yy) = (xy - x * y / count, around_mean(xx, x), around_mean(yy, y));
         }
         // Where the true sum is zero, rounding must not make a neighbour.
         if xy * xy.abs() <= rounding || xx * yy == 0.0 {

@@ -6,12 +6,14 @@ use crate::Exec;
 use crate::data::sparse::Sparse;
 
 /// Where the similarities of a query's row come from.
-pub enum Source<'a> {
+pub enum SimilaritySource<'a> {
     Computed(Similarity<'a>),
     /// Dense rows of the given width.
     Table(&'a [f32], usize),
 }
 
+/// A query is a row of the similarities and a column. Its *voters* are the other rows that have a
+/// deviation in that column, and the `neighbors` most similar of them count.
 pub struct Votes<'a> {
     /// For each column of a query, who has a deviation there.
     pub voters: Sparse<'a>,
@@ -20,23 +22,24 @@ pub struct Votes<'a> {
 }
 
 impl Votes<'_> {
-    fn mean(&self, similarities: &[f32], column: usize, ballots: &mut Vec<(u64, f32)>) -> f64 {
+    fn mean(&self, similarities: &[f32], column: usize, candidates: &mut Vec<(u64, f32)>) -> f64 {
         let voters = self.voters.row(column);
-        if ballots.len() < voters.len() {
-            ballots.resize(voters.len(), (0, 0.0));
+        if candidates.len() < voters.len() {
+            candidates.resize(voters.len(), (0, 0.0));
         }
         let mut count = 0;
         for (voter, deviation) in voters {
-            // Keys sort by falling similarity, then by voter. No branch: half are positive.
+            // Keys sort by falling similarity, then by voter. Every voter is written, and only
+            // those with a positive similarity are counted, since a branch on that would be a guess.
             let similarity = similarities[voter];
-            ballots[count] = (u64::from(!similarity.to_bits()) << 32 | voter as u64, deviation);
+            candidates[count] = (u64::from(!similarity.to_bits()) << 32 | voter as u64, deviation);
             count += usize::from(similarity > 0.0);
         }
         if count > self.neighbors {
-            ballots[..count].select_nth_unstable_by_key(self.neighbors, |ballot| ballot.0);
+            candidates[..count].select_nth_unstable_by_key(self.neighbors, |candidate| candidate.0);
         }
         let (mut sum, mut weight) = (0.0, self.damping);
-        for &(key, deviation) in &ballots[..count.min(self.neighbors)] {
+        for &(key, deviation) in &candidates[..count.min(self.neighbors)] {
             let similarity = f64::from(f32::from_bits(!((key >> 32) as u32)));
             sum += similarity * f64::from(deviation);
             weight += similarity;
@@ -45,19 +48,19 @@ impl Votes<'_> {
     }
 
     /// One result for each entry of `queries`, whose rows are those of the similarities.
-    pub fn cast(&self, exec: Exec, source: &Source, queries: Sparse, out: &mut [f64]) {
+    pub fn means(&self, exec: Exec, source: &SimilaritySource, queries: Sparse, out: &mut [f64]) {
         let make = || (None, Vec::new());
-        exec.each_with(by_row(queries, out), make, |(work, ballots), (row, out)| {
+        exec.each_with(by_row(queries, out), make, |(work, candidates), (row, out)| {
             let similarities = match source {
-                Source::Table(table, width) => &table[row * width..][..*width],
-                Source::Computed(similarity) => {
+                SimilaritySource::Table(table, width) => &table[row * width..][..*width],
+                SimilaritySource::Computed(similarity) => {
                     let work = work.get_or_insert_with(|| similarity.workspace());
                     similarity.compare(exec, row, work);
                     &work.similarities[..]
                 }
             };
             for (out, &column) in out.iter_mut().zip(queries.columns(row)) {
-                *out = self.mean(similarities, column as usize, ballots);
+                *out = self.mean(similarities, column as usize, candidates);
             }
         });
     }

@@ -1,10 +1,11 @@
-//! Predictions from the form that every model ends in.
+//! Predictions of a model that has biases and factors.
 
-use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
+use fearless_simd::{Simd, dispatch};
 
+use crate::Exec;
 use crate::exec::batches;
 use crate::simd::cells::prefetch;
-use crate::{Exec, LANES};
+use crate::simd::dot;
 
 /// The users or the items of a fitted model. Rows are not padded.
 #[derive(Clone, Copy)]
@@ -21,24 +22,15 @@ impl<'a> Side<'a> {
     }
 }
 
-#[inline(always)]
-pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sum = f32x8::splat(simd, 0.0);
-    for (a, b) in a.iter().zip(b) {
-        sum = f32x8::load_array_ref(simd, a).mul_add(f32x8::load_array_ref(simd, b), sum);
-    }
-    a_rest.iter().zip(b_rest).fold(sum.reduce_sum(), |sum, (a, b)| sum + a * b)
-}
-
+/// Scores a pair as the offset, plus both biases, plus the product of the factors.
 #[derive(Clone, Copy)]
-pub struct Form<'a> {
+pub struct FactorForm<'a> {
     pub offset: f64,
     pub users: Side<'a>,
     pub items: Side<'a>,
 }
 
-impl Form<'_> {
+impl FactorForm<'_> {
     /// Lists are ranked by this very number, so they agree with predictions even on ties.
     #[inline(always)]
     pub(crate) fn score<S: Simd>(&self, simd: S, user: usize, item: usize) -> f64 {
@@ -78,7 +70,7 @@ mod tests {
         let items = Side { biases: &[0.25], factors: &[0.5; 9], width: 9 };
         let mut out = [0.0; 4];
         let (u, i) = ([0, 0, UNKNOWN, UNKNOWN], [0, UNKNOWN, 0, UNKNOWN]);
-        Form { offset: 1.0, users, items }.predict(Exec::serial(), 3.0, &u, &i, &mut out);
+        FactorForm { offset: 1.0, users, items }.predict(Exec::serial(), 3.0, &u, &i, &mut out);
         assert_eq!(out, [10.75, 3.5, 3.25, 3.0]);
     }
 }

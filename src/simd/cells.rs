@@ -1,4 +1,4 @@
-//! Memory that kernels update in place, alone or from several threads. All `unsafe` lives here.
+//! Memory that kernels update in place, alone or from several threads.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -16,7 +16,7 @@ pub trait Cells: Sized {
 
     /// Asks for a row of a table that is about to be written.
     #[inline(always)]
-    fn claim(table: &[Self], index: usize, stride: usize) {
+    fn prefetch_to_write(table: &[Self], index: usize, stride: usize) {
         prefetch(table, index * stride, stride);
     }
 }
@@ -123,7 +123,7 @@ impl Cells for Shared {
     /// Another core may hold the row. Fetching it only to read would take a second trip to own it.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    fn claim(table: &[Self], index: usize, stride: usize) {
+    fn prefetch_to_write(table: &[Self], index: usize, stride: usize) {
         for line in 0..stride.div_ceil(2) {
             let address = table.as_ptr().wrapping_add(index * stride + 2 * line);
             // SAFETY: a prefetch is a hint, which reads nothing and cannot fault.

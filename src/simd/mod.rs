@@ -1,4 +1,22 @@
-//! Vectors: loads, stores and prefetches. All `unsafe` lives here.
+//! Vectors: their layout, aligned memory, loads, stores and prefetches. All `unsafe` lives here.
 
 pub mod buffer;
 pub mod cells;
+
+use fearless_simd::{Simd, f32x8, prelude::*};
+
+/// Floats in a [`Chunk`].
+pub const LANES: usize = 8;
+/// The unit that rows are padded to. It is the same on every CPU, so sums keep one order.
+pub type Chunk = [f32; LANES];
+
+/// The inner product of two slices of one length, which need not be padded.
+#[inline(always)]
+pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sum = f32x8::splat(simd, 0.0);
+    for (a, b) in a.iter().zip(b) {
+        sum = f32x8::load_array_ref(simd, a).mul_add(f32x8::load_array_ref(simd, b), sum);
+    }
+    a_rest.iter().zip(b_rest).fold(sum.reduce_sum(), |sum, (a, b)| sum + a * b)
+}

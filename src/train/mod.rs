@@ -2,5 +2,5 @@
 
 pub mod baseline;
 pub mod gibbs;
-pub mod implicit;
+pub mod implicit_term;
 pub mod sgd;

@@ -5,7 +5,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn, require};
-use crate::data::pair;
+use crate::metrics::as_tuple;
 use crate::runner::try_run;
 
 #[pyclass]
@@ -63,7 +63,7 @@ impl GibbsSampler {
         let width = self.sampler.chains[0].rows.chunks() * latentia::LANES;
         let visits = ratings[0].columns.len() + 4 * (ratings[0].rows() + ratings[1].rows());
         let work = visits.saturating_mul(width * width);
-        try_run(py, self.threads, work, |exec| self.sampler.sweep(exec, ratings).map(pair))
+        try_run(py, self.threads, work, |exec| self.sampler.sweep(exec, ratings).map(as_tuple))
     }
 
     #[getter]

@@ -4,15 +4,17 @@
 #![allow(clippy::too_many_arguments, clippy::type_complexity)]
 
 mod arrays;
-mod data;
 mod gibbs;
+mod ids;
 mod linalg;
+mod metrics;
 mod neighbors;
 mod pools;
 mod regressions;
 mod runner;
 mod serving;
 mod sgd;
+mod sparse;
 mod tables;
 mod user_major;
 
@@ -21,14 +23,13 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::data::{
-        IdTable, count, distinct, errors, errors_from, group, mark_repeats, order_by_key,
-        positions, splice_rows,
-    };
-    #[pymodule_export]
     use crate::gibbs::GibbsSampler;
     #[pymodule_export]
+    use crate::ids::{IdTable, distinct};
+    #[pymodule_export]
     use crate::linalg::{eigh, gram, multiply, product, svd};
+    #[pymodule_export]
+    use crate::metrics::{errors, errors_from};
     #[pymodule_export]
     use crate::neighbors::{Links, nearest, similarities, votes};
     #[pymodule_export]
@@ -39,6 +40,8 @@ mod _core {
     use crate::serving::{Catalogue, predict, top, top_of_pairs, top_of_scores};
     #[pymodule_export]
     use crate::sgd::{accelerate, bucket, grid_epoch, settle, user_epoch};
+    #[pymodule_export]
+    use crate::sparse::{count, group, mark_repeats, order_by_key, positions, splice_rows};
     #[pymodule_export]
     use crate::tables::{copy_table, fill_normal, new_table, table_parameters};
     #[pymodule_export]

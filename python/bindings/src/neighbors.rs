@@ -2,7 +2,7 @@
 
 use latentia::neighbors::links::LinkTable;
 use latentia::neighbors::similarity::Similarity;
-use latentia::neighbors::votes::{Source, Votes};
+use latentia::neighbors::votes::{SimilaritySource, Votes};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
@@ -37,7 +37,7 @@ impl SimilarityIn<'_> {
 }
 
 #[derive(FromPyObject)]
-pub enum SourceIn<'py> {
+pub enum SimilaritySourceIn<'py> {
     Table(In<'py, f32>),
     Computed(SimilarityIn<'py>),
 }
@@ -74,7 +74,7 @@ pub fn nearest<'py>(
 #[pyfunction]
 pub fn votes<'py>(
     py: Python<'py>,
-    source: SourceIn,
+    source: SimilaritySourceIn,
     voters: SparseIn,
     neighbors: usize,
     damping: f64,
@@ -85,10 +85,14 @@ pub fn votes<'py>(
     let mut out = Out::empty(py, &[queries.columns.len()])?;
     let means = out.get();
     let (source, work) = match &source {
-        SourceIn::Table(table) => (Source::Table(table.get(), table.width()), 5000 * means.len()),
-        SourceIn::Computed(given) => (Source::Computed(given.get()), given.work(means.len())),
+        SimilaritySourceIn::Table(table) => {
+            (SimilaritySource::Table(table.get(), table.width()), 5000 * means.len())
+        }
+        SimilaritySourceIn::Computed(given) => {
+            (SimilaritySource::Computed(given.get()), given.work(means.len()))
+        }
     };
-    run(py, threads, work, |exec| votes.cast(exec, &source, queries, means))?;
+    run(py, threads, work, |exec| votes.means(exec, &source, queries, means))?;
     Ok(out)
 }
 

@@ -3,11 +3,11 @@
 use latentia::LANES;
 use latentia::data::sparse::Sparse;
 use latentia::linalg::fold_in::FoldIn;
-use latentia::train::{baseline, implicit};
+use latentia::train::{baseline, implicit_term};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
-use crate::data::pair;
+use crate::metrics::as_tuple;
 use crate::runner::{run, try_run};
 
 #[pyfunction]
@@ -24,7 +24,7 @@ pub fn alternate_biases<'py>(
     let (users, sums) = (user_biases.get(), item_sums.get());
     let errors =
         run(py, 1, 0, |_| baseline::alternate(by_user, mean, damping, items, users, sums))?;
-    Ok((user_biases, item_sums, pair(errors)))
+    Ok((user_biases, item_sums, as_tuple(errors)))
 }
 
 /// The rows of a matrix that the columns of some ratings point to.
@@ -81,7 +81,7 @@ pub fn implicit_terms<'py>(
     let mut out = Out::empty(py, &[rated.rows(), vectors.width])?;
     let terms = out.get();
     try_run(py, threads, rated.columns.len() * vectors.width, |exec| {
-        implicit::unpadded_terms(exec, rated, vectors, terms)
+        implicit_term::terms(exec, rated, vectors, terms)
     })?;
     Ok(out)
 }

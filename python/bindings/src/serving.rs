@@ -1,6 +1,6 @@
 //! Predictions and lists.
 
-use latentia::serve::predict::{Form, Side};
+use latentia::serve::predict::{FactorForm, Side};
 use latentia::serve::rank::{self, Filter, LeftOut, Lists, tiles};
 use pyo3::prelude::*;
 
@@ -8,7 +8,7 @@ use crate::arrays::{In, Out, SparseIn, require};
 use crate::runner::{run, try_run};
 
 #[derive(FromPyObject)]
-pub struct FormIn<'py> {
+pub struct FactorFormIn<'py> {
     offset: f64,
     user_biases: In<'py, f32>,
     user_factors: In<'py, f32>,
@@ -20,10 +20,14 @@ fn side<'a>(biases: &'a In<f32>, factors: &'a In<f32>) -> Side<'a> {
     Side { biases: biases.get(), factors: factors.get(), width: factors.width() }
 }
 
-impl FormIn<'_> {
-    fn get(&self) -> Form<'_> {
+impl FactorFormIn<'_> {
+    fn get(&self) -> FactorForm<'_> {
         let users = side(&self.user_biases, &self.user_factors);
-        Form { offset: self.offset, users, items: side(&self.item_biases, &self.item_factors) }
+        FactorForm {
+            offset: self.offset,
+            users,
+            items: side(&self.item_biases, &self.item_factors),
+        }
     }
 }
 
@@ -67,7 +71,7 @@ fn selection_work(lists: &Lists) -> usize {
 #[pyfunction]
 pub fn predict<'py>(
     py: Python<'py>,
-    form: FormIn,
+    form: FactorFormIn,
     mean: f64,
     users: In<u32>,
     items: In<u32>,
@@ -105,7 +109,7 @@ impl Catalogue {
 #[pyfunction]
 pub fn top<'py>(
     py: Python<'py>,
-    form: FormIn,
+    form: FactorFormIn,
     catalogue: &Catalogue,
     filter: FilterIn,
     length: usize,

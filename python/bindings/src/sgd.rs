@@ -1,14 +1,14 @@
 //! The gradient kernels.
 
 use latentia::LANES;
-use latentia::train::sgd::gradient::Gradient;
-use latentia::train::sgd::grid::{self, Grid};
+use latentia::train::sgd::grid::{self, GridPlan};
 use latentia::train::sgd::plan::{self, GridLayout};
+use latentia::train::sgd::summed_gradient::SummedGradient;
 use latentia::train::sgd::{self, Rates};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
-use crate::data::pair;
+use crate::metrics::as_tuple;
 use crate::runner::run;
 use crate::tables::tables;
 
@@ -77,7 +77,7 @@ pub fn grid_epoch(
     hogwild: bool,
     threads: usize,
 ) -> PyResult<(f64, f64)> {
-    let grid = Grid {
+    let grid = GridPlan {
         entries: plan.entries.cast(),
         starts: plan.starts.cast(),
         row_bounds: plan.row_bounds.cast(),
@@ -86,7 +86,7 @@ pub fn grid_epoch(
     let (tables, rates) = (tables(&mut users, &mut items)?, rates.get());
     let epoch = if hogwild { grid::hogwild_epoch } else { grid::epoch };
     run(py, threads, work(grid.entries.len(), tables.stride), |exec| {
-        pair(epoch(exec, &grid, tables, rates, salt))
+        as_tuple(epoch(exec, &grid, tables, rates, salt))
     })
 }
 
@@ -102,11 +102,11 @@ pub fn user_epoch(
     hogwild: bool,
     threads: usize,
 ) -> PyResult<(f64, f64)> {
-    let gradient = Gradient { ratings: ratings.get(), offset, rates: rates.get() };
+    let gradient = SummedGradient { ratings: ratings.get(), offset, rates: rates.get() };
     let (order, tables) = (order.get(), tables(&mut users, &mut items)?);
     let threads = if hogwild { threads } else { 1 };
     run(py, threads, work(gradient.ratings.columns.len(), tables.stride), |exec| {
-        pair(gradient.user_epoch(exec, order, tables, hogwild))
+        as_tuple(gradient.user_epoch(exec, order, tables, hogwild))
     })
 }
 
@@ -122,10 +122,10 @@ pub fn accelerate(
     mut velocity: Out<f32>,
     threads: usize,
 ) -> PyResult<(f64, f64)> {
-    let gradient = Gradient { ratings: ratings.get(), offset, rates: rates.get() };
+    let gradient = SummedGradient { ratings: ratings.get(), offset, rates: rates.get() };
     let (stride, velocity) = (velocity.width() / LANES, velocity.cast());
     let tables = [rows.cast(), columns.cast()];
     run(py, threads, work(gradient.ratings.columns.len(), stride), |exec| {
-        pair(gradient.accelerate(exec, tables, stride, momentum, velocity))
+        as_tuple(gradient.accelerate(exec, tables, stride, momentum, velocity))
     })
 }

@@ -4,8 +4,9 @@ use fearless_simd::dispatch;
 
 use crate::linalg::decompositions::{Mat, eigh};
 use crate::linalg::padded::{Matrix, Padded};
-use crate::serve::predict::{Side, dot};
+use crate::serve::predict::Side;
 use crate::simd::buffer::Buffer;
+use crate::simd::dot;
 use crate::{Chunk, Exec, LANES, Result};
 
 /// Items that are scored together.

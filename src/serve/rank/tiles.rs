@@ -8,8 +8,9 @@ use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use super::catalogue::{HEAD, PANEL};
 use super::{Best, Catalogue, Filter, ItemSet, Lists};
-use crate::serve::predict::{Form, dot};
+use crate::serve::predict::FactorForm;
 use crate::simd::cells::Cells;
+use crate::simd::dot;
 use crate::{Chunk, Exec, LANES};
 
 /// Users that are scored together: their sums fill twelve of sixteen registers.
@@ -17,8 +18,8 @@ const GROUP: usize = 6;
 /// Users that share one pass over the items.
 const TILE: usize = 16 * GROUP;
 
-/// One user's list in the making.
-struct Search {
+/// One user's list, while items are still being offered to it.
+struct OpenList {
     best: Best,
     left_out: ItemSet,
     /// The user's factors in the catalogue's basis, their length, and that past the head.
@@ -31,7 +32,7 @@ struct Search {
 }
 
 struct Ranker<'a> {
-    form: Form<'a>,
+    form: FactorForm<'a>,
     catalogue: &'a Catalogue,
     /// The catalogue's panels and their bounds, as plain slices.
     panels: &'a [[Chunk; 2]],
@@ -56,23 +57,23 @@ fn multiply<S: Simd, const N: usize>(
 
 impl Ranker<'_> {
     #[inline(always)]
-    fn begin<S: Simd>(&self, simd: S, user: usize, search: &mut Search) {
+    fn begin<S: Simd>(&self, simd: S, user: usize, list: &mut OpenList) {
         let (row, bias) = (self.form.users.row(user), self.form.users.biases[user]);
         let Catalogue { largest_bias, longest, .. } = *self.catalogue;
-        search.factors.copy_from_slice(row);
+        list.factors.copy_from_slice(row);
         for (to, direction) in
-            search.factors.iter_mut().zip(self.catalogue.basis.chunks(row.len().max(1)))
+            list.factors.iter_mut().zip(self.catalogue.basis.chunks(row.len().max(1)))
         {
             *to = dot(simd, row, direction);
         }
-        let tail = &search.factors[HEAD.min(row.len())..];
-        (search.norm, search.tail) = (dot(simd, row, row).sqrt(), dot(simd, tail, tail).sqrt());
-        let size = f64::from(bias.abs() + largest_bias + search.norm * longest);
+        let tail = &list.factors[HEAD.min(row.len())..];
+        (list.norm, list.tail) = (dot(simd, row, row).sqrt(), dot(simd, tail, tail).sqrt());
+        let size = f64::from(bias.abs() + largest_bias + list.norm * longest);
         let rounding = size * (4 * row.len() + 32) as f64 * f64::from(f32::EPSILON)
             + self.form.offset.abs() * 4.0 * f64::EPSILON;
-        search.margin = self.form.offset + f64::from(bias) + rounding;
-        search.threshold = f32::NEG_INFINITY;
-        self.filter.left_out(user).for_each(|item| search.left_out.insert(item));
+        list.margin = self.form.offset + f64::from(bias) + rounding;
+        list.threshold = f32::NEG_INFINITY;
+        self.filter.left_out(user).for_each(|item| list.left_out.insert(item));
     }
 
     /// Scores one panel for the `N` users from `first` on, whose factors `packed` has by dimension.
@@ -83,10 +84,10 @@ impl Ranker<'_> {
         panel: usize,
         first: usize,
         packed: &[[f32; N]],
-        searches: &mut [Search; N],
+        lists: &mut [OpenList; N],
     ) {
         let [bias, length] = self.bounds[panel];
-        if searches.iter().all(|search| bias + search.norm * length < search.threshold) {
+        if lists.iter().all(|list| bias + list.norm * length < list.threshold) {
             return;
         }
         let rows = &self.panels[panel * (packed.len() + 2)..][..packed.len() + 2];
@@ -96,7 +97,7 @@ impl Ranker<'_> {
         multiply(simd, &rows[..head], &packed[..head], &mut sums);
         let mut most = f32x8::splat(simd, f32::NEG_INFINITY);
         for n in 0..N {
-            let Search { tail, threshold, .. } = searches[n];
+            let OpenList { tail, threshold, .. } = lists[n];
             let low = tails[0].load(simd).mul_add(tail, sums[n][0]);
             most = most.max(low.max(tails[1].load(simd).mul_add(tail, sums[n][1])) - threshold);
         }
@@ -106,42 +107,41 @@ impl Ranker<'_> {
         multiply(simd, &rows[head..], &packed[head..], &mut sums);
         let mut passed = [0; N];
         for n in 0..N {
-            let ([low, high], least) = (sums[n], searches[n].threshold);
+            let ([low, high], least) = (sums[n], lists[n].threshold);
             passed[n] = low.simd_ge(least).to_bitmask() | high.simd_ge(least).to_bitmask() << LANES;
         }
-        for (n, (mut lanes, search)) in passed.into_iter().zip(searches).enumerate() {
+        for (n, (mut lanes, list)) in passed.into_iter().zip(lists).enumerate() {
             while lanes != 0 {
                 let position = panel * PANEL + lanes.trailing_zeros() as usize;
                 lanes &= lanes - 1;
                 let Some(&item) = self.catalogue.items.get(position) else { break };
-                if !search.left_out.contains(item) && self.filter.allows(item) {
-                    search.best.offer(item, self.form.score(simd, first + n, item as usize));
-                    search.threshold = (search.best.floor() - search.margin) as f32;
+                if !list.left_out.contains(item) && self.filter.allows(item) {
+                    list.best.offer(item, self.form.score(simd, first + n, item as usize));
+                    list.threshold = (list.best.floor() - list.margin) as f32;
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn tile<S: Simd>(&self, simd: S, exec: Exec, first: usize, searches: &mut [Search]) {
+    fn tile<S: Simd>(&self, simd: S, exec: Exec, first: usize, lists: &mut [OpenList]) {
         let width = self.form.users.width;
-        for (user, search) in (first..).zip(&mut *searches) {
-            self.begin(simd, user, search);
+        for (user, list) in (first..).zip(&mut *lists) {
+            self.begin(simd, user, list);
         }
-        let (groups, rest) = searches.as_chunks_mut::<GROUP>();
+        let (groups, rest) = lists.as_chunks_mut::<GROUP>();
         let by_dimension =
-            |group: &[Search; GROUP], d: usize| group.each_ref().map(|s| s.factors[d]);
+            |group: &[OpenList; GROUP], d: usize| group.each_ref().map(|s| s.factors[d]);
         let packed: Vec<_> =
             groups.iter().flat_map(|g| (0..width).map(|d| by_dimension(g, d))).collect();
-        let singles: Vec<_> =
-            rest.iter().flat_map(|search| &search.factors).map(|&x| [x]).collect();
+        let singles: Vec<_> = rest.iter().flat_map(|list| &list.factors).map(|&x| [x]).collect();
         let first_of_rest = first + groups.len() * GROUP;
         for panel in (0..self.bounds.len()).take_while(|_| !exec.stopped()) {
             for (n, group) in groups.iter_mut().enumerate() {
                 self.panel(simd, panel, first + n * GROUP, &packed[n * width..][..width], group);
             }
-            for (n, search) in rest.iter_mut().enumerate() {
-                let (row, one) = (&singles[n * width..][..width], std::array::from_mut(search));
+            for (n, list) in rest.iter_mut().enumerate() {
+                let (row, one) = (&singles[n * width..][..width], std::array::from_mut(list));
                 self.panel(simd, panel, first_of_rest + n, row, one);
             }
         }
@@ -149,12 +149,12 @@ impl Ranker<'_> {
 }
 
 /// One list for each user of `form`.
-pub fn top(exec: Exec, form: Form, catalogue: &Catalogue, filter: &Filter, mut out: Lists) {
+pub fn top(exec: Exec, form: FactorForm, catalogue: &Catalogue, filter: &Filter, mut out: Lists) {
     let (panels, bounds, length) = (&catalogue.panels[..], &catalogue.bounds[..], out.length);
     assert_eq!(panels.len(), bounds.len() * (form.users.width + 2));
     let ranker = Ranker { form, catalogue, panels, bounds, filter };
     let tile = form.users.biases.len().div_ceil(exec.threads).clamp(1, TILE);
-    let search = |_| Search {
+    let list = |_| OpenList {
         best: Best::new(length),
         left_out: ItemSet::new(form.items.biases.len()),
         factors: vec![0.0; form.users.width],
@@ -163,13 +163,13 @@ pub fn top(exec: Exec, form: Form, catalogue: &Catalogue, filter: &Filter, mut o
         margin: 0.0,
         threshold: 0.0,
     };
-    let make = || (0..tile).map(search).collect::<Vec<_>>();
-    exec.each_with(out.batches(tile), make, |searches, (first, mut out)| {
-        let searches = &mut searches[..out.count()];
-        dispatch!(exec.level, simd => ranker.tile(simd, exec, first, searches));
-        for (n, search) in searches.iter_mut().enumerate() {
-            out.write(n, &mut search.best);
-            search.left_out.clear(filter.left_out(first + n));
+    let make = || (0..tile).map(list).collect::<Vec<_>>();
+    exec.each_with(out.batches(tile), make, |lists, (first, mut out)| {
+        let lists = &mut lists[..out.count()];
+        dispatch!(exec.level, simd => ranker.tile(simd, exec, first, lists));
+        for (n, list) in lists.iter_mut().enumerate() {
+            out.write(n, &mut list.best);
+            list.left_out.clear(filter.left_out(first + n));
         }
     });
 }

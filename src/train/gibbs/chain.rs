@@ -3,7 +3,7 @@
 use fearless_simd::dispatch;
 
 use super::random::Random;
-use super::{DEGREES, Prior, RATE, SCATTER, SHAPE};
+use super::{DEGREES, ImplicitConditional, Prior, RATE, SCATTER, SHAPE};
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
 use crate::linalg::decompositions::Mat;
@@ -11,7 +11,6 @@ use crate::linalg::padded::Padded;
 use crate::linalg::ridge::Ridge;
 use crate::metrics::Errors;
 use crate::simd::buffer::Buffer;
-use crate::train::implicit::Conditional;
 use crate::{Exec, Result};
 
 /// The length of a first row's noise.
@@ -133,7 +132,7 @@ impl Chain {
         white.fill_normal(exec, random.key(), 1.0);
         noise.set_product(exec, white, self.prior.inverse_root.as_ref())?;
         let (norms, beta, chunks) = (&self.norms[..], self.beta as f32, noise.chunks());
-        let conditional = Conditional { raters, norms, beta, noise, chunks };
+        let conditional = ImplicitConditional { raters, norms, beta, noise, chunks };
         conditional.draw(exec, &mut self.implicit, &mut self.residuals);
         self.implicit_gram = self.implicit.gram(exec);
         Ok(())

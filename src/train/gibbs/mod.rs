@@ -12,10 +12,12 @@
 //! by row, so the chain is the same on any number of threads.
 
 mod chain;
+mod implicit;
 mod prior;
 mod random;
 
 pub use chain::Chain;
+pub use implicit::ImplicitConditional;
 pub use prior::Prior;
 use random::Random;
 

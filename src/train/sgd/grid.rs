@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 
-use super::plan::{AHEAD, CLASH, Entry};
+use super::plan::{AHEAD, CONFLICT, Entry};
 use super::step::{Stepper, biases, unrolled};
 use super::{Rates, Tables};
 use crate::exec::pieces;
@@ -16,8 +16,9 @@ use crate::metrics::Errors;
 use crate::simd::cells::{Cells, Rows, owned, shared};
 use crate::{Chunk, Exec};
 
-/// A plan, or an aligned square of one. The number of stripes is a power of two.
-pub struct Grid<'a> {
+/// Ratings bucketed into blocks: a whole grid, or an aligned square of one. A *stripe* is a row of
+/// blocks, and their number is a power of two.
+pub struct GridPlan<'a> {
     pub entries: &'a [Entry],
     /// For each stripe, where its blocks begin in `entries`, and where the last ends.
     pub starts: &'a [usize],
@@ -26,7 +27,7 @@ pub struct Grid<'a> {
     pub column_bounds: &'a [usize],
 }
 
-impl Grid<'_> {
+impl GridPlan<'_> {
     fn size(&self) -> usize {
         self.row_bounds.len() - 1
     }
@@ -52,15 +53,16 @@ impl Band<'_> {
     }
 }
 
-struct Epoch<'a> {
+struct GridEpoch<'a> {
     exec: Exec<'a>,
-    grid: &'a Grid<'a>,
+    grid: &'a GridPlan<'a>,
     stride: usize,
     rates: Rates,
     salt: usize,
 }
 
-impl Epoch<'_> {
+impl GridEpoch<'_> {
+    /// Runs the two diagonal quarters of a square side by side, and then the other two.
     fn square(&self, rows: &mut Band, columns: &mut Band) -> Errors {
         let half = rows.blocks.len() / 2;
         if half == 0 {
@@ -103,7 +105,7 @@ fn sweep<S: Simd>(
     cold: bool,
 ) -> Errors {
     let (rows, columns) = (Rows::new(tables.0, stride), Rows::new(tables.1, stride));
-    let pair = |&[r, c, _]: &Entry| (rows.get((r & !CLASH) as usize), columns.get(c as usize));
+    let pair = |&[r, c, _]: &Entry| (rows.get((r & !CONFLICT) as usize), columns.get(c as usize));
     let rating = |entry: &Entry| f32::from_bits(entry[2]);
     let (mut squared, mut absolute) = (0.0, 0.0);
     let mut tally =
@@ -115,10 +117,10 @@ fn sweep<S: Simd>(
         let mut terms = stepper.terms(after.0, after.1);
         for (n, [entry, _, third, last]) in entries.array_windows::<{ AHEAD + 1 }>().enumerate() {
             if cold && let Some(&[r, c, _]) = entries.get(n + 5 * AHEAD) {
-                Cells::claim(tables.0, (r & !CLASH) as usize, stride);
-                Cells::claim(tables.1, c as usize, stride);
+                Cells::prefetch_to_write(tables.0, (r & !CONFLICT) as usize, stride);
+                Cells::prefetch_to_write(tables.1, c as usize, stride);
             }
-            if entry[0] & CLASH != 0 {
+            if entry[0] & CONFLICT != 0 {
                 error = rating(entry) - stepper.predict(now.0, now.1);
             }
             tally(error);
@@ -138,20 +140,27 @@ fn sweep<S: Simd>(
     Errors { squared: squared.into(), absolute: absolute.into() }
 }
 
-pub fn epoch(exec: Exec, grid: &Grid, tables: Tables, rates: Rates, salt: usize) -> Errors {
+/// `salt` varies the order of the blocks from one epoch to the next.
+pub fn epoch(exec: Exec, grid: &GridPlan, tables: Tables, rates: Rates, salt: usize) -> Errors {
     assert!(grid.size().is_power_of_two());
-    let tables = tables.with(exec, rates);
-    let epoch = Epoch { exec, grid, stride: tables.stride, rates, salt };
+    let tables = tables.begin_epoch(exec, rates);
+    let epoch = GridEpoch { exec, grid, stride: tables.stride, rates, salt };
     let band = |table| Band { blocks: 0..grid.size(), table };
     epoch.square(&mut band(tables.rows), &mut band(tables.columns))
 }
 
 /// Each thread owns the stripes that it takes, and races with the others on the columns. Stripes
 /// start at different blocks, so threads seldom meet.
-pub fn hogwild_epoch(exec: Exec, grid: &Grid, tables: Tables, rates: Rates, salt: usize) -> Errors {
-    let tables = tables.with(exec, rates);
+pub fn hogwild_epoch(
+    exec: Exec,
+    grid: &GridPlan,
+    tables: Tables,
+    rates: Rates,
+    salt: usize,
+) -> Errors {
+    let tables = tables.begin_epoch(exec, rates);
     let (size, stride) = (grid.size(), tables.stride);
-    let epoch = Epoch { exec, grid, stride, rates, salt };
+    let epoch = GridEpoch { exec, grid, stride, rates, salt };
     let columns = shared(tables.columns);
     let stripes = pieces(tables.rows, grid.row_bounds.iter().map(|bound| bound * stride));
     let parts = exec.each(stripes.enumerate(), |(stripe, rows)| {

@@ -5,8 +5,8 @@ use fearless_simd::dispatch;
 use crate::data::sparse::Sparse;
 use crate::linalg::padded::Padded;
 use crate::neighbors::links::LinkTable;
-use crate::serve::predict::dot;
 use crate::simd::buffer::Buffer;
+use crate::simd::dot;
 use crate::{Exec, LANES, Result};
 
 pub struct ItemTerms {

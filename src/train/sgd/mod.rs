@@ -3,11 +3,11 @@
 //! Parameters live in *tables*. A row is a header chunk, then the factors, padded with zeros, so one
 //! update reads one run of memory on each side. Ratings come with the model's offset taken off.
 
-pub mod gradient;
 pub mod grid;
 pub mod item_terms;
 pub mod plan;
 mod step;
+pub mod summed_gradient;
 pub mod user_major;
 
 use fearless_simd::{dispatch, f32x8, prelude::*};
@@ -53,6 +53,7 @@ impl Headers<'_> {
     }
 }
 
+/// An epoch's learning rates.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rates {
     pub factor: f32,
@@ -70,8 +71,8 @@ pub struct Tables<'a> {
 }
 
 impl Tables<'_> {
-    /// Begins an epoch.
-    fn with(self, exec: Exec, rates: Rates) -> Self {
+    /// Works out, for every row, what a step at these rates leaves of it.
+    fn begin_epoch(self, exec: Exec, rates: Rates) -> Self {
         for table in [&mut *self.rows, &mut *self.columns] {
             exec.each(batches(table, self.stride, 8192), |(_, part)| {
                 for header in part.iter_mut().step_by(self.stride) {

@@ -10,16 +10,16 @@ pub type Entry = [u32; 3];
 /// The kernel scores a rating this many places before it updates it.
 pub(super) const AHEAD: usize = 3;
 /// Set in the row of an entry that shares its row or column with one of the `AHEAD` before it.
-pub const CLASH: u32 = 1 << 31;
+pub const CONFLICT: u32 = 1 << 31;
 
 /// A block is sorted by row, cut into this many strands, and the strands are interleaved. So a row
 /// stays in the cache for its whole run, yet neighbouring updates do not wait for each other.
 const STRANDS: usize = 8;
-/// Long blocks are woven a piece at a time, which fits the cache.
+/// Long blocks are interleaved a piece at a time, which fits the cache.
 const PIECE: usize = 1 << 14;
 
 /// Entries that do not fill all strands stay at the end.
-fn weave(entries: &mut [Entry], scratch: &mut Vec<Entry>) {
+fn interleave(entries: &mut [Entry], scratch: &mut Vec<Entry>) {
     scratch.clear();
     scratch.extend_from_slice(entries);
     let (groups, _) = entries.as_chunks_mut::<STRANDS>();
@@ -29,13 +29,13 @@ fn weave(entries: &mut [Entry], scratch: &mut Vec<Entry>) {
     }
 }
 
-/// Trades each entry that would clash for one a little later that does not, or else flags it.
+/// Trades each entry that would conflict for one a little later that does not, or else flags it.
 #[inline(never)]
-fn separate(entries: &mut [Entry]) {
+fn separate_conflicts(entries: &mut [Entry]) {
     const REACH: usize = 16;
     let [mut a, mut b, mut c]: [(u32, u32); AHEAD] = [(u32::MAX, u32::MAX); AHEAD];
     for at in 0..entries.len() {
-        let clashes = |&[row, column, _]: &Entry| {
+        let conflicts = |&[row, column, _]: &Entry| {
             column == a.1
                 || column == b.1
                 || column == c.1
@@ -43,13 +43,13 @@ fn separate(entries: &mut [Entry]) {
                 || row == b.0
                 || row == c.0
         };
-        if clashes(&entries[at]) {
-            match entries[at..].iter().take(REACH).position(|entry| !clashes(entry)) {
+        if conflicts(&entries[at]) {
+            match entries[at..].iter().take(REACH).position(|entry| !conflicts(entry)) {
                 Some(offset) => entries.swap(at, at + offset),
-                None => entries[at][0] |= CLASH,
+                None => entries[at][0] |= CONFLICT,
             }
         }
-        (a, b, c) = (b, c, (entries[at][0] & !CLASH, entries[at][1]));
+        (a, b, c) = (b, c, (entries[at][0] & !CONFLICT, entries[at][1]));
     }
 }
 
@@ -104,8 +104,8 @@ pub fn bucket(
         }
         let mut scratch = Vec::new();
         for block in pieces(entries, starts.iter().copied()) {
-            block.chunks_mut(PIECE).for_each(|piece| weave(piece, &mut scratch));
-            separate(block);
+            block.chunks_mut(PIECE).for_each(|piece| interleave(piece, &mut scratch));
+            separate_conflicts(block);
         }
         starts.iter_mut().for_each(|start| *start += base);
     });
@@ -116,16 +116,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn clashes_are_moved_apart_or_flagged() {
+    fn conflicts_are_moved_apart_or_flagged() {
         let mut entries = [[0, 0, 0], [1, 0, 0], [2, 2, 0], [3, 3, 0], [4, 4, 0], [4, 5, 0]];
-        separate(&mut entries);
-        assert_eq!(entries.map(|entry| entry[0]), [0, 2, 3, 4, 1, 4 | CLASH]);
+        separate_conflicts(&mut entries);
+        assert_eq!(entries.map(|entry| entry[0]), [0, 2, 3, 4, 1, 4 | CONFLICT]);
     }
 
     #[test]
     fn strands_are_interleaved_and_the_rest_follows() {
         let mut entries: Vec<Entry> = (0..18).map(|n| [n; 3]).collect();
-        weave(&mut entries, &mut Vec::new());
+        interleave(&mut entries, &mut Vec::new());
         let order: Vec<_> = entries.iter().map(|entry| entry[0]).collect();
         assert_eq!(order, [0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15, 16, 17]);
     }

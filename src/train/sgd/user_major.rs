@@ -7,10 +7,11 @@ use super::step::{Step, Stepper, biases, unrolled};
 use super::{Rates, Tables};
 use crate::data::sparse::Sparse;
 use crate::metrics::Errors;
-use crate::neighbors::links::{Gathered, LinkRates, LinkTable, Links};
+use crate::neighbors::links::{LinkRates, LinkTable, Links, UserDeviations};
 use crate::simd::cells::{Cells, Rows, owned, prefetch, shared};
 use crate::{Chunk, Exec, LANES};
 
+/// What one epoch reads. The parameters that it moves are the arguments of [`Self::run`].
 pub struct UserMajorEpoch<'a> {
     /// By user.
     pub ratings: Sparse<'a>,
@@ -43,13 +44,13 @@ impl<'a, C> Parameters<'a, C> {
 struct Scratch {
     /// The user's own row, their implicit term now and at the start of the run, and `z`.
     rows: Vec<Chunk>,
-    gathered: Gathered,
+    deviations: UserDeviations,
 }
 
 impl Scratch {
     fn new(stride: usize, links: Option<Links>) -> Self {
-        let gathered = links.map(Gathered::new).unwrap_or_default();
-        Self { rows: vec![[0.0; LANES]; 4 * stride], gathered }
+        let deviations = links.map(UserDeviations::new).unwrap_or_default();
+        Self { rows: vec![[0.0; LANES]; 4 * stride], deviations }
     }
 }
 
@@ -71,7 +72,7 @@ impl UserMajorEpoch<'_> {
             for (n, &user) in order.iter().enumerate().take_while(|_| !exec.stopped()) {
                 if let Some(&next) = order.get(n + 1) {
                     self.ratings.prefetch(next as usize);
-                    Cells::claim(at.users, next as usize, stride);
+                    Cells::prefetch_to_write(at.users, next as usize, stride);
                 }
                 let user = user as usize;
                 unrolled!(stride => self.visit_user(stepper, user, at, stride, scratch, &mut totals));
@@ -81,7 +82,8 @@ impl UserMajorEpoch<'_> {
     }
 
     /// Every `y` of the user gets the same decay and the same addend at each step. So only their
-    /// scaled sum `w` is carried along, and each `y` is written once, at the end.
+    /// scaled sum, the implicit term, is carried along, and each `y` is written once, at the
+    /// end. An item's factors are multiplied by `z`, which is the user's factors `p` plus that term.
     #[inline(always)]
     fn visit_user<S: Simd>(
         &self,
@@ -102,44 +104,49 @@ impl UserMajorEpoch<'_> {
         let mut short = [[0.0; LANES]; 4 * 5];
         let rows = owned(if stride <= 5 { &mut short } else { &mut scratch.rows });
         let part = |n: usize| &rows[n * stride..][..stride];
-        let (p, w, w_start, z) = (part(0), &part(1)[1..], &part(2)[1..], part(3));
+        let (p, term, first_term, z) = (part(0), &part(1)[1..], &part(2)[1..], part(3));
 
+        // Sum the implicit term.
         for &item in rated.iter().take(3 * AHEAD) {
             prefetch(at.implicit, item as usize * chunks, chunks);
         }
-        rated.iter().take(AHEAD).for_each(|&item| Cells::claim(at.items, item as usize, stride));
-        w.iter().for_each(|w| w.set([0.0; LANES]));
+        rated
+            .iter()
+            .take(AHEAD)
+            .for_each(|&item| Cells::prefetch_to_write(at.items, item as usize, stride));
+        term.iter().for_each(|term| term.set([0.0; LANES]));
         for (n, &item) in rated.iter().enumerate() {
             if let Some(&later) = rated.get(n + 3 * AHEAD) {
                 prefetch(at.implicit, later as usize * chunks, chunks);
             }
-            for (w, y) in w.iter().zip(implicit.get(item as usize)) {
-                w.store(y.load(simd).mul_add(norm, w.load(simd)));
+            for (term, y) in term.iter().zip(implicit.get(item as usize)) {
+                term.store(y.load(simd).mul_add(norm, term.load(simd)));
             }
         }
         for (p, own) in p.iter().zip(own) {
             p.store(own.load(simd));
         }
         for c in 0..chunks {
-            w_start[c].set(w[c].get());
-            z[c + 1].store(p[c + 1].load(simd) + w[c].load(simd));
+            first_term[c].set(term[c].get());
+            z[c + 1].store(p[c + 1].load(simd) + term[c].load(simd));
         }
         if at.links.is_some() {
-            scratch.gathered.enter(rated, &self.deviations[self.ratings.span(user)]);
+            scratch.deviations.load_user(rated, &self.deviations[self.ratings.span(user)]);
         }
 
+        // One step for each rating.
         let keep_y = 1.0 - self.implicit_rate * self.implicit_penalty;
         for (n, (item, rating)) in self.ratings.row(user).enumerate() {
             if let Some(&later) = rated.get(n + AHEAD) {
-                Cells::claim(at.items, later as usize, stride);
+                Cells::prefetch_to_write(at.items, later as usize, stride);
             }
             let q = items.get(item);
             let mut error = rating - self.offset - biases(p, q) - stepper.terms(z, q).reduce_sum();
             if let Some(links) = at.links {
                 let weights = links.weights(at.weights, item);
-                error -= scratch.gathered.term(simd, links, item, weights);
+                error -= scratch.deviations.term(simd, links, item, weights);
                 totals.1 +=
-                    scratch.gathered.step(simd, weights, stepper.capped(error), self.link_rates);
+                    scratch.deviations.step(simd, weights, stepper.capped(error), self.link_rates);
             }
             totals.0 = totals.0 + Errors::of(error.into());
 
@@ -151,32 +158,33 @@ impl UserMajorEpoch<'_> {
                 let (p, q, z) = (&p[c + 1], &q[c + 1], &z[c + 1]);
                 let old_q = q.load(simd);
                 let new_p = step_p.apply(p.load(simd), old_q);
-                let new_w = step_y.apply(w[c].load(simd), old_q);
+                let new_term = step_y.apply(term[c].load(simd), old_q);
                 q.store(step_q.apply(old_q, z.load(simd)));
                 p.store(new_p);
-                w[c].store(new_w);
-                z.store(new_p + new_w);
+                term[c].store(new_term);
+                z.store(new_p + new_term);
             }
         }
 
+        // Write back the user's row, and give each `y` its share of the change in the term.
         for &item in rated.iter().take(3 * AHEAD) {
-            Cells::claim(at.implicit, item as usize, chunks);
+            Cells::prefetch_to_write(at.implicit, item as usize, chunks);
         }
         if at.links.is_some() {
-            scratch.gathered.leave(rated);
+            scratch.deviations.clear_user(rated);
         }
         for (p, own) in p.iter().zip(own) {
             own.store(p.load(simd));
         }
         let decay = f64::from(keep_y).powi(rated.len() as i32) as f32;
-        for (addend, start) in w.iter().zip(w_start) {
+        for (addend, start) in term.iter().zip(first_term) {
             addend.store((addend.load(simd) - start.load(simd) * decay) * norm);
         }
         for (n, &item) in rated.iter().enumerate() {
             if let Some(&later) = rated.get(n + 3 * AHEAD) {
-                Cells::claim(at.implicit, later as usize, chunks);
+                Cells::prefetch_to_write(at.implicit, later as usize, chunks);
             }
-            for (y, addend) in implicit.get(item as usize).iter().zip(w) {
+            for (y, addend) in implicit.get(item as usize).iter().zip(term) {
                 y.store(y.load(simd).mul_add(decay, addend.load(simd)));
             }
         }
@@ -185,7 +193,7 @@ impl UserMajorEpoch<'_> {
     /// `tables` has the users as its rows. It runs on one thread, since all users share the `y`. With
     /// `hogwild`, each thread takes its own users, and races with the others on all that is an item's.
     pub fn run(&self, exec: Exec, tables: Tables, terms: &mut ItemTerms, hogwild: bool) -> Totals {
-        let Tables { rows, columns, stride } = tables.with(exec, self.rates);
+        let Tables { rows, columns, stride } = tables.begin_epoch(exec, self.rates);
         let (links, weights) = terms.links.as_mut().map(LinkTable::links_and_weights).unzip();
         let all = [rows, columns, &mut terms.implicit, weights.unwrap_or_default()];
         let make = || Scratch::new(stride, links);

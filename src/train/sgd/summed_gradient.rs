@@ -12,37 +12,37 @@ use crate::{Chunk, Exec, LANES};
 
 /// What a row's gradient is taken over.
 #[derive(Clone, Copy)]
-pub struct Gradient<'a> {
+pub struct SummedGradient<'a> {
     pub ratings: Sparse<'a>,
     pub offset: f32,
     pub rates: Rates,
 }
 
-impl Gradient<'_> {
-    /// Sets `moved` to the step of row `p`. If `STEP_COLUMNS`, each column moves by its rating.
+impl SummedGradient<'_> {
+    /// Sets `change` to the step of row `p`. If `STEP_COLUMNS`, each column moves by its rating.
     #[inline(always)]
-    fn of_row<S: Simd, const STEP_COLUMNS: bool>(
+    fn row_step<S: Simd, const STEP_COLUMNS: bool>(
         &self,
         stepper: Stepper<S>,
         index: usize,
         p: &[impl Cells],
         columns: &[impl Cells],
-        moved: &[Owned],
+        change: &[Owned],
     ) -> Errors {
         let (simd, stride) = (stepper.simd, p.len());
-        let (mut errors, mut summed) = (Errors::default(), 0.0);
-        moved.iter().for_each(|chunk| chunk.set([0.0; LANES]));
+        let (mut errors, mut error_sum) = (Errors::default(), 0.0);
+        change.iter().for_each(|chunk| chunk.set([0.0; LANES]));
         let columns = Rows::new(columns, stride);
         for (column, rating) in self.ratings.row(index) {
             let q = columns.get(column);
             let error = rating - self.offset - stepper.predict(p, q);
             errors = errors + Errors::of(error.into());
             let error = stepper.capped(error);
-            summed += error;
+            error_sum += error;
             let step = if STEP_COLUMNS { Some(stepper.begin_step(&q[0], error)) } else { None };
             for c in 1..stride {
                 let old = q[c].load(simd);
-                moved[c].store(old.mul_add(error, moved[c].load(simd)));
+                change[c].store(old.mul_add(error, change[c].load(simd)));
                 if let Some(step) = step {
                     q[c].store(step.apply(old, p[c].load(simd)));
                 }
@@ -50,28 +50,28 @@ impl Gradient<'_> {
         }
         let head = p[0].load(simd);
         let mut bias = [0.0; LANES];
-        bias[BIAS] = self.rates.bias * head[PACE] * (summed - head[BIAS_PENALTY] * head[BIAS]);
-        moved[0].set(bias);
+        bias[BIAS] = self.rates.bias * head[PACE] * (error_sum - head[BIAS_PENALTY] * head[BIAS]);
+        change[0].set(bias);
         for c in 1..stride {
-            let gradient = p[c].load(simd).mul_add(-head[PENALTY], moved[c].load(simd));
-            moved[c].store(gradient * (self.rates.factor * head[PACE]));
+            let gradient = p[c].load(simd).mul_add(-head[PENALTY], change[c].load(simd));
+            change[c].store(gradient * (self.rates.factor * head[PACE]));
         }
         errors
     }
 
     fn visit<C: Cells>(&self, exec: Exec, users: &[u32], at: [&[C]; 2], stride: usize) -> Errors {
         let mut scratch = vec![[0.0; LANES]; stride];
-        let (moved, mut errors) = (owned(&mut scratch), Errors::default());
+        let (change, mut errors) = (owned(&mut scratch), Errors::default());
         dispatch!(exec.level, simd => {
             let stepper = Stepper { simd, rates: self.rates };
             for &user in users.iter().take_while(|_| !exec.stopped()) {
                 let user = user as usize;
                 errors = errors + unrolled!(stride => {
-                    let (p, moved) = (Rows::new(at[0], stride).get(user), &moved[..stride]);
-                    self.of_row::<_, true>(stepper, user, p, at[1], moved)
+                    let (p, change) = (Rows::new(at[0], stride).get(user), &change[..stride]);
+                    self.row_step::<_, true>(stepper, user, p, at[1], change)
                 });
-                for (p, moved) in Rows::new(at[0], stride).get(user).iter().zip(moved) {
-                    p.store(p.load(simd) + moved.load(simd));
+                for (p, change) in Rows::new(at[0], stride).get(user).iter().zip(change) {
+                    p.store(p.load(simd) + change.load(simd));
                 }
             }
         });
@@ -80,7 +80,7 @@ impl Gradient<'_> {
 
     /// One step for each user in `order`, on one thread unless `hogwild`.
     pub fn user_epoch(&self, exec: Exec, order: &[u32], tables: Tables, hogwild: bool) -> Errors {
-        let tables = tables.with(exec, self.rates);
+        let tables = tables.begin_epoch(exec, self.rates);
         let (stride, sides) = (tables.stride, [tables.rows, tables.columns]);
         if !hogwild {
             return self.visit(exec, order, sides.map(owned), stride);
@@ -103,16 +103,16 @@ impl Gradient<'_> {
     ) -> Errors {
         let parts = exec.each(batches(velocity, stride, 64), |(first, velocity)| {
             let mut scratch = vec![[0.0; LANES]; stride];
-            let (moved, mut errors) = (owned(&mut scratch), Errors::default());
+            let (change, mut errors) = (owned(&mut scratch), Errors::default());
             dispatch!(exec.level, simd => {
                 let stepper = Stepper { simd, rates: self.rates };
                 for (index, velocity) in (first..).zip(owned(velocity).chunks(stride)) {
                     errors = errors + unrolled!(stride => {
-                        let (p, moved) = (Rows::new(rows, stride).get(index), &moved[..stride]);
-                        self.of_row::<_, false>(stepper, index, p, columns, moved)
+                        let (p, change) = (Rows::new(rows, stride).get(index), &change[..stride]);
+                        self.row_step::<_, false>(stepper, index, p, columns, change)
                     });
-                    for (velocity, moved) in velocity.iter().zip(moved) {
-                        velocity.store(velocity.load(simd).mul_add(momentum, moved.load(simd)));
+                    for (velocity, change) in velocity.iter().zip(change) {
+                        velocity.store(velocity.load(simd).mul_add(momentum, change.load(simd)));
                     }
                 }
             });

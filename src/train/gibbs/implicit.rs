@@ -1,39 +1,13 @@
-//! The implicit term: the sum of a vector `y` for each thing rated, over the root of their number.
+//! The draw of every `y`, the vectors whose sums are the implicit terms in the rows' prior means.
 
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
 use crate::data::sparse::Sparse;
-use crate::exec::batches;
-use crate::linalg::padded::{Matrix, fill_unpadded};
 use crate::simd::cells::{Cells, prefetch};
-use crate::{Chunk, Exec, LANES, Result};
-
-/// The term of each row, without padding.
-pub fn unpadded_terms(exec: Exec, rated: Sparse, vectors: Matrix, out: &mut [f32]) -> Result<()> {
-    let (chunks, padded) = (vectors.chunks(), vectors.padded()?);
-    fill_unpadded(exec, out, vectors.width, |exec, rows, out| {
-        terms(exec, rated.slice(rows), &padded, chunks, out);
-    });
-    Ok(())
-}
-
-/// The term of each row.
-pub fn terms(exec: Exec, rated: Sparse, vectors: &[Chunk], chunks: usize, out: &mut [Chunk]) {
-    exec.each(batches(out, chunks, 256), |(first, out)| {
-        dispatch!(exec.level, simd => for (row, out) in (first..).zip(out.chunks_mut(chunks)) {
-            let norm = (rated.span(row).len() as f32).sqrt().recip();
-            out.fill([0.0; LANES]);
-            for &column in rated.columns(row) {
-                for (sum, y) in out.iter_mut().zip(&vectors[column as usize * chunks..]) {
-                    *sum = y.load(simd).mul_add(norm, sum.load(simd)).into();
-                }
-            }
-        })
-    });
-}
+use crate::{Chunk, Exec};
 
 /// The conditional of every `y`, given rows whose prior mean has the implicit term in it.
-pub struct Conditional<'a> {
+pub struct ImplicitConditional<'a> {
     /// For each `y`, the rows whose term it is part of.
     pub raters: Sparse<'a>,
     /// For each row, one over the root of its number of ratings.
@@ -45,7 +19,7 @@ pub struct Conditional<'a> {
     pub chunks: usize,
 }
 
-impl Conditional<'_> {
+impl ImplicitConditional<'_> {
     /// Draws each `y` in turn, and keeps `residuals`, the rows less their prior means, current.
     /// Given the noise, dimensions do not interact, so threads take strips a cache line wide.
     pub fn draw(&self, exec: Exec, vectors: &mut [Chunk], residuals: &mut [Chunk]) {

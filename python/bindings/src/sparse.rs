@@ -1,45 +1,11 @@
-//! Ids, grouping and metrics.
+//! Grouping and splicing sparse rows.
 
-use latentia::data::ids;
 use latentia::data::sparse::{self, Ragged};
-use latentia::metrics;
 use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
 use crate::runner::run;
-
-#[pyclass(frozen)]
-pub struct IdTable(ids::IdTable);
-
-#[pymethods]
-impl IdTable {
-    #[new]
-    fn new(ids: In<i64>) -> Self {
-        Self(ids::IdTable::new(ids.get()))
-    }
-
-    fn find(&self, id: i64) -> u32 {
-        self.0.find(id)
-    }
-
-    fn find_all(
-        &self,
-        py: Python,
-        ids: In<i64>,
-        mut out: Out<u32>,
-        threads: usize,
-    ) -> PyResult<()> {
-        let (ids, out) = (ids.get(), out.get());
-        run(py, threads, 20 * ids.len(), |exec| self.0.find_all(exec, ids, out))
-    }
-}
-
-#[pyfunction]
-pub fn distinct<'py>(py: Python<'py>, ids: In<i64>) -> PyResult<Bound<'py, PyArray1<i64>>> {
-    let ids = ids.get();
-    Ok(run(py, 1, 50 * ids.len(), |exec| ids::distinct(exec, ids))?.into_pyarray(py))
-}
 
 #[pyfunction]
 pub fn count<'py>(py: Python<'py>, keys: In<u32>, size: usize) -> PyResult<Out<'py, i64>> {
@@ -140,20 +106,4 @@ fn splice<'py, T: Element + Copy>(
         sparse::splice_rows(exec, [old, new], rows, starts, entries)
     })?;
     Ok(out.into_pyobject(py)?)
-}
-
-pub fn pair(errors: metrics::Errors) -> (f64, f64) {
-    (errors.squared, errors.absolute)
-}
-
-#[pyfunction]
-pub fn errors(py: Python, actual: In<f64>, predicted: In<f64>) -> PyResult<(f64, f64)> {
-    let (actual, predicted) = (actual.get(), predicted.get());
-    run(py, 1, 0, |_| pair(metrics::errors(actual, predicted)))
-}
-
-#[pyfunction]
-pub fn errors_from(py: Python, actual: In<f64>, constant: f64) -> PyResult<(f64, f64)> {
-    let actual = actual.get();
-    run(py, 1, 0, |_| pair(metrics::errors_from(actual, constant)))
 }
