@@ -8,6 +8,8 @@
 pub mod data;
 mod error;
 mod exec;
+#[cfg(test)]
+mod generated;
 pub mod linalg;
 pub mod metrics;
 pub mod neighbors;

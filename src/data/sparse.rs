@@ -192,6 +192,7 @@ pub fn splice_rows<T: Copy + Send + Sync>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::generated::for_seeds;
 
     #[test]
     fn grouping_is_stable_on_any_number_of_threads() {
@@ -202,6 +203,42 @@ mod tests {
             group(exec, &[2, 0, 2, 0, 0, 2], input, &mut starts, [&mut a, &mut b]);
             assert_eq!((starts, a, b), ([0, 3, 3, 6], [1, 3, 4, 0, 2, 5], [8, 6, 5, 9, 7, 4]));
         }
+    }
+
+    #[test]
+    fn ordering_by_key_is_a_stable_sort() {
+        for_seeds(12, |exec, random| {
+            let keys: Vec<_> =
+                (0..random.integer(0..300)).map(|_| random.integer(0..9) as u32).collect();
+            let (mut starts, mut order) = ([0; 11], vec![0; keys.len()]);
+            order_by_key(exec, &keys, &mut starts, &mut order);
+            let mut expected: Vec<_> = (0..keys.len() as u32).collect();
+            expected.sort_by_key(|&at| keys[at as usize]);
+            assert_eq!(order, expected);
+            let below = |bound: usize| keys.iter().filter(|&&key| (key as usize) < bound).count();
+            assert_eq!(starts, std::array::from_fn(below));
+        });
+    }
+
+    #[test]
+    fn splicing_replaces_the_named_rows_and_keeps_the_others() {
+        for_seeds(24, |exec, random| {
+            let (rows, added) = (random.pick(&[0, 7, 9000]), random.pick(&[0, 3, 5000]));
+            let mut replaced = random.permutation(rows + added);
+            replaced.truncate(random.pick(&[0, 2, 4000]));
+            replaced.sort_unstable();
+            let [old, new] = [rows, replaced.len()].map(|rows| random.sparse(rows, 4, 0..4));
+            let (mut starts, mut expected) = (vec![0], Vec::<u32>::new());
+            for row in 0..rows + added {
+                let found = replaced.binary_search(&(row as u32));
+                expected.extend(found.map_or(old.view().columns(row), |k| new.view().columns(k)));
+                starts.push(expected.len());
+            }
+            let input = [&old, &new].map(|of| Ragged { starts: &of.starts, entries: &of.columns });
+            let mut out = vec![u32::MAX; expected.len()];
+            splice_rows(exec, input, &replaced, &starts, &mut out);
+            assert_eq!(out, expected);
+        });
     }
 
     #[test]

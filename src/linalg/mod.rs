@@ -6,3 +6,5 @@ pub mod dense;
 pub mod fold_in;
 pub mod padded;
 pub mod ridge;
+#[cfg(test)]
+mod tests;

@@ -31,7 +31,7 @@ pub struct Ridge<'a> {
 }
 
 struct Scratch {
-    /// Rows of the design, times the prior_stds, so that the prior has the identity as its precision.
+    /// Rows of the design, times `prior_stds`, so that the prior has the identity as its precision.
     scaled: Vec<Chunk>,
     /// A symmetric matrix, with the right-hand side in the first lane of a last chunk.
     system: Vec<Chunk>,
@@ -65,7 +65,7 @@ impl Ridge<'_> {
         rating - self.shifts[column] - predicted
     }
 
-    /// Puts the design of the rating at a position, times the prior_stds, in `slot`.
+    /// Puts the design of the rating at a position, times `prior_stds`, in `slot`.
     #[inline(always)]
     fn gather<S: Simd>(&self, simd: S, at: usize, prior_stds: &[Chunk], slot: &mut [Chunk]) {
         if let Some(&later) = self.ratings.columns.get(at + 12) {
@@ -78,7 +78,7 @@ impl Ridge<'_> {
         }
     }
 
-    /// One equation for each weight. Leaves the weights, over their prior_stds, in `solution`.
+    /// One equation for each weight. Leaves the weights, over `prior_stds`, in `solution`.
     #[inline(always)]
     fn primal<S: Simd>(
         &self,
@@ -111,7 +111,8 @@ impl Ridge<'_> {
         solve(simd, system, chunks * LANES, noise, solution);
     }
 
-    /// One equation for each rating. Leaves how far `w` must move, over the prior_stds, in `solution`.
+    /// One equation for each rating. Leaves how far `w` must move, over `prior_stds`, in
+    /// `solution`.
     #[inline(always)]
     fn dual<S: Simd>(
         &self,

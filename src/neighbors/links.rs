@@ -86,19 +86,24 @@ impl LinkTable {
     /// past the end of the table has no links.
     pub fn terms(&self, exec: Exec, deviations: Sparse, queries: Sparse, out: &mut [f64]) {
         let (links, weights) = (self.links(), &self.weights[..]);
-        exec.each_with(by_row(queries, out), || UserDeviations::new(links), |own, (user, out)| {
-            let rated = deviations.columns(user);
-            own.load_user(rated, &deviations.values[deviations.span(user)]);
-            dispatch!(exec.level, simd => for (out, &item) in out.iter_mut().zip(queries.columns(user)) {
-                let item = item as usize;
-                *out = if item < self.lengths.len() {
-                    own.term(simd, links, item, links.weights(weights, item)).into()
-                } else {
-                    0.0
-                };
-            });
-            own.clear_user(rated);
-        });
+        exec.each_with(
+            by_row(queries, out),
+            || UserDeviations::new(links),
+            |own, (user, out)| {
+                let rated = deviations.columns(user);
+                own.load_user(rated, &deviations.values[deviations.span(user)]);
+                let items = queries.columns(user);
+                dispatch!(exec.level, simd => for (out, &item) in out.iter_mut().zip(items) {
+                    let item = item as usize;
+                    *out = if item < self.lengths.len() {
+                        own.term(simd, links, item, links.weights(weights, item)).into()
+                    } else {
+                        0.0
+                    };
+                });
+                own.clear_user(rated);
+            },
+        );
     }
 }
 

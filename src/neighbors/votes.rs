@@ -30,7 +30,8 @@ impl Votes<'_> {
         let mut count = 0;
         for (voter, deviation) in voters {
             // Keys sort by falling similarity, then by voter. Every voter is written, and only
-            // those with a positive similarity are counted, since a branch on that would be a guess.
+            // those with a positive similarity are counted, since a branch on that would be a
+            // guess.
             let similarity = similarities[voter];
             candidates[count] = (u64::from(!similarity.to_bits()) << 32 | voter as u64, deviation);
             count += usize::from(similarity > 0.0);

@@ -1,4 +1,5 @@
-//! The implicit term: the sum of a vector `y` for each column of a row, over the root of their number.
+//! The implicit term: the sum of a vector `y` for each column of a row, over the root of their
+//! number.
 
 use fearless_simd::{dispatch, prelude::*};
 

@@ -37,7 +37,8 @@ impl Catalogue {
         let item_at = |position: usize| chosen.map_or(position, |items| items[position] as usize);
         let (mut lengths, mut order) = (Buffer::<f32>::zeros(count)?, Buffer::<u64>::zeros(count)?);
         let (mut largest_bias, mut longest) = (0.0f32, 0.0f32);
-        dispatch!(exec.level, simd => for (position, (length, key)) in lengths.iter_mut().zip(&mut *order).enumerate() {
+        let slots = lengths.iter_mut().zip(&mut *order);
+        dispatch!(exec.level, simd => for (position, (length, key)) in slots.enumerate() {
             let (bias, row) = (side.biases[item_at(position)], side.row(item_at(position)));
             *length = dot(simd, row, row).sqrt();
             *key = u64::from(descending(bias + user_length * *length)) << 32 | position as u64;

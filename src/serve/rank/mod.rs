@@ -3,6 +3,8 @@
 mod best;
 mod catalogue;
 mod filter;
+#[cfg(test)]
+mod tests;
 pub mod tiles;
 
 pub use best::Best;
@@ -42,7 +44,8 @@ impl Lists<'_> {
     }
 }
 
-/// Lists from scores that are already worked out: a row for each list, a column for each of `items`.
+/// Lists from scores that are already worked out: a row for each list, a column for each of
+/// `items`.
 pub fn from_scores(
     exec: Exec,
     scores: &[f64],

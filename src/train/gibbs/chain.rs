@@ -188,7 +188,8 @@ impl Chain {
 /// Replaces `table` with `whole - table`.
 fn subtract_from(exec: Exec, whole: &Padded, table: &mut Padded) {
     exec.each(batches(table.as_flattened_mut(), 1, 1 << 16), |(first, part)| {
-        dispatch!(exec.level, _simd => for (x, whole) in part.iter_mut().zip(&whole.as_flattened()[first..]) {
+        let whole = &whole.as_flattened()[first..];
+        dispatch!(exec.level, _simd => for (x, whole) in part.iter_mut().zip(whole) {
             *x = whole - *x;
         })
     });

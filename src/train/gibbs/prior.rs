@@ -24,7 +24,8 @@ impl Prior {
         product(self.inverse_root.transpose(), self.inverse_root.as_ref())
     }
 
-    /// `precision ~ Wishart(inv(scatter), degrees)`, `mean ~ Normal(centre, inv(weight precision))`.
+    /// `precision ~ Wishart(inv(scatter), degrees)`, and then
+    /// `mean ~ Normal(centre, inv(weight precision))`.
     pub(super) fn draw(
         random: &mut Random,
         centre: &[f64],

@@ -1,8 +1,8 @@
 //! An epoch of one step per rating, over a square grid of blocks.
 //!
-//! In round `t`, stripe `s` meets column block `s ^ t ^ salt`. Blocks of a round share no row and no
-//! column. Halving the grid recursively keeps that order for every row and column, so the result is
-//! the same on any number of threads, while the working set shrinks to fit each level of cache.
+//! In round `t`, stripe `s` meets column block `s ^ t ^ salt`. Blocks of a round share no row and
+//! no column. Halving the grid recursively keeps that order for every row and column, so the result
+//! is the same on any number of threads, while the working set shrinks to fit each level of cache.
 
 use std::ops::Range;
 
@@ -94,8 +94,8 @@ impl GridEpoch<'_> {
 
 /// Visits the entries in order. One update is a long chain of dependent operations, so four are
 /// under way at once: while one rating moves its rows, a later one is multiplied out, and those
-/// between have their lanes summed. A rating that the plan has flagged is scored again when its turn
-/// comes, so the result is that of one update after the other.
+/// between have their lanes summed. A rating that the plan has flagged is scored again when its
+/// turn comes, so the result is that of one update after the other.
 #[inline(always)]
 fn sweep<S: Simd>(
     stepper: Stepper<S>,

@@ -35,12 +35,13 @@ impl ItemTerms {
         Ok(Self { implicit: Padded::zeros(items, factors)?, charges: buffer, links })
     }
 
-    /// Ends an epoch: gives the squares of every `y`, times its charges, and sets a `y` that has all
-    /// but vanished to zero, because denormal numbers make many CPUs crawl.
+    /// Ends an epoch: gives the squares of every `y`, times its charges, and sets a `y` that has
+    /// all but vanished to zero, because denormal numbers make many CPUs crawl.
     pub(super) fn settle(&mut self, exec: Exec) -> f64 {
         const VANISHED: f32 = 1e-34;
         let (chunks, mut total) = (self.implicit.chunks().max(1), 0.0);
-        dispatch!(exec.level, simd => for (y, charges) in self.implicit.chunks_exact_mut(chunks).zip(&*self.charges) {
+        let vectors = self.implicit.chunks_exact_mut(chunks);
+        dispatch!(exec.level, simd => for (y, charges) in vectors.zip(&*self.charges) {
             let squares = dot(simd, y.as_flattened(), y.as_flattened());
             if squares < VANISHED {
                 y.fill([0.0; LANES]);

@@ -1,13 +1,15 @@
 //! Training by gradient descent.
 //!
-//! Parameters live in *tables*. A row is a header chunk, then the factors, padded with zeros, so one
-//! update reads one run of memory on each side. Ratings come with the model's offset taken off.
+//! Parameters live in *tables*. A row is a header chunk, then the factors, padded with zeros, so
+//! one update reads one run of memory on each side. Ratings come with the model's offset taken off.
 
 pub mod grid;
 pub mod item_terms;
 pub mod plan;
 mod step;
 pub mod summed_gradient;
+#[cfg(test)]
+mod tests;
 pub mod user_major;
 
 use fearless_simd::{dispatch, f32x8, prelude::*};

@@ -63,7 +63,8 @@ pub struct GridLayout<'a> {
     pub places: &'a [[u32; 2]],
 }
 
-/// Fills `entries`, and for each stripe a row of `starts`: where its blocks begin, and the last ends.
+/// Fills `entries`, and for each stripe a row of `starts`: where its blocks begin, and the last
+/// ends.
 pub fn bucket(
     exec: Exec,
     matrix: Sparse,

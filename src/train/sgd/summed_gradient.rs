@@ -91,8 +91,8 @@ impl SummedGradient<'_> {
             .sum()
     }
 
-    /// Makes `velocity` the next batch step of the rows: `momentum` of the last, and the gradient's.
-    /// The tables are only read, so that both sides can see the old values.
+    /// Makes `velocity` the next batch step of the rows: `momentum` of the last, and the
+    /// gradient's. The tables are only read, so that both sides can see the old values.
     pub fn accelerate(
         &self,
         exec: Exec,

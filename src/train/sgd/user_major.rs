@@ -75,7 +75,9 @@ impl UserMajorEpoch<'_> {
                     Cells::prefetch_to_write(at.users, next as usize, stride);
                 }
                 let user = user as usize;
-                unrolled!(stride => self.visit_user(stepper, user, at, stride, scratch, &mut totals));
+                unrolled!(stride => {
+                    self.visit_user(stepper, user, at, stride, scratch, &mut totals)
+                });
             }
         });
         totals
@@ -83,7 +85,8 @@ impl UserMajorEpoch<'_> {
 
     /// Every `y` of the user gets the same decay and the same addend at each step. So only their
     /// scaled sum, the implicit term, is carried along, and each `y` is written once, at the
-    /// end. An item's factors are multiplied by `z`, which is the user's factors `p` plus that term.
+    /// end. An item's factors are multiplied by `z`, which is the user's factors `p` plus that
+    /// term.
     #[inline(always)]
     fn visit_user<S: Simd>(
         &self,
@@ -190,8 +193,9 @@ impl UserMajorEpoch<'_> {
         }
     }
 
-    /// `tables` has the users as its rows. It runs on one thread, since all users share the `y`. With
-    /// `hogwild`, each thread takes its own users, and races with the others on all that is an item's.
+    /// `tables` has the users as its rows. It runs on one thread, since all users share the `y`.
+    /// With `hogwild`, each thread takes its own users, and races with the others on all that is an
+    /// item's.
     pub fn run(&self, exec: Exec, tables: Tables, terms: &mut ItemTerms, hogwild: bool) -> Totals {
         let Tables { rows, columns, stride } = tables.begin_epoch(exec, self.rates);
         let (links, weights) = terms.links.as_mut().map(LinkTable::links_and_weights).unzip();
