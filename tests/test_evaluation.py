@@ -1,13 +1,13 @@
+from dataclasses import replace
 from math import log2
 
 import matplotlib
 import numpy as np
 import pytest
-from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import latentia as lt
 from cases import ALL, T, each, medium, quick, ratings
+from latentia.evaluation.splits import k_folds
 
 
 def pairs(part):
@@ -26,7 +26,9 @@ def test_metrics_by_hand():
 @each(ALL)
 def test_unknown_rows_are_scored_and_counted(kind):
     model = quick(kind).fit(ratings(T))
-    result = lt.evaluate(model, ratings([(9, 10, 4), (1, 99, 2), (1, 13, 2)]))
+    with pytest.warns(lt.DataWarning, match="67% of the test rows"):
+        result = lt.evaluate(model, ratings([(9, 10, 4), (1, 99, 2), (1, 13, 2)]))
+    assert result.known_rmse == pytest.approx(abs(2 - model.predict(1, 13)))
     assert (result.count, result.unknown_users, result.unknown_items) == (3, 1, 1)
     assert result.rmse == pytest.approx(lt.rmse([4, 2, 2], model.predict([9, 1, 1], [10, 99, 13])))
     with pytest.raises(lt.DataError, match="swapped"):
@@ -86,28 +88,72 @@ def test_ranking_by_hand():
         lt.evaluate_ranking(model, test, threshold=6)
 
 
-def sorted_by_user():
-    data, _ = medium()
-    data = data.take(np.argsort(data.users))
-    return np.column_stack((data.users, data.items)), data.values
+def test_a_split_of_single_rows_by_user_names_its_cause():
+    with pytest.raises(lt.DataError, match="no user has a row to spare"):
+        lt.train_test_split(ratings([(user, 1, 3) for user in range(9)]), by="per_user")
 
 
-@each(ALL)
-def test_scikit_learn_scores_as_we_do(kind):
-    X, y = sorted_by_user()
-    model, folds = quick(kind, seed=2), KFold(2, shuffle=True, random_state=0)
-    assert clone(model).get_params() == model.get_params()
-    train, test = next(folds.split(X))
-    expected = -lt.rmse(y[test], clone(model).fit(X[train], y[train]).predict(X[test]))
-    assert cross_val_score(model, X, y, cv=folds)[0] == pytest.approx(expected)
+@pytest.mark.parametrize("unit", ["i8", "M8[D]"])
+@pytest.mark.parametrize(("asked", "given"), [(2, 2), (3, 2), (5, 6), (7, 6), (9, 6)])
+def test_a_split_by_time_cuts_between_times(asked, given, unit):
+    times = np.array([2, 1, 3, 1, 2, 2, 1, 3, 1, 2]).astype(unit)
+    data = lt.Ratings(range(10), range(10), np.arange(10), times)
+    train, test = lt.train_test_split(data, asked, by="time")
+    assert (len(train), len(test)) == (10 - given, given)
+    assert train.times.max() < test.times.min()
 
 
-def test_a_grid_search():
-    grid, shuffled = {"learning_rate": [0, 0.01]}, KFold(2, shuffle=True, random_state=0)
-    search = GridSearchCV(quick(lt.BiasedMF), grid, cv=shuffled, n_jobs=2).fit(*sorted_by_user())
-    assert search.best_estimator_.settings_["learning_rate"] == 0.01
-    with pytest.raises(lt.DataError, match="shuffle"):
-        GridSearchCV(quick(lt.BiasedMF), grid, error_score="raise").fit(*sorted_by_user())
+def test_a_split_by_time_says_when_ties_decide():
+    with pytest.warns(lt.DataWarning, match="has 8 rows, not 2"):
+        lt.train_test_split(lt.Interactions(range(9), range(9), times=[0] + [1] * 8), 2, "time")
+    with pytest.raises(lt.DataError, match="same time"):
+        lt.train_test_split(lt.Interactions(range(9), range(9), times=[1] * 9), 2, "time")
+
+
+def test_a_split_by_time_cuts_interactions_before_they_are_merged():
+    data = lt.Interactions([1] * 5, list("aabaa"), [1, 2, 4, 8, 16], times=[1, 2, 3, 4, 5])
+    train, test = lt.train_test_split(data, 2, by="time")
+    assert (pairs(train), train.weights.tolist()) == ([(1, "a"), (1, "b")], [3, 4])
+    assert (pairs(test), test.weights.tolist(), test.times.tolist()) == ([(1, "a")], [24], [5])
+    assert [part.weights.tolist() for part in lt.train_test_split(train, 2, "time")] == [
+        [1],
+        [2, 4],
+    ]
+
+
+def test_splits_and_folds_give_interactions_back_with_each_pair_on_one_side():
+    users, items = np.random.default_rng(0).integers(12, size=(2, 300))
+    data = lt.Interactions(users, items)
+    splits = [lt.train_test_split(data, by=by) for by in ("rating", "per_user")]
+    splits += [lt.train_test_split({"user": users, "item": items}), *k_folds(data, 3, 0)]
+    for train, test in splits:
+        assert type(train) is type(test) is lt.Interactions
+        assert sorted(pairs(train) + pairs(test)) == sorted(pairs(data))
+        assert train.weights.sum() + test.weights.sum() == 300
+
+
+def test_names_that_collide_are_refused():
+    with pytest.raises(lt.DataError, match="two named '1'"):
+        lt.compare({1: lt.Baseline(), "1": lt.BiasedMF()}, ratings(T))
+
+
+@pytest.mark.parametrize("form", ["to_arrow", "to_pandas", "to_polars"])
+def test_results_become_frames(form):
+    def column(result, name):
+        return np.asarray(getattr(result, form)()[name]).tolist()
+
+    train, test = medium()
+    model = quick(lt.BiasedMF, epochs=3).fit(train, validation=test)
+    assert column(model.history_, "epoch") == [1, 2, 3]
+    assert column(model.history_, "validation_rmse") == model.history_.validation_rmse
+    assert column(lt.History(), "loss") == []
+    errors, lists = lt.evaluate(model, test), lt.evaluate_ranking(model, test)
+    assert column(errors, "rmse") == [errors.rmse]
+    assert column(lists, "lists") == ["model", "popular"]
+    assert column(lists, "ndcg") == [lists.ndcg, lists.popular.ndcg]
+    assert np.isnan(column(replace(errors, trained_on=None), "trained_on")).all()
+    folds = lt.cross_validate(lt.Baseline(), train, 2)
+    assert column(folds, "mae") == [fold.mae for fold in folds.folds]
 
 
 def test_the_plot_shows_the_history():

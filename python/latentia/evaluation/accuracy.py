@@ -1,7 +1,7 @@
 """The error of predicted ratings: on a test set, across folds, and between models."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from time import perf_counter
 from typing import Any, cast
 
@@ -11,14 +11,14 @@ from latentia.checks.memory import within_memory
 from latentia.data.sequences import is_single
 from latentia.data.sources import as_ratings
 from latentia.data.table import Table
-from latentia.errors import DataError
+from latentia.errors import Argument, DataError
 from latentia.evaluation.splits import k_folds
 from latentia.kernels.arrays import Array
 from latentia.models.arguments import Source
-from latentia.models.base import Model
-from latentia.models.rating import RatingModel, errors_on, require_rating_model
-from latentia.models.settings import unfitted_copy
-from latentia.training.validation import Evaluation
+from latentia.models.base import Model, state
+from latentia.models.rating import RatingModel, require_rating_model
+from latentia.models.settings import thread_count, unfitted_copy
+from latentia.training.validation import Evaluation, HeldOut, figure_columns, warn_of_unknown_ids
 
 
 @within_memory
@@ -30,17 +30,21 @@ def evaluate(model: Model, test: Source) -> Evaluation:
         test: Ratings that it was not trained on, in any form that `fit` takes.
 
     Returns:
-        The errors of its clipped predictions, and how many rows had an unknown id.
+        The errors of its clipped predictions, over all rows and over those with known ids, and how
+        many rows had an unknown id or were trained on. A warning points out either kind.
 
     Raises:
-        DataError: Nearly all users or items are unknown to the model.
+        DataError: The model predicts no ratings, or the user and item columns are swapped.
     """
-    return errors_on(require_rating_model(model), as_ratings(test))
+    fitted = state(require_rating_model(model))
+    scale = fitted.rating_scale
+    held_out = HeldOut(as_ratings(test), fitted.users, fitted.items)
+    return held_out.measure(fitted.scorer, scale, thread_count(model))
 
 
 @dataclass(frozen=True)
-class CrossValidation:
-    """Means over the folds."""
+class CrossValidation(Table):
+    """Means over the folds. As a table it has a row for each fold."""
 
     rmse: float
     mae: float
@@ -49,6 +53,9 @@ class CrossValidation:
     seconds: float
     """To fit and score one fold."""
     folds: tuple[Evaluation, ...]
+
+    def columns(self) -> dict[str, Array]:
+        return figure_columns([{"fold": n} | asdict(fold) for n, fold in enumerate(self.folds, 1)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,30 +96,44 @@ def compare(
         A table of the models, the best first, which can also be indexed by name.
 
     Raises:
-        DataError: There are no models, or the ratings are too few for the folds.
+        DataError: There are no models, one predicts no ratings, two share a name, or the ratings
+            are too few for the folds.
     """
-    if isinstance(models, Mapping):
-        named = {str(name): require_rating_model(model) for name, model in models.items()}
-    else:
-        named = {}
-        for n, model in enumerate(cast(Any, [models] if is_single(models) else models), 1):
-            name = repr(require_rating_model(model)).removesuffix("()")
-            named[f"{name} #{n}" if name in named else name] = model
-    if not named:
-        raise DataError("models is empty")
+    named, data = _named(models), as_ratings(ratings)
     scores: dict[str, list[Evaluation]] = {name: [] for name in named}
-    seconds = dict.fromkeys(named, 0.0)
-    for train, test in k_folds(as_ratings(ratings), folds, seed):
+    seconds, known = dict.fromkeys(named, 0.0), 0
+    for train, test in k_folds(data, folds, seed):
         for name, model in named.items():
             started = perf_counter()
-            scores[name].append(evaluate(unfitted_copy(model).fit(train), test))
+            fitted = state(unfitted_copy(model).fit(train))
+            held_out = HeldOut(test, fitted.users, fitted.items, checked=False)
+            result = held_out.measure(fitted.scorer, fitted.rating_scale, thread_count(model))
+            scores[name].append(result)
             seconds[name] += perf_counter() - started
+        known += len(held_out.known)
+    warn_of_unknown_ids(len(data) - known, len(data))
     results = {}
     for name, each in scores.items():
         rmse, mae = np.array([(fold.rmse, fold.mae) for fold in each]).T
         means = float(rmse.mean()), float(mae.mean()), float(rmse.std(ddof=1))
         results[name] = CrossValidation(*means, seconds[name] / len(each), tuple(each))
     return Comparison(dict(sorted(results.items(), key=lambda entry: entry[1].rmse)))
+
+
+def _named(models: Iterable[RatingModel] | Mapping[str, RatingModel]) -> dict[str, RatingModel]:
+    named: dict[str, RatingModel] = {}
+    if isinstance(models, Mapping):
+        for key, model in models.items():
+            if (name := str(key)) in named:
+                raise DataError(Argument("models"), f" has two named {name!r}: rename one")
+            named[name] = require_rating_model(model)
+    else:
+        for n, model in enumerate(cast(Any, [models] if is_single(models) else models), 1):
+            name = repr(require_rating_model(model)).removesuffix("()")
+            named[f"{name} #{n}" if name in named else name] = model
+    if not named:
+        raise DataError(Argument("models"), " is empty")
+    return named
 
 
 def cross_validate(
@@ -128,6 +149,6 @@ def cross_validate(
         The mean errors, and those of each fold.
 
     Raises:
-        DataError: The ratings are too few for the folds.
+        DataError: The model predicts no ratings, or they are too few for the folds.
     """
     return compare({"": model}, ratings, folds, seed)[""]

@@ -5,22 +5,35 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import real_number, whole_number
+from latentia.checks.arguments import flag, real_number, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
-from latentia.data.sources import as_ratings
-from latentia.errors import Argument, DataError
-from latentia.kernels.arrays import UNKNOWN, Codes
+from latentia.data.columns import NoRatingsError
+from latentia.data.feedback import Feedback
+from latentia.data.interactions import Interactions
+from latentia.data.ratings import Ratings
+from latentia.data.sources import as_feedback, as_ratings
+from latentia.data.sparse import Sparse
+from latentia.data.table import Table
+from latentia.errors import Argument, DataError, warn
+from latentia.kernels import Lists
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts
+from latentia.models import filters
 from latentia.models.arguments import Source
 from latentia.models.base import Model, require_model, state
+from latentia.models.fitted import Fitted
 from latentia.models.settings import thread_count
 from latentia.scoring.lists import Request, empty_lists
-from latentia.training.validation import HeldOut
+from latentia.training import list_quality
+from latentia.training.validation import LARGE_SHARE, HeldOut, figure_columns
 
 
 @dataclass(frozen=True)
-class RankingEvaluation:
-    """Means over the `users` who have a relevant test rating, at the length `n`."""
+class RankingEvaluation(Table):
+    """Means over the `users` who have a relevant test pair, at the length `n`.
+
+    As a table it has one row for the model's lists, and one for the popular ones.
+    """
 
     precision: float
     recall: float
@@ -29,71 +42,158 @@ class RankingEvaluation:
     """The share of the catalogue that is in some list."""
     users: int
     n: int
-    threshold: float
+    threshold: float | None
+    """None if no rating was needed to be relevant."""
+    trained_on: int | None
+    """How many test pairs the model was given. None if it has no histories to tell by."""
     popular: "RankingEvaluation | None" = None
-    """The same for lists of the most rated items that each user has not seen."""
+    """The same for lists of the most rated items, under the same filters."""
+
+    def columns(self) -> dict[str, Array]:
+        results = {"model": self} | ({"popular": self.popular} if self.popular else {})
+        rows = [{k: v for k, v in vars(r).items() if k != "popular"} for r in results.values()]
+        return {"lists": np.array(list(results), object)} | figure_columns(rows)
 
 
 @within_memory
 def evaluate_ranking(
-    model: Model, test: Source, n: int = 10, threshold: float | None = None
+    model: Model,
+    test: Source,
+    n: int = 10,
+    threshold: float | None = None,
+    *,
+    candidates: filters.Items = None,
+    exclude: filters.Items = None,
+    min_ratings: int = 1,
+    include_seen: bool = False,
 ) -> RankingEvaluation:
-    """Rank all unseen items for each test user, and see where their relevant ones land.
+    """Make a list for each test user, and see where their relevant items land.
+
+    A test pair is relevant if the model knows its user, was not trained on the pair, and its
+    rating, if it has one, reaches the threshold. It counts even if its item cannot be listed,
+    because the model lacks it or a filter leaves it out.
 
     Args:
         model: A fitted model that has its histories.
-        test: Ratings that it was not trained on, in any form that `fit` takes.
+        test: Ratings or interactions, in any form that `fit` takes.
         n: The length of a list.
-        threshold: A test rating of at least this is relevant. By default, the training mean.
+        threshold: The lowest relevant rating. By default the training mean, or any rating if the
+            model was fitted on interactions.
+        candidates, exclude, min_ratings: As for `recommend`.
+        include_seen: Whether items from a user's history may be listed and be relevant, as for
+            things that people buy again.
 
     Returns:
         Precision, recall, NDCG and coverage, and the same for lists of the most rated items.
 
     Raises:
-        DataError: No test rating is relevant, or nearly all users or items are unknown.
+        DataError: No pair is relevant, the user and item columns are swapped, or there is a
+            `threshold` and no ratings.
     """
-    fitted, test = state(require_model(model)), as_ratings(test)
-    n, threads = whole_number("n", n, 1, MAX_LIST), thread_count(model)
-    threshold = (
-        fitted.rating_scale.mean if threshold is None else real_number("threshold", threshold)
-    )
+    fitted, threads = state(require_model(model)), thread_count(model)
+    test, n = _as_test_rows(fitted, test), whole_number("n", n, 1, MAX_LIST)
+    threshold, histories = _threshold(fitted, test, threshold), fitted.histories
     held_out = HeldOut(test, fitted.users, fitted.items)
-    relevant = np.flatnonzero(test.values >= threshold)
-    if not len(relevant):
-        raise DataError(
-            "no test rating reaches ", Argument(f"threshold={threshold:g}"), ": lower it"
-        )
-    _, first, owners, wanted = np.unique(
-        test.user_side.codes[relevant], return_index=True, return_inverse=True, return_counts=True
+    left_out = None if flag("include_seen", include_seen) else histories.require("evaluate_ranking")
+    seen = None if histories.by_user is None else held_out.seen(histories.by_user, threads)
+    rows = _relevant_rows(
+        held_out, histories.user_counts, None if include_seen else seen, threshold
     )
-    catalogue, items = len(fitted.items), held_out.items[relevant]
-    pairs = np.sort((owners << 32) + items)
-    request = Request(
-        held_out.users[relevant[first]],
-        min(n, catalogue),
-        fitted.histories.require("evaluate_ranking"),
+    if seen is not None and len(seen) and isinstance(test, Ratings):  # Interactions may recur.
+        effect = "flatter its lists" if include_seen else "do not count as relevant"
+        warn(f"the model was trained on {len(seen):,} of {len(test):,} test pairs, which {effect}")
+
+    users, owners = np.unique(held_out.users[rows], return_inverse=True)
+    relevant = Sparse.group(
+        owners.astype(np.uint32), held_out.items[rows], test.values[rows], len(users), threads
     )
+    labels = fitted.users.labels[users]
+    request = filters.request(fitted, users, labels, n, candidates, exclude, min_ratings)
+    request = request._replace(seen=left_out)
 
     def measure(lists: Codes) -> RankingEvaluation:
-        listed = (np.arange(len(lists))[:, None] << 32) + lists
-        hits = (pairs.take(np.searchsorted(pairs, listed), mode="clip") == listed) & (
-            lists != UNKNOWN
-        )
-        gains = 1 / np.log2(np.arange(2, 2 + min(n, max(catalogue, wanted.max()))))
-        ideal = np.cumsum(gains)[np.minimum(wanted, n) - 1]
+        hits = list_quality.hits(lists, relevant).sum(1)
         return RankingEvaluation(
-            float(hits.sum(1).mean() / n),
-            float((hits.sum(1) / wanted).mean()),
-            float(((hits * gains[: hits.shape[1]]).sum(1) / ideal).mean()),
-            len(np.unique(lists[lists != UNKNOWN])) / catalogue,
-            len(lists),
-            n,
-            threshold,
+            precision=float(hits.mean() / n),
+            recall=float((hits / relevant.counts()).mean()),
+            ndcg=float(list_quality.ndcg(lists, relevant, n).mean()),
+            coverage=len(np.unique(lists[lists != UNKNOWN])) / len(fitted.items),
+            users=len(users),
+            n=n,
+            threshold=threshold,
+            trained_on=None if seen is None else len(seen),
         )
 
-    empty_lists(len(request.users), request.length)
-    counts, nobody = (c.astype(np.float32) for c in (fitted.histories.item_counts, 0 * wanted))
+    empty = empty_lists(len(users), request.length)
+    popular = measure((empty or _most_rated(histories.item_counts, request, threads))[0])
+    return replace(measure((empty or fitted.scorer.rank(request, threads))[0]), popular=popular)
+
+
+def _as_test_rows(fitted: Fitted, test: Source) -> Feedback:
+    """What could be either kind, such as a sparse matrix, is the kind that the model was given."""
+    if fitted.scale is None or isinstance(test, Interactions):
+        return as_feedback(test)
+    try:
+        return as_ratings(test)
+    except NoRatingsError:
+        interactions = as_feedback(test)
+    warn(
+        "found no rating column in the test rows, so disliked items count as relevant too: pass "
+        "Ratings.from_frame(frame, rating=...), or Interactions.from_frame(frame) if there is none"
+    )
+    return interactions
+
+
+def _threshold(fitted: Fitted, test: Feedback, given: float | None) -> float | None:
+    if given is None:
+        return fitted.scale.mean if fitted.scale and isinstance(test, Ratings) else None
+    if not isinstance(test, Ratings):
+        raise DataError(
+            Argument("threshold"), " is for ratings, and these test rows have none: leave it out"
+        )
+    return real_number("threshold", given)
+
+
+def _relevant_rows(
+    held_out: HeldOut, user_counts: Counts, seen: Array | None, threshold: float | None
+) -> Array:
+    kept = (held_out.users != UNKNOWN) & (user_counts.take(held_out.users, mode="clip") > 0)
+    total, unknown = len(kept), np.count_nonzero(~kept)
+    if unknown == total:
+        raise DataError(
+            "the model has a history for no test user, so no pair is relevant: check the ids, or "
+            "split with ",
+            Argument("by='per_user'"),
+        )
+    if seen is not None:
+        kept[seen] = False
+    if not kept.any():
+        raise DataError(
+            "the model was trained on every test pair whose user it knows, so none is relevant: "
+            "split the rows before the fit"
+        )
+    if threshold is not None and not (kept := kept & (held_out.values >= threshold)).any():
+        raise DataError(
+            *(
+                "no unseen test rating of a known user reaches ",
+                Argument(f"threshold={threshold:g}"),
+            ),
+            ": lower it",
+        )
+    if unknown >= LARGE_SHARE * total:
+        warn(
+            f"{unknown / total:.0%} of the test rows ({unknown:,} of {total:,}) have a user that "
+            "the model has not seen, and are left out"
+        )
+    return np.flatnonzero(kept)
+
+
+def _most_rated(item_counts: Counts, request: Request, threads: int) -> Lists:
+    if (own := request.own_candidates) is not None:
+        pairs, size = own.items.take(own.rows), len(item_counts)
+        scores = item_counts[pairs.columns].astype(np.float64)
+        return kernels.top_of_pairs(pairs, scores, size, request.filter, request.length, threads)
+    counts, nobody = item_counts.astype(np.float32), np.zeros(len(request.users), np.float32)
     by_count = kernels.FactorForm(0, nobody, nobody[:, None][:, :0], counts, counts[:, None][:, :0])
-    packed = kernels.Catalogue(by_count.item_biases, by_count.item_factors, None, 0)
-    popular = measure(kernels.top(by_count, packed, request.filter, request.length, threads)[0])
-    return replace(measure(fitted.scorer.rank(request, threads)[0]), popular=popular)
+    packed = kernels.Catalogue(by_count.item_biases, by_count.item_factors, request.candidates, 0)
+    return kernels.top(by_count, packed, request.filter, request.length, threads)

@@ -1,8 +1,8 @@
-"""Training and test ratings."""
+"""Training and test rows."""
 
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Literal
+from typing import Literal, TypeVar, overload
 
 import numpy as np
 
@@ -10,71 +10,108 @@ from latentia import kernels
 from latentia.checks import settings
 from latentia.checks.arguments import one_of, real_number, whole_number
 from latentia.checks.memory import within_memory
+from latentia.data.feedback import Feedback
+from latentia.data.interactions import Interactions
+from latentia.data.matrices import is_sparse
 from latentia.data.ratings import Ratings
-from latentia.data.sources import as_ratings
-from latentia.errors import Argument, DataError
+from latentia.data.sources import as_feedback, as_ratings
+from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import Array
 from latentia.models.arguments import Source
 
-
-def _parts(ratings: Ratings, in_test: Array) -> tuple[Ratings, Ratings]:
-    if in_test.all() or not in_test.any():
-        empty = "training" if in_test.all() else "test"
-        raise DataError(f"that split of {len(ratings):,} ratings leaves the {empty} set empty")
-    return ratings.take(np.flatnonzero(~in_test)), ratings.take(np.flatnonzero(in_test))
+F = TypeVar("F", bound=Feedback)
+By = Literal["rating", "per_user", "time"]
 
 
+@overload
+def train_test_split(  # type: ignore[overload-overlap]
+    ratings: F, test_size: float = ..., by: By = ..., seed: int = ...
+) -> tuple[F, F]: ...
+@overload
+def train_test_split(
+    ratings: Source, test_size: float = ..., by: By = ..., seed: int = ...
+) -> tuple[Ratings, Ratings] | tuple[Interactions, Interactions]: ...
 @within_memory
 def train_test_split(
-    ratings: Source,
-    test_size: float = 0.2,
-    by: Literal["rating", "per_user", "time"] = "rating",
-    seed: int = 0,
-) -> tuple[Ratings, Ratings]:
-    """Split ratings in two. Both parts keep their rows in order.
+    ratings: Source, test_size: float = 0.2, by: By = "rating", seed: int = 0
+) -> tuple[Feedback, Feedback]:
+    """Split ratings or interactions in two. Both parts keep their rows in order.
 
     Args:
-        ratings: In any form that `fit` takes.
-        test_size: A share, or a whole number of ratings (of each user, with "per_user").
-        by: "rating" draws at random. "per_user" draws from each user, and leaves each at least one
-            rating to train on. "time" tests on the latest ratings.
+        ratings: `Ratings` or `Interactions`; a frame, which is ratings if it has a column of
+            them; or a sparse matrix of ratings.
+        test_size: A share, or a whole number of rows (of each user, with "per_user").
+        by: "rating" draws rows at random. "per_user" draws from each user, and leaves each at
+            least one row to train on. "time" tests on the latest rows, cut between two different
+            times and before repeated interactions are added up.
         seed: Decides the random draw.
 
     Returns:
-        The training ratings and the test ratings.
+        The training rows and the test rows, of the kind that was given.
 
     Raises:
         DataError: A part would be empty, or a split by time has no usable times.
     """
-    ratings, random = as_ratings(ratings), np.random.default_rng(settings.seed("seed", seed))
-    one_of("by", by, "rating", "per_user", "time")
-    total, counted = len(ratings), isinstance(test_size, Integral)
+    data: Feedback = as_ratings(ratings) if is_sparse(ratings) else as_feedback(ratings)
+    random = np.random.default_rng(settings.seed("seed", seed))
+    if one_of("by", by, "rating", "per_user", "time") == "time":
+        data = data.unmerged()
+    total, counted = len(data), isinstance(test_size, Integral)
     if counted:
         whole_number("test_size", test_size, 1, total)
     else:
         real_number("test_size", test_size, 0, 1)
     size = int(test_size) if counted else max(round(test_size * total), test_size > 0)
     in_test = np.zeros(total, np.bool_)
-    if by == "rating":
-        in_test[random.choice(total, size, replace=False, shuffle=False)] = True
-    elif by == "time":
-        if (times := ratings.times) is None:
-            raise DataError(
-                "by='time' needs ratings with times: name their column with ", Argument("time=")
-            )
-        in_test[np.argsort(times, kind="stable")[total - size :]] = True
-    else:
+    if by == "per_user":
         rows = random.permutation(total).astype(np.uint32)
-        starts, order = kernels.order_by_key(ratings.user_side.codes[rows], ratings.n_users, 1)
+        starts, order = kernels.order_by_key(data.user_side.codes[rows], data.n_users, 1)
         counts = np.diff(starts)
         wanted = np.minimum(test_size if counted else np.rint(test_size * counts), counts - 1)
+        if not wanted.any():
+            raise DataError(
+                f"no user has a row to spare: each keeps one, and the most is {counts.max():,}. ",
+                *("Raise ", Argument("test_size"), ", or split with ", Argument("by='rating'")),
+            )
         ends = np.repeat(starts[:-1] + wanted.astype(np.int64), counts)
         in_test[rows[order]] = np.arange(total) < ends
-    return _parts(ratings, in_test)
+    elif by == "time" and 0 < size < total:
+        in_test = _latest(data, size)
+    else:
+        in_test[random.choice(total, size, replace=False, shuffle=False)] = True
+    return _parts(data, in_test)
 
 
-def k_folds(ratings: Ratings, folds: int, seed: int) -> Iterator[tuple[Ratings, Ratings]]:
+def _latest(data: Feedback, size: int) -> Array:
+    """Flags for as near to `size` of the latest rows as a cut between two times allows."""
+    if (times := data.times) is None:
+        raise DataError(
+            Argument("by='time'"),
+            " needs rows with times: name their column with ",
+            Argument("time="),
+        )
+    boundary = np.partition(times, -size)[-size]
+    cuts = [cut for cut in (times >= boundary, times > boundary) if cut.any() and not cut.all()]
+    if not cuts:
+        raise DataError(
+            "all rows have the same time, so none is the latest: split with ",
+            Argument("by='rating'"),
+        )
+    in_test: Array = min(cuts, key=lambda cut: abs(np.count_nonzero(cut) - size))
+    if not size / 2 <= (actual := np.count_nonzero(in_test)) <= size * 2:
+        warn(f"the test set has {actual:,} rows, not {size:,}: rows of one time stay together")
+    return in_test
+
+
+def k_folds(data: F, folds: int, seed: int) -> Iterator[tuple[F, F]]:
     """Shuffled folds, made one at a time."""
-    folds = whole_number("folds", folds, 2, max(len(ratings), 2))
-    numbers = np.random.default_rng(settings.seed("seed", seed)).permutation(len(ratings)) % folds
-    return (_parts(ratings, numbers == fold) for fold in range(folds))
+    folds = whole_number("folds", folds, 2, max(len(data), 2))
+    numbers = np.random.default_rng(settings.seed("seed", seed)).permutation(len(data)) % folds
+    return (_parts(data, numbers == fold) for fold in range(folds))
+
+
+def _parts(data: F, in_test: Array) -> tuple[F, F]:
+    if in_test.all() or not in_test.any():
+        empty = "training" if in_test.all() else "test"
+        raise DataError(f"that split of {len(data):,} rows leaves the {empty} set empty")
+    return data.take(np.flatnonzero(~in_test)).merged(), data.take(np.flatnonzero(in_test)).merged()

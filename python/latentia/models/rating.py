@@ -2,13 +2,12 @@
 
 from abc import ABC
 from dataclasses import dataclass
-from typing import Any, Self, Unpack, overload
+from typing import Self, Unpack, overload
 
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
 from latentia.checks.memory import within_memory
 from latentia.data.feedback import Feedback
-from latentia.data.ratings import Ratings
 from latentia.data.sequences import Values
 from latentia.data.sources import as_ratings
 from latentia.errors import DataError
@@ -26,16 +25,22 @@ from latentia.models.arguments import (
 from latentia.models.base import Model, state
 from latentia.models.choice import ListModel, no_ratings
 from latentia.models.fitted import Fitted
+from latentia.models.scikit_learn import Regressor, refuse_unshuffled
 from latentia.models.settings import setting, thread_count
 from latentia.training.data import TrainingData
 from latentia.training.loop import Callback
-from latentia.training.validation import Evaluation, HeldOut
+from latentia.training.validation import (
+    HeldOut,
+    refuse_swapped,
+    warn_of_training_rows,
+    warn_of_unknown_ids,
+)
 
 _MANY = 100
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RatingModel(Model, ABC):
+class RatingModel(Model, Regressor, ABC):
     """A model that predicts how much someone would like an item. It is a scikit-learn regressor.
 
     Args:
@@ -136,19 +141,20 @@ class RatingModel(Model, ABC):
             The negative RMSE, so that more is better.
 
         Raises:
-            DataError: The model knows hardly any of the users or items, as with unshuffled folds.
+            DataError: The rows are a fold of sorted data, cut without a shuffle, or their user and
+                item columns are swapped.
         """
-        return -errors_on(self, as_ratings(X, y)).rmse
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type="regressor",
-            target_tags=TargetTags(required=True),
-            regressor_tags=RegressorTags(),
-            input_tags=InputTags(string=True, categorical=True),
-        )
+        fitted = state(self)
+        scale, test, ids = fitted.rating_scale, as_ratings(X, y), (fitted.users, fitted.items)
+        refuse_unshuffled(test, *ids)
+        refuse_swapped(test, *ids)
+        held_out = HeldOut(test, *ids, checked=False)
+        result = held_out.measure(fitted.scorer, scale, thread_count(self))
+        # Exactly the training rows are scored on purpose, as by `return_train_score`.
+        if not result.trained_on == len(test) == fitted.histories.user_counts.sum():
+            warn_of_training_rows(result.trained_on, len(test))
+        warn_of_unknown_ids(len(test) - len(held_out.known), len(test))
+        return -result.rmse
 
 
 def require_variation(data: TrainingData) -> None:
@@ -166,9 +172,3 @@ def require_rating_model(model: object) -> RatingModel:
     if not isinstance(model, RatingModel):
         raise DataError(f"expected a model of ratings such as BiasedMF(), not {model!r:.80}")
     return model
-
-
-def errors_on(model: RatingModel, test: Ratings) -> Evaluation:
-    fitted = state(model)
-    held_out = HeldOut(test, fitted.users, fitted.items)
-    return held_out.measure(fitted.scorer, fitted.rating_scale, thread_count(model))

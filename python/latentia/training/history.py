@@ -3,15 +3,21 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
+from latentia.data.table import Table
 from latentia.errors import import_optional
+from latentia.kernels.arrays import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 @dataclass(repr=False)
-class History:
+class History(Table):
     """One number for each epoch that ran.
+
+    `to_arrow()`, `to_pandas()` and `to_polars()` give `epoch`, from 1, and each recorded curve.
 
     Attributes:
         loss: The sum of the squared errors and the penalties.
@@ -28,6 +34,10 @@ class History:
     train_mae: list[float] = field(default_factory=list)
     validation_rmse: list[float] = field(default_factory=list)
     validation_mae: list[float] = field(default_factory=list)
+
+    def columns(self) -> dict[str, Array]:
+        curves = {name: np.array(curve) for name, curve in vars(self).items() if curve}
+        return {"epoch": np.arange(1, len(self) + 1), "loss": np.array(self.loss)} | curves
 
     def __len__(self) -> int:
         return len(self.loss)

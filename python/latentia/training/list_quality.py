@@ -16,7 +16,8 @@ def hits(lists: Codes, relevant: Sparse) -> Array:
         return np.zeros(lists.shape, np.bool_)
     listed = (np.arange(len(lists), dtype=np.int64)[:, None] << 32) + lists
     found: Array = pairs.take(np.searchsorted(pairs, listed), mode="clip") == listed
-    return found & (lists != UNKNOWN)
+    found &= lists != UNKNOWN
+    return found
 
 
 def ndcg(lists: Codes, relevant: Sparse, n: int) -> Doubles:
