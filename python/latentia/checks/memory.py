@@ -2,8 +2,9 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import ParamSpec, TypeVar
 
 from latentia.errors import DataError
@@ -12,16 +13,43 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+def cgroup_limits(root: Path) -> Iterator[int]:
+    """The memory limits, in bytes, of this process's control groups and of those above them."""
+    groups: dict[str, PurePosixPath] = {}
+    for line in _lines(root / "proc/self/cgroup"):
+        _, controllers, group = line.split(":", 2)
+        groups |= dict.fromkeys(controllers.split(","), PurePosixPath(group))
+    for line in _lines(root / "proc/self/mountinfo"):
+        fields = line.split(" ")
+        top, mount, kind, options = fields[3], fields[4], fields[-3], fields[-1].split(",")
+        if kind == "cgroup2":
+            own, name = groups.get(""), "memory.max"
+        elif kind == "cgroup" and "memory" in options:
+            own, name = groups.get("memory"), "memory.limit_in_bytes"
+        else:
+            continue
+        # A container mounts only the part of the tree from its own group, `top`, downwards.
+        below = own.relative_to(top) if own and own.is_relative_to(top) else PurePosixPath()
+        for folder in below, *below.parents:
+            limit = _lines(root / mount.lstrip("/") / folder / name)
+            yield from map(int, filter(str.isdigit, limit))  # No limit is written as "max".
+
+
+def _lines(path: Path) -> list[str]:
+    with suppress(OSError):
+        return os.fsdecode(path.read_bytes()).split("\n")[:-1]
+    return []
+
+
 def require_memory(size: float, purpose: str) -> None:
     """Refuse what the system would promise now, and kill the process for once it is touched."""
     if size > 1e8 and hasattr(os, "sysconf"):
         installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        with suppress(OSError, ValueError), open("/sys/fs/cgroup/memory.max") as container:
-            installed = min(installed, int(container.read()))
+        installed = min([installed, *cgroup_limits(Path("/"))])
         if size > installed:
             raise DataError(
-                f"{purpose} would take {size / 1e9:,.1f} GB of memory, and this machine has "
-                f"{installed / 1e9:,.1f} GB: ask for less"
+                f"{purpose} would take {size / 1e9:,.1f} GB of memory, and this process may "
+                f"use {installed / 1e9:,.1f} GB: ask for less"
             )
 
 
