@@ -137,7 +137,7 @@ def warn_of_training_rows(trained_on: int | None, total: int) -> None:
         warn(
             f"the model was trained on {trained_on:,} of these {total:,} (user, item) pairs. On "
             "those this is training error, which is too low: split the rows before the fit, with "
-            "each pair on one side"
+            "each pair on one side, and check that the columns are not swapped"
         )
 
 
