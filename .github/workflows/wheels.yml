@@ -14,10 +14,16 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
+        include:
+          # These files test with POSIX signals, fork and terminals.
+          - os: windows-latest
+            skipped: >-
+              --ignore tests/test_processes.py --ignore tests/test_cli_process.py
+              --ignore tests/test_distributed.py
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
@@ -30,7 +36,13 @@ jobs:
           python -m pip install dist/*.whl
           cd "$RUNNER_TEMP"
           latentia demo
-      - uses: actions/upload-artifact@v4
+      - name: Test the wheel
+        shell: bash
+        # The package lives in python/, which is not on the path, so the tests import the wheel.
+        run: |
+          python -m pip install "$(echo dist/*.whl)[dev]"
+          python -m pytest -q -n auto --dist loadfile ${{ matrix.skipped }}
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
           path: dist
@@ -38,12 +50,12 @@ jobs:
   sdist:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist
