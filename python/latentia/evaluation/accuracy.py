@@ -11,7 +11,7 @@ from latentia.checks.memory import within_memory
 from latentia.data.sequences import is_single
 from latentia.data.sources import as_ratings
 from latentia.data.table import Table
-from latentia.errors import Argument, DataError
+from latentia.errors import DataError
 from latentia.evaluation.splits import k_folds
 from latentia.kernels.arrays import Array
 from latentia.models.arguments import Source
@@ -125,14 +125,14 @@ def _named(models: Iterable[RatingModel] | Mapping[str, RatingModel]) -> dict[st
     if isinstance(models, Mapping):
         for key, model in models.items():
             if (name := str(key)) in named:
-                raise DataError(Argument("models"), f" has two named {name!r}: rename one")
+                raise DataError(f"models has two named {name!r}: rename one")
             named[name] = require_rating_model(model)
     else:
         for n, model in enumerate(cast(Any, [models] if is_single(models) else models), 1):
             name = repr(require_rating_model(model)).removesuffix("()")
             named[f"{name} #{n}" if name in named else name] = model
     if not named:
-        raise DataError(Argument("models"), " is empty")
+        raise DataError("models is empty")
     return named
 
 

@@ -162,8 +162,7 @@ def _relevant_rows(
     if unknown == total:
         raise DataError(
             "the model has a history for no test user, so no pair is relevant: check the ids, or "
-            "split with ",
-            Argument("by='per_user'"),
+            "split with by='per_user'"
         )
     if seen is not None:
         kept[seen] = False

@@ -70,8 +70,8 @@ def train_test_split(
         wanted = np.minimum(test_size if counted else np.rint(test_size * counts), counts - 1)
         if not wanted.any():
             raise DataError(
-                f"no user has a row to spare: each keeps one, and the most is {counts.max():,}. ",
-                *("Raise ", Argument("test_size"), ", or split with ", Argument("by='rating'")),
+                f"no user has a row to spare: each keeps one, and the most is {counts.max():,}. "
+                "Raise test_size, or split with by='rating'"
             )
         ends = np.repeat(starts[:-1] + wanted.astype(np.int64), counts)
         in_test[rows[order]] = np.arange(total) < ends
@@ -86,16 +86,13 @@ def _latest(data: Feedback, size: int) -> Array:
     """Flags for as near to `size` of the latest rows as a cut between two times allows."""
     if (times := data.times) is None:
         raise DataError(
-            Argument("by='time'"),
-            " needs rows with times: name their column with ",
-            Argument("time="),
+            "by='time' needs rows with times: name their column with ", Argument("time=")
         )
     boundary = np.partition(times, -size)[-size]
     cuts = [cut for cut in (times >= boundary, times > boundary) if cut.any() and not cut.all()]
     if not cuts:
         raise DataError(
-            "all rows have the same time, so none is the latest: split with ",
-            Argument("by='rating'"),
+            "all rows have the same time, so none is the latest: split with by='rating'"
         )
     in_test: Array = min(cuts, key=lambda cut: abs(np.count_nonzero(cut) - size))
     if not size / 2 <= (actual := np.count_nonzero(in_test)) <= size * 2:
