@@ -1,27 +1,50 @@
-"""Writes a file so that a kill or a full disk leaves the old one whole."""
+"""Writes a file so that a kill or a full disk leaves the old one whole, and no part of the new.
+
+Signals belong to the program, and no handler is set here. On Linux the new file has no name until
+it is whole, so the system removes it however the process ends. Elsewhere it has a hidden name.
+"""
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+
+_OPEN_FILES = "/proc/self/fd"
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
-    """Gives a temporary path to write to, which takes the place of `path` if all goes well."""
+    """Gives a path to open and write, whose content takes the place of `path` if all goes well.
+
+    The writer must not rename it, or put files beside it.
+    """
     target = os.path.realpath(path)
     if os.path.exists(target) and not os.path.isfile(target):
         raise OSError(f"{os.fspath(path)} is not a regular file")
-    temporary = os.path.join(os.path.dirname(target), f".{os.urandom(6).hex()}.partial")
+    folder = os.path.dirname(target)
+    hidden = os.path.join(folder, f".{os.urandom(6).hex()}.partial")
+    nameless = _open_nameless(folder)
     try:
-        with open(temporary, "xb"):
+        with open(hidden, "xb") if nameless is None else open(nameless, "wb") as file:
+            temporary = hidden if nameless is None else f"{_OPEN_FILES}/{nameless}"
             mode = os.stat(target if os.path.exists(target) else temporary).st_mode
-        os.chmod(temporary, 0o600)
-        yield temporary
-        with open(temporary, "r+b") as written:
-            os.fsync(written.fileno())
-        os.chmod(temporary, stat.S_IMODE(mode))
-        os.replace(temporary, target)
+            os.chmod(temporary, 0o600)
+            yield temporary
+            os.fsync(file.fileno())
+            os.chmod(temporary, stat.S_IMODE(mode))
+            if nameless is not None:
+                # Only with a descriptor does Python follow the link. An absolute path ignores it.
+                os.link(temporary, hidden, src_dir_fd=nameless)
+        os.replace(hidden, target)
     finally:
         with suppress(OSError):
-            os.unlink(temporary)
+            os.unlink(hidden)
+
+
+def _open_nameless(folder: str) -> int | None:
+    """None where the system or the file system, such as NFS, has no files without a name."""
+    if sys.platform == "linux" and os.path.isdir(_OPEN_FILES):
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None

@@ -37,7 +37,7 @@ def _file_name(path: object) -> str:
 
 def write(path: object, description: Description, tensors: Tensors) -> None:
     from safetensors import SafetensorError
-    from safetensors.numpy import save_file
+    from safetensors.numpy import save
 
     # safetensors would write a strided array wrongly, without a word.
     tensors = {name: plain(tensor, tensor.dtype) for name, tensor in tensors.items()}
@@ -45,8 +45,9 @@ def write(path: object, description: Description, tensors: Tensors) -> None:
     description["sha256"] = checksum(description, tensors)
     name = _file_name(path)
     try:
-        with replacing(name) as temporary:
-            save_file(tensors, temporary, {_KEY: json.dumps(description, sort_keys=True)})
+        with replacing(name) as temporary, open(temporary, "wb") as file:
+            # `save_file` would write to a hidden file of its own, which a kill leaves behind.
+            file.write(save(tensors, {_KEY: json.dumps(description, sort_keys=True)}))
     except (OSError, ValueError, SafetensorError) as error:
         reason = getattr(error, "strerror", None) or error
         raise ModelFileError(f"cannot write {name}: {reason}") from error
