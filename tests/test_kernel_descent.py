@@ -80,6 +80,8 @@ def close(actual, expected, name):
 
 
 def check(kind, chosen, ratings, level, stripes=None):
+    if chosen.get("step") == "batch":  # It has no threads to race, and refuses `hogwild`.
+        chosen = chosen | {"hogwild": False}
     model = kind(**chosen, threads=1)
     with replay.simd_level(level):
         recording = replay.record(model, ratings, stripes)
