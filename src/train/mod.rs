@@ -1,5 +1,6 @@
 //! The kernels that learn from data.
 
+pub mod als;
 pub mod baseline;
 pub mod gibbs;
 pub mod implicit_term;

@@ -3,6 +3,7 @@
 // The arguments and the results are those of the core's kernels, spelled out as arrays.
 #![allow(clippy::too_many_arguments, clippy::type_complexity)]
 
+mod als;
 mod arrays;
 mod gibbs;
 mod ids;
@@ -22,6 +23,9 @@ mod user_major;
 mod _core {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::als::{Als, als_solve, als_whitening};
+    #[pymodule_export]
     #[pymodule_export]
     use crate::gibbs::GibbsSampler;
     #[pymodule_export]
