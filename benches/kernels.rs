@@ -2,9 +2,11 @@
 
 use std::hint::black_box;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use fearless_simd::{dispatch, f32x8, prelude::*};
 use latentia::data::sparse::Sparse;
+use latentia::linalg::padded::Matrix;
+use latentia::train::als::Als;
 use latentia::linalg::ridge::Ridge;
 use latentia::neighbors::links::LinkRates;
 use latentia::neighbors::similarity::Similarity;
@@ -171,5 +173,28 @@ fn by_row(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(kernels, grid, limits, by_row);
+/// Half epochs on rows that are long enough to show the steps, and on empty ones for the products.
+fn als(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("als");
+    for width in [64, 256] {
+        let values = &mut vec![0.0; ROWS * width];
+        dense::fill_normal(Exec::serial(), 0, 0.1, 0..width, width, values);
+        for (name, each) in [("entries", EACH), ("empty rows", 0)] {
+            let starts: Vec<_> = (0..=ROWS).map(|row| row * each).collect();
+            let columns: Vec<_> = (0..ROWS * each).map(|n| ((n / EACH + n * 31) % ROWS) as u32).collect();
+            let weights = Sparse { starts: &starts, columns: &columns, values: &vec![9.0; columns.len()] };
+            group.throughput(Throughput::Elements((ROWS * each.max(1)) as u64));
+            group.bench_function(format!("{width} factors, {name}"), |bench| {
+                // Rows that have converged would skip their steps, so each run starts anew.
+                bench.iter_batched_ref(
+                    || Als::new([Matrix { values, rows: ROWS, width }; 2], 10.0).unwrap(),
+                    |als| als.half_epoch(Exec::serial(), 0, weights, 2).unwrap(),
+                    BatchSize::PerIteration,
+                );
+            });
+        }
+    }
+}
+
+criterion_group!(kernels, grid, limits, by_row, als);
 criterion_main!(kernels);

@@ -107,6 +107,23 @@ class UserMajorSgd:
     def implicit(self) -> Floats: ...
     def weights(self) -> tuple[Floats, Floats]: ...
 
+class Als:
+    """Weighted ALS. Side 0 is the users and side 1 the items. A weight is a confidence less one."""
+
+    def __new__(cls, users: Floats, items: Floats, penalty: float, threads: int) -> Als: ...
+    def half_epoch(self, side: int, weights: _Sparse, steps: int) -> float:
+        """Take steps of conjugate gradients for each row, and give the whole loss after them."""
+
+    def factors(self, side: int) -> Floats: ...
+
+def als_whitening(gram: Doubles, penalty: float) -> Doubles:
+    """A matrix `W` such that `W' (gram + penalty I) W` is the identity."""
+
+def als_solve(
+    weights: _Sparse, fixed: Floats, whitening: Doubles, right: Floats | None, threads: int
+) -> Floats:
+    """Solve each row's equations exactly: for its row of `right`, or else for its own factors."""
+
 class GibbsSampler:
     """Side 0 is the users and side 1 the items. `state`, `load` and `draw` serve the tests."""
 

@@ -4,6 +4,7 @@ from latentia.models.baseline import Baseline
 from latentia.models.bayesian import BayesianMF
 from latentia.models.choice import ListModel
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
+from latentia.models.implicit_mf import ImplicitMF
 from latentia.models.knn import ItemKNN, UserKNN
 from latentia.models.koren import IntegratedModel, NeighborhoodModel, SVDpp
 from latentia.models.rating import RatingModel
@@ -20,6 +21,7 @@ __all__ = [  # noqa: RUF022
     "ItemKNN",
     "NeighborhoodModel",
     "IntegratedModel",
+    "ImplicitMF",
 ]
 
 MODELS: dict[str, type[RatingModel | ListModel]] = {name: globals()[name] for name in __all__}

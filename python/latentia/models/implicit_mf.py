@@ -1,0 +1,52 @@
+"""Matrix factorization of what people choose."""
+
+from dataclasses import dataclass
+
+from latentia.checks import settings as checks
+from latentia.models.attributes import FactorAttributes
+from latentia.models.choice import ListModel
+from latentia.models.settings import given_settings, setting
+from latentia.scoring import als
+from latentia.scoring.weighting import Weighting
+from latentia.training.als import AlsTrainer, als_config
+from latentia.training.data import TrainingData
+from latentia.training.loop import Loop, Trained
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ImplicitMF(ListModel, FactorAttributes):
+    """Weighted alternating least squares over every pair (Hu, Koren and Volinsky 2008).
+
+    A pair in the data has `x = 1` and `c = 1 + confidence * weight`. Any other has `x = 0, c = 1`.
+
+        score = p_u . q_i
+        loss  = sum(c_ui (x_ui - score)^2) + regularization (|P|^2 + |Q|^2)
+
+    Among equal scores the more popular item comes first, by a bias of `1e-7 log(1 + n_i)`. So an
+    unknown user gets the most popular items. A rating below the mean has a weight below 1.
+
+    Args:
+        factors: The length of `p` and `q`. By default it grows with the data, up to 256.
+        epochs: Passes over the items and the users. By default 6.
+        regularization: The penalty, which matters the most. Derived ones are mostly 10 to 200.
+        confidence: A number takes the weights of interactions as they are. By default they are
+            compressed by a logarithm to a mean of 1, and sparser data gets more confidence.
+        seed, threads, progress: As for every `Model`.
+
+    Example:
+        >>> users, items = ["ann", "ann", "bo", "cy", "di"], ["tea", "jam", "tea", "rum", "rum"]
+        >>> model = lt.ImplicitMF().fit(lt.Interactions(users, items))
+        >>> model.recommend("bo", n=1).items.tolist()
+        ['jam']
+    """
+
+    factors: int | None = setting(checks.factors)
+    epochs: int | None = setting(checks.epochs)
+    regularization: float | None = setting(als.regularization)
+    confidence: float | None = setting(checks.amount)
+
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        literal = self.confidence is not None and data.scale is None
+        weighting = Weighting("literal") if literal else data.weighting()
+        config = als_config(data, weighting, **given_settings(self))
+        return Trained(*loop.run(AlsTrainer(data, config, weighting), None), config)

@@ -1,0 +1,90 @@
+"""Folding in and explanations for `ImplicitMF`, whose scores and lists are those of `Factors`."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.arguments import real_number
+from latentia.checks.settings import amount
+from latentia.data.sparse import Sparse
+from latentia.errors import Argument, DataError
+from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
+from latentia.scoring.factors import Factors
+from latentia.scoring.rows import FactorRows, RowSolver
+from latentia.scoring.weighting import Weighting
+
+MAX_CONFIDENCE = 1e8
+"""Of one entry. Beside more, single precision loses every other cell."""
+
+
+def regularization(name: str, value: object) -> float:
+    """The check of that setting. With no penalty, the equations may have no single solution."""
+    return real_number(name, value, 1e-6, 1e12)
+
+
+@dataclass(frozen=True, eq=False)
+class ConfidenceSolver(RowSolver):
+    """Finds the exact minimum of weighted ALS's loss for a row: see `ImplicitMF`."""
+
+    regularization: float
+    confidence: float
+    weighting: Weighting
+    popularity: float = 0.0
+    """A row's bias is this times `log1p` of its count. It is tiny, and only breaks ties."""
+
+    def weights(self, entries: Sparse) -> Sparse:
+        """Each entry's confidence, less the one that every cell has."""
+        weights = self.weighting.of(entries).values
+        if (most := self.confidence * float(weights.max(initial=0))) > MAX_CONFIDENCE:
+            raise DataError(
+                f"confidence times weight reaches {most:.3g}, past {MAX_CONFIDENCE:g}: lower ",
+                Argument("confidence"),
+                ", or leave it out to have the weights compressed",
+            )
+        return entries.holding(weights * np.float32(self.confidence))
+
+    def biases(self, counts: Counts) -> Floats:
+        return (self.popularity * np.log1p(counts)).astype(np.float32)
+
+    def _solutions(
+        self, weights: Sparse, other: FactorRows, right: Floats | None, threads: int
+    ) -> Floats:
+        def whiten() -> Doubles:
+            return kernels.als_whitening(kernels.gram(other.factors, threads), self.regularization)
+
+        whitening = other.cached(("whitening", self.regularization), whiten)
+        return kernels.als_solve(weights, other.factors, whitening, right, threads)
+
+    def solve(
+        self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
+    ) -> tuple[Floats, Floats]:
+        factors = self._solutions(self.weights(entries), other, None, threads)
+        return self.biases(entries.counts()), factors
+
+    def contributions(self, history: Sparse, other: FactorRows, target: Codes) -> Doubles:
+        """What each entry `j` of one row adds to its product with the row `target` of `other`.
+
+        With `A` the matrix of the row's equations, that is `c_j q_j' inv(A) q_target`.
+        """
+        weights = self.weights(history)
+        solution = self._solutions(weights, other, other.factors[target], 1)[0].astype(np.float64)
+        parts: Doubles = np.einsum("jd,d->j", other.factors[history.columns], solution)
+        return parts * (1 + weights.values)
+
+    def check(self, other: FactorRows) -> None:
+        regularization("regularization", self.regularization)
+        amount("confidence", self.confidence), real_number("popularity", self.popularity, 0, 1)
+        self.weighting.check()
+
+
+@dataclass(frozen=True, eq=False)
+class ImplicitFactors(Factors):
+    """Both sides have a `ConfidenceSolver`. An unknown user has no factors, so popularity ranks."""
+
+    def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
+        """The base is what separates the user's stored factors from the exact solution."""
+        history = self.histories.require("explain").take(user)
+        parts = cast(ConfidenceSolver, self.users.solver).contributions(history, self.items, item)
+        return float(self.score(user, item, 1)[0] - parts.sum()), parts

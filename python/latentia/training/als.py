@@ -1,0 +1,107 @@
+"""Weighted alternating least squares: the derived settings and the trainer of `ImplicitMF`."""
+
+from dataclasses import dataclass, replace
+from math import ceil, exp, sqrt
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.memory import require_memory
+from latentia.data.histories import ITEMS, USERS
+from latentia.kernels.arrays import Counts, Floats
+from latentia.scoring.als import ConfidenceSolver, ImplicitFactors
+from latentia.scoring.rows import FactorRows
+from latentia.scoring.weighting import Weighting
+from latentia.training.data import TrainingData
+from latentia.training.loop import Totals
+
+_EPOCHS = 6
+_MOST_FACTORS = 256
+_STEPS = 2
+"""Of conjugate gradients, for each row in each epoch. A third gains next to nothing."""
+_TIE_BREAK = 1e-7
+
+
+@dataclass(frozen=True)
+class AlsConfig:
+    factors: int
+    epochs: int
+    regularization: float
+    confidence: float
+    seed: int
+
+
+def als_config(
+    data: TrainingData,
+    weighting: Weighting,
+    *,
+    factors: int | None = None,
+    epochs: int | None = None,
+    regularization: float | None = None,
+    confidence: float | None = None,
+    seed: int = 0,
+) -> AlsConfig:
+    """Derive the settings that are not given. The constants were chosen on validation cuts."""
+    counts = data.histories.user_counts, data.histories.item_counts
+    users, items = (max(1, int(np.count_nonzero(each))) for each in counts)
+    count, side = max(1, data.count), sqrt(users * items)
+    density = count / (users * items)
+    if factors is None:
+        # The penalty silences factors that the data cannot support, so more of them only cost time.
+        factors = 8 * ceil(min(_MOST_FACTORS, 3 * sqrt(side), 50 * count / (users + items)) / 8)
+    if confidence is None:
+        confidence = 0.7 / sqrt(density)
+    if regularization is None:
+        usual = _usual_confidence(data, weighting, confidence)
+        # The penalty is taken off each singular value, and those of noise grow as a count's root.
+        noise = 2 * usual**0.75 * sqrt(count / side) / (1 + density)
+        # Histories of a few items say little of taste. A stronger penalty leans on popularity.
+        shortness = 1 + 3 / (1 + (count / users / 6) ** 4)
+        # The largest singular value is at least this. A penalty above it would leave only zeros.
+        largest = usual * max(count / side, *(sqrt(each.max()) for each in counts))
+        regularization = min(noise * shortness, largest / 2)
+    return AlsConfig(factors, epochs or _EPOCHS, regularization, confidence, seed)
+
+
+def _usual_confidence(data: TrainingData, weighting: Weighting, confidence: float) -> float:
+    """The geometric mean of `1 + confidence * weight`, over a sample of the entries."""
+    sample = data.by_user.holding(data.by_user.values[:: 1 + data.count // 100_000])
+    logs = np.log1p(confidence * weighting.of(sample).values.astype(np.float64))
+    return exp(logs.sum() / max(1, len(logs)))
+
+
+def _random_start(counts: Counts, config: AlsConfig, threads: int) -> Floats:
+    """Rows as long as they tend to end up, which saves about an epoch."""
+    rows = np.empty((len(counts), config.factors), np.float32)
+    key = int(np.random.SeedSequence(config.seed).generate_state(1, np.uint64)[0])
+    kernels.fill_normal(rows, sqrt(config.regularization), key, threads)
+    rows *= np.sqrt(counts / max(1, counts.sum())).astype(np.float32)[:, None]
+    return rows
+
+
+class AlsTrainer:
+    """An epoch solves for the items and then the users, whose factors so agree with a fold-in."""
+
+    def __init__(self, data: TrainingData, config: AlsConfig, weighting: Weighting) -> None:
+        self.epochs, self.histories, width = config.epochs, data.histories, config.factors
+        size = 8 * sum(data.sizes) * (width + 8) + (64 + 32 * data.threads) * width**2
+        require_memory(size + 16 * data.count, f"a fit with {width} factors")
+        self.solver = ConfidenceSolver(config.regularization, config.confidence, weighting)
+        self.by_user = self.solver.weights(data.by_user)
+        self.by_item = self.by_user.transposed(data.sizes[ITEMS], data.threads)
+        users = _random_start(data.histories.user_counts, config, data.threads)
+        items = np.zeros((data.sizes[ITEMS], width), np.float32)
+        self.tables = kernels.Als(users, items, config.regularization, data.threads)
+
+    def epoch(self, number: int) -> Totals:
+        """The kernel gives the loss whole, with its penalty."""
+        self.tables.half_epoch(ITEMS, self.by_item, _STEPS)
+        return self.tables.half_epoch(USERS, self.by_user, _STEPS), 0.0, 0.0
+
+    def scorer(self) -> ImplicitFactors:
+        def rows(side: int, solver: ConfidenceSolver) -> FactorRows:
+            biases, factors = solver.biases(self.histories.counts(side)), self.tables.factors(side)
+            return FactorRows(biases, factors, np.zeros(factors.shape[1], np.float32), solver)
+
+        items = rows(ITEMS, replace(self.solver, popularity=_TIE_BREAK))
+        return ImplicitFactors(self.histories, rows(USERS, self.solver), items)
