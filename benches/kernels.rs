@@ -6,11 +6,11 @@ use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_mai
 use fearless_simd::{dispatch, f32x8, prelude::*};
 use latentia::data::sparse::Sparse;
 use latentia::linalg::padded::Matrix;
-use latentia::train::als::Als;
 use latentia::linalg::ridge::Ridge;
 use latentia::neighbors::links::LinkRates;
 use latentia::neighbors::similarity::Similarity;
 use latentia::serve::predict::{FactorForm, Side};
+use latentia::train::als::Als;
 use latentia::train::sgd::grid::{self, GridPlan};
 use latentia::train::sgd::item_terms::ItemTerms;
 use latentia::train::sgd::summed_gradient::SummedGradient;
@@ -181,8 +181,10 @@ fn als(criterion: &mut Criterion) {
         dense::fill_normal(Exec::serial(), 0, 0.1, 0..width, width, values);
         for (name, each) in [("entries", EACH), ("empty rows", 0)] {
             let starts: Vec<_> = (0..=ROWS).map(|row| row * each).collect();
-            let columns: Vec<_> = (0..ROWS * each).map(|n| ((n / EACH + n * 31) % ROWS) as u32).collect();
-            let weights = Sparse { starts: &starts, columns: &columns, values: &vec![9.0; columns.len()] };
+            let columns: Vec<_> =
+                (0..ROWS * each).map(|n| ((n / EACH + n * 31) % ROWS) as u32).collect();
+            let weights =
+                Sparse { starts: &starts, columns: &columns, values: &vec![9.0; columns.len()] };
             group.throughput(Throughput::Elements((ROWS * each.max(1)) as u64));
             group.bench_function(format!("{width} factors, {name}"), |bench| {
                 // Rows that have converged would skip their steps, so each run starts anew.

@@ -26,7 +26,6 @@ mod _core {
     #[pymodule_export]
     use crate::als::{Als, als_solve, als_whitening};
     #[pymodule_export]
-    #[pymodule_export]
     use crate::gibbs::GibbsSampler;
     #[pymodule_export]
     use crate::ids::{IdTable, distinct};

@@ -2,9 +2,8 @@
 
 use super::exact::{Equations, whitening};
 use super::*;
-use crate::levels;
+use crate::generated::{Generator, OwnedSparse, for_seeds};
 use crate::linalg::decompositions::product;
-use crate::linalg::dense::Noise;
 
 struct Problem {
     /// Each cell's weight, if it is an entry.
@@ -16,23 +15,24 @@ struct Problem {
 }
 
 impl Problem {
-    /// The first user has no entries, and later ones ever more.
-    fn new(seed: u64, sizes: [usize; 2], factors: usize) -> Self {
-        let mut noise = Noise::new(seed, 0);
+    /// Its width is on either side of a line's end or of the unrolled case. The first user has no
+    /// entries, and later ones have ever more.
+    fn new(random: &mut Generator) -> Self {
+        let sizes = [(); 2].map(|()| random.pick(&[1, 3, 21, 40, 101]));
+        let (factors, penalty) = (random.pick(&[1, 5, 16, 17, 64, 70]), random.pick(&[0.3, 3.0]));
         let mut cell = |user: usize| {
-            let known = noise.next().abs() < 2.0 * user as f32 / sizes[0] as f32;
-            known.then(|| (4.0 + 5.0 * noise.next()).max(0.0))
+            (random.integer(0..sizes[0]) < user).then(|| random.pick(&[0.0, 0.5, 3.0, 12.0]))
         };
         let cells = (0..sizes[0]).map(|user| (0..sizes[1]).map(|_| cell(user)).collect()).collect();
-        let start = sizes.map(|rows| (0..rows * factors).map(|_| 0.3 * noise.next()).collect());
-        Self { cells, sizes, factors, penalty: [0.3, 3.0][seed as usize % 2], start }
+        let start = sizes.map(|rows| random.floats(rows * factors, -0.5..0.5));
+        Self { cells, sizes, factors, penalty, start }
     }
 
     fn cell(&self, side: usize, row: usize, column: usize) -> Option<f32> {
         if side == 0 { self.cells[row][column] } else { self.cells[column][row] }
     }
 
-    fn with_weights<R>(&self, side: usize, call: impl FnOnce(Sparse) -> R) -> R {
+    fn weights(&self, side: usize) -> OwnedSparse {
         let (mut starts, mut columns, mut values) = (vec![0], vec![], vec![]);
         for row in 0..self.sizes[side] {
             for column in 0..self.sizes[1 - side] {
@@ -41,7 +41,7 @@ impl Problem {
             }
             starts.push(columns.len());
         }
-        call(Sparse { starts: &starts, columns: &columns, values: &values })
+        OwnedSparse { starts, columns, values }
     }
 
     fn matrix<'a>(&self, values: &'a [f32]) -> Matrix<'a> {
@@ -58,7 +58,7 @@ impl Problem {
     }
 
     fn half_epoch(&self, als: &mut Als, exec: Exec, side: usize, steps: usize) -> f64 {
-        self.with_weights(side, |weights| als.half_epoch(exec, side, weights, steps).unwrap())
+        als.half_epoch(exec, side, self.weights(side).view(), steps).unwrap()
     }
 
     fn fitted(&self, als: &Als) -> [Mat<f64>; 2] {
@@ -92,53 +92,49 @@ impl Problem {
     }
 }
 
-/// Widths on both sides of a line's end and of the unrolled case, and more rows than a block.
-fn problems() -> impl Iterator<Item = Problem> {
-    let shapes = [([2, 3], 5), ([30, 21], 1), ([101, 40], 17), ([25, 110], 64), ([40, 90], 70)];
-    (0..).zip(shapes).map(|(seed, (sizes, factors))| Problem::new(seed, sizes, factors))
-}
-
 #[test]
 fn the_loss_is_that_of_every_cell_and_never_rises() {
-    for (problem, (_, level)) in problems().zip(levels().into_iter().cycle()) {
-        let (mut als, exec) = (problem.begin(), Exec { level, ..Exec::serial() });
+    for_seeds(24, |exec, random| {
+        let problem = Problem::new(random);
+        let mut als = problem.begin();
         let mut before = problem.loss(&problem.fitted(&als));
         for half in 0..12 {
             let loss = problem.half_epoch(&mut als, exec, half % 2, 1 + half % 3);
-            assert!((loss / problem.loss(&problem.fitted(&als)) - 1.0).abs() < 1e-4);
-            assert!(loss <= before * (1.0 + 1e-6), "{loss} after {before}");
+            let rounding = 1e-5 * (1.0 + before);
+            assert!((loss - problem.loss(&problem.fitted(&als))).abs() < 10.0 * rounding);
+            assert!(loss <= before + rounding, "{loss} after {before}");
             before = loss;
         }
-    }
+    });
 }
 
 #[test]
 fn many_steps_reach_the_minimum_and_leave_the_other_side() {
-    for problem in problems() {
+    for_seeds(24, |exec, random| {
+        let problem = Problem::new(random);
         let mut als = problem.begin();
         for side in [0, 1, 0] {
             let fixed = &problem.fitted(&als)[1 - side];
-            problem.half_epoch(&mut als, Exec::serial(), side, 60);
+            problem.half_epoch(&mut als, exec, side, 60);
             let after = problem.fitted(&als);
+            assert!(after.iter().all(|table| table.is_all_finite()));
             assert!(problem.slope(side, &after[side], fixed) < 1e-3);
             assert!((&after[1 - side] - fixed).norm_max() < 1e-5);
         }
-    }
+    });
 }
 
 #[test]
 fn folding_in_reaches_the_minimum() {
-    for problem in problems() {
-        let fixed = problem.matrix(&problem.start[1]);
-        let gram = fixed.gram(Exec::serial()).unwrap();
-        let whitening = whitening(gram.as_ref(), problem.penalty).unwrap();
+    for_seeds(24, |exec, random| {
+        let problem = Problem::new(random);
+        let (weights, fixed) = (problem.weights(0), problem.matrix(&problem.start[1]));
+        let whitening = whitening(fixed.gram(exec).unwrap().as_ref(), problem.penalty).unwrap();
         let mut out = vec![f32::NAN; problem.start[0].len()];
-        problem.with_weights(0, |weights| {
-            let equations =
-                Equations { weights, fixed, whitening: whitening.as_ref(), right: None };
-            equations.solve(Exec::serial(), &mut out).unwrap();
-        });
+        Equations { weights: weights.view(), fixed, whitening: whitening.as_ref(), right: None }
+            .solve(exec, &mut out)
+            .unwrap();
         assert!(out.iter().all(|x| x.is_finite()));
         assert!(problem.slope(0, &problem.doubles(&out), &problem.doubles(fixed.values)) < 1e-3);
-    }
+    });
 }
