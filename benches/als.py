@@ -4,12 +4,14 @@ Every contender minimises the same loss, with the settings that `ImplicitMF` der
 number of epochs. Each is given the data in its own form, and the whole of its fit is timed.
 """
 
+import ctypes
 import multiprocessing
 import os
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stderr
+from contextlib import redirect_stdout
 from functools import cache, partial
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from statistics import geometric_mean
@@ -85,7 +87,7 @@ def fit_irspack(weights, threads, factors, epochs, regularization):
     from irspack import IALSRecommender
 
     loss = {"alpha0": 1.0, "reg": regularization, "nu": 0.0, "loss_type": "ORIGINAL"}
-    with redirect_stderr(StringIO()):
+    with redirect_stdout(StringIO()):  # Its progress bar.
         peer = IALSRecommender(
             weights, factors, n_threads=threads, train_epochs=epochs, **loss
         ).learn()
@@ -93,6 +95,8 @@ def fit_irspack(weights, threads, factors, epochs, regularization):
 
 
 def training():
+    for peer in "implicit.cpu.als", "irspack":
+        import_module(peer)  # So that no fit is charged for it.
     columns = "Ours, s", "implicit, s", "irspack, s", "Ratio", "NDCG", "implicit's", "irspack's"
     header("A whole fit, against the faster peer", "Set", "Factors", "Threads", *columns)
     ratios = []
@@ -134,6 +138,7 @@ def resident(field):
 
 def measured_fit(name, factors):
     data = lt.Interactions.from_frame(list_protocol.generated(*list_protocol.GENERATED[name]))
+    ctypes.CDLL(None).malloc_trim(0)  # Freed memory that the fit used again would not be counted.
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before, started = resident("VmRSS"), time.perf_counter()
     lt.ImplicitMF(factors=factors, threads=2, progress=False).fit(data)
