@@ -70,3 +70,19 @@ def test_a_pivoted_frame_comes_back_with_its_labels():
     given = truth.copy()
     given.loc["z", "a"] = np.nan
     pd.testing.assert_frame_equal(lt.complete(given, factors=1), truth, rtol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_in_different_units_are_filled_better_than_by_their_means(seed):
+    wine = pytest.importorskip("sklearn.datasets").load_wine().data
+    gaps = np.isnan(given := hidden(wine, 0.9, seed + 1))
+    errors = (lt.complete(given) - wine) / wine.std(0)
+    assert np.sqrt(np.mean(errors[gaps] ** 2)) < 0.85
+
+
+def test_a_low_rank_matrix_in_different_units_is_recovered_in_every_column():
+    random = np.random.default_rng(0)
+    truth = random.normal(size=(200, 3)) @ random.normal(size=(3, 30)) * np.logspace(-3, 3, 30)
+    truth[:, 7] = 0.1
+    errors = lt.complete(hidden(truth, 0.8, seed=1)) - truth
+    assert (np.linalg.norm(errors, axis=0) < 0.01 * np.linalg.norm(truth, axis=0)).all()

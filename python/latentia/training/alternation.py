@@ -1,6 +1,6 @@
 """Matrix completion by alternating ridge solves, down a path of ever weaker penalties."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from math import inf, prod, sqrt
 from typing import NamedTuple
@@ -18,28 +18,65 @@ _SWEEPS = 3
 _LEVELS = 28
 """Each halves the penalty. The last is near what 32-bit floats can resolve."""
 _PATIENCE = 4
+_UNLIKE = 2
+"""Standardized columns are tried if their deviations differ by this factor."""
+
+
+class _Scaling(NamedTuple):
+    """For each column, what is taken off its values, and what they are then divided by."""
+
+    centres: Doubles
+    units: Doubles
+
+
+_Scaler = Callable[[Array], _Scaling]
+"""From the flags of the cells that a fit may see."""
 
 
 class _Trial(NamedTuple):
     error: float
+    """Squared, on the scaled values."""
     factors: int
-    centre: float
+    scaler: _Scaler
     level: int
+    misses: Doubles
+    """For each held-out cell, in the matrix's own unit."""
 
 
 class Alternation:
-    """A constant plus a product of factors, on values scaled to a root mean square of one."""
+    """Centres plus a product of factors, on values scaled to a root mean square of one."""
 
     def __init__(
         self, rows: Codes, columns: Codes, values: Doubles, shape: tuple[int, ...]
     ) -> None:
         self.unit = sqrt(np.mean(np.square(values))) or 1.0
         self.rows, self.columns, self.values = rows, columns, values / self.unit
-        self.shape, self.threads = shape, kernels.all_threads()
+        self.shape, self.threads, count = shape, kernels.all_threads(), len(values)
+        parts = np.random.default_rng(0).permutation(count) % _PARTS
+        used = min(_PARTS, count, -(-_HELD_OUT * _PARTS // count))
+        self.folds = [parts == n for n in range(used)]
+        self.held_columns = np.concatenate([columns[held] for held in self.folds])
 
-    def _descend(self, factors: int, centre: float, cells: Array) -> Iterator[list[Floats]]:
+    def _around(self, centre: float) -> _Scaler:
+        return lambda _: _Scaling(np.full(self.shape[1], centre), np.ones(self.shape[1]))
+
+    def _standardized(self, cells: Array) -> _Scaling:
+        """By each column's mean and deviation. A column with few cells leans on the others."""
+        columns, values, size = self.columns[cells], self.values[cells], self.shape[1]
+        counts = np.bincount(columns, minlength=size)
+        means = np.bincount(columns, values, size) / np.maximum(counts, 1)
+        means[counts == 0] = values.mean()
+        squares = np.bincount(columns, np.square(values - means[columns]), size)
+        varies = squares > 1e-24 * counts * np.square(means)
+        logs = np.log(squares[varies] / (counts[varies] - 1)) / 2
+        units = np.full(size, typical := logs.mean() if len(logs) else 0.0)
+        units[varies] += (logs - typical) * (counts[varies] - 1) / counts[varies]
+        return _Scaling(means, np.exp(units))
+
+    def _descend(self, factors: int, scaling: _Scaling, cells: Array) -> Iterator[list[Floats]]:
         """The factors that some cells give, for each penalty from the strongest down."""
-        rows, columns, values = self.rows[cells], self.columns[cells], self.values[cells] - centre
+        rows, columns = self.rows[cells], self.columns[cells]
+        values = (self.values[cells] - scaling.centres[columns]) / scaling.units[columns]
         by_row = Sparse.group(rows, columns, values, self.shape[0], self.threads)
         grouped = by_row, by_row.transposed(self.shape[1], self.threads)
         random = np.random.default_rng(0)
@@ -57,37 +94,56 @@ class Alternation:
                 sides[side] = solved
             yield sides
 
-    def _predict(self, sides: list[Floats], centre: float, rows: Codes, columns: Codes) -> Doubles:
+    def _predict(
+        self, sides: list[Floats], scaling: _Scaling, rows: Codes, columns: Codes
+    ) -> Doubles:
         zeros = [np.zeros(n, np.float32) for n in self.shape]
-        form = kernels.FactorForm(centre, zeros[0], sides[0], zeros[1], sides[1])
-        return kernels.predict(form, 0, rows, columns, self.threads)
+        form = kernels.FactorForm(0, zeros[0], sides[0], zeros[1], sides[1])
+        products = kernels.predict(form, 0, rows, columns, self.threads)
+        return scaling.centres[columns] + scaling.units[columns] * products
 
-    def _try(self, factors: int, centre: float, folds: list[Array]) -> _Trial:
-        best = _Trial(inf, factors, centre, 0)
-        paths = (self._descend(factors, centre, ~held) for held in folds)
+    def _try(self, factors: int, scaler: _Scaler) -> _Trial:
+        best = _Trial(inf, factors, scaler, 0, np.empty(0))
+        folds = [(scaler(~held), held) for held in self.folds]
+        units = scaler(np.ones(len(self.values), np.bool_)).units[self.held_columns]
+        paths = (self._descend(factors, scaling, ~held) for scaling, held in folds)
         for level, solutions in enumerate(zip(*paths, strict=True)):
-            error = 0.0
-            for sides, held in zip(solutions, folds, strict=True):
-                predicted = self._predict(sides, centre, self.rows[held], self.columns[held])
-                error += kernels.errors(self.values[held], predicted)[0]
-            if error <= best.error:
-                best = _Trial(error, factors, centre, level)
+            each = [
+                self._predict(sides, scaling, self.rows[held], self.columns[held])
+                - self.values[held]
+                for sides, (scaling, held) in zip(solutions, folds, strict=True)
+            ]
+            misses = np.concatenate(each)
+            if (error := _squared(misses / units)) <= best.error:
+                best = _Trial(error, factors, scaler, level, misses)
             elif level - best.level >= _PATIENCE:
                 break
         return best
 
-    def fill(self, ranks: list[int], rows: Codes, columns: Codes) -> Doubles:
-        """Predict some cells, with the rank and the penalty that suit held-out cells best."""
-        count = len(self.values)
-        parts = np.random.default_rng(0).permutation(count) % _PARTS
-        folds = [parts == n for n in range(min(_PARTS, count, -(-_HELD_OUT * _PARTS // count)))]
-        # With few cells the penalty stays strong, and it may be better to shrink toward their mean.
-        centres = [0.0, float(self.values.mean())][: 1 + (count < _PARTS * _HELD_OUT)]
-        best = _Trial(inf, ranks[0], centres[-1], 0)
-        for n, factors in enumerate(ranks if count > 1 else []):
-            best = min(best, *(self._try(factors, centre, folds) for centre in centres))
+    def _search(self, ranks: list[int], scalers: list[_Scaler]) -> _Trial:
+        best = _Trial(inf, ranks[0], scalers[-1], 0, np.empty(0))
+        for n, factors in enumerate(ranks if len(self.values) > 1 else []):
+            tried = (self._try(factors, scaler) for scaler in scalers)
+            best = min(best, *tried, key=lambda trial: trial.error)
             if n - ranks.index(best.factors) >= 2:
                 break
-        path = self._descend(best.factors, best.centre, np.ones(count, np.bool_))
-        sides = next(islice(path, best.level, None))
-        return self._predict(sides, best.centre, rows, columns) * self.unit
+        return best
+
+    def fill(self, ranks: list[int], rows: Codes, columns: Codes) -> Doubles:
+        """Predict some cells, with the scaling, rank and penalty that suit held-out cells best."""
+        count = len(self.values)
+        # With few cells the penalty stays strong, and it may be better to shrink toward their mean.
+        centres = [0.0, float(self.values.mean())][: 1 + (count < _PARTS * _HELD_OUT)]
+        best = self._search(ranks, [self._around(centre) for centre in centres])
+        units = self._standardized(known := np.ones(count, np.bool_)).units
+        if units.max() > _UNLIKE * units.min():
+            other, units = self._search(ranks, [self._standardized]), units[self.held_columns]
+            # Errors in the matrix's unit and in each column's own count alike.
+            best = min(best, other, key=lambda t: _squared(t.misses) * _squared(t.misses / units))
+        scaling = best.scaler(known)
+        sides = next(islice(self._descend(best.factors, scaling, known), best.level, None))
+        return self._predict(sides, scaling, rows, columns) * self.unit
+
+
+def _squared(errors: Doubles) -> float:
+    return float(np.square(errors).sum())
