@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import latentia as lt
-from latentia.training import grid, strength
+from latentia.training import grid, tuning
 from latentia.training.data import TrainingData
 from latentia.training.sgd_config import SgdSettings, resolve
 
@@ -69,7 +69,7 @@ def small_parts(monkeypatch):
     monkeypatch.setattr(grid, "_BLOCK", BLOCK)
     monkeypatch.setattr(shards, "_SHARD", SHARD)
     monkeypatch.setattr(pieces, "_PIECE", 6000)
-    monkeypatch.setattr(strength, "LITTLE", 0)
+    monkeypatch.setattr(tuning, "FEWEST_RATINGS", 10**9)
 
 
 def table_of(ratings):

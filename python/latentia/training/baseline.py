@@ -12,11 +12,13 @@ from latentia.training.loop import Loop, Totals
 
 DAMPING = (3.0, 3.0)
 """For users and for items."""
+_EPOCHS, ROUGH_EPOCHS = 200, 12
+"""At most; and enough for a trial or a start."""
 
 
 class BaselineTrainer:
-    def __init__(self, data: TrainingData, damping: Amounts) -> None:
-        self.data, self.damping, self.epochs = data, both(damping), 200
+    def __init__(self, data: TrainingData, damping: Amounts, epochs: int = _EPOCHS) -> None:
+        self.data, self.damping, self.epochs = data, both(damping), epochs
         self.users, self.items = map(np.zeros, data.sizes)
 
     def epoch(self, number: int) -> Totals:
@@ -45,7 +47,7 @@ class BaselineTrainer:
         return Factors(self.data.histories, sides[0], sides[1], self.data.mean, self.data.mean)
 
 
-def fit_baseline(data: TrainingData, damping: Amounts = DAMPING) -> Factors:
+def fit_baseline(data: TrainingData, damping: Amounts = DAMPING, epochs: int = _EPOCHS) -> Factors:
     """For a model that builds on the baseline."""
-    Loop().run(trainer := BaselineTrainer(data, damping), data.count)
+    Loop().run(trainer := BaselineTrainer(data, damping, epochs), data.count)
     return trainer.scorer()

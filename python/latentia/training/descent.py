@@ -9,11 +9,12 @@ from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.checks.settings import ByCount
 from latentia.data.histories import ITEMS, USERS
-from latentia.kernels.arrays import Codes, Counts, Floats
+from latentia.kernels.arrays import Codes, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.priors import RidgePrior
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
+from latentia.training.baseline import ROUGH_EPOCHS, fit_baseline
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
 from latentia.training.sgd_config import SgdConfig
@@ -32,6 +33,8 @@ class SgdTrainer(ABC):
         self.random = np.random.default_rng(config.given.seed)
         size = 12 * sum(data.sizes) * (8 + config.factors)
         require_memory(size, f"a fit with {config.factors} factors")
+        damping = config.tuning.damping
+        self.first_biases = fit_baseline(data, damping, ROUGH_EPOCHS) if damping else None
         self.prepare()
 
     @abstractmethod
@@ -39,12 +42,11 @@ class SgdTrainer(ABC):
 
     def prepare(self) -> None:
         """Make the tables, and whatever else epochs need."""
-        self.users = self.table(USERS, self.data.histories.user_counts)
-        self.items = self.table(ITEMS, self.data.histories.item_counts)
+        self.users, self.items = self.table(USERS), self.table(ITEMS)
 
-    def table(self, side: int, counts: Counts) -> Floats:
-        """The start of the users or the items, for rows with the given counts."""
-        config, counts = self.config, np.maximum(counts, 1)
+    def table(self, side: int, order: Codes | slice = slice(None)) -> Floats:
+        """The start of the users or the items, with their rows in this order."""
+        config, counts = self.config, np.maximum(self.data.histories.counts(side)[order], 1)
         derived, summed = config.given.learning_rate is None, config.is_summed(side)
         ones = np.ones(len(counts), np.float32)
         charges = ones if summed else counts.astype(np.float32)
@@ -62,8 +64,11 @@ class SgdTrainer(ABC):
         penalties = for_each_step(for_factors, config.learning_rate)
         bias_penalties = for_each_step(for_biases, config.bias_learning_rate)
         table = kernels.new_table(config.factors, penalties, bias_penalties, charges, paces)
+        biases, factors = kernels.table_parameters(table, config.factors)
+        if self.first_biases:
+            biases[:] = self.first_biases.sides(side)[0].biases[order]
         if config.factors:
-            self._start(side, kernels.table_parameters(table, config.factors)[1])
+            self._start(side, factors)
         return table
 
     def _penalties(self, side: int) -> tuple[ByCount, ByCount]:
@@ -101,9 +106,10 @@ class SgdTrainer(ABC):
         for_factors, for_biases = self._penalties(side)
         given, ran = config.given, (self.done, side)
         for_factors += config.stopping_penalty(config.learning_rate, given.learning_rate, *ran)
-        for_biases += config.stopping_penalty(
-            config.bias_learning_rate, given.bias_learning_rate, *ran
-        )
+        if not self.first_biases:  # Biases that start at their optimum do not stop short of it.
+            for_biases += config.stopping_penalty(
+                config.bias_learning_rate, given.bias_learning_rate, *ran
+            )
         prior = RidgePrior(
             for_factors,
             for_biases if defaults.bias_rate else None,

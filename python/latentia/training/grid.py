@@ -76,8 +76,8 @@ class GridTrainer(SgdTrainer):
         histories, self.size = self.data.histories, grid_size(self.data)
         self.user_bands = Bands.cut(histories.user_counts, self.size, self.random)
         self.item_bands = Bands.cut(histories.item_counts, self.size, self.random)
-        self.users = self.table(USERS, histories.user_counts[self.user_bands.order])
-        self.items = self.table(ITEMS, histories.item_counts[self.item_bands.order])
+        self.users = self.table(USERS, self.user_bands.order)
+        self.items = self.table(ITEMS, self.item_bands.order)
 
     def salt(self, number: int) -> int:
         """Varies the order of the blocks from epoch to epoch."""

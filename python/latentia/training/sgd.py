@@ -1,22 +1,32 @@
-"""A whole fit by gradient descent: the choice of a trainer, and the retry if training blows up."""
+"""A whole fit by gradient descent: the trials, the trainer, and the retry if training blows up."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import sqrt
 
 import numpy as np
 
 from latentia.data.sparse import Sparse
-from latentia.errors import DivergenceError
+from latentia.errors import DivergenceError, warn
 from latentia.scoring.scorer import Scorer
 from latentia.training.data import TrainingData
 from latentia.training.descent import SgdTrainer
 from latentia.training.grid import GridTrainer
 from latentia.training.loop import Loop, Trained, diverged
-from latentia.training.sgd_config import SgdConfig, SgdDefaults, SgdSettings, resolve
-from latentia.training.strength import choose_strength
+from latentia.training.sgd_config import (
+    SgdConfig,
+    SgdDefaults,
+    SgdSettings,
+    Tuning,
+    derived_epochs,
+    resolve,
+)
 from latentia.training.summed import BatchTrainer, UserStepTrainer
+from latentia.training.tuning import choose_tuning
 from latentia.training.user_major import UserMajorTrainer
 
+_FAR = 15
+"""In deviations of the ratings."""
 _BY_STEP: dict[str, type[SgdTrainer]] = {
     "rating": GridTrainer,
     "user": UserStepTrainer,
@@ -30,23 +40,35 @@ def new_trainer(data: TrainingData, config: SgdConfig) -> SgdTrainer:
 
 
 def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop: Loop) -> Trained:
+    tried = given
+    if given.patience and given.epochs:  # Then `epochs` is only a limit, and may be huge.
+        epochs = min(given.epochs, derived_epochs(defaults, given.step, data.count))
+        tried = replace(given, epochs=epochs)
+
     def attempt(pace: float) -> Trained:
-        def trial(part: TrainingData, strength: float) -> Scorer:
-            trainer = new_trainer(part, resolve(defaults, given, part, pace, strength))
+        def trial(part: TrainingData, tuning: Tuning) -> Scorer:
+            trainer = new_trainer(part, resolve(defaults, tried, part, pace, tuning))
             return Loop().run(trainer, part.count, given.tol)[0]
 
-        # Without a penalty, it is the number of epochs that the strength decides.
-        left_alone = (given.regularization if defaults.penalty else given.epochs) is None
-        strength = (
-            choose_strength(data, trial, given.seed) if left_alone and defaults.factors else 1
-        )
-        config = resolve(defaults, given, data, pace, strength)
+        tuning = choose_tuning(defaults, tried, data, trial)
+        config = resolve(defaults, given, data, pace, tuning)
         scorer, history = loop.run(new_trainer(data, config), data.count, given.tol, given.patience)
         if has_blown_up(scorer, data.by_user, config, data.rating_std):
             raise diverged(len(history))
         return Trained(scorer, history, config)
 
+    warn_if_far_from_zero(defaults, data)
     return with_retries(attempt, given)
+
+
+def warn_if_far_from_zero(defaults: SgdDefaults, data: TrainingData) -> None:
+    """Factors that carry a large mean are stable only at a rate too low to learn the rest."""
+    if not defaults.centred and abs(data.mean) > _FAR * data.deviation > 1e-9 * abs(data.mean):
+        warn(
+            f"the ratings' mean of {data.mean:.6g} is far from zero, given their deviation of "
+            f"{data.deviation:.3g}, and a model without a mean term learns little from such "
+            "ratings: use BiasedMF, or subtract the mean"
+        )
 
 
 def with_retries(

@@ -21,7 +21,10 @@ T = TypeVar("T")
 _LEAST_UPDATES, _MOST_EPOCHS = 400_000, 200
 """Little data gets more epochs: factors need many updates to grow from their start."""
 _ERROR_CAP = 5
-"""With a derived rate, no error counts for more than this many units, so outliers do no harm."""
+"""With a derived rate, no error counts for more than this many units, so outliers do no harm.
+
+The cap holds the biases back too, so it rises where a strong penalty already restrains the factors.
+"""
 _LAST_RATE = 0.05
 """The share of the first rate that a linear decay ends on."""
 
@@ -81,6 +84,21 @@ class SgdSettings:
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """How trials on held-out ratings have changed the derived settings. By default, not at all."""
+
+    strength: float = 1
+    """Multiplies the penalty of the factors."""
+    effort: float = 1
+    """Multiplies the epochs."""
+    speed: float = 1
+    """Multiplies the rates."""
+    factors: int | None = None
+    damping: tuple[float, float] | None = None
+    """The penalties of the biases, which then start from the baseline with this damping."""
+
+
+@dataclass(frozen=True)
 class SgdConfig:
     """What a fit runs with. The settings that are never derived are in `given`."""
 
@@ -88,7 +106,7 @@ class SgdConfig:
     defaults: SgdDefaults
     pace: float
     """The share of the derived rates that this attempt takes."""
-    strength: float
+    tuning: Tuning
     offset: float
     error_cap: float
     summed_pace: float
@@ -141,7 +159,8 @@ class SgdConfig:
             total = rate * epochs * (1 + self.decayed(1, as_given, epochs - 1)) / 2
         else:
             total = rate * (1 - ratio**epochs) / (1 - ratio)
-        penalty = self.strength * (1 - self.momentum) / total if total > 1e-30 else 0.0
+        strength = min(self.tuning.strength, 1)
+        penalty = strength * (1 - self.momentum) / total if total > 1e-30 else 0.0
         if self.is_summed(side) and self.given.learning_rate is None:
             return ByCount(1, 10) * (penalty / self.summed_pace)
         return ByCount(0, penalty)
@@ -156,18 +175,23 @@ def _first(*given: T | None, default: T) -> T:
     return next((value for value in given if value is not None), default)
 
 
+def derived_epochs(defaults: SgdDefaults, step: str, count: int) -> int:
+    epochs = defaults.epochs if step == "rating" else defaults.summed_epochs
+    return min(max(epochs, ceil(_LEAST_UPDATES / count)), _MOST_EPOCHS)
+
+
 def resolve(
     defaults: SgdDefaults,
     given: SgdSettings,
     data: TrainingData,
     pace: float = 1,
-    strength: float = 1,
+    tuning: Tuning = Tuning(),
 ) -> SgdConfig:
     """Fill in what was left alone.
 
     Args:
         pace: A factor on the derived rates, for another attempt after training blew up.
-        strength: Under 1 for ratings with little noise: a weaker penalty, and more epochs.
+        tuning: What trials have found.
     """
     step, std, count, rate = given.step, data.rating_std, data.count, given.learning_rate
     if given.momentum and step != "batch":
@@ -187,7 +211,13 @@ def resolve(
         own = replace(own, rate=batch_rate, bias_rate=own.bias_rate and batch_rate)
     # Factors that carry the mean are longer, and need shorter steps.
     unit = std if own.centred else hypot(std, data.mean / 2)
-    epochs = (own.epochs if step == "rating" else own.summed_epochs) * (1 if strength == 1 else 3)
+    epochs = given.epochs or derived_epochs(defaults, step, count)
+    strength, speed = tuning.strength, pace * tuning.speed
+    # Terms for what a user has rated are held back mostly by their low rates.
+    term_speed = speed / max(strength, 1) ** 2
+    bias_penalty: Penalties = own.bias_penalty
+    if tuning.damping:
+        bias_penalty = ByCount(0, tuning.damping[0]), ByCount(0, tuning.damping[1])
     by_count = (own.penalty or ByCount(0, 0)) * (strength * std)
     users, items = (by_count.constant * count / size + by_count.inverse for size in data.sizes)
     # One penalty serves all `y`, and all `w` and `c`, which belong to items.
@@ -200,30 +230,32 @@ def resolve(
         given,
         defaults,
         pace,
-        strength,
+        tuning,
         offset=data.mean if own.centred else 0.0,
-        error_cap=_ERROR_CAP * unit if rate is None else inf,
+        error_cap=_ERROR_CAP * unit * max(strength, 1) if rate is None else inf,
         summed_pace=summed_pace,
-        factors=given.factors or own.factors,
-        epochs=given.epochs or min(max(epochs, ceil(_LEAST_UPDATES / count)), _MOST_EPOCHS),
-        learning_rate=_first(rate, default=pace * own.rate / unit),
+        factors=given.factors or tuning.factors or own.factors,
+        epochs=max(round(epochs * tuning.effort), 1),
+        learning_rate=_first(rate, default=speed * own.rate / unit),
         regularization=_first(
             given.regularization, default=(users, items) if own.penalty_once else by_count
         ),
         bias_learning_rate=own.bias_rate
-        and _first(given.bias_learning_rate, rate, default=pace * own.bias_rate),
+        and _first(given.bias_learning_rate, rate, default=speed * own.bias_rate),
         bias_regularization=_first(
-            given.bias_regularization, given.regularization, default=own.bias_penalty
+            given.bias_regularization, given.regularization, default=bias_penalty
         ),
         implicit_learning_rate=_first(
-            given.implicit_learning_rate, rate, default=pace * own.implicit_rate / unit
+            given.implicit_learning_rate, rate, default=term_speed * own.implicit_rate / unit
         ),
         implicit_regularization=_first(
             given.implicit_regularization, shared, default=own.implicit_penalty * unit
         ),
         neighbors=given.neighbors or own.neighbors,
         neighbor_learning_rate=_first(
-            given.neighbor_learning_rate, rate, default=(pace * w_rate / unit**2, pace * c_rate)
+            given.neighbor_learning_rate,
+            rate,
+            default=(term_speed * w_rate / unit**2, term_speed * c_rate),
         ),
         neighbor_regularization=_first(
             given.neighbor_regularization, shared, default=(w_penalty * unit**2, c_penalty)
