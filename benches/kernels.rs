@@ -9,8 +9,11 @@ use latentia::linalg::padded::Matrix;
 use latentia::linalg::ridge::Ridge;
 use latentia::neighbors::links::LinkRates;
 use latentia::neighbors::similarity::Similarity;
+use latentia::serve::item_weights::ItemWeights;
 use latentia::serve::predict::{FactorForm, Side};
+use latentia::serve::rank::{Filter, Lists};
 use latentia::train::als::Als;
+use latentia::train::item_regressions::ItemRegressions;
 use latentia::train::sgd::grid::{self, GridPlan};
 use latentia::train::sgd::item_terms::ItemTerms;
 use latentia::train::sgd::summed_gradient::SummedGradient;
@@ -198,5 +201,46 @@ fn als(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(kernels, grid, limits, by_row, als);
+/// EASE with 200 neighbours, on items whose popularity falls with their number. Throughput is in
+/// items for the fit, and in users for the lists.
+fn item_weights(criterion: &mut Criterion) {
+    let (exec, mut starts, mut columns) = (Exec::serial(), vec![0], Vec::new());
+    for user in 0..ROWS {
+        let draw = |n: usize| ((user * EACH + n) as f64).powi(2) * std::f64::consts::LN_2 % 1.0;
+        let mut items: Vec<_> = (0..EACH).map(|n| (draw(n).powi(3) * ROWS as f64) as u32).collect();
+        items.sort_unstable();
+        items.dedup();
+        columns.extend(items);
+        starts.push(columns.len());
+    }
+    let (ones, users) = (vec![1.0; columns.len()], Vec::from_iter(0..ROWS as u32));
+    let histories = Sparse { starts: &starts, columns: &columns, values: &ones };
+    let regressions = ItemRegressions {
+        histories,
+        user_weights: &ones[..ROWS],
+        neighbors: &[200; ROWS],
+        penalty: 50.0,
+        penalty_share: 1.5,
+        longest_history: 4096,
+        negligible: 0.0,
+    };
+    let mut group = criterion.benchmark_group("item weights");
+    group.throughput(Throughput::Elements(ROWS as u64)).sample_size(10);
+    group.bench_function("fit", |bench| bench.iter(|| regressions.fit(exec, &|| ()).unwrap()));
+
+    let fitted = regressions.fit(exec, &|| ()).unwrap();
+    let (starts, count) = (&mut [0; ROWS + 1], fitted.entries());
+    let (columns, values) = (&mut vec![0; count], &mut vec![0.0; count]);
+    fitted.by_source(exec, starts, columns, values).unwrap();
+    let weights = ItemWeights::new(Sparse { starts, columns, values }).unwrap();
+    let (items, scores) = (&mut vec![0; 10 * ROWS], &mut vec![0.0; 10 * ROWS]);
+    group.bench_function("lists", |bench| {
+        bench.iter(|| {
+            let lists = Lists { items, scores, length: 10 };
+            weights.top(exec, histories, &[0.0; ROWS], &users, &Filter::default(), lists);
+        });
+    });
+}
+
+criterion_group!(kernels, grid, limits, by_row, als, item_weights);
 criterion_main!(kernels);

@@ -1,6 +1,7 @@
 """The kernels. They allocate their results, and read arrays of any strides."""
 
 # fmt: off
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from latentia.kernels import views
@@ -175,3 +176,30 @@ class Links:
     """Each item's neighbours, with `w` as the values of `weights`, and `c` in `offsets`."""
     def __new__(cls, weights: _Sparse, offsets: Floats) -> Links: ...
     def terms(self, deviations: _Sparse, queries: _Sparse, threads: int) -> Doubles: ...
+
+REGRESSION_STEPS: int
+
+def item_regressions(
+    histories: _Sparse, user_weights: Floats, neighbors: Codes, penalty: float,
+    penalty_share: float, longest_history: int, negligible: float, on_step: Callable[[], object],
+    threads: int,
+) -> _Sparse:
+    """EASE's weights, with a row for each source item. `neighbors` has a limit for each item.
+
+    `on_step` is called `REGRESSION_STEPS` times on the way, from any thread.
+    """
+
+class ItemWeights:
+    """Item-to-item weights, packed for scoring. The columns of each row of `weights` ascend.
+
+    A user is a row of `histories`, whose values multiply the weights of its items. `base`
+    has a score for each item of the catalogue, which those are added to.
+    """
+    def __new__(cls, weights: _Sparse) -> ItemWeights: ...
+    def pairs(
+        self, histories: _Sparse, base: Floats, users: Codes, items: Codes, threads: int
+    ) -> Doubles: ...
+    def top(
+        self, histories: _Sparse, base: Floats, users: Codes, filter: Filter, length: int,
+        threads: int,
+    ) -> Lists: ...

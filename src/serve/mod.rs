@@ -1,4 +1,5 @@
 //! Predictions and top-N lists.
 
+pub mod item_weights;
 pub mod predict;
 pub mod rank;

@@ -7,6 +7,7 @@ mod als;
 mod arrays;
 mod gibbs;
 mod ids;
+mod item_weights;
 mod linalg;
 mod metrics;
 mod neighbors;
@@ -30,6 +31,8 @@ mod _core {
     #[pymodule_export]
     use crate::ids::{IdTable, distinct};
     #[pymodule_export]
+    use crate::item_weights::{ItemWeights, item_regressions};
+    #[pymodule_export]
     use crate::linalg::{eigh, gram, multiply, product, svd};
     #[pymodule_export]
     use crate::metrics::{errors, errors_from};
@@ -52,6 +55,8 @@ mod _core {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const REGRESSION_STEPS: usize = latentia::train::item_regressions::STEPS;
     #[pymodule_export]
     const UNKNOWN: u32 = latentia::UNKNOWN;
 
