@@ -3,6 +3,7 @@
 from latentia.models.baseline import Baseline
 from latentia.models.bayesian import BayesianMF
 from latentia.models.choice import ListModel
+from latentia.models.ease import EASE
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.implicit_mf import ImplicitMF
 from latentia.models.knn import ItemKNN, UserKNN
@@ -22,6 +23,7 @@ __all__ = [  # noqa: RUF022
     "NeighborhoodModel",
     "IntegratedModel",
     "ImplicitMF",
+    "EASE",
 ]
 
 MODELS: dict[str, type[RatingModel | ListModel]] = {name: globals()[name] for name in __all__}

@@ -1,0 +1,156 @@
+"""Scores that are sums of item-to-item weights over a user's history."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from latentia import kernels
+from latentia.data.histories import ITEMS, Histories
+from latentia.data.sparse import Sparse
+from latentia.kernels import Lists
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
+from latentia.scoring.lists import Request
+from latentia.scoring.parts import Part, expect_sparse
+from latentia.scoring.scorer import Scorer
+from latentia.scoring.weighting import Weighting
+
+_TIE_BREAK = 2.0**-100
+"""What each of an item's users adds to its scores. Any weight swallows that in rounding, so it only
+puts the items that a history says nothing about in order of popularity."""
+_COUNT_DAMPING = 20
+"""Added to the counts in `similar`, so that chance does not put the rarest items first."""
+
+
+@dataclass(frozen=True, eq=False)
+class WeightMatrix(Part):
+    """`B`. It is a part of its own so that its packed form outlives updates of the histories."""
+
+    by_source: Sparse
+    """Row `j` has `B[j, i]` for ascending `i`. Items that came after the fit have no row."""
+
+    @property
+    def packed(self) -> kernels.ItemWeights:
+        return self.cached("packed", lambda: kernels.ItemWeights(self.by_source))
+
+
+@dataclass(frozen=True, eq=False)
+class ItemWeights(Scorer):
+    """`score(u, i) = sum(h_uj B[j, i])`. For an unknown user, it is the share of users with `i`."""
+
+    matrix: WeightMatrix
+    weighting: Weighting | None
+    """Gives `h` from a history's values. None counts every entry as 1."""
+
+    def weighted_histories(self, users: Codes) -> tuple[Sparse, Codes]:
+        """Histories with `h` as their values, and each user's row in them."""
+        by_user = self.histories.require("scoring")
+        if 8 * len(users) > by_user.size:
+            return self.cached("weighted", lambda: self._weighted(by_user)), users
+        if len(users) == 1 and (user := users[0]) < by_user.size:  # A service's usual call.
+            starts = by_user.starts[user : user + 2]
+            span = slice(*starts.tolist())
+            own = Sparse(starts - span.start, by_user.columns[span], by_user.values[span])
+            return self._weighted(own), np.zeros(1, np.uint32)
+        distinct, rows = np.unique(users, return_inverse=True)
+        return self._weighted(by_user.take(distinct)), rows.astype(np.uint32)
+
+    def _weighted(self, entries: Sparse) -> Sparse:
+        if self.weighting is None:
+            return entries._replace(values=np.ones_like(entries.values))
+        return self.weighting.of(entries)
+
+    @property
+    def _base(self) -> Floats:
+        counts = self.histories.item_counts
+        return self.cached("base", lambda: counts.astype(np.float32) * np.float32(_TIE_BREAK))
+
+    def _with_shares(self, users: Codes, scores: Doubles) -> Doubles:
+        """An unknown user's scores are the tie-breaks alone. This scales them up, in place."""
+        if (unknown := users == UNKNOWN).any():
+            scores[unknown] /= _TIE_BREAK * len(self.histories.user_counts)
+        return scores
+
+    def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
+        histories, rows = self.weighted_histories(users)
+        scores = self.matrix.packed.pairs(histories, self._base, rows, items, threads)
+        return self._with_shares(users, scores)
+
+    def rank_catalogue(self, request: Request, threads: int) -> Lists:
+        eligible = request.filter
+        if (candidates := request.candidates) is not None:
+            allowed = np.zeros(len(self._base), np.bool_)
+            allowed[candidates] = True if request.allowed is None else request.allowed[candidates]
+            eligible = eligible._replace(allowed=allowed)
+        histories, rows = self.weighted_histories(request.users)
+        items, scores = self.matrix.packed.top(
+            histories, self._base, rows, eligible, request.length, threads
+        )
+        return items, self._with_shares(request.users, scores)
+
+    def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
+        own = self._weighted(self.histories.require("explain").take(user))
+        # Each entry is scored as a history of its own.
+        rows = np.arange(len(own.columns), dtype=np.uint32)
+        singles, no_base = own._replace(starts=np.arange(len(rows) + 1)), np.zeros_like(self._base)
+        parts = self.matrix.packed.pairs(singles, no_base, rows, item.repeat(len(rows)), 1)
+        return 0.0, parts
+
+    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+        """Only those with a positive similarity are listed."""
+        find = self._similar_items if side == ITEMS else self._similar_users
+        codes, scores = find(rows, length, threads)
+        unrelated = scores <= 0
+        codes[unrelated], scores[unrelated] = UNKNOWN, np.nan
+        return codes, scores
+
+    def _similar_items(self, items: Codes, length: int, threads: int) -> Lists:
+        """By `B[j, i] sqrt(n_j / n_i)` for the item j, which is much like a partial correlation.
+
+        The weights alone would put the most popular items under everything.
+        """
+        neighbors, counts = self.matrix.by_source.take(items), self.histories.item_counts
+        own_counts = counts[items].repeat(neighbors.counts())
+        ratios = (own_counts + _COUNT_DAMPING) / (counts[neighbors.columns] + _COUNT_DAMPING)
+        scores = neighbors.values.astype(np.float64) * np.sqrt(ratios)
+        anything = kernels.Filter(None, [])
+        return kernels.top_of_pairs(neighbors, scores, len(counts), anything, length, threads)
+
+    def _similar_users(self, users: Codes, length: int, threads: int) -> Lists:
+        """By the cosine of their sets of items, which is a sum of item-to-user weights."""
+        by_user, counts = self.histories.require("similar_users"), self.histories.user_counts
+
+        def unit_rows(entries: Sparse) -> Sparse:
+            lengths = entries.counts()
+            return entries.holding(1 / np.sqrt(lengths.repeat(lengths)))
+
+        def item_to_user_weights() -> kernels.ItemWeights:
+            size = max(len(counts), len(self.histories.item_counts))  # The kernel takes a square.
+            return kernels.ItemWeights(unit_rows(by_user).transposed(size, threads))
+
+        rows = np.arange(len(users), dtype=np.uint32)
+        themselves = Sparse(np.arange(len(users) + 1), users, np.ones(len(users), np.float32))
+        others, no_base = kernels.Filter(None, [(themselves, rows)]), np.zeros_like(counts, "f4")
+        weights = self.cached("item_to_user", item_to_user_weights)
+        return weights.top(unit_rows(by_user.take(users)), no_base, rows, others, length, threads)
+
+    def fold_in(
+        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+    ) -> Self:
+        """Nothing is solved: a user's scores follow from their history, and weights stay fixed."""
+        return replace(self, histories=histories)
+
+    def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
+        return replace(self, histories=histories)
+
+    def check(self) -> None:
+        rows = self.matrix.by_source
+        if self.histories.by_user is None or rows.size > len(self.histories.item_counts):
+            raise ValueError("the weights do not fit the histories")
+        expect_sparse(rows, rows.size, rows.size)
+        is_first = np.zeros(len(rows.columns) + 1, np.bool_)
+        is_first[rows.starts] = True
+        if not (is_first[1:-1] | (rows.columns[1:] > rows.columns[:-1])).all():
+            raise ValueError("the weights of an item are out of order")
+        if self.weighting is not None:
+            self.weighting.check()

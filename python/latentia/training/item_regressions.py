@@ -1,0 +1,97 @@
+"""EASE's derived settings, and its fit."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.memory import require_memory
+from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import Codes, Floats
+from latentia.scoring.item_weights import ItemWeights, WeightMatrix
+from latentia.scoring.weighting import Weighting
+from latentia.training.data import TrainingData
+from latentia.training.loop import Loop
+from latentia.training.progress import counting
+
+_LONGEST_HISTORY = 4096
+"""A longer history counts as several users, since its cost grows with the square of its length."""
+_MOST_NEIGHBORS = 300
+_NEGLIGIBLE = 0.0015
+"""Most smaller weights lead from a popular item to a rare one. They cost lists time for nothing."""
+
+
+@dataclass(frozen=True)
+class EaseConfig:
+    """The penalty of neighbour `j` is `regularization + penalty_share * G[j, j]`."""
+
+    regularization: float
+    penalty_share: float
+    user_weights: Floats
+    neighbor_limits: Codes
+    """The most neighbours that each item may have."""
+    neighbors: int
+    """The highest of those limits."""
+    negligible: float
+    """Smaller weights are dropped, unless they are among their item's largest."""
+
+
+def derive_config(
+    data: TrainingData, regularization: float | None = None, neighbors: int | None = None
+) -> EaseConfig:
+    """Settings that are given are literal, and the others follow from the counts."""
+    lengths, counts = (np.maximum(side, 1.0) for side in data.histories[:2])
+    negligible = _NEGLIGIBLE if regularization is None and neighbors is None else 0.0
+    if neighbors is None:
+        # An item with few users has too little evidence for many weights.
+        limits = np.minimum(80 * np.sqrt(np.sqrt(counts)), _MOST_NEIGHBORS).astype(np.uint32)
+    else:
+        limits = np.full(len(counts), neighbors, np.uint32)
+    if regularization is None:
+        # Two items in a long history say less about each other than two in a short one.
+        weights = lengths**-0.4
+        weights *= lengths.sum() / (weights * lengths).sum()
+        # The best penalty grows like the counts while they are small, and then like their root.
+        # Short histories call for more.
+        count = sqrt((counts * counts).mean())
+        regularization = 2.3 * count / sqrt(1 + count / 200) * float(1 + 10 / lengths.mean())
+        share = 1.0
+    else:
+        weights, share = np.ones(len(lengths)), 0.0
+    user_weights = weights.astype(np.float32)
+    return EaseConfig(regularization, share, user_weights, limits, int(limits.max()), negligible)
+
+
+def fit_item_weights(
+    data: TrainingData, config: EaseConfig, weighting: Weighting | None, loop: Loop
+) -> ItemWeights:
+    """`weighting` is for the scores alone. The regressions count every entry as 1."""
+    _require_memory(data, config)
+    steps = counting(kernels.REGRESSION_STEPS, loop.label, "step", loop.progress)
+    with closing(steps):
+        next(steps)
+        weights = kernels.item_regressions(
+            data.by_user,
+            config.user_weights,
+            config.neighbor_limits,
+            config.regularization,
+            config.penalty_share,
+            _LONGEST_HISTORY,
+            config.negligible,
+            lambda: next(steps, None),
+            data.threads,
+        )
+    return ItemWeights(data.histories, WeightMatrix(Sparse(*weights)), weighting)
+
+
+def _require_memory(data: TrainingData, config: EaseConfig) -> None:
+    items, lengths = data.sizes[1], data.histories.user_counts
+    limits = np.minimum(config.neighbor_limits, items - 1).astype(np.float64)
+    if limits.min() < items - 1 and limits.sum() > 5e7:
+        # Short of the closed form, an item's neighbours are among those that it shares users with.
+        others = (np.minimum(lengths, _LONGEST_HISTORY) - 1.0).repeat(lengths)
+        limits = np.minimum(limits, np.bincount(data.by_user.columns, others, items))
+    size = 20 * (limits.sum() + data.count) + 2 * limits.max() ** 2
+    require_memory(size, f"EASE with {items:,} items and up to {config.neighbors:,} neighbors each")
