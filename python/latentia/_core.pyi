@@ -6,7 +6,16 @@ from typing import Any, ClassVar
 
 from latentia.kernels import views
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
-from latentia.kernels.views import Errors, FactorForm, Filter, GridPlan, Lists, Rates, Similarity
+from latentia.kernels.views import (
+    Errors,
+    FactorForm,
+    Filter,
+    GridPlan,
+    Lists,
+    Mix,
+    Rates,
+    Similarity,
+)
 
 _Sparse = views.SparseArrays
 
@@ -203,3 +212,22 @@ class ItemWeights:
         self, histories: _Sparse, base: Floats, users: Codes, filter: Filter, length: int,
         threads: int,
     ) -> Lists: ...
+
+def decayed_counts(keys: Codes, times: Doubles, size: int, half_life: float) -> Doubles:
+    """Each key's entries, halved for every share `half_life` of all entries that came later."""
+
+def faded(rows: _Sparse, times: Doubles, power: float, threads: int) -> Floats:
+    """The values times `(1 + k / 3) ^ -power`, where `k` entries of the same row are later."""
+
+class FactorPanels:
+    """Items packed for `top_of_blend`."""
+    def __new__(cls, biases: Floats, factors: Floats) -> FactorPanels: ...
+
+def mixed(
+    mix: Mix, lists: Codes, items: Codes, neighbor_scores: Doubles, factor_scores: Doubles,
+    threads: int,
+) -> Doubles: ...
+def top_of_blend(
+    mix: Mix, weights: ItemWeights, histories: _Sparse, history_rows: Codes, factors: FactorForm,
+    panels: FactorPanels, filter: Filter, length: int, threads: int,
+) -> Lists: ...

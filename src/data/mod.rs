@@ -1,4 +1,5 @@
 //! Sparse rows and ids.
 
 pub mod ids;
+pub mod recency;
 pub mod sparse;

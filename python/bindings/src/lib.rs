@@ -5,6 +5,7 @@
 
 mod als;
 mod arrays;
+mod blend;
 mod gibbs;
 mod ids;
 mod item_weights;
@@ -26,6 +27,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::als::{Als, als_solve, als_whitening};
+    #[pymodule_export]
+    use crate::blend::{FactorPanels, decayed_counts, faded, mixed, top_of_blend};
     #[pymodule_export]
     use crate::gibbs::GibbsSampler;
     #[pymodule_export]

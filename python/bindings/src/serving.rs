@@ -16,12 +16,12 @@ pub struct FactorFormIn<'py> {
     item_factors: In<'py, f32>,
 }
 
-fn side<'a>(biases: &'a In<f32>, factors: &'a In<f32>) -> Side<'a> {
+pub fn side<'a>(biases: &'a In<f32>, factors: &'a In<f32>) -> Side<'a> {
     Side { biases: biases.get(), factors: factors.get(), width: factors.width() }
 }
 
 impl FactorFormIn<'_> {
-    fn get(&self) -> FactorForm<'_> {
+    pub fn get(&self) -> FactorForm<'_> {
         let users = side(&self.user_biases, &self.user_factors);
         FactorForm {
             offset: self.offset,

@@ -72,3 +72,23 @@ class GridPlan(NamedTuple):
     """For each stripe of rows, where its blocks begin in `entries`, and where the last ends."""
     row_bounds: Counts
     column_bounds: Counts
+
+
+class Liking(NamedTuple):
+    """The chance of a liking, to a power: the logistic function of `(rating - centre) / unit`."""
+
+    predictions: FactorForm
+    """It has a row for each list."""
+    centre: float
+    unit: float
+    power: float
+
+
+class Mix(NamedTuple):
+    """A score is `(max(0, the weighted parts) + base) * boost`, times the liking."""
+
+    neighbor_weight: float
+    factor_weight: float
+    base: Floats
+    boost: Floats
+    liking: Liking | None

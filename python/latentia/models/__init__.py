@@ -8,7 +8,9 @@ from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.implicit_mf import ImplicitMF
 from latentia.models.knn import ItemKNN, UserKNN
 from latentia.models.koren import IntegratedModel, NeighborhoodModel, SVDpp
+from latentia.models.popular import Popular
 from latentia.models.rating import RatingModel
+from latentia.models.recommender import Recommender
 
 __all__ = [  # noqa: RUF022
     "Baseline",
@@ -24,6 +26,8 @@ __all__ = [  # noqa: RUF022
     "IntegratedModel",
     "ImplicitMF",
     "EASE",
+    "Popular",
+    "Recommender",
 ]
 
 MODELS: dict[str, type[RatingModel | ListModel]] = {name: globals()[name] for name in __all__}

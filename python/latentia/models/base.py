@@ -222,9 +222,11 @@ class Model(Configurable, ABC):
             raise DataError("explain takes one user and one item")
         base, parts = fitted.scorer.contributions(users, items)
         own = fitted.histories.require("explain").take(users)
-        order = np.argsort(-np.abs(parts), kind="stable")[: np.count_nonzero(parts)]
+        order = np.argsort(-np.abs(parts) if self.ranks_by_rating else -parts, kind="stable")
+        order = order[parts[order] != 0]
         labels, values = fitted.items.labels[own.columns[order]], own.values[order]
-        return Explanation(base, labels, values.astype(np.float64), parts[order])
+        name = "weight" if fitted.scale is None else "rating"
+        return Explanation(base, labels, values.astype(np.float64), parts[order], name)
 
     @within_memory
     def update(self, ratings: Source) -> Self:

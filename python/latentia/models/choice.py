@@ -3,11 +3,14 @@
 from abc import ABC
 from typing import NoReturn, Self
 
+import numpy as np
+
 from latentia.checks.memory import within_memory
 from latentia.data.sources import as_feedback
-from latentia.errors import DataError
+from latentia.errors import Argument, DataError, warn
 from latentia.models.arguments import Source
 from latentia.models.base import Model
+from latentia.training.data import TrainingData
 from latentia.training.loop import Callback
 
 
@@ -58,3 +61,14 @@ def no_ratings(model: Model) -> DataError:
         f"{type(model).__name__} ranks items and predicts no ratings: use recommend and "
         "evaluate_ranking, or a model of ratings such as BiasedMF"
     )
+
+
+def point_out_unusable_times(data: TrainingData) -> None:
+    """For a model that goes by the times."""
+    times = data.histories.times
+    if times is not None and (count := np.count_nonzero(times == -np.inf)):
+        warn(
+            f"{count:,} of {len(times):,} rows have a time that is missing, unreadable or ",
+            "ambiguous, and count as the oldest: the data's .times says why, and ",
+            *(Argument("time=False"), " leaves times out"),
+        )

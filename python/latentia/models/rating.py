@@ -126,7 +126,8 @@ class RatingModel(Model, Regressor, ABC):
     def _predictions(
         self, fitted: Fitted, users: Codes, items: Codes, single: bool, clip: bool
     ) -> float | Doubles:
-        scale, scores = fitted.rating_scale, fitted.scorer.score(users, items, thread_count(self))
+        scale = fitted.rating_scale
+        scores = fitted.scorer.ratings.score(users, items, thread_count(self))
         scores = scale.clip(scores) if flag("clip", clip) else scores
         return float(scores[0]) if single else scores
 

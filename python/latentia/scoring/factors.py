@@ -55,7 +55,7 @@ class Factors(Scorer):
             "user length", lambda: 0.5 * float(_lengths(self.users.factors[:256]).mean())
         )
 
-    def _listing_form(self, codes: Codes) -> kernels.FactorForm:
+    def listing_form(self, codes: Codes) -> kernels.FactorForm:
         """With a row for each of some users. An unknown one has the cold start."""
         biases = self.users.biases.take(codes, mode="clip")
         factors = self.users.factors.take(codes, 0, mode="clip")
@@ -65,7 +65,7 @@ class Factors(Scorer):
 
     def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
         return kernels.predict(
-            self._listing_form(users), 0, candidates.rows(), candidates.columns, threads
+            self.listing_form(users), 0, candidates.rows(), candidates.columns, threads
         )
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
@@ -76,7 +76,7 @@ class Factors(Scorer):
             return kernels.Catalogue(items.biases, items.factors, request.candidates, length)
 
         catalogue = items.cached("catalogue", pack) if request.candidates is None else pack()
-        form = self._listing_form(request.users)
+        form = self.listing_form(request.users)
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 
     def comparer(self, similarity: str = "baseline", shrinkage: float = SHRINKAGE) -> Comparer:

@@ -1,15 +1,17 @@
 """Scores that are sums of item-to-item weights over a user's history."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from latentia import kernels
+from latentia.checks.arguments import real_number
 from latentia.data.histories import ITEMS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
-from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
+from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles, Floats
 from latentia.scoring.lists import Request
 from latentia.scoring.parts import Part, expect_sparse
 from latentia.scoring.scorer import Scorer
@@ -41,24 +43,32 @@ class ItemWeights(Scorer):
     matrix: WeightMatrix
     weighting: Weighting | None
     """Gives `h` from a history's values. None counts every entry as 1."""
+    recency: float = 0.0
+    """`h` is multiplied by `(1 + k / 3) ^ -recency`, where `k` entries of its history are later."""
 
-    def weighted_histories(self, users: Codes) -> tuple[Sparse, Codes]:
+    def weighted_histories(self, users: Codes, threads: int) -> tuple[Sparse, Codes]:
         """Histories with `h` as their values, and each user's row in them."""
         by_user = self.histories.require("scoring")
         if 8 * len(users) > by_user.size:
-            return self.cached("weighted", lambda: self._weighted(by_user)), users
+            everyone = partial(self._weighted, by_user.starts, slice(None), threads)
+            return self.cached("weighted", everyone), users
         if len(users) == 1 and (user := users[0]) < by_user.size:  # A service's usual call.
             starts = by_user.starts[user : user + 2]
             span = slice(*starts.tolist())
-            own = Sparse(starts - span.start, by_user.columns[span], by_user.values[span])
-            return self._weighted(own), np.zeros(1, np.uint32)
+            return self._weighted(starts - span.start, span, 1), np.zeros(1, np.uint32)
         distinct, rows = np.unique(users, return_inverse=True)
-        return self._weighted(by_user.take(distinct)), rows.astype(np.uint32)
+        return self._weighted(*by_user.locate(distinct), threads), rows.astype(np.uint32)
 
-    def _weighted(self, entries: Sparse) -> Sparse:
+    def _weighted(self, starts: Counts, positions: Counts | slice, threads: int) -> Sparse:
+        by_user, times = self.histories.require("scoring"), self.histories.times
+        entries = Sparse(starts, by_user.columns[positions], by_user.values[positions])
         if self.weighting is None:
-            return entries._replace(values=np.ones_like(entries.values))
-        return self.weighting.of(entries)
+            entries = entries.holding(np.ones_like(entries.values))
+        else:
+            entries = self.weighting.of(entries)
+        if self.recency and times is not None:
+            return entries.holding(kernels.faded(entries, times[positions], self.recency, threads))
+        return entries
 
     @property
     def _base(self) -> Floats:
@@ -72,24 +82,20 @@ class ItemWeights(Scorer):
         return scores
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
-        histories, rows = self.weighted_histories(users)
+        histories, rows = self.weighted_histories(users, threads)
         scores = self.matrix.packed.pairs(histories, self._base, rows, items, threads)
         return self._with_shares(users, scores)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        eligible = request.filter
-        if (candidates := request.candidates) is not None:
-            allowed = np.zeros(len(self._base), np.bool_)
-            allowed[candidates] = True if request.allowed is None else request.allowed[candidates]
-            eligible = eligible._replace(allowed=allowed)
-        histories, rows = self.weighted_histories(request.users)
+        eligible = request.filter_with_candidates(len(self._base))
+        histories, rows = self.weighted_histories(request.users, threads)
         items, scores = self.matrix.packed.top(
             histories, self._base, rows, eligible, request.length, threads
         )
         return items, self._with_shares(request.users, scores)
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
-        own = self._weighted(self.histories.require("explain").take(user))
+        own = self._weighted(*self.histories.require("explain").locate(user), 1)
         # Each entry is scored as a history of its own.
         rows = np.arange(len(own.columns), dtype=np.uint32)
         singles, no_base = own._replace(starts=np.arange(len(rows) + 1)), np.zeros_like(self._base)
@@ -152,5 +158,6 @@ class ItemWeights(Scorer):
         is_first[rows.starts] = True
         if not (is_first[1:-1] | (rows.columns[1:] > rows.columns[:-1])).all():
             raise ValueError("the weights of an item are out of order")
+        real_number("recency", self.recency, 0, 4)
         if self.weighting is not None:
             self.weighting.check()

@@ -45,6 +45,14 @@ class Request(NamedTuple):
             left_out.append(self.excluded)
         return kernels.Filter(self.allowed, list(left_out))
 
+    def filter_with_candidates(self, catalogue_size: int) -> kernels.Filter:
+        """For a kernel that scans the whole catalogue, and takes no list of candidates."""
+        if (candidates := self.candidates) is None:
+            return self.filter
+        allowed = np.zeros(catalogue_size, np.bool_)
+        allowed[candidates] = True if self.allowed is None else self.allowed[candidates]
+        return self.filter._replace(allowed=allowed)
+
     def take(self, lists: slice) -> "Request":
         excluded, own = self.excluded, self.own_candidates
         return self._replace(

@@ -55,12 +55,15 @@ def flatten(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Table):
-    """The user's own ratings behind a prediction, those that moved it most first.
+    """The items of a user's history behind a score.
+
+    For a predicted rating, those that moved it most come first. For a model of choices, those that
+    speak most for the item do.
 
     Attributes:
         base: The part of the prediction that none of them accounts for.
         items: Items in the user's history.
-        ratings: What the user gave each.
+        ratings: What the user gave each, or the weight of their interaction.
         contributions: What each adds to `base`.
     """
 
@@ -68,6 +71,7 @@ class Explanation(Table):
     items: Array
     ratings: Doubles
     contributions: Doubles
+    _value_name: str = "rating"
 
     @property
     def prediction(self) -> float:
@@ -75,4 +79,5 @@ class Explanation(Table):
         return self.base + float(np.sum(self.contributions))
 
     def columns(self) -> dict[str, Array]:
-        return {"item": self.items, "rating": self.ratings, "contribution": self.contributions}
+        values = {self._value_name: self.ratings}
+        return {"item": self.items, **values, "contribution": self.contributions}

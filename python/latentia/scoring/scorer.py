@@ -51,6 +51,11 @@ class Scorer(Part, ABC):
     def check(self) -> None:
         """Raise a `ValueError` unless the fields fit together, as those from a file may not."""
 
+    @property
+    def ratings(self) -> "Scorer":
+        """The part whose scores are predicted ratings, for a model that has any."""
+        return self
+
     def rank(self, request: Request, threads: int) -> Lists:
         """Exact lists."""
         if (own := request.own_candidates) is None:
@@ -80,7 +85,7 @@ class Scorer(Part, ABC):
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         """One pair's score as a base, and what each entry of the user's history adds to that."""
         raise DataError(
-            "this model has no explanations: ItemKNN, NeighborhoodModel and IntegratedModel do"
+            "this model has no explanations: Recommender, ItemKNN and NeighborhoodModel do"
         )
 
     def for_newcomer(self, history: Sparse, threads: int) -> Self:

@@ -32,7 +32,8 @@ class Weighting(Part):
         if self.kind == "literal":
             return entries
         if self.kind == "log":
-            weights = np.log1p(entries.values / np.float32(self.centre)) / np.float32(self.unit)
+            with np.errstate(over="ignore"):
+                weights = np.log1p(entries.values / np.float32(self.centre)) / np.float32(self.unit)
             return entries.holding(np.minimum(weights, _MOST, out=weights))
         below = (entries.values - np.float32(self.centre)) / np.float32(self.unit)
         return entries.holding(np.exp2(below.clip(-8, 0, out=below), out=below))

@@ -95,7 +95,7 @@ class HeldOut:
                 warn_of_training_rows(self._trained_on, n)
                 warn_of_unknown_ids(n - len(known), n)
             self._measured = True
-        predicted = scale.clip(scorer.score(self.users, self.items, threads))
+        predicted = scale.clip(scorer.ratings.score(self.users, self.items, threads))
         squared, absolute = kernels.errors(self.values, predicted)
         of_known = kernels.errors(self.values[known], predicted[known])[0]
         return Evaluation(

@@ -1,6 +1,7 @@
 //! Exact top-N lists.
 
 mod best;
+pub mod blend;
 mod catalogue;
 mod filter;
 #[cfg(test)]

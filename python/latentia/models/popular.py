@@ -1,0 +1,32 @@
+"""The list that others have to beat."""
+
+from dataclasses import dataclass
+
+from latentia.models.choice import ListModel, point_out_unusable_times
+from latentia.scoring.popularity import Popularity
+from latentia.training.data import TrainingData
+from latentia.training.history import History
+from latentia.training.loop import Loop, Trained
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Popular(ListModel):
+    """The items that the most users have chosen or, where there are times, are choosing of late.
+
+        score = n_i (recent_i + 3) / (n_i + 3)
+
+    `n_i` is the item's number of users. `recent_i` halves each of them for every 2.5% of all rows
+    that came later, and is scaled to the same total. Without times the score is `n_i`.
+
+    Args:
+        seed, threads, progress: As for every `Model`. Nothing here is random.
+
+    Example:
+        >>> orders = lt.Interactions(["ann", "bo", "bo"], ["tea", "tea", "jam"])
+        >>> lt.Popular().fit(orders).recommend("someone new").items.tolist()
+        ['tea', 'jam']
+    """
+
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        point_out_unusable_times(data)
+        return Trained(Popularity.of(data.histories), History())

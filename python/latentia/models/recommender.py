@@ -1,0 +1,112 @@
+"""The front door for lists."""
+
+from dataclasses import dataclass
+from typing import Any, Self, cast
+
+from latentia.checks.arguments import real_number
+from latentia.checks.memory import within_memory
+from latentia.data.sequences import Values
+from latentia.data.sources import as_feedback, as_ratings
+from latentia.errors import Argument, DataError
+from latentia.models.arguments import Pairs, Source
+from latentia.models.choice import point_out_unusable_times
+from latentia.models.factorization import BiasedMF
+from latentia.models.rating import RatingModel
+from latentia.models.settings import given_settings, setting
+from latentia.scoring.blend import LIMITS
+from latentia.scoring.factors import Factors
+from latentia.training.blend import choose_weights, fit_parts, mixed
+from latentia.training.data import TrainingData
+from latentia.training.list_trial import has_times
+from latentia.training.loop import Callback, Loop, Trained
+from latentia.training.sgd import fit_sgd
+from latentia.training.sgd_config import SgdSettings
+
+
+def _weight(name: str, value: Any) -> float:
+    return real_number(name, value, *LIMITS[name])
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Recommender(RatingModel):
+    """What someone will choose, times whether they will like it. The model to start with for lists.
+
+        choice = max(0, (1 - f) EASE + f ImplicitMF) + popularity * n_i / n
+        score  = choice * (n_i + 3) ^ -novelty * trend_i ^ trend * like ^ liking
+
+    `n_i` is an item's count and `trend_i` is `Popular`'s. `like` is a logistic function of the
+    rating that `BiasedMF` predicts. Each weight that is left alone is chosen on held-out training
+    rows, and `settings_` shows it. On ratings, `predict` gives what `BiasedMF()` would.
+
+    Args:
+        factor_share: `f`, from 0 to 1. The two parts are first brought to one size.
+        popularity: As how many entries of an average history it counts. It decides short ones.
+        novelty: From -1 to 1. Above 0 it favours rarer items, and below 0 more popular ones.
+        liking: From 0 to 4. It needs ratings.
+        recency: An item `k` places from the user's latest counts `(1 + k / 3) ^ -recency` in
+            `EASE`. From 0 to 4. It needs times.
+        trend: From 0 to 2. It needs times.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> orders = lt.Interactions([1, 1, 2, 2, 3], ["tea", "milk", "tea", "milk", "jam"])
+        >>> lt.Recommender().fit(orders).recommend_for(["tea"], n=1).items.tolist()
+        ['milk']
+    """
+
+    factor_share: float | None = setting(_weight)
+    popularity: float | None = setting(_weight)
+    novelty: float | None = setting(_weight)
+    liking: float | None = setting(_weight)
+    recency: float | None = setting(_weight)
+    trend: float | None = setting(_weight)
+
+    scores_from_histories = True
+    ranks_by_rating = False
+
+    @within_memory
+    def fit(  # type: ignore[override]
+        self, data: Source | Pairs, y: Values | None = None, *, callback: Callback | None = None
+    ) -> Self:
+        """Train from scratch. A fit that fails or is interrupted leaves the model as it was.
+
+        Args:
+            data: `Interactions` or `Ratings`; a frame, which is ratings if it has a column of
+                them; a sparse matrix of interactions; or with `y`, (user, item) pairs.
+            y: The rating of each pair.
+            callback: Gets the history after each epoch of `ImplicitMF`, and ends them by
+                returning True.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The data cannot be used, or lacks the ratings or times that a setting needs.
+        """
+        return self._fit(as_feedback(data) if y is None else as_ratings(data, y), callback)
+
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        given = {name: value for name, value in given_settings(self).items() if value is not None}
+        point_out_unusable_times(data)
+        lacking = {} if has_times(data) else {"recency": "times", "trend": "times"}
+        if data.scale is None or data.scale.low == data.scale.high:
+            lacking["liking"] = "ratings that differ"
+        if data.scale is None:
+            lacking["scale"] = "ratings"
+        for name, what in lacking.items():
+            if given.get(name):
+                raise DataError(Argument(name), f" has no effect, since the data has no {what}")
+        weights = {
+            name: given.get(name, 0.0) for name in LIMITS if name in given or name in lacking
+        }
+
+        def fit_predictor(ratings: TrainingData) -> Factors | None:
+            if ratings.scale is None:
+                return None
+            trained = fit_sgd(BiasedMF.sgd_defaults, SgdSettings(self.seed), ratings, Loop())
+            return cast(Factors, trained.scorer)
+
+        weights = choose_weights(data, weights, fit_predictor, self.seed)
+        blend, history = fit_parts(data, fit_predictor(data), self.seed, loop)
+        blend = mixed(blend, weights, data.threads)
+        return Trained(blend, history, blend.mix)

@@ -1,0 +1,171 @@
+"""`Recommender`'s scorer: what someone will choose, times whether they will like it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.arguments import real_number
+from latentia.data.histories import Histories
+from latentia.data.sparse import Sparse
+from latentia.kernels import Lists
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
+from latentia.scoring.factors import Factors
+from latentia.scoring.item_weights import ItemWeights
+from latentia.scoring.lists import Request
+from latentia.scoring.parts import Part
+from latentia.scoring.popularity import Popularity
+from latentia.scoring.scorer import Scorer
+
+LIMITS = {
+    "factor_share": (0, 1),
+    "popularity": (0, 1e6),
+    "novelty": (-1, 1),
+    "liking": (0, 4),
+    "recency": (0, 4),
+    "trend": (0, 2),
+}
+"""Of each weight of the mix. Within them, no score leaves the range of 32-bit floats."""
+_LEAST_POPULARITY = 1e-6
+"""It orders the items that a history says nothing about, so that lists are always full."""
+_ODDS_UNIT = 0.47
+"""So many standard deviations of a rating multiply the odds that it is a liking by `e`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mix(Part):
+    """The weights, which `Recommender` describes."""
+
+    factor_share: float
+    popularity: float
+    novelty: float
+    liking: float
+    recency: float
+    trend: float
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Scorer):
+    neighbors: ItemWeights
+    """Its `recency` is the mix's."""
+    factors: Factors
+    popularity: Popularity
+    predictor: Factors | None
+    """Of ratings, where there are any."""
+    rating_std: float
+    balance: float
+    """What brings the scores of `factors` to the size of those of `neighbors`."""
+    mix: Mix
+
+    @property
+    def ratings(self) -> Scorer:
+        return self.predictor or self
+
+    def _item_terms(self) -> tuple[Floats, Floats]:
+        """What is added to each item's choice, and what that is then multiplied by."""
+        mix, trend, counts = self.mix, self.popularity.trend, self.histories.item_counts
+
+        def make() -> tuple[Floats, Floats]:
+            share = np.maximum(counts, 0.5) / counts.sum()
+            boost = (counts + 3.0) ** -mix.novelty * trend.ratios**mix.trend
+            base = max(mix.popularity, _LEAST_POPULARITY) * share
+            return base.astype(np.float32), boost.astype(np.float32)
+
+        return trend.cached((mix.popularity, mix.novelty, mix.trend), make)
+
+    def _kernel_mix(self, users: Codes) -> kernels.Mix:
+        mix, liking = self.mix, None
+        if self.predictor is not None and mix.liking:
+            form, unit = self.predictor.listing_form(users), _ODDS_UNIT * self.rating_std
+            liking = kernels.Liking(form, self.predictor.mean, unit, mix.liking)
+        weights = 1 - mix.factor_share, mix.factor_share * self.balance
+        return kernels.Mix(*weights, *self._item_terms(), liking)
+
+    def part_scores(
+        self, users: Codes, candidates: Sparse, threads: int
+    ) -> tuple[Doubles, Doubles]:
+        """Those of the neighbours and of the factors, for a row of candidates for each user."""
+        owners = users.repeat(candidates.counts())
+        neighbors = self.neighbors.score(owners, candidates.columns, threads)
+        neighbors[owners == UNKNOWN] = 0  # Popularity is a part of its own here.
+        return neighbors, self.factors.score_candidates(users, candidates, threads)
+
+    def mixed(
+        self, users: Codes, candidates: Sparse, parts: tuple[Doubles, Doubles], threads: int
+    ) -> Doubles:
+        mix = self._kernel_mix(users)
+        return kernels.mixed(mix, candidates.rows(), candidates.columns, *parts, threads)
+
+    def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
+        return self.mixed(users, candidates, self.part_scores(users, candidates, threads), threads)
+
+    def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
+        pairs = Sparse(np.arange(len(items) + 1), items, np.zeros(len(items), np.float32))
+        return self.score_candidates(users, pairs, threads)
+
+    def rank_catalogue(self, request: Request, threads: int) -> Lists:
+        users, items, size = request.users, self.factors.items, len(self.histories.item_counts)
+        if request.candidates is not None and 50 * len(request.candidates) < size:
+            return super().rank_catalogue(request, threads)
+        return kernels.top_of_blend(
+            self._kernel_mix(users),
+            self.neighbors.matrix.packed,
+            *self.neighbors.weighted_histories(users, threads),
+            self.factors.listing_form(users),
+            items.cached("panels", lambda: kernels.FactorPanels(items.biases, items.factors)),
+            request.filter_with_candidates(size),
+            request.length,
+            threads,
+        )
+
+    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+        return self.neighbors.similar(side, rows, length, threads)
+
+    def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
+        """Each entry's part of the choice, times all that the choice is multiplied by."""
+        mix, score = self._kernel_mix(user), self.score(user, item, 1).item()
+        parts = mix.neighbor_weight * self.neighbors.contributions(user, item)[1]
+        parts += mix.factor_weight * self.factors.contributions(user, item)[1]
+        parts *= score / (max(parts.sum(), 0) + mix.base[item[0]])
+        return score - float(parts.sum()), parts
+
+    def _changed(self, change: Callable[[Any], Any], popularity: Popularity) -> Self:
+        factors = change(self.factors)
+        return replace(
+            self,
+            histories=factors.histories,
+            neighbors=change(self.neighbors),
+            factors=factors,
+            popularity=popularity,
+            predictor=self.predictor and change(self.predictor),
+        )
+
+    def fold_in(
+        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+    ) -> Self:
+        """Only for a newcomer, who changes no item's popularity."""
+        arguments = histories, side, rows, entries, threads
+        return self._changed(lambda part: part.fold_in(*arguments), self.popularity)
+
+    def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
+        arguments = histories, users, items, threads
+        return self._changed(
+            lambda part: part.updated(*arguments), self.popularity.updated(*arguments)
+        )
+
+    def check(self) -> None:
+        for part in (
+            self.neighbors,
+            self.factors,
+            self.popularity,
+            self.predictor or self.popularity,
+        ):
+            part.check()
+        for name, limits in LIMITS.items():
+            real_number(name, getattr(self.mix, name), *limits)
+        (
+            real_number("balance", self.balance, 0, 1e6),
+            real_number("rating_std", self.rating_std, 1e-30),
+        )
