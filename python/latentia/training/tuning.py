@@ -169,13 +169,13 @@ class _Search:
 
         start = {name: getattr(self.best, name)}
         at = ladder.index(start[name])
-        sides = [(ladder[: at + 1], -1), (ladder[at:], 1)]
-        for rungs, direction in sides[::-bolder]:
-            caution = _CAUTION if direction == bolder else 0
-            found: dict[str, Any] = climb(start, {name: rungs}, quality, caution)
-            if found != start:
-                self.best = replace(self.best, **found)
-                return
+        # The error can fall both ways: weak factors take over what the implicit term overfits.
+        ends = [
+            climb(start, {name: rungs}, quality, _CAUTION if direction == bolder else 0)
+            for rungs, direction in ((ladder[: at + 1], -1), (ladder[at:], 1))
+        ]
+        found: dict[str, Any] = max(ends, key=lambda end: quality(end).mean())
+        self.best = replace(self.best, **found)
 
     def _consider(self, candidates: Iterable[Tuning]) -> None:
         for candidate in candidates:
