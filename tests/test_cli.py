@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shlex
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
@@ -152,7 +153,7 @@ def test_evaluate(rows, model):
 
 def test_compare_gives_a_setting_to_the_models_that_have_it(rows):
     found = {row["model"]: row for row in rows("compare ratings.csv --folds 4 --epochs 5 --seed 1")}
-    assert found.keys() == MODELS.keys()
+    assert found.keys() == {name for name, kind in MODELS.items() if kind.ranks_by_rating}
     assert list(found) == sorted(found, key=lambda name: found[name]["rmse"])
     for model in lt.SVDpp(epochs=5, seed=1), lt.Baseline():
         wanted = lt.cross_validate(model, lt.read_ratings("ratings.csv"), 4, seed=1)
@@ -271,9 +272,9 @@ def test_a_terminal_gets_no_control_characters(cli, odd, monkeypatch, option):
         ("train absent.csv -o new -m svd", 2, "'svd' is none of Baseline, "),
         ("train absent.csv -o new --factors 0", 1, "--factors must be a whole number"),
         ("train absent.csv -o new --regularization much", 1, "--regularization must be"),
-        ("train absent.csv -o new --set colour=red", 1, "BiasedMF has no setting 'colour'"),
+        ("train absent.csv -o new --set colour=red", 1, "Recommender has no setting 'colour'"),
         ("train absent.csv -o new --set decay", 2, "NAME=VALUE"),
-        ("train absent.csv -o new -m userknn --without-ratings", 2, "predicts from the ratings"),
+        ("train absent.csv -o new -m userknn --without-ratings", 2, "scores from its training"),
         ("train absent.csv -o new --checkpoint here", 2, "needs --cluster"),
         ("train ratings.csv -o new --learning-rate 99", 1, "epoch"),
         ("train ratings.csv -o new --set patience=2", 1, "pass --validation"),
@@ -294,6 +295,10 @@ def test_a_terminal_gets_no_control_characters(cli, odd, monkeypatch, option):
         ("evaluate model test.csv -o test.csv", 1, "also an input"),
         ("evaluate model test.csv --threshold 9", 1, "reaches --threshold 9"),
         ("compare ratings.csv -o ratings.csv", 1, "also an input"),
+        ("compare ratings.csv -m ease", 2, "EASE predicts no ratings"),
+        ("compare ratings.csv --duplicates sum", 2, "this needs ratings"),
+        ("train ratings.csv -o new -m popular --validation test.csv", 2, "predicts no ratings"),
+        ("train ratings.csv -o new --rating-column 2 --no-weights", 2, "does not go with"),
         ("compare ratings.csv --folds 1", 1, "--folds must be"),
         ("recommend model", 2, "give one of"),
         ("recommend model bob --all", 2, "give one of"),
@@ -306,7 +311,7 @@ def test_a_terminal_gets_no_control_characters(cli, odd, monkeypatch, option):
         ("recommend model bob --candidate Down,Out", 1, "--candidate names none"),
         ("recommend model bob --candidate Up --candidates-file test.csv", 2, "not both"),
         ("recommend model bob --exclude-file model", 1, "--encoding"),
-        ("train ratings.csv -o new --set scale=2,4", 1, "outside --set scale=2.0,4.0:"),
+        ("train ratings.csv -o new -m pmf --set scale=2,4", 1, "outside --set scale=2.0,4.0:"),
         ("train ratings.csv -o new --set decay=fast", 1, "--set decay must be"),
         ("recommend model \udcff --unknown error", 1, r"'\udcff'"),
         ("predict model \udcff Up", 1, "not valid text"),
@@ -331,17 +336,27 @@ def test_demo(cli, monkeypatch):
     ratings = lt.read_ratings("ratings.csv")
     monkeypatch.setattr(lt.datasets, "synthetic", lambda: ratings)
     train, test = lt.train_test_split(ratings, 0.1)
-    table, listed = cli("demo").out.split("\n\n")
+    table, quality, listed = cli("demo").out.split("\n\n")
     shown = dict(line.split()[:2] for line in table.splitlines()[1:])
     names = ["Baseline", "BasicMF", "RegularizedMF", "BiasedMF", "SVDpp", "BayesianMF"]
     models = {name: MODELS[name]().fit(train) for name in names}
     assert shown == {name: f"{lt.evaluate(each, test).rmse:.4f}" for name, each in models.items()}
-    best = models[listed.split()[1]].recommend(train.users[0])
-    assert [re.split("  +", line)[1] for line in listed.splitlines()[2:]] == best.items.tolist()
+    model, user = lt.Recommender().fit(train), train.users[0]
+    lists = lt.evaluate_ranking(model, test)
+    assert re.findall(r"0\.\d+", quality) == [f"{lists.ndcg:.4f}", f"{lists.popular.ndcg:.4f}"]
+    _, own, popular = zip(
+        *(re.split("  +", row.strip()) for row in listed.splitlines()[2:]), strict=True
+    )
+    assert list(own) == model.recommend(user).items.tolist()
+    counts = Counter(train.items[~np.isin(train.items, train.items[train.users == user])])
+    assert [counts[item] for item in popular] == sorted(counts.values(), reverse=True)[:10]
 
 
 def test_the_manual(cli):
     Path("in-stock.txt").write_text("Heat\nUp\nfilm 2\n")
+    Path("shown.csv").write_text("user,item\nalice,Up\nbob,Heat\n")
+    for name, source in ("orders.csv", "ratings.csv"), ("later.csv", "test.csv"):
+        Path(name).write_text(Path(source).read_text().replace("rating", "quantity"))
     page = (Path(__file__).parents[1] / "docs" / "command-line.md").read_text("utf-8")
     blocks = "".join(re.findall("```console\n(.*?)```", page, re.DOTALL))
     lines = re.findall(r"^\$ latentia (.*)", blocks, re.MULTILINE)

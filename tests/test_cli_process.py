@@ -30,9 +30,9 @@ def ratings(tmp_path, monkeypatch):
     return made
 
 
-def start(line, **options):
+def start(line, command=COMMAND, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(COMMAND + line.split(), text=True, **(pipes | options))
+    return subprocess.Popen(command + line.split(), text=True, **(pipes | options))
 
 
 @linux
@@ -57,7 +57,10 @@ def test_windows_reports_a_closed_pipe_as_an_invalid_argument(monkeypatch, capfd
 @linux
 def test_sigterm_leaves_no_partial_file():
     lt.Baseline().fit(lt.datasets.synthetic(20_000, 5000, 100_000)).save("model")
-    with start("recommend model --all -n 5000 -o lists.csv") as process:
+    # As on systems where a file that is being written needs a name.
+    code = "import latentia.cli as c, latentia.io.atomic as a; a._OPEN_FILES = ''; c.main()"
+    line = "recommend model --all -n 5000 -o lists.csv"
+    with start(line, [sys.executable, "-c", code]) as process:
         while not any(path.stat().st_size for path in Path().glob(".*.partial")):
             assert process.poll() is None
             time.sleep(0.01)
@@ -91,8 +94,8 @@ def test_a_write_that_fails_leaves_the_old_file():
 @linux
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_training(number):
-    line = "train ratings.parquet -o new --user-column who --epochs 9999999 --set progress=true"
-    line += " --regularization 0.1"
+    line = "train ratings.parquet -o new --user-column who --epochs 9999999"
+    line += " --set progress=true --regularization 0.1"
     with start(line, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         while "epoch/s" not in (seen := process.stderr.readline()) or "?" in seen:
             assert seen

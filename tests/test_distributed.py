@@ -477,6 +477,18 @@ def test_lists_take_each_users_own_filters_and_interactions(client, ratings, tmp
     assert pq.read_table(tmp_path / "lists").sort_by(order).equals(expected.sort_by(order))
 
 
+def test_lists_of_a_list_model_are_not_clipped(client, ratings, source, tmp_path):
+    order = [("user", "ascending"), ("rank", "ascending")]
+    for n, data in enumerate((ratings, lt.Interactions(ratings.users, ratings.items))):
+        model = lt.ImplicitMF(**SMALL).fit(data)
+        recommend(model, source, client, tmp_path / str(n))
+        expected = model.recommend(model.user_ids_).to_arrow()
+        assert pq.read_table(tmp_path / str(n)).sort_by(order).equals(expected.sort_by(order))
+        assert expected["score"].to_numpy().min() < ratings.values.min()
+    with pytest.raises(lt.DataError, match="EASE is no plain factor model"):
+        recommend(lt.EASE().fit(ratings), source, client, tmp_path / "lists")
+
+
 def test_lists_say_when_the_source_does_not_fit_the_model(client, tmp_path):
     model = lt.BiasedMF(**SMALL).fit(lt.Ratings(["a", "b"], ["x", "y"], [1, 2]))
     seen = {"user": ["a", "c"], "item": ["x", "x"], "rating": [1, 2]}

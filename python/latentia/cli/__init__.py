@@ -21,8 +21,15 @@ _UsageError: Any = typer.BadParameter.__base__
 def run(arguments: Sequence[str]) -> int:
     """Run one command and give its exit status. Typer itself sees to Ctrl-C and closed pipes."""
     command = typer.main.get_command(app)
+    said: set[str] = set()
+
+    def show_once(message: object, *_: object, **__: object) -> None:
+        if (text := in_options(message)) not in said:
+            said.add(text)
+            say(f"warning: {text}")
+
     with warnings.catch_warnings(action="always", category=DataWarning):
-        warnings.showwarning = lambda text, *_, **__: say(f"warning: {in_options(text)}")
+        warnings.showwarning = show_once
         try:
             return int(
                 command.main(arguments or ["--help"], "latentia", standalone_mode=False) or 0

@@ -30,7 +30,7 @@ def _latentia(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Matrix factorization for ratings: predict the missing ones, and recommend items.
+    """Recommend items from ratings, clicks or purchases, and predict missing ratings.
 
     Start with `latentia demo`. Each command has its own --help.
     """

@@ -10,7 +10,7 @@ import numpy as np
 from typer import BadParameter, Option
 
 from latentia.cli.ids import is_known, lacking, split_ids
-from latentia.cli.options import PairReader
+from latentia.cli.reading import PairReader
 from latentia.data.column_names import is_name_of, matches
 from latentia.errors import DataError, warn
 from latentia.io.files import read_pairs

@@ -33,7 +33,7 @@ def _option(argument: Argument, following: str) -> str:
     name, equals, value = argument.partition("=")
     if argument in _OPTIONS:
         return _OPTIONS[argument]
-    has_value = value or (equals and following[:1] not in " ,:;)")
+    has_value = value or (equals and following[:1] not in " ,.:;)")
     value = re.sub(r"[() ]", "", value) if value.startswith("(") else value  # A pair is 1,5.
     if name in _OPTIONS:
         return f"{_OPTIONS[name]} {value}" if has_value else _OPTIONS[name]

@@ -2,17 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from latentia.data.ratings import Ratings
-from latentia.io.files import read_ratings
-
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `latentia train`.")]
-DATA = "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; or .mtx."
 Length = Annotated[int, Option("-n", min=1, metavar="N", help="The length of a list.")]
 Threads = Annotated[int | None, Option(metavar="N", help="By default, all that may be used.")]
 
@@ -35,58 +31,3 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         [each.replace(kind=each.KEYWORD_ONLY) for each in flat]
     )
     return call
-
-
-def _column(of: str) -> Any:
-    return Option(metavar="COLUMN", help=f"The column of {of}: a name, or a position from 0.")
-
-
-def _choice(column: str | None) -> str | int | None:
-    return int(column) if column and column.isdecimal() else column
-
-
-@dataclass
-class PairReader:
-    """How to read a file of users and items."""
-
-    user_column: Annotated[str | None, _column("users")] = None
-    item_column: Annotated[str | None, _column("items")] = None
-    sep: Annotated[
-        str | None,
-        Option(metavar="TEXT", help=r"The separator, such as ';' or '\t', if not found."),
-    ] = None
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Of the file's text, if it is not UTF-8.")
-    ] = None
-
-    def arguments(self) -> dict[str, Any]:
-        user, item = _choice(self.user_column), _choice(self.item_column)
-        return {"user": user, "item": item, "sep": self.sep, "encoding": self.encoding}
-
-
-@dataclass
-class Reader(PairReader):
-    """How to read a file of ratings."""
-
-    rating_column: Annotated[str | None, _column("ratings")] = None
-    time_column: Annotated[str | None, _column("times")] = None
-    no_time: Annotated[
-        bool, Option("--no-time", help="Ignore times: of a repeated pair, the last row is latest.")
-    ] = False
-    missing: Annotated[
-        float | None, Option(metavar="X", help="A number that stands for no rating, such as -1.")
-    ] = None
-    duplicates: Annotated[
-        Literal["latest", "mean", "error"], Option(help="What to make of a repeated pair.")
-    ] = "latest"
-
-    def arguments(self) -> dict[str, Any]:
-        return super().arguments() | {
-            "rating": _choice(self.rating_column),
-            "time": False if self.no_time else _choice(self.time_column),
-            "missing": self.missing,
-            "duplicates": self.duplicates,
-        }
-
-    def read(self, path: Path) -> Ratings:
-        return read_ratings(path, **self.arguments())

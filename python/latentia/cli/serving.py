@@ -10,13 +10,13 @@ from typer import Argument, BadParameter, Option
 import latentia as lt
 from latentia.cli.filters import Filters
 from latentia.cli.ids import check_known, newcomer, typed
-from latentia.cli.options import Length, ModelFile, PairReader, Threads
+from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
+from latentia.cli.reading import PairReader
 from latentia.data.table import arrow_column
 from latentia.io.files import read_pairs
 from latentia.models.arguments import recommendations
 from latentia.models.base import state
-from latentia.models.rating import require_rating_model
 from latentia.models.settings import thread_count
 from latentia.training.progress import counting
 
@@ -52,8 +52,14 @@ def predict(
     import pyarrow as pa
 
     output.check(model_file, Path(first) if item is None else None)
-    model = require_rating_model(lt.load(model_file).set_params(threads=threads))
+    model = lt.load(model_file).set_params(threads=threads)
     fitted = state(model)
+    if not isinstance(model, lt.RatingModel) or fitted.scale is None:
+        cause = "was trained on interactions" if fitted.scale is None else "only ranks items"
+        raise lt.DataError(
+            f"this {type(model).__name__} {cause}, and predicts no ratings: use latentia "
+            "recommend, or train Recommender or BiasedMF on ratings"
+        )
     if std and not isinstance(model, lt.BayesianMF):
         raise BadParameter(f"it needs a BayesianMF, not {type(model).__name__}", param_hint="--std")
     if item is None:
@@ -104,6 +110,7 @@ def recommend(
       latentia recommend model.safetensors alice bob -n 5
       latentia recommend model.safetensors --all -o lists.parquet
       latentia recommend model.safetensors --rated Heat=5 --rated Up=2
+      latentia recommend model.safetensors --rated Heat,Up --exclude Alien
     """
     if bool(users) + everyone + bool(rated) != 1:
         raise BadParameter("give one of: some users, --all, or --rated")

@@ -12,6 +12,7 @@ from latentia.models.fitted import Settings
 from latentia.models.settings import checked_copy
 
 NAMES = ", ".join(MODELS)
+RATING_MODELS = [name for name, kind in MODELS.items() if kind.ranks_by_rating]
 
 
 def _kind(name: str) -> type[Any]:
@@ -32,7 +33,7 @@ def _value(text: str) -> Any:
 @dataclass
 class SettingOptions:
     factors: Annotated[int | None, Option(metavar="N", help="The length of a factor row.")] = None
-    epochs: Annotated[int | None, Option(metavar="N", help="Passes over the ratings.")] = None
+    epochs: Annotated[int | None, Option(metavar="N", help="Passes over the data.")] = None
     learning_rate: Annotated[
         float | None, Option(metavar="X", help="Constant, unless decay is set too.")
     ] = None
@@ -60,6 +61,11 @@ class SettingOptions:
                 raise BadParameter(f"{entry!r} is not NAME=VALUE", param_hint="--set")
             given[name.replace("-", "_")] = _value(text)
         return given
+
+    def only_of(self, name: str, rival: str) -> list[str]:
+        """The given settings that one model has, and another lacks."""
+        own = _kind(name)().get_params().keys() - _kind(rival)().get_params().keys()
+        return [setting for setting in self._given() if setting in own]
 
     def models(self, names: list[str]) -> dict[str, Any]:
         """Each takes the settings that it has. All are checked now, before any file is read."""

@@ -8,23 +8,24 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from latentia.cli.messages import say
-from latentia.cli.options import DATA, Reader
 from latentia.cli.output import check_output
+from latentia.cli.reading import DATA, Reader
 from latentia.cli.settings import NAMES, SettingOptions
 from latentia.errors import LatentiaError, import_optional
 from latentia.evaluation.accuracy import evaluate
+from latentia.models.rating import RatingModel
 
 
 def train(
-    ratings: Annotated[str, Argument(metavar="RATINGS", help=DATA)],
+    source: Annotated[str, Argument(metavar="DATA", help=DATA)],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    name: Annotated[str, Option("--model", "-m", metavar="NAME", help=f"{NAMES}.")] = "BiasedMF",
+    name: Annotated[str | None, Option("--model", "-m", metavar="NAME", help=f"{NAMES}.")] = None,
     validation: Annotated[
         Path | None,
         Option(metavar="FILE", help="Ratings to score. With --set patience=N, to stop early by."),
     ] = None,
     without_ratings: Annotated[
-        bool, Option("--without-ratings", help="Leave the training ratings out of the file.")
+        bool, Option("--without-ratings", help="Leave the training data out of the file.")
     ] = False,
     cluster: Annotated[
         str | None,
@@ -37,33 +38,54 @@ def train(
     settings: SettingOptions,
     reader: Reader,
 ) -> None:
-    """Train a model on a file of ratings, and save it.
+    """Train a model on a file of ratings or interactions, and save it.
 
+    The model is Recommender, or BiasedMF if a setting or an option is given that only that has.
     Settings that are left alone are derived from the data. The model's file holds the training
-    ratings, and is as private as they are, unless --without-ratings is given.
+    data, and is as private as that is, unless --without-ratings is given.
 
-    Example: latentia train ratings.csv -o model.safetensors --model svdpp
+    \b
+    Examples:
+      latentia train orders.csv -o model.safetensors
+      latentia train ratings.csv -o model.safetensors --model svdpp
     """
+    reason = ""
+    if name is None:
+        options = {
+            "--validation": validation is not None,
+            "--without-ratings": without_ratings,
+            "--cluster": cluster is not None,
+        }
+        causes = [*settings.only_of("BiasedMF", "Recommender"), *filter(options.get, options)]
+        name = "BiasedMF" if causes else "Recommender"
+        reason = f" (Recommender has no {causes[0]})" if causes else ""
     [(name, model)] = settings.models([name]).items()
     if without_ratings and model.scores_from_histories:
-        raise BadParameter(f"{name} predicts from the ratings", param_hint="--without-ratings")
+        raise BadParameter(f"{name} scores from its training data", param_hint="--without-ratings")
+    if validation and not isinstance(model, RatingModel):
+        raise BadParameter(f"{name} predicts no ratings", param_hint="--validation")
     if checkpoint and cluster is None:
         raise BadParameter("it needs --cluster", param_hint="--checkpoint")
     if cluster is not None and (validation or reader.sep or reader.encoding):
         raise BadParameter("it takes no --validation, --sep or --encoding", param_hint="--cluster")
-    sources = list(map(Path, [ratings, *glob(ratings, recursive=True)]))
+    sources = list(map(Path, [source, *glob(source, recursive=True)]))
     check_output(output, validation, checkpoint, *sources)
     if checkpoint:
         check_output(checkpoint, *sources)
 
-    started, held_out = perf_counter(), reader.read(validation) if validation else None
-    if cluster is None:
-        model.fit(reader.read(Path(ratings)), validation=held_out)
+    started, remedy = perf_counter(), "use --model Recommender, ImplicitMF or EASE"
+    held_out = reader.ratings(validation, "leave out --validation") if validation else None
+    if cluster is not None:
+        _fit_on_cluster(model, source, cluster, checkpoint, reader)
+    elif model.ranks_by_rating:
+        model.fit(reader.ratings(Path(source), remedy + reason), validation=held_out)
+    elif validation:
+        model.fit(reader.ratings(Path(source), "leave out --validation"))
     else:
-        _fit_on_cluster(model, ratings, cluster, checkpoint, reader)
+        model.fit(reader.choices(Path(source)))
     model.save(output, with_ratings=not without_ratings)
     size = f"{len(model.user_ids_):,} users and {len(model.item_ids_):,} items"
-    say(f"wrote {output}: {name} of {size}, in {perf_counter() - started:.1f} s")
+    say(f"wrote {output}: {name} of {size}, in {perf_counter() - started:.1f} s{reason}")
     if held_out is not None:
         errors = evaluate(model, held_out)
         say(f"validation RMSE {errors.rmse:.4f}, MAE {errors.mae:.4f}")
@@ -77,7 +99,7 @@ def _fit_on_cluster(
     dask = import_optional("distributed", "latentia[dask]")
     from latentia.distributed import fit
 
-    columns = {k: v for k, v in reader.arguments().items() if k not in ("sep", "encoding")}
+    columns = {k: v for k, v in reader.rating_arguments().items() if k not in ("sep", "encoding")}
     try:
         client = dask.Client(address)
     except (OSError, ValueError) as error:

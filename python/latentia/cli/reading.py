@@ -1,0 +1,131 @@
+"""The options that say how to read a file, and whether it holds ratings or interactions."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from typer import BadParameter, Option
+
+from latentia.cli.messages import say
+from latentia.data.columns import NoRatingsError
+from latentia.data.interactions import Interactions
+from latentia.data.ratings import Ratings
+from latentia.errors import DataError
+from latentia.io.files import read_interactions, read_ratings
+
+DATA = "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; or .mtx."
+_MANY = 100
+"""From so many equal ratings on, a rating model refuses them."""
+
+
+def _column(of: str) -> Any:
+    return Option(metavar="COLUMN", help=f"The column of {of}: a name, or a position from 0.")
+
+
+def _choice(column: str | None) -> str | int | None:
+    return int(column) if column and column.isdecimal() else column
+
+
+@dataclass
+class PairReader:
+    """How to read a file of users and items."""
+
+    user_column: Annotated[str | None, _column("users")] = None
+    item_column: Annotated[str | None, _column("items")] = None
+    sep: Annotated[
+        str | None,
+        Option(metavar="TEXT", help=r"The separator, such as ';' or '\t', if not found."),
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of the file's text, if it is not UTF-8.")
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        user, item = _choice(self.user_column), _choice(self.item_column)
+        return {"user": user, "item": item, "sep": self.sep, "encoding": self.encoding}
+
+
+@dataclass
+class Reader(PairReader):
+    """How to read a file of ratings or interactions."""
+
+    rating_column: Annotated[str | None, _column("ratings")] = None
+    weight_column: Annotated[str | None, _column("the weights of interactions")] = None
+    no_weights: Annotated[
+        bool, Option("--no-weights", help="Take the rows for interactions that all count alike.")
+    ] = False
+    time_column: Annotated[str | None, _column("times")] = None
+    no_time: Annotated[
+        bool, Option("--no-time", help="Ignore times: of a repeated pair, the last row is latest.")
+    ] = False
+    missing: Annotated[
+        float | None,
+        Option(metavar="X", help="A number that stands for no rating or weight, such as -1."),
+    ] = None
+    duplicates: Annotated[
+        Literal["latest", "sum", "mean", "error"] | None,
+        Option(help="Of a repeated pair. By default, the latest rating or the sum of the weights."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.no_weights and self.weight_column is not None:
+            raise BadParameter("it does not go with --weight-column", param_hint="--no-weights")
+        if self.no_time and self.time_column is not None:
+            raise BadParameter("it does not go with --time-column", param_hint="--no-time")
+        if self.rating_column is not None and (option := self._for_interactions()):
+            raise BadParameter("it does not go with --rating-column", param_hint=option)
+
+    def _for_interactions(self) -> str | None:
+        """An option that was given and says that the rows are interactions."""
+        given = {
+            "--weight-column": self.weight_column is not None,
+            "--no-weights": self.no_weights,
+            "--duplicates sum": self.duplicates == "sum",
+        }
+        return next(filter(given.get, given), None)
+
+    def arguments(self) -> dict[str, Any]:
+        time = False if self.no_time else _choice(self.time_column)
+        rule = {"duplicates": self.duplicates} if self.duplicates else {}
+        return super().arguments() | {"time": time, "missing": self.missing} | rule
+
+    def rating_arguments(self) -> dict[str, Any]:
+        if option := self._for_interactions():
+            raise BadParameter("it is for interactions, and this needs ratings", param_hint=option)
+        return self.arguments() | {"rating": _choice(self.rating_column)}
+
+    def ratings(self, path: Path, remedy: str) -> Ratings:
+        """`remedy` is what to do with a file that has none."""
+        try:
+            return read_ratings(path, **self.rating_arguments())
+        except NoRatingsError as error:
+            raise _without_ratings(error, remedy) from None
+
+    def either(self, path: Path, likely_interactions: bool = False) -> Ratings | Interactions:
+        """Ratings if the file has a column of them, unless the options say otherwise."""
+        if self.rating_column is not None or not (likely_interactions or self._for_interactions()):
+            try:
+                return read_ratings(path, **self.rating_arguments())
+            except NoRatingsError as error:
+                place = os.path.expanduser(path)
+                if not os.path.isfile(place) and not os.path.isdir(place):
+                    remedy = "give --weight-column or --no-weights: a pipe cannot be read twice"
+                    raise _without_ratings(error, remedy) from None
+            say(f"found no rating column in {path}, so its rows count as interactions")
+        weight = False if self.no_weights else _choice(self.weight_column)
+        return read_interactions(path, weight=weight, **self.arguments())
+
+    def choices(self, path: Path) -> Ratings | Interactions:
+        """What a list model is to learn from. Ratings that are all equal only mark choices."""
+        data = self.either(path)
+        if isinstance(data, Ratings) and len(data) >= _MANY and not np.ptp(data.values):
+            say(f"every rating in {path} is {data.values[0]:g}, so its rows count as interactions")
+            return Interactions(data.users, data.items, None, data.columns().get("time"))
+        return data
+
+
+def _without_ratings(error: NoRatingsError, remedy: str) -> DataError:
+    """With this remedy in place of the last part, which is the one for Python."""
+    return DataError(*error.parts[:-1], f". Without ratings, {remedy}")
