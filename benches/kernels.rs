@@ -146,10 +146,18 @@ fn by_row(criterion: &mut Criterion) {
         gradient.accelerate(exec, [rows, columns], stride, 0.5, velocity);
     });
     let (prior_stds, sample) = (&[[1.0; 2]; ROWS], Some((1.0, 0)));
-    let ridge =
-        Ridge { ratings, design: fixed, shifts: zeros, chunks, size: 32, prior_stds, sample };
+    let ridge = Ridge {
+        ratings,
+        design: fixed,
+        shifts: zeros,
+        precisions: None,
+        chunks,
+        size: 32,
+        prior_stds,
+        sample,
+    };
     time("gibbs rows", &mut || {
-        ridge.solve_rows(exec, vectors, false);
+        ridge.solve_rows(exec, vectors);
     });
     let (norms, residuals) = (&[0.125; ROWS], table(ROWS, chunks));
     let conditional =

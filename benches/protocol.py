@@ -18,6 +18,7 @@ FILES = {
     "movietweetings": "ratings.dat",
     "ml-latest-small": "ratings.csv",
 }
+OWN_SPLITS = {"ml-100k": ("u1.base", "u1.test"), "flixster": ("train.csv", "test.csv")}
 
 
 def tenth(ratings, seed=0):
@@ -33,7 +34,7 @@ def split(name):
         users, items, count = (70_000, 10_700, 10**7) if name == "10M" else (480_000, 17_800, 10**8)
         ratings = lt.datasets.synthetic(users, items, count + 10**6)
         return ratings.take(np.arange(count)), ratings.take(np.arange(count, len(ratings)))
-    if name == "ml-100k":
-        return tuple(lt.read_ratings(FOLDER / name / part) for part in ("u1.base", "u1.test"))
+    if name in OWN_SPLITS:
+        return tuple(lt.read_ratings(FOLDER / name / part) for part in OWN_SPLITS[name])
     with warnings.catch_warnings(action="ignore", category=lt.DataWarning):
         return tenth(lt.read_ratings(FOLDER / name / FILES[name]))

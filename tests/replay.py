@@ -140,9 +140,10 @@ def neighbor_sets(model):
 
 
 def learned_prior(model):
-    """Of BayesianMF's users: the mean, a root of the covariance, and the noise's deviation."""
-    prior = state(model).scorer.users.solver
-    return prior.mean, prior.root, prior.noise_std
+    """BayesianMF's users' mean, root of the covariance and noise, and the items' noise weights."""
+    scorer = state(model).scorer
+    prior, weights = scorer.users.solver, scorer.items.solver.noise_weights
+    return prior.mean, prior.root, prior.noise_std, _by_id(weights, model.item_ids_)
 
 
 def plant(model, side, biases, factors):

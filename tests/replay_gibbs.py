@@ -9,11 +9,12 @@ from reference import bayesian
 from reference.ratings import by_item, by_user
 
 USERS, ITEMS = 0, 1
-State = namedtuple("State", "rows implicit residuals mean precision beta")
+State = namedtuple("State", "rows implicit residuals mean precision beta weights shape")
 
 
-def hyperprior():
-    return bayesian.Hyperprior(*GibbsSampler.HYPERPRIOR)
+def hyperprior(size, rows):
+    """For so many users and items together, in rows of that size."""
+    return bayesian.Hyperprior(*GibbsSampler.hyperprior(size, rows))
 
 
 def _sparse(rows):
@@ -43,7 +44,8 @@ class Gibbs:
         for side in self.sides:
             residuals = [bayesian.residual(side, u) for u in range(len(side.w))]
             tables = (np.array(table, np.float32) for table in (side.w, side.y, residuals))
-            self.loaded.append(State(*tables, side.m, np.array(side.precision), side.beta))
+            prior = side.m, np.array(side.precision), side.beta
+            self.loaded.append(State(*tables, *prior, np.array(side.s, np.float32), side.a))
         self.rewind()
 
     def rewind(self):
@@ -63,6 +65,8 @@ class Gibbs:
                 state.beta,
                 state.implicit.tolist(),
                 state.rows.tolist(),
+                state.weights.tolist(),
+                state.shape,
             )
             for state, side in zip(self._states(), self.sides, strict=True)
         )
@@ -91,3 +95,7 @@ class Gibbs:
 
     def draw_rows(self):
         return self._draw("rows").rows
+
+    def draw_noise(self):
+        state = self._draw("noise")
+        return state.weights, state.shape

@@ -180,10 +180,10 @@ def test_a_guest_of_the_baseline_and_of_knn(count):
 def test_a_guest_of_bayesian_mf_has_the_learned_prior(count):
     model = lt.BayesianMF(factors=3, epochs=20, scale=WIDE).fit(replay.as_ratings(RATINGS))
     m, rated = replay.parameters(model), history(count, 2)
-    mean, root, noise = replay.learned_prior(model)
+    mean, root, noise, weights = replay.learned_prior(model)
     mean = mean + sum(np.array(m.y[j]) for j, _ in rated) / count**0.5
-    design = [[1.0, *m.q[j]] for j, _ in rated]
-    targets = [r - m.mu - m.b_item[j] for j, r in rated]
+    design = [[weights[j] ** 0.5 * x for x in (1.0, *m.q[j])] for j, _ in rated]
+    targets = [weights[j] ** 0.5 * (r - m.mu - m.b_item[j]) for j, r in rated]
     precision = np.linalg.inv(root @ root.T).tolist()
     w, _ = ridge.posterior(design, targets, noise**-2, mean.tolist(), precision)
     check_list(model, rated, [m.mu + w[0] + m.b_item[i] + dot(w[1:], m.q[i]) for i in range(ITEMS)])

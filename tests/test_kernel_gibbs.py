@@ -10,13 +10,15 @@ import numpy as np
 import pytest
 
 import replay
+from latentia.kernels import GibbsSampler
 from reference import bayesian
 from reference.algebra import apply, dot
 from reference.ratings import by_item, by_user, generate
 from replay_gibbs import ITEMS, USERS, Gibbs, hyperprior
 
 LIMIT = 5
-HYPER = hyperprior()
+HYPER = hyperprior(2, 5)
+RELAXATION = GibbsSampler.RELAXATION
 ALPHA = 2.5
 
 
@@ -29,7 +31,8 @@ def state(ratings, size, seed=0):
         y, w = (random.normal(0, 0.7, (len(each), size)).tolist() for each in (other, own))
         rated = [[j for j, _ in row] for row in own]
         precision, m = (root @ root.T / size).tolist(), random.normal(size=size).tolist()
-        sides.append(bayesian.Side(rated, precision, m, 1.7, y, w))
+        s = random.uniform(0.3, 2.5, len(own)).tolist()
+        sides.append(bayesian.Side(rated, precision, m, 1.7, y, w, s, 1.5 * HYPER.least_shape))
     return sides
 
 
@@ -79,13 +82,14 @@ def test_rows(level, size, count):
     own, twins = generate(1, count, 1, count), 200
     users, items = state(own, size)
     mean, covariance = bayesian.row_conditional(users, 0, by_user(own)[0], items, ALPHA)
+    mean, share = bayesian.overrelaxed(users.w[0], mean, RELAXATION)
     ratings = [(u, i, r) for u in range(twins) for _, i, r in own]
-    users = replace(users, rated=users.rated * twins, w=users.w * twins)
+    users = replace(users, rated=users.rated * twins, w=users.w * twins, s=users.s * twins)
     items = replace(items, y=items.y * twins)
     sampler = loaded(ratings, users, items)
     with replay.simd_level(level):
         draws = np.array(repeated(sampler, sampler.draw_rows, 30))
-    white = (draws - mean) @ np.linalg.inv(np.linalg.cholesky(covariance)).T
+    white = (draws - mean) @ np.linalg.inv(np.linalg.cholesky(share * np.array(covariance))).T
     check_white(white.reshape(-1, size))
     # Users must not share their noise, nor may sweeps.
     check_mean((white[:, ::2] * white[:, 1::2]).ravel(), 0)
@@ -102,16 +106,20 @@ def test_each_y_given_the_newest_of_the_others(size, level):
     for new in draws:
         for j, y in enumerate(new):
             mean, weight = bayesian.implicit_conditional(replace(users, y=new[:j] + users.y[j:]), j)
-            white.append(np.subtract(y, mean) @ root * np.sqrt(weight))
+            mean, share = bayesian.overrelaxed(users.y[j], mean, RELAXATION)
+            white.append(np.subtract(y, mean) @ root * np.sqrt(weight / share))
     check_white(np.reshape(white, (len(draws), -1)))
     check_white(np.array(white))
 
 
-@pytest.mark.parametrize("size", [2, 9])
-def test_precision_and_mean(size):
-    ratings = generate(4, 3, 0.5, 1)
+@pytest.mark.parametrize(("size", "count"), [(2, 4), (9, 4), (2, 1300)])
+def test_precision_and_mean(size, count):
+    """With many rows, the prior has more degrees of freedom."""
+    ratings = generate(count, 3, 0.5, 1)
     users, items = state(ratings, size)
-    centre, pseudo_rows, scale, degrees = bayesian.prior_conditional(users, HYPER)
+    centre, pseudo_rows, scale, degrees = bayesian.prior_conditional(
+        users, hyperprior(size, len(users.w + items.w))
+    )
     sampler, scale = loaded(ratings, users, items), np.array(scale)
     means, precisions = map(
         np.array, zip(*repeated(sampler, sampler.draw_prior, 2000), strict=True)
@@ -129,6 +137,33 @@ def test_beta():
     sampler = loaded(ratings, users, items)
     draws = repeated(sampler, sampler.draw_beta, 4000)
     check_gamma(draws, *bayesian.beta_conditional(users, HYPER))
+
+
+def test_noise_weights():
+    ratings = generate(4, 9, 0.5, 1)
+    users, items = state(ratings, 11)
+    sampler = loaded(ratings, users, items)
+    draws, units = repeated(sampler, sampler.draw_noise, 3000), []
+    for weights, a in draws:
+        for u, rated in enumerate(by_user(ratings)):
+            shape, rate = bayesian.weight_conditional(users, u, rated, items, ALPHA, a)
+            units.append((weights[u] * rate - shape) / shape**0.5)
+    check_white(np.reshape(units, (len(draws), -1)))
+
+
+@pytest.mark.parametrize("true_shape", [3, 25])
+def test_the_shape_of_the_noise_weights(true_shape):
+    """A Metropolis chain, against the mean of `1 / a` by the midpoint rule."""
+    ratings, random = generate(60, 30, 0.7, 1), Random(1)
+    users, items = state(ratings, 2)
+    users.s = [random.gammavariate(true_shape, 1 / true_shape) for _ in users.s]
+    ratings = bayesian.draw_ratings(random, [(u, i) for u, i, _ in ratings], users, items, ALPHA)
+    grid, rows = (np.arange(100) + 0.5) / 100 / HYPER.least_shape, by_user(ratings)
+    logs = [bayesian.log_likelihood_of_shape(users, rows, items, ALPHA, 1 / x) for x in grid]
+    expected = np.average(grid, weights=np.exp(np.subtract(logs, max(logs))))
+    sampler = loaded(ratings, users, items)
+    draws = 1 / np.array([sampler.draw_noise()[1] for _ in range(20_200)][200:])
+    check_mean(draws.reshape(40, -1).mean(1), expected)
 
 
 def test_alpha_and_the_errors_of_a_sweep():
@@ -169,14 +204,16 @@ def test_the_chain_is_the_same_on_any_number_of_threads():
     for threads in 1, 2, 3:
         sampler = Gibbs(ratings, 35, 7, threads).sampler
         errors = tuple(sampler.sweep() for _ in range(3))
-        chains.add((errors, sampler.rows(USERS).tobytes(), sampler.implicit(ITEMS).tobytes()))
+        tables = sampler.rows(USERS), sampler.implicit(ITEMS), sampler.weights(USERS)
+        chains.add((errors, *(table.tobytes() for table in tables)))
     assert len(chains) == 1
 
 
 def statistics(ratings, users, items, alpha):
     """Bounded functions of a state, since the prior's tails are too heavy for moments."""
     errors = [r - bayesian.predict(users.w[u], items.w[i]) for u, i, r in ratings]
-    positive = [alpha * HYPER.rate / HYPER.shape, alpha * dot(errors, errors) / len(errors)]
+    weighted = [users.s[u] * items.s[i] * e for (u, i, _), e in zip(ratings, errors, strict=True)]
+    positive = [alpha * HYPER.rate / HYPER.shape, alpha * dot(errors, weighted) / len(errors)]
     signed = [users.w[0][0] * items.w[0][0], users.w[0][1] * items.w[0][1]]
     for side in users, items:
 
@@ -185,8 +222,11 @@ def statistics(ratings, users, items, alpha):
 
         positive += [
             side.beta * HYPER.rate / HYPER.shape,
-            side.precision[0][0] * HYPER.scatter / len(side.m),
-            np.linalg.det(HYPER.scatter * np.array(side.precision)),
+            side.precision[0][0] * HYPER.scatter / HYPER.degrees,
+            np.linalg.det(HYPER.scatter / HYPER.degrees * np.array(side.precision)),
+            HYPER.least_shape / side.a,
+            side.s[0],
+            side.a * (side.s[0] - 1) ** 2,
             length([side.m]),
             length(side.y) * side.beta,
             length([bayesian.residual(side, u) for u in range(len(side.w))]),

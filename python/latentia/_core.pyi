@@ -63,9 +63,13 @@ def implicit_terms(rated: _Sparse, vectors: Floats, threads: int) -> Floats:
     """For each row, the sum of its columns' vectors over the root of their number."""
 
 def ridge(
-    ratings: _Sparse, factors: Floats, prior_stds: Floats, root: Doubles | None, threads: int
+    ratings: _Sparse, factors: Floats, prior_stds: Floats, root: Doubles | None, threads: int,
+    precisions: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """Each row's bias and factors. It has two `prior_stds`, for its bias and for its factors."""
+    """Each row's bias and factors. It has two `prior_stds`, for its bias and for its factors.
+
+    `precisions` weigh the squared errors, with one for each row of `factors`.
+    """
 
 # Training. A table has a row for each id, and only the kernels know its columns.
 
@@ -137,8 +141,10 @@ def als_solve(
 class GibbsSampler:
     """Side 0 is the users and side 1 the items. `state`, `load` and `draw` serve the tests."""
 
-    HYPERPRIOR: ClassVar[tuple[float, float, float, int]]
+    RELAXATION: ClassVar[float]
     alpha: float
+    @staticmethod
+    def hyperprior(size: int, rows: int) -> tuple[float, float, float, int, float]: ...
     def __new__(
         cls, by_user: _Sparse, by_item: _Sparse, factors: int, user_biases: Floats,
         item_biases: Floats, seed: int, threads: int,
@@ -148,6 +154,8 @@ class GibbsSampler:
     def implicit(self, side: int) -> Floats:
         """The `y` in this side's prior: one for each row of the other side."""
     def covariance(self, side: int) -> Doubles: ...
+    def weights(self, side: int) -> Floats:
+        """What each row multiplies the precision of its ratings' noise by."""
     def state(self, side: int) -> tuple[Any, ...]: ...
     def load(self, side: int, state: tuple[Any, ...]) -> None: ...
     def draw(self, side: int, name: str) -> None: ...

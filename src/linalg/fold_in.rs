@@ -12,6 +12,8 @@ pub struct FoldIn<'a> {
     pub ratings: Sparse<'a>,
     /// A row for each column of the ratings.
     pub factors: Matrix<'a>,
+    /// For each column, what the precision of its ratings' noise is multiplied by.
+    pub precisions: Option<&'a [f32]>,
     /// For each row, `1 / sqrt(penalty)` of the bias and of the factors.
     pub prior_stds: &'a [[f32; 2]],
     /// A square root of the prior's covariance, if that is not diagonal.
@@ -21,7 +23,7 @@ pub struct FoldIn<'a> {
 impl FoldIn<'_> {
     /// Writes a bias and unpadded factors for each row.
     pub fn solve(&self, exec: Exec, biases: &mut [f32], factors: &mut [f32]) -> Result<()> {
-        let Self { ratings, prior_stds, root, .. } = *self;
+        let Self { ratings, precisions, prior_stds, root, .. } = *self;
         let Matrix { rows: columns, width, .. } = self.factors;
         let mut design = Padded::zeros(columns, 1 + width)?;
         for (column, row) in design.rows_mut().enumerate() {
@@ -34,8 +36,9 @@ impl FoldIn<'_> {
         let (chunks, shifts) = (design.chunks(), &Buffer::zeros(columns)?);
         let size = width + usize::from(prior_stds.iter().any(|&[bias, _]| bias != 0.0));
         let mut weights = Padded::zeros(ratings.rows(), design.shape()[1])?;
-        Ridge { ratings, design: &design, shifts, chunks, size, prior_stds, sample: None }
-            .solve_rows(exec, &mut weights, false);
+        let design = &design[..];
+        Ridge { ratings, design, shifts, precisions, chunks, size, prior_stds, sample: None }
+            .solve_rows(exec, &mut weights);
         if let Some(root) = root {
             weights = weights.times(exec, root.transpose())?;
         }

@@ -8,7 +8,6 @@ use crate::data::sparse::Sparse;
 use crate::exec::batches;
 use crate::linalg::cholesky::solve;
 use crate::linalg::dense::{BATCH, Noise, accumulate};
-use crate::metrics::Errors;
 use crate::simd::cells::{Cells, prefetch};
 use crate::simd::dot;
 use crate::{Chunk, Exec, LANES};
@@ -20,13 +19,15 @@ pub struct Ridge<'a> {
     /// A padded row and a shift for each column of the ratings.
     pub design: &'a [Chunk],
     pub shifts: &'a [f32],
+    /// For each column, what the precision of its ratings' noise is multiplied by.
+    pub precisions: Option<&'a [f32]>,
     pub chunks: usize,
     /// The number of weights that are free, without padding.
     pub size: usize,
     /// For each row, the prior's deviation over the noise's, which is `1 / sqrt(penalty)`: of the
     /// first weight, and of all others. Where it is zero, so must the prior mean be.
     pub prior_stds: &'a [[f32; 2]],
-    /// The noise's deviation and a key, to draw from the posterior and not take its mean.
+    /// To draw from the posterior and not take its mean: the prior's deviation, and a key.
     pub sample: Option<(f32, u64)>,
 }
 
@@ -65,17 +66,20 @@ impl Ridge<'_> {
         rating - self.shifts[column] - predicted
     }
 
-    /// Puts the design of the rating at a position, times `prior_stds`, in `slot`.
+    /// Puts the design of the rating at a position in `slot`, times `prior_stds` and the root of
+    /// its precision. Gives that root.
     #[inline(always)]
-    fn gather<S: Simd>(&self, simd: S, at: usize, prior_stds: &[Chunk], slot: &mut [Chunk]) {
+    fn gather<S: Simd>(&self, simd: S, at: usize, prior_stds: &[Chunk], slot: &mut [Chunk]) -> f32 {
         if let Some(&later) = self.ratings.columns.get(at + 12) {
             prefetch(self.design, later as usize * self.chunks, self.chunks);
             prefetch(self.shifts, later as usize, 1);
         }
         let column = self.ratings.columns[at] as usize;
+        let root = self.precisions.map_or(1.0, |precisions| precisions[column].sqrt());
         for ((to, x), prior_std) in slot.iter_mut().zip(self.design(column)).zip(prior_stds) {
-            *to = (x.load(simd) * prior_std.load(simd)).into();
+            *to = (x.load(simd) * prior_std.load(simd) * root).into();
         }
+        root
     }
 
     /// One equation for each weight. Leaves the weights, over `prior_stds`, in `solution`.
@@ -99,8 +103,9 @@ impl Ridge<'_> {
             for ((at, slot), target) in
                 (first..).zip(batch.chunks_exact_mut(chunks)).zip(&mut targets)
             {
-                self.gather(simd, at, &prior_stds[..chunks], slot);
-                *target = self.ratings.values[at] - self.shifts[self.ratings.columns[at] as usize];
+                let root = self.gather(simd, at, &prior_stds[..chunks], slot);
+                let shift = self.shifts[self.ratings.columns[at] as usize];
+                *target = root * (self.ratings.values[at] - shift);
             }
             combine(simd, batch, &targets, &mut solution[..chunks]);
             accumulate(simd, batch, chunks, system, stride);
@@ -130,13 +135,13 @@ impl Ridge<'_> {
             *w += prior_std * noise();
         }
         for (n, entry) in self.ratings.row(index).enumerate() {
-            self.gather(
+            let root = self.gather(
                 simd,
                 self.ratings.starts[index] + n,
                 prior_stds,
                 &mut scaled[n * chunks..],
             );
-            system[n * stride + stride - 1][0] = self.error(simd, entry, w) + noise();
+            system[n * stride + stride - 1][0] = root * self.error(simd, entry, w) + noise();
             let row = |n: usize| scaled[n * chunks..][..chunks].as_flattened();
             for above in 0..=n {
                 system[above * stride + n / LANES][n % LANES] = dot(simd, row(above), row(n));
@@ -149,17 +154,10 @@ impl Ridge<'_> {
 
     /// `w` comes in as the prior mean.
     #[inline(always)]
-    fn row<S: Simd>(
-        &self,
-        simd: S,
-        index: usize,
-        w: &mut [Chunk],
-        measure: bool,
-        scratch: &mut Scratch,
-    ) -> Errors {
-        let mut stream = self.sample.map(|(deviation, key)| (deviation, Noise::new(key, index)));
-        let noise = || stream.as_mut().map_or(0.0, |(deviation, s)| *deviation * s.next());
+    fn row<S: Simd>(&self, simd: S, index: usize, w: &mut [Chunk], scratch: &mut Scratch) {
         let [first, others] = self.prior_stds[index];
+        let mut stream = self.sample.map(|(prior, key)| (prior / others, Noise::new(key, index)));
+        let noise = || stream.as_mut().map_or(0.0, |(deviation, s)| *deviation * s.next());
         scratch.prior_stds.fill([others; LANES]);
         scratch.prior_stds[0][0] = first;
         // The smaller system is the quicker, and the one that a weak prior leaves well conditioned.
@@ -172,17 +170,10 @@ impl Ridge<'_> {
         for ((w, step), prior_std) in w.iter_mut().zip(&scratch.solution).zip(&scratch.prior_stds) {
             *w = step.load(simd).mul_add(prior_std.load(simd), w.load(simd)).into();
         }
-        let mut errors = Errors::default();
-        if measure {
-            for entry in self.ratings.row(index) {
-                errors = errors + Errors::of(self.error(simd, entry, w).into());
-            }
-        }
-        errors
     }
 
-    /// `weights` come in as the prior means. If `measure`, gives the errors that are left.
-    pub fn solve_rows(&self, exec: Exec, weights: &mut [Chunk], measure: bool) -> Errors {
+    /// `weights` come in as the prior means.
+    pub fn solve_rows(&self, exec: Exec, weights: &mut [Chunk]) {
         let chunks = self.chunks;
         let zeros = |count| vec![[0.0; LANES]; count];
         let make = || Scratch {
@@ -192,21 +183,18 @@ impl Ridge<'_> {
             solution: zeros(chunks),
             multipliers: zeros(chunks),
         };
-        let parts = exec.each_with(batches(weights, chunks, 32), make, |scratch, (first, part)| {
-            let mut errors = Errors::default();
+        exec.each_with(batches(weights, chunks, 32), make, |scratch, (first, part)| {
             dispatch!(exec.level, simd => for (index, w) in (first..).zip(part.chunks_mut(chunks)) {
                 if exec.stopped() {
                     break;
                 }
                 // The sampler's default sizes are worth unrolling.
-                errors = errors + match chunks {
-                    1 => Ridge { chunks: 1, ..*self }.row(simd, index, &mut w[..1], measure, scratch),
-                    4 => Ridge { chunks: 4, ..*self }.row(simd, index, &mut w[..4], measure, scratch),
-                    _ => self.row(simd, index, w, measure, scratch),
-                };
+                match chunks {
+                    1 => Ridge { chunks: 1, ..*self }.row(simd, index, &mut w[..1], scratch),
+                    4 => Ridge { chunks: 4, ..*self }.row(simd, index, &mut w[..4], scratch),
+                    _ => self.row(simd, index, w, scratch),
+                }
             });
-            errors
         });
-        parts.into_iter().sum()
     }
 }

@@ -51,8 +51,15 @@ fn folding_in_solves_the_normal_equations() {
             (prior_stds.as_chunks().0, Matrix { values, rows: columns, width });
         let given = random.pick(&[false, true]).then(|| random_matrix(random, size, size));
         let (mut biases, mut solved) = (vec![f32::NAN; rows], vec![f32::NAN; rows * width]);
-        let fold_in =
-            FoldIn { ratings, factors, prior_stds, root: given.as_ref().map(Mat::as_ref) };
+        let precisions = random.pick(&[false, true]).then(|| random.floats(columns, 0.2..3.0));
+        let precisions = precisions.as_deref();
+        let fold_in = FoldIn {
+            ratings,
+            factors,
+            precisions,
+            prior_stds,
+            root: given.as_ref().map(Mat::as_ref),
+        };
         fold_in.solve(exec, &mut biases, &mut solved).unwrap();
 
         let root = given.unwrap_or_else(|| Mat::identity(size, size));
@@ -64,7 +71,8 @@ fn folding_in_solves_the_normal_equations() {
             for (column, rating) in ratings.row(row) {
                 let design = [&[1.0], factors.row(column)].concat();
                 let scaled = (0..size).map(|j| sum(size, |i| f64::from(design[i]) * scale(i, j)));
-                let x: Vec<_> = scaled.chain([rating.into()]).collect();
+                let weight = precisions.map_or(1.0, |each| f64::from(each[column]).sqrt());
+                let x: Vec<_> = scaled.chain([rating.into()]).map(|x| weight * x).collect();
                 for (equation, left) in system.iter_mut().zip(&x) {
                     equation.iter_mut().zip(&x).for_each(|(sum, right)| *sum += left * right);
                 }

@@ -1,16 +1,17 @@
 """BayesianMF: the joint distribution, and each conditional of it. A row is (bias, factors).
 
     alpha, beta ~ Gamma(shape, rate)
-    Lambda ~ Wishart(inv(scatter I), size + degrees)        m ~ Normal(0, inv(Lambda))
+    Lambda ~ Wishart(inv(scatter I), degrees)               m ~ Normal(0, inv(Lambda))
     y_j ~ Normal(0, inv(beta Lambda))
     w_u ~ Normal(m + sum(y_j for j in R(u)) / sqrt(n_u), inv(Lambda))
-    r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / alpha)
+    1 / a ~ Uniform(0, 1 / least_shape)                     s_u ~ Gamma(a, a)
+    r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i))
 
 All is written for the users' side. For the items', swap the sides and transpose the ratings.
 """
 
 from dataclasses import dataclass
-from math import sqrt
+from math import lgamma, log, sqrt
 from typing import NamedTuple
 
 from reference import ridge
@@ -22,6 +23,7 @@ class Hyperprior(NamedTuple):
     rate: float
     scatter: float
     degrees: int
+    least_shape: float
 
 
 @dataclass
@@ -33,6 +35,8 @@ class Side:
     beta: float
     y: list
     w: list
+    s: list
+    a: float
 
 
 def predict(w_u, w_i):
@@ -58,24 +62,50 @@ def draw_side(random, hyper, rated, others, size):
     """From the prior."""
     zero = [0.0] * size
     precision = diagonal(zero)
-    for _ in range(size + hyper.degrees):
+    for _ in range(hyper.degrees):
         precision = add_outer(precision, [random.gauss() for _ in zero], 1 / hyper.scatter)
     covariance, beta = inverse(precision), random.gammavariate(hyper.shape, 1 / hyper.rate)
     y = [draw_normal(random, zero, scaled(covariance, 1 / beta)) for _ in range(others)]
-    side = Side(rated, precision, draw_normal(random, zero, covariance), beta, y, [])
+    a = hyper.least_shape / random.random()
+    s = [random.gammavariate(a, 1 / a) for _ in rated]
+    side = Side(rated, precision, draw_normal(random, zero, covariance), beta, y, [], s, a)
     side.w = [draw_normal(random, prior_mean(side, u), covariance) for u in range(len(rated))]
     return side
 
 
 def draw_ratings(random, pairs, users, items, alpha):
-    return [(u, i, random.gauss(predict(users.w[u], items.w[i]), alpha**-0.5)) for u, i in pairs]
+    ratings = []
+    for u, i in pairs:
+        std = 1 / sqrt(alpha * users.s[u] * items.s[i])
+        ratings.append((u, i, random.gauss(predict(users.w[u], items.w[i]), std)))
+    return ratings
+
+
+def overrelaxed(old, mean, relaxation):
+    """Adler's step (1981) from `old`: its mean, and its share of the conditional's covariance."""
+    return add(mean, add(mean, old, -1), relaxation), 1 - relaxation**2
 
 
 def row_conditional(side, u, rated, other, alpha):
     """The mean and the covariance of `w_u`. `rated` is the user's (item, rating)."""
-    design = [[1.0, *other.w[i][1:]] for i, _ in rated]
-    targets = [r - other.w[i][0] for i, r in rated]
-    return ridge.posterior(design, targets, alpha, prior_mean(side, u), side.precision)
+    design = [[sqrt(other.s[i]) * x for x in (1.0, *other.w[i][1:])] for i, _ in rated]
+    targets = [sqrt(other.s[i]) * (r - other.w[i][0]) for i, r in rated]
+    return ridge.posterior(design, targets, alpha * side.s[u], prior_mean(side, u), side.precision)
+
+
+def weight_conditional(side, u, rated, other, alpha, a):
+    """The shape and the rate of the Gamma of `s_u`."""
+    squares = sum(other.s[i] * (r - predict(side.w[u], other.w[i])) ** 2 for i, r in rated)
+    return a + len(rated) / 2, a + alpha * squares / 2
+
+
+def log_likelihood_of_shape(side, ratings_by_row, other, alpha, a):
+    """With every `s_u` integrated out: the ratio of each prior's normalizer to its posterior's."""
+    total = 0.0
+    for u, rated in enumerate(ratings_by_row):
+        shape, rate = weight_conditional(side, u, rated, other, alpha, a)
+        total += (lgamma(shape) - shape * log(rate)) - (lgamma(a) - a * log(a))
+    return total
 
 
 def implicit_conditional(side, j):
@@ -103,7 +133,7 @@ def prior_conditional(side, hyper):
         [x * n / (n + 1) for x in average],
         n + 1,
         inverse(scatter),
-        size + hyper.degrees + n + len(side.y),
+        hyper.degrees + n + len(side.y),
     )
 
 
@@ -115,5 +145,7 @@ def beta_conditional(side, hyper):
 
 def alpha_conditional(ratings, users, items, hyper):
     """The shape and the rate of a Gamma."""
-    squares = sum((r - predict(users.w[u], items.w[i])) ** 2 for u, i, r in ratings)
+    squares = sum(
+        users.s[u] * items.s[i] * (r - predict(users.w[u], items.w[i])) ** 2 for u, i, r in ratings
+    )
     return hyper.shape + len(ratings) / 2, hyper.rate + squares / 2

@@ -34,8 +34,13 @@ impl GibbsSampler {
 #[pymethods]
 impl GibbsSampler {
     #[classattr]
-    const HYPERPRIOR: (f64, f64, f64, usize) =
-        (gibbs::SHAPE, gibbs::RATE, gibbs::SCATTER, gibbs::DEGREES);
+    const RELAXATION: f32 = gibbs::RELAXATION;
+
+    #[staticmethod]
+    fn hyperprior(size: usize, rows: usize) -> (f64, f64, f64, usize, f64) {
+        let degrees = gibbs::degrees(size, rows);
+        (gibbs::SHAPE, gibbs::RATE, gibbs::SCATTER, degrees, gibbs::LEAST_SHAPE)
+    }
 
     #[new]
     fn new(
@@ -88,18 +93,27 @@ impl GibbsSampler {
         Out::from_matrix(py, self.chain(side)?.prior.covariance().as_ref())
     }
 
+    fn weights<'py>(&self, py: Python<'py>, side: usize) -> PyResult<Out<'py, f32>> {
+        let weights = &self.chain(side)?.noise.weights;
+        let mut out = Out::empty(py, &[weights.len()])?;
+        out.get().copy_from_slice(weights);
+        Ok(out)
+    }
+
     // The rest lets tests check each conditional alone. A side's state is its rows, every `y`, the
-    // residuals, and the prior's mean and precision, and `beta`.
+    // residuals, the prior's mean and precision, `beta`, and the noise weights and their shape.
 
     fn state<'py>(&self, py: Python<'py>, side: usize) -> PyResult<StateOut<'py>> {
-        let Chain { residuals, prior, beta, .. } = self.chain(side)?;
+        let Chain { residuals, prior, beta, noise, .. } = self.chain(side)?;
         let precision = Out::from_matrix(py, prior.precision.as_ref())?;
         let (rows, implicit) = (self.rows(py, side)?, self.implicit(py, side)?);
-        Ok((rows, implicit, Out::unpadded(py, residuals)?, prior.mean.clone(), precision, *beta))
+        let (residuals, weights) = (Out::unpadded(py, residuals)?, self.weights(py, side)?);
+        Ok((rows, implicit, residuals, prior.mean.clone(), precision, *beta, weights, noise.shape))
     }
 
     fn load(&mut self, py: Python, side: usize, state: StateIn) -> PyResult<()> {
-        let (rows, implicit, residuals, mean, precision, beta) = state;
+        let (rows, implicit, residuals, mean, precision, beta, weights, shape) = state;
+        let weights = weights.get();
         let (rows, implicit, residuals) = (rows.get(), implicit.get(), residuals.get());
         let (chain, precision) = (&mut self.sampler.chains[checked(side)?], precision.matrix()?);
         try_run(py, 1, 0, |exec| {
@@ -107,6 +121,8 @@ impl GibbsSampler {
             chain.set_implicit(exec, implicit);
             chain.residuals.copy_from(residuals);
             (chain.prior, chain.beta) = (Prior::new(mean, precision.to_owned())?, beta);
+            chain.noise.weights.copy_from_slice(weights);
+            chain.noise.shape = shape;
             Ok(())
         })
     }
@@ -117,7 +133,8 @@ impl GibbsSampler {
             "implicit" => Draw::Implicit,
             "beta" => Draw::Beta,
             "rows" => Draw::Rows,
-            _ => return Err(PyValueError::new_err("expected prior, implicit, beta or rows")),
+            "noise" => Draw::Noise,
+            _ => return Err(PyValueError::new_err("expected the name of a draw")),
         };
         let (side, borrowed) = (checked(side)?, self.ratings(py)?);
         let ratings = borrowed.each_ref().map(SparseIn::get);
@@ -125,5 +142,7 @@ impl GibbsSampler {
     }
 }
 
-type StateIn<'py> = (In<'py, f32>, In<'py, f32>, In<'py, f32>, Vec<f64>, In<'py, f64>, f64);
-type StateOut<'py> = (Out<'py, f32>, Out<'py, f32>, Out<'py, f32>, Vec<f64>, Out<'py, f64>, f64);
+type StateIn<'py> =
+    (In<'py, f32>, In<'py, f32>, In<'py, f32>, Vec<f64>, In<'py, f64>, f64, In<'py, f32>, f64);
+type StateOut<'py> =
+    (Out<'py, f32>, Out<'py, f32>, Out<'py, f32>, Vec<f64>, Out<'py, f64>, f64, Out<'py, f32>, f64);

@@ -51,17 +51,21 @@ impl<'py> UsedRows<'py> {
 }
 
 #[pyfunction]
+#[pyo3(signature = (ratings, factors, prior_stds, root, threads, precisions=None))]
 pub fn ridge<'py>(
     ratings: SparseIn<'py>,
     factors: &Bound<'py, PyAny>,
     prior_stds: In<f32>,
     root: Option<In<f64>>,
     threads: usize,
+    precisions: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<(Out<'py, f32>, Out<'py, f32>)> {
+    let precisions = precisions.map(|each| UsedRows::new(&ratings, each)).transpose()?;
+    let precisions = precisions.as_ref().map(|used| used.rows.get());
     let (py, used) = (factors.py(), UsedRows::new(&ratings, factors)?);
     let (ratings, factors) = (used.ratings(ratings.get()), used.rows.matrix()?);
     let root = root.as_ref().map(|root| root.matrix()).transpose()?;
-    let fold_in = FoldIn { ratings, factors, prior_stds: prior_stds.cast(), root };
+    let fold_in = FoldIn { ratings, factors, precisions, prior_stds: prior_stds.cast(), root };
     let shape = [ratings.rows(), factors.width];
     let mut out = (Out::empty(py, &shape[..1])?, Out::empty(py, &shape)?);
     let (biases, solved) = (out.0.get(), out.1.get());

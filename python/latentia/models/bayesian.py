@@ -29,9 +29,10 @@ class BayesianMF(RatingModel, FactorAttributes):
 
     On standardized ratings, with a row `w = (bias, factors)`, and likewise for items:
 
-        r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / alpha)
+        r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i))
         w_u  ~ Normal(m + sum(y_j for j in R(u)) / sqrt(n_u), inv(Lambda))
         y_j  ~ Normal(0, inv(beta Lambda))
+        s_u  ~ Gamma(a, a)
 
     Args:
         factors: The length of `p` and `q` in a sample. The posterior mean keeps twice as many.
@@ -51,8 +52,9 @@ class BayesianMF(RatingModel, FactorAttributes):
         # Rows with a handful of ratings cannot tell many factors apart, but would pay for them.
         per_row = data.count / sum(data.sizes)
         factors = self.factors or (31 if per_row >= 16 else 15 if per_row >= 4 else 7)
-        # Little data leaves wide posteriors, whose mean takes more samples to find.
-        epochs = self.epochs or (400 if per_row >= 4 and data.count <= 250_000 else 200)
+        # Little data leaves wide posteriors, whose mean takes more samples to find. Where rows have
+        # very few ratings, there is little to find.
+        epochs = self.epochs or round(max(160, min(400, 50 * per_row, 1e8 / data.count)))
         config = GibbsConfig(factors, epochs, self.seed)
         return Trained(*loop.run(GibbsTrainer(data, config), data.count), config)
 
@@ -96,8 +98,8 @@ class BayesianMF(RatingModel, FactorAttributes):
 
         Args:
             users, items, clip, unknown: As for `RatingModel.predict`.
-            return_std: Whether to add the standard deviation of a new rating: the noise, and the
-                doubt that is left about the user and the item.
+            return_std: Whether to add the standard deviation of a new rating: the noise of this
+                user and this item, and the doubt that is left about them.
 
         Returns:
             The predictions or, with `return_std`, a pair of them and their deviations.
@@ -111,18 +113,20 @@ class BayesianMF(RatingModel, FactorAttributes):
         if not flag("return_std", return_std):
             return predictions
         scorer = cast(Factors, fitted.scorer)
-        stds = np.sqrt(
-            _variances(scorer, USERS, codes[USERS]) + _variances(scorer, ITEMS, codes[ITEMS])
+        users_part, items_part = (
+            _uncertainty(scorer, side, codes[side]) for side in (USERS, ITEMS)
         )
+        stds = np.sqrt(users_part[0] * items_part[0] + users_part[1] + items_part[1])
         return predictions, float(stds[0]) if single else stds
 
 
-def _variances(scorer: Factors, side: int, codes: Codes) -> Doubles:
-    """One side's part of a rating's variance: the doubt about its row, and half of the noise."""
+def _uncertainty(scorer: Factors, side: int, codes: Codes) -> Doubles:
+    """For each id, its factor in the variance of the noise, and the doubt about its row."""
     prior = cast(LearnedPrior, scorer.sides(side)[0].solver)
 
     def by_row() -> Doubles:
         counts = np.append(scorer.histories.counts(side), 0)  # The last is for unknown ids.
-        return prior.variances(counts) + prior.noise_std**2 / 2
+        weights = prior.weights(len(counts)).astype(np.float64)
+        return np.stack((prior.noise_std / weights, prior.variances(counts)))
 
-    return scorer.cached(("variances", side), by_row).take(codes, mode="clip")
+    return scorer.cached(("uncertainty", side), by_row).take(codes, 1, mode="clip")

@@ -23,12 +23,14 @@ def _posterior_mean(
     prior_stds: Doubles,
     root: Doubles | None,
     threads: int,
+    precisions: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     biases, factors = map(np.ascontiguousarray, prior_mean)
     form = kernels.FactorForm(offset, biases, factors, other.biases, other.factors)
     expected = kernels.predict(form, 0, ratings.rows(), ratings.columns, threads)
     residuals = ratings.holding(ratings.values - expected)
-    step = kernels.ridge(residuals, other.factors, prior_stds.astype(np.float32), root, threads)
+    stds = prior_stds.astype(np.float32)
+    step = kernels.ridge(residuals, other.factors, stds, root, threads, precisions)
     return biases + step[0], factors + step[1]
 
 
@@ -66,6 +68,13 @@ class RidgePrior(RowSolver):
             expect(other.implicit, np.float32, *other.factors.shape)
 
 
+def doubt(spectrum: Doubles, noise_variance: float, counts: Counts) -> Doubles:
+    """The variance that is left in a row's predictions after so many typical ratings."""
+    distinct, positions = np.unique(counts, return_inverse=True)
+    left: Doubles = (spectrum / (1 + distinct[:, None] * spectrum / noise_variance)).sum(1)
+    return left[positions]
+
+
 @dataclass(frozen=True, eq=False)
 class LearnedPrior(RowSolver):
     """What `BayesianMF` has learned of one side's rows, each a bias and then factors."""
@@ -77,22 +86,35 @@ class LearnedPrior(RowSolver):
     spectrum: Doubles
     """Two estimates, end to end, of the variances that the prior gives a rating, by direction."""
     noise_std: float
+    """Between a user and an item of whom nothing is known."""
+    noise_weights: Floats | None = None
+    """What each row of the fit multiplies the precision of its ratings' noise by."""
+
+    def weights(self, size: int) -> Floats:
+        """The noise weights of so many rows. Those that came after the fit have 1."""
+        known = np.empty(0, np.float32) if self.noise_weights is None else self.noise_weights
+        return (
+            known[:size]
+            if size <= len(known)
+            else np.pad(known, (0, size - len(known)), constant_values=1)
+        )
 
     def solve(
         self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
     ) -> tuple[Floats, Floats]:
-        assert other.implicit is not None
+        assert other.implicit is not None and isinstance(other.solver, LearnedPrior)
         rows = kernels.implicit_terms(entries, other.implicit, threads)
         rows += self.mean.astype(np.float32)
         mean, prior_stds = (rows[:, 0], rows[:, 1:]), np.full((len(rows), 2), 1 / self.noise_std)
-        return _posterior_mean(entries, offset, other, mean, prior_stds, self.root, threads)
+        weights = other.solver.weights(len(other.biases))
+        return _posterior_mean(
+            entries, offset, other, mean, prior_stds, self.root, threads, weights
+        )
 
     def variances(self, counts: Counts) -> Doubles:
-        """The variance that is left in a row's predictions after so many typical ratings."""
-        distinct, positions = np.unique(counts, return_inverse=True)
-        gain = distinct[:, None] * self.spectrum / self.noise_std**2
-        left: Doubles = (self.spectrum / (1 + gain)).sum(1) / 2
-        return left[positions]
+        """The doubt about each row, given its number of ratings."""
+        worth = np.rint(counts * self.weights(len(counts))).astype(counts.dtype)
+        return doubt(self.spectrum, self.noise_std**2, worth) / 2
 
     def check(self, other: FactorRows) -> None:
         size, width = len(other.biases), len(other.cold_start) + 1
@@ -101,3 +123,9 @@ class LearnedPrior(RowSolver):
         expect(self.root, np.float64, width, width)
         expect(self.spectrum, np.float64, len(self.spectrum))
         amount("1 / noise_std", 1 / self.noise_std)
+        if not isinstance(other.solver, LearnedPrior):
+            raise ValueError("only one side has a learned prior")
+        if self.noise_weights is not None:
+            expect(self.noise_weights, np.float32, len(self.noise_weights))
+            if (self.noise_weights <= 0).any():
+                raise ValueError("a noise weight is not positive")

@@ -1,25 +1,35 @@
 """Runs the Gibbs sampler of `BayesianMF`, in memory that does not grow with the chain's length."""
 
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
 from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.data.histories import ITEMS, USERS
+from latentia.kernels.arrays import Doubles
 from latentia.scoring.factors import Factors
-from latentia.training.baseline import fit_baseline
+from latentia.scoring.priors import LearnedPrior, doubt
+from latentia.scoring.rows import FactorRows
 from latentia.training.data import TrainingData
+from latentia.training.gibbs_start import standardized
 from latentia.training.loop import Totals
-from latentia.training.posterior import Stretch, posterior_mean
+from latentia.training.posterior import Average, Side, merged, spectrum, square_root
 
-_STRETCHES = 4
-_BURN_IN = 6
+_SIDES = USERS, ITEMS
+_BURN_IN = 8
 """Sweeps. The start is near enough that dropping more only loses samples."""
-_UNSETTLED = 1.5
-"""A stretch whose noise has this many times the variance of the last one's is dropped."""
-_GRID = 4096
+_STRETCH = 6
+"""Sweeps over which the factors rotate too little to matter."""
+_PENDING = 4
+"""Stretches that are added to the running mean at once."""
+_WORKING_RANK = 3
+"""That of the running mean, over that of a sample."""
+_STORED_RANK = 2
+_POWER = 3
+"""A stretch weighs as the variance that it expects of a new rating, to minus this power. So those
+from before the chain found the structure vanish, and all others count about alike. The noise alone
+would not do: it also falls when factors merely soak it up."""
 
 
 @dataclass(frozen=True)
@@ -29,50 +39,115 @@ class GibbsConfig:
     seed: int
 
 
+@dataclass
+class _Stretch:
+    """The means over some consecutive samples."""
+
+    sides: list[Side]
+    noise: Doubles
+    """The variance of the noise, and then what each user and each item multiplies it by."""
+    count: int = 1
+
+    def add(self, sample: "_Stretch") -> None:
+        self.count += 1
+        self.noise += (sample.noise - self.noise) / self.count
+        for side, new in zip(self.sides, sample.sides, strict=True):
+            side.approach(new, 1 / self.count)
+
+
+@dataclass(frozen=True)
+class _Kept:
+    """All the stretches so far."""
+
+    averages: list[Average]
+    noise: Doubles | float
+    """The sum of theirs, each times its weight."""
+
+
 class GibbsTrainer:
     def __init__(self, data: TrainingData, config: GibbsConfig) -> None:
-        self.data, self.epochs, factors = data, config.epochs, config.factors
-        stacked = _STRETCHES * (factors + 1)
+        self.data, self.epochs, self.factors = data, config.epochs, config.factors
+        stacked = (_WORKING_RANK + _PENDING) * (self.factors + 1)
         size = 24 * sum(data.sizes) * stacked + 100 * stacked**2
-        require_memory(size, f"a fit with {factors} factors")
-        # The chain is chaotic. On a grid, ratings on another scale give the very same input.
-        values = np.rint((data.by_user.values - data.mean) * (_GRID / data.rating_std)) / _GRID
-        histories = data.histories._replace(by_user=data.by_user.holding(values))
-        standard = replace(data, histories=histories, mean=0, deviation=1)
-        # The priors follow the rows slowly, so biases of the right size save many sweeps.
-        baseline, self.by_item = fit_baseline(standard), standard.by_item()
-        start = baseline.users.biases, baseline.items.biases
+        require_memory(size, f"a fit with {self.factors} factors")
+        start = standardized(data)
+        self.unit, self.ratings, self.offsets = start.unit, start.ratings, start.offsets
         self.sampler = kernels.GibbsSampler(
-            standard.by_user, self.by_item, factors, *start, config.seed, data.threads
+            *start.ratings, self.factors, *start.biases, config.seed, data.threads
         )
-        self.stretches: list[list[Stretch]] = []
-        self.noise_variances: list[list[float]] = []
+        self.counts = [data.histories.counts(side) for side in _SIDES]
+        self.kept = _Kept([], 0.0)
+        self.stretch: _Stretch | None = None
 
-    def _sample(self) -> list[Stretch]:
-        parts = self.sampler.rows, self.sampler.implicit, self.sampler.covariance
-        return [Stretch(parts[0](side), parts[1](side), parts[2](side)) for side in (USERS, ITEMS)]
+    def _sample(self) -> _Stretch:
+        sampler = self.sampler
+        sides = [Side(sampler.rows(s), sampler.implicit(s), sampler.covariance(s)) for s in _SIDES]
+        for side, offsets in zip(sides, self.offsets, strict=True):
+            side.rows[:, 0] += offsets
+            side.covariance[0, 0] += offsets.var()
+        precisions = np.concatenate([[sampler.alpha], *map(sampler.weights, _SIDES)])
+        return _Stretch(sides, 1 / precisions)
+
+    def _noise(self, noise: Doubles) -> tuple[float, list[Doubles]]:
+        """The variance for two unknown ids, and what each user and each item multiplies it by."""
+        sides = np.split(noise[1:], [len(self.counts[USERS])])
+        variance = noise[0] * sides[USERS].mean() * sides[ITEMS].mean()
+        return float(variance), [side / side.mean() for side in sides]
+
+    def _spectrum(self, sides: list[Side], side: int) -> Doubles:
+        root, other = square_root(sides[side].covariance), 1 - side
+        return spectrum(root, sides[other].rows, self.counts[other], self.data.threads)
+
+    def _with(self, stretch: _Stretch) -> _Kept:
+        expected = variance = self._noise(stretch.noise)[0]
+        for side, counts in enumerate(self.counts):
+            left = doubt(self._spectrum(stretch.sides, side), variance, counts)
+            expected += float(np.average(left, weights=counts))
+        weight = stretch.count * expected**-_POWER
+        averages = [*self.kept.averages, Average(stretch.sides, weight)]
+        return _Kept(averages, self.kept.noise + weight * stretch.noise)
+
+    def _merged(self, kept: _Kept, ranks: int) -> Average:
+        return merged(kept.averages, self.counts, ranks * self.factors, self.data.threads)
 
     def epoch(self, number: int) -> Totals:
         squared, absolute = self.sampler.sweep()
-        dropped = min(_BURN_IN, self.epochs // 3)
-        if number >= dropped:
-            stretches = min(_STRETCHES, self.epochs - dropped)
-            if (number - dropped) * stretches // (self.epochs - dropped) == len(self.stretches):
-                self.stretches.append(self._sample())
-                self.noise_variances.append([])
+        if number >= min(_BURN_IN, self.epochs // 3):
+            if self.stretch is None:
+                self.stretch = self._sample()
+            elif self.stretch.count < _STRETCH:
+                self.stretch.add(self._sample())
             else:
-                for stretch, sample in zip(self.stretches[-1], self._sample(), strict=True):
-                    stretch.add(sample)
-            self.noise_variances[-1].append(1 / self.sampler.alpha)
-        return squared * self.data.rating_std**2, absolute * self.data.rating_std, 0.0
+                self.kept, self.stretch = self._with(self.stretch), self._sample()
+                if len(self.kept.averages) > _PENDING:
+                    mean = self._merged(self.kept, _WORKING_RANK)
+                    self.kept = replace(self.kept, averages=[mean])
+        return squared * self.unit**2, absolute * self.unit, 0.0
 
     def scorer(self) -> Factors:
-        """From the stretches since the chain found the structure."""
-        sample = self._sample()
-        variances = np.array(
-            [sum(each) / len(each) for each in self.noise_variances] or [1 / self.sampler.alpha]
-        )
-        kept = variances <= _UNSETTLED * variances[-1]
-        stretches = list(compress(self.stretches or [sample], kept))
-        noise_variance = float(variances[kept].mean())
-        return posterior_mean(self.data, self.by_item, stretches, sample, noise_variance)
+        """The posterior mean so far, in the ratings' unit."""
+        data, unit, sample = self.data, self.unit, self._sample()
+        kept = self._with(self.stretch or sample)
+        mean = self._merged(kept, _STORED_RANK)
+        variance, multiples = self._noise(np.asarray(kept.noise) / mean.weight)
+        width = len(mean.sides[USERS].covariance)
+        units = np.where(np.arange(width) > 0, unit**0.5, unit)
+
+        def rows(side: int) -> FactorRows:
+            own, other = mean.sides[side], mean.sides[1 - side]
+            # Doubt about a row, against the other side's posterior mean and against a sample. The
+            # first leaves out where the sides' doubts multiply, and the second counts that twice.
+            spectra = [self._spectrum(sides, side) for sides in (mean.sides, sample.sides)]
+            terms = kernels.implicit_terms(self.ratings[side], own.implicit, data.threads)
+            prior = LearnedPrior(
+                (own.rows - terms).mean(0, np.float64) * units,
+                square_root(own.covariance) * units[:, None],
+                np.concatenate(spectra) * unit**2,
+                unit * variance**0.5,
+                (1 / multiples[side]).astype(np.float32),
+            )
+            values, implicit = (t * units.astype(np.float32) for t in (own.rows, other.implicit))
+            biases, factors = values[:, 0].copy(), values[:, 1:].copy()
+            return FactorRows(biases, factors, np.zeros(width - 1, np.float32), prior, implicit)
+
+        return Factors(data.histories, rows(USERS), rows(ITEMS), data.mean, data.mean)

@@ -61,11 +61,9 @@ impl Equations<'_> {
         let columns: Vec<u32> = (0..entries.len() as u32).collect();
         let ratings = Sparse { starts: &starts, columns: &columns, values: &targets };
         let (shifts, prior_stds) = (&vec![0.0; entries.len()], &vec![[1.0; 2]; rows]);
-        Ridge { ratings, design, shifts, chunks, size, prior_stds, sample: None }.solve_rows(
-            exec,
-            &mut solutions,
-            false,
-        );
+        let (precisions, sample) = (None, None);
+        Ridge { ratings, design, shifts, precisions, chunks, size, prior_stds, sample }
+            .solve_rows(exec, &mut solutions);
         solutions.times(exec, self.whitening.transpose())?.copy_to(out);
         Ok(())
     }

@@ -2,8 +2,9 @@
 
 use fearless_simd::dispatch;
 
+use super::noise::{Columns, NoiseWeights};
 use super::random::Random;
-use super::{DEGREES, ImplicitConditional, Prior, RATE, SCATTER, SHAPE};
+use super::{ImplicitConditional, Prior, RATE, RELAXATION, SCATTER, SHAPE, degrees};
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
 use crate::linalg::decompositions::Mat;
@@ -13,8 +14,8 @@ use crate::metrics::Errors;
 use crate::simd::buffer::Buffer;
 use crate::{Exec, Result};
 
-/// The length of a first row's noise.
-const START_LENGTH: f64 = 0.55;
+/// The length of a first row's noise. Factors that start much too small take long to grow.
+const START_LENGTH: f64 = 1.2;
 
 pub struct Chain {
     pub rows: Padded,
@@ -23,6 +24,7 @@ pub struct Chain {
     pub prior: Prior,
     /// The precision of a `y` over that of a row.
     pub beta: f64,
+    pub noise: NoiseWeights,
     /// A `y` for each row of the other side, and their Gram matrix.
     implicit: Padded,
     implicit_gram: Mat<f64>,
@@ -32,8 +34,9 @@ pub struct Chain {
 }
 
 struct Scratch {
-    /// These two have a row for each of this side's.
+    /// These three have a row for each of this side's.
     white_rows: Padded,
+    drawn: Padded,
     prior_stds: Buffer<[f32; 2]>,
     /// These three have one for each of the other side's.
     operand: Padded,
@@ -66,11 +69,13 @@ impl Chain {
             residuals,
             prior: Prior::new(vec![0.0; size], Mat::identity(size, size))?,
             beta: 1.0,
+            noise: NoiseWeights::new(count)?,
             implicit: Padded::zeros(others, size)?,
             implicit_gram: Mat::zeros(size, size),
             norms,
             scratch: Scratch {
                 white_rows: Padded::zeros(count, size)?,
+                drawn: Padded::zeros(count, size)?,
                 prior_stds: Buffer::zeros(count)?,
                 operand: Padded::zeros(others, size)?,
                 product: Padded::zeros(others, size)?,
@@ -109,7 +114,8 @@ impl Chain {
             SCATTER * f64::from(i == j) + around_average + of_average + of_implicit
         });
         let centre: Vec<_> = average.iter().map(|x| x * n / (n + 1.0)).collect();
-        let degrees = size + DEGREES + count + self.implicit.shape()[0];
+        let vectors = count + self.implicit.shape()[0];
+        let degrees = degrees(size, vectors) + vectors;
         let prior = Prior::draw(random, &centre, n + 1.0, scatter.as_ref(), degrees)?;
 
         let means = self.prior.mean.iter().zip(&prior.mean);
@@ -145,52 +151,85 @@ impl Chain {
         self.beta = random.gamma(SHAPE + (count * size) as f64 / 2.0, RATE + squares / 2.0);
     }
 
-    /// Every row, in coordinates where its prior is white. If `measure`, gives the errors.
+    /// Every row, in coordinates where its prior is white.
     pub(super) fn draw_rows(
         &mut self,
         exec: Exec,
         ratings: Sparse,
-        other_rows: &Padded,
+        other: &Self,
         alpha: f64,
         random: &mut Random,
-        measure: bool,
-    ) -> Result<Errors> {
-        let Scratch { white_rows, prior_stds, operand, product: design, other_biases } =
+    ) -> Result<()> {
+        self.scratch.split_biases(&other.rows);
+        let Scratch { white_rows, drawn, prior_stds, operand, product: design, other_biases } =
             &mut self.scratch;
         let Prior { root, inverse_root, .. } = &self.prior;
-        // A row's bias is multiplied by one, and the other side's bias comes off the rating.
-        operand.copy_from_slice(other_rows);
-        for (row, bias) in operand.rows_mut().zip(other_biases.iter_mut()) {
-            *bias = std::mem::replace(&mut row[0], 1.0);
-        }
         design.set_product(exec, operand, inverse_root.transpose())?;
 
         // While the rows are drawn, the residuals' table holds the prior means.
         subtract_from(exec, &self.rows, &mut self.residuals);
         white_rows.set_product(exec, &self.residuals, root.as_ref())?;
-        prior_stds.fill([alpha.sqrt() as f32; 2]);
+        for (stds, weight) in prior_stds.iter_mut().zip(&self.noise.weights[..]) {
+            *stds = [(alpha as f32 * weight).sqrt(); 2];
+        }
+        // The step past the draw below multiplies its noise by `1 + RELAXATION`.
+        let deviation = ((1.0 - RELAXATION) / (1.0 + RELAXATION)).sqrt();
         let ridge = Ridge {
             ratings,
             design,
             shifts: other_biases,
+            precisions: Some(&other.noise.weights),
             chunks: design.chunks(),
             size: self.rows.shape()[1],
             prior_stds,
-            sample: Some((alpha.sqrt().recip() as f32, random.key())),
+            sample: Some((deviation, random.key())),
         };
-        let errors = ridge.solve_rows(exec, white_rows, measure);
-        self.rows.set_product(exec, white_rows, inverse_root.as_ref())?;
+        ridge.solve_rows(exec, white_rows);
+        drawn.set_product(exec, white_rows, inverse_root.as_ref())?;
+        update(exec, &mut self.rows, drawn, |old, new| new + RELAXATION * (new - old));
         subtract_from(exec, &self.rows, &mut self.residuals);
-        Ok(errors)
+        Ok(())
+    }
+
+    /// The rows' noise weights and their shape. Gives the errors, which those do not change.
+    pub(super) fn draw_noise(
+        &mut self,
+        exec: Exec,
+        ratings: Sparse,
+        other: &Self,
+        alpha: f64,
+        random: &mut Random,
+    ) -> Errors {
+        self.scratch.split_biases(&other.rows);
+        let Scratch { operand: design, other_biases: biases, .. } = &self.scratch;
+        let columns = Columns { design, biases, weights: &other.noise.weights };
+        let errors = self.noise.measure(exec, ratings, &self.rows, columns);
+        self.noise.draw(ratings, alpha, random);
+        errors
+    }
+}
+
+impl Scratch {
+    /// A row's bias is multiplied by one, and the other side's bias comes off the rating.
+    fn split_biases(&mut self, other_rows: &Padded) {
+        self.operand.copy_from_slice(other_rows);
+        for (row, bias) in self.operand.rows_mut().zip(self.other_biases.iter_mut()) {
+            *bias = std::mem::replace(&mut row[0], 1.0);
+        }
     }
 }
 
 /// Replaces `table` with `whole - table`.
 fn subtract_from(exec: Exec, whole: &Padded, table: &mut Padded) {
+    update(exec, table, whole, |part, whole| whole - part);
+}
+
+/// Replaces each number of `table` with a function of it and of its match in `other`.
+fn update(exec: Exec, table: &mut Padded, other: &Padded, new: impl Fn(f32, f32) -> f32 + Sync) {
     exec.each(batches(table.as_flattened_mut(), 1, 1 << 16), |(first, part)| {
-        let whole = &whole.as_flattened()[first..];
-        dispatch!(exec.level, _simd => for (x, whole) in part.iter_mut().zip(whole) {
-            *x = whole - *x;
+        let other = &other.as_flattened()[first..];
+        dispatch!(exec.level, _simd => for (x, &other) in part.iter_mut().zip(other) {
+            *x = new(*x, other);
         })
     });
 }

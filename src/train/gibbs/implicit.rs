@@ -2,6 +2,7 @@
 
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
+use super::RELAXATION;
 use crate::data::sparse::Sparse;
 use crate::simd::cells::{Cells, prefetch};
 use crate::{Chunk, Exec};
@@ -76,11 +77,13 @@ impl ImplicitConditional<'_> {
                 }
             }
             let variance = (self.beta + weight).recip();
+            let std = (variance * (1.0 - RELAXATION.powi(2))).sqrt();
             let mut change = sums;
             for c in 0..N {
                 let old = y[c].load(simd);
                 let mean = old.mul_add(weight, sums[c]) * variance;
-                let new = noise[index * N + c].load(simd).mul_add(variance.sqrt(), mean);
+                let centre = (mean - old).mul_add(RELAXATION, mean);
+                let new = noise[index * N + c].load(simd).mul_add(std, centre);
                 (y[c], change[c]) = (new.into(), old - new);
             }
             for &row in raters {

@@ -3,9 +3,10 @@
 //! A row `w` is its bias and then its factors. For users, and likewise for items:
 //!
 //! ```text
-//! r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / alpha)
+//! r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i))
 //! w_u  ~ Normal(m + sum(y_j for j in R(u)) / sqrt(n_u), inv(Lambda))
 //! y_j  ~ Normal(0, inv(beta Lambda))
+//! s_u  ~ Gamma(a, a)
 //! ```
 //!
 //! The small draws come from one random stream, in a fixed order. Noise for whole tables is keyed
@@ -13,6 +14,7 @@
 
 mod chain;
 mod implicit;
+mod noise;
 mod prior;
 mod random;
 
@@ -30,10 +32,21 @@ pub const SHAPE: f64 = 1.0;
 pub const RATE: f64 = 1.0;
 /// The Normal-Wishart prior of `m` and `Lambda` has this times the identity as its scatter matrix.
 pub const SCATTER: f64 = 1.0;
-/// It has so many degrees of freedom more than dimensions. With fewer, a side that has only a few
-/// rows would draw wild ones.
-pub const DEGREES: usize = 4;
+/// The least shape `a` of the noise weights. The ratings often ask for less, but a mean that leans
+/// on a few steady raters has larger squared errors.
+pub const LEAST_SHAPE: f64 = 8.0;
+/// Rows and every `y` are overrelaxed (Adler 1981): a draw has minus this as its correlation with
+/// the value that it replaces. The conditional is kept, and the errors of successive samples cancel.
+pub const RELAXATION: f32 = 0.5;
 const FIRST_ALPHA: f64 = 1.5;
+
+/// The Wishart's degrees of freedom, for so many users and items together, in rows of `size`.
+///
+/// With fewer than four more than dimensions, a side that has only a few rows would draw wild ones.
+/// Where there are many rows, more of them keep factors without evidence from soaking up noise.
+pub fn degrees(size: usize, rows: usize) -> usize {
+    (size + 4).max((rows / 128).min(40))
+}
 
 /// The draws that a sweep makes for each side.
 #[derive(Clone, Copy)]
@@ -44,12 +57,14 @@ pub enum Draw {
     Implicit,
     Beta,
     Rows,
+    /// The noise weights and their shape.
+    Noise,
 }
 
 /// Wherever there is a pair, the users come first and the items second.
 pub struct Sampler {
     pub chains: [Chain; 2],
-    /// The precision of a rating's noise.
+    /// The precision of a rating's noise, before the weights of its user and its item.
     pub alpha: f64,
     random: Random,
 }
@@ -71,7 +86,7 @@ impl Sampler {
         Ok(Self { chains: [chain(0)?, chain(1)?], alpha: FIRST_ALPHA, random })
     }
 
-    /// One draw for one side. Drawing the items' rows completes a sample, and gives its errors.
+    /// One draw for one side. That of the noise gives the errors, and the others none.
     pub fn draw(
         &mut self,
         exec: Exec,
@@ -85,15 +100,9 @@ impl Sampler {
             Draw::Prior => chain.draw_prior(exec, random)?,
             Draw::Implicit => chain.draw_implicit(exec, ratings[1 - side], random)?,
             Draw::Beta => chain.draw_beta(random),
-            Draw::Rows => {
-                return chain.draw_rows(
-                    exec,
-                    ratings[side],
-                    &other.rows,
-                    self.alpha,
-                    random,
-                    side == 1,
-                );
+            Draw::Rows => chain.draw_rows(exec, ratings[side], other, self.alpha, random)?,
+            Draw::Noise => {
+                return Ok(chain.draw_noise(exec, ratings[side], other, self.alpha, random));
             }
         }
         Ok(Errors::default())
@@ -103,7 +112,7 @@ impl Sampler {
     pub fn sweep(&mut self, exec: Exec, ratings: [Sparse; 2]) -> Result<Errors> {
         let mut errors = Errors::default();
         for side in 0..2 {
-            for draw in [Draw::Prior, Draw::Implicit, Draw::Beta, Draw::Rows] {
+            for draw in [Draw::Prior, Draw::Implicit, Draw::Beta, Draw::Rows, Draw::Noise] {
                 if exec.stopped() {
                     return Ok(errors);
                 }
@@ -111,7 +120,8 @@ impl Sampler {
             }
         }
         let count = ratings[0].values.len() as f64;
-        self.alpha = self.random.gamma(SHAPE + count / 2.0, RATE + errors.squared / 2.0);
+        let squares = self.chains[1].noise.weighted_squares();
+        self.alpha = self.random.gamma(SHAPE + count / 2.0, RATE + squares / 2.0);
         Ok(errors)
     }
 }

@@ -1,0 +1,75 @@
+"""Prepares ratings for the Gibbs sampler, whose priors and first sample have fixed sizes."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import Array, Doubles, Floats
+from latentia.training.baseline import DAMPING, BaselineTrainer
+from latentia.training.data import TrainingData
+from latentia.training.loop import Loop
+
+_GRID = 4096
+"""Steps in a deviation of the ratings."""
+_LEAST_UNIT = 0.01
+"""In deviations of the ratings."""
+_FAR = 2.0
+"""A row is outlying if its mean is surely more than so many deviations from the mean of all."""
+_ROUNDS = 6
+
+
+class Start(NamedTuple):
+    """A rating is the mean plus `unit` times the sum of its value here and its two offsets.
+
+    Each pair has the users and then the items.
+    """
+
+    unit: float
+    ratings: tuple[Sparse, Sparse]
+    offsets: tuple[Floats, Floats]
+    biases: tuple[Floats, Floats]
+
+
+def _outlying(values: Array, rows: Array, counts: Array) -> Doubles:
+    """How far each row's mean lies beyond what a normal prior of the biases could hold.
+
+    The sampler would take such a row, say a price among percentages, for one with huge noise.
+    """
+    count = np.maximum(counts, 1)
+    means = np.bincount(rows, values, len(counts)) / count
+    squares = (np.bincount(rows, np.square(values), len(counts)) - count * means**2).clip(0)
+    offsets = np.zeros(len(counts))
+    # Outlying rows inflate the deviation that they are measured in, so it is found by rounds.
+    for _ in range(_ROUNDS):
+        centre = np.average(means - offsets, weights=counts)
+        between = np.average(np.square(means - offsets - centre), weights=counts)
+        variance = between + squares.sum() / len(values)
+        errors = np.sqrt((squares + variance) / (count * np.maximum(count - 1, 1)))
+        excess = (np.abs(means - centre) - errors - _FAR * variance**0.5).clip(0)
+        offsets = np.where(counts > 1, np.sign(means - centre) * excess, 0)
+    return offsets
+
+
+def standardized(data: TrainingData) -> Start:
+    """The unit is the error that biases leave: the size of what factors and noise must explain."""
+    # The chain is chaotic. On a grid, ratings on another scale give the very same input.
+    values = np.rint((data.by_user.values - data.mean) * (_GRID / data.rating_std)) / _GRID
+    codes = data.by_user.rows(), data.by_user.columns
+    offsets = [
+        _outlying(values, rows, data.histories.counts(side)).astype(np.float32)
+        for side, rows in enumerate(codes)
+    ]
+    values -= offsets[0][codes[0]] + offsets[1][codes[1]]
+    histories = data.histories._replace(by_user=data.by_user.holding(values))
+    standard = replace(data, histories=histories, mean=0, deviation=1)
+    baseline = BaselineTrainer(standard, DAMPING)
+    left = max(Loop().run(baseline, data.count)[1].train_rmse[-1], _LEAST_UNIT)
+    by_user = data.by_user.holding(values / left)
+    return Start(
+        data.rating_std * left,
+        (by_user, by_user.transposed(data.sizes[1], data.threads)),
+        (offsets[0] / left, offsets[1] / left),
+        ((baseline.users / left).astype(np.float32), (baseline.items / left).astype(np.float32)),
+    )

@@ -1,0 +1,113 @@
+//! How erratic each row's ratings are: its own factor in the precision of their noise.
+
+use fearless_simd::dispatch;
+use libm::lgamma;
+
+use super::LEAST_SHAPE;
+use super::random::Random;
+use crate::data::sparse::Sparse;
+use crate::exec::batches;
+use crate::linalg::padded::Padded;
+use crate::metrics::Errors;
+use crate::simd::buffer::Buffer;
+use crate::simd::cells::prefetch;
+use crate::simd::dot;
+use crate::{Exec, Result};
+
+const FIRST_SHAPE: f64 = 20.0;
+/// The deviation of a proposed change in the logarithm of the shape.
+const STEP: f64 = 0.3;
+
+pub struct NoiseWeights {
+    pub weights: Buffer<f32>,
+    /// The weights are `Gamma(shape, shape)`, so the larger it is, the closer they all are to one.
+    pub shape: f64,
+    /// For each row, the sum of its squared errors, each times the other side's weight.
+    squares: Buffer<f32>,
+}
+
+/// The other side, as a row's ratings see it.
+#[derive(Clone, Copy)]
+pub(super) struct Columns<'a> {
+    /// Its rows, with a one in place of each bias.
+    pub design: &'a Padded,
+    pub biases: &'a [f32],
+    pub weights: &'a [f32],
+}
+
+impl NoiseWeights {
+    pub(super) fn new(count: usize) -> Result<Self> {
+        let mut weights = Buffer::zeros(count)?;
+        weights.fill(1.0);
+        Ok(Self { weights, shape: FIRST_SHAPE, squares: Buffer::zeros(count)? })
+    }
+
+    /// Sums each row's errors for the next draw, and gives their totals without weights.
+    pub(super) fn measure(
+        &mut self,
+        exec: Exec,
+        ratings: Sparse,
+        rows: &Padded,
+        Columns { design, biases, weights }: Columns,
+    ) -> Errors {
+        let (chunks, rows, design) = (rows.chunks(), &rows[..], &design[..]);
+        let parts = exec.each(batches(&mut self.squares, 1, 64), |(first, part)| {
+            let mut errors = Errors::default();
+            dispatch!(exec.level, simd => for (index, squares) in (first..).zip(part) {
+                let (row, mut sum) = (rows[index * chunks..][..chunks].as_flattened(), 0.0);
+                for (at, (column, rating)) in ratings.span(index).zip(ratings.row(index)) {
+                    if let Some(&later) = ratings.columns.get(at + 12) {
+                        prefetch(design, later as usize * chunks, chunks);
+                    }
+                    let other = design[column * chunks..][..chunks].as_flattened();
+                    let error = Errors::of((rating - biases[column] - dot(simd, row, other)).into());
+                    sum += f64::from(weights[column]) * error.squared;
+                    errors = errors + error;
+                }
+                *squares = sum as f32;
+            });
+            errors
+        });
+        parts.into_iter().sum()
+    }
+
+    /// What each row's ratings add to the shape and to the rate of its weight's Gamma.
+    fn evidence(&self, ratings: Sparse, alpha: f64) -> impl Iterator<Item = (f64, f64)> {
+        self.squares.iter().enumerate().map(move |(row, &squares)| {
+            (ratings.span(row).len() as f64 / 2.0, alpha * f64::from(squares) / 2.0)
+        })
+    }
+
+    /// The posterior density of the logarithm of the shape, with the weights integrated out.
+    /// A priori their variance, one over the shape, is uniform.
+    fn log_density(&self, ratings: Sparse, alpha: f64, shape: f64) -> f64 {
+        let each = shape * shape.ln() - lgamma(shape);
+        let terms = self.evidence(ratings, alpha).map(|(count, squares)| {
+            each + lgamma(shape + count) - (shape + count) * (shape + squares).ln()
+        });
+        terms.sum::<f64>() - shape.ln()
+    }
+
+    /// A Metropolis step for the shape, and then every weight. Given the weights, the shape would
+    /// hardly move where rows have few ratings.
+    pub(super) fn draw(&mut self, ratings: Sparse, alpha: f64, random: &mut Random) {
+        let proposed = self.shape * (STEP * random.normal()).exp();
+        let density = |shape| self.log_density(ratings, alpha, shape);
+        // Minus the logarithm of a uniform number is `Gamma(1, 1)`.
+        if proposed >= LEAST_SHAPE
+            && density(self.shape) - density(proposed) < random.gamma(1.0, 1.0)
+        {
+            self.shape = proposed;
+        }
+        let drawn: Vec<_> = self
+            .evidence(ratings, alpha)
+            .map(|(count, squares)| random.gamma(self.shape + count, self.shape + squares) as f32)
+            .collect();
+        self.weights.copy_from_slice(&drawn);
+    }
+
+    /// The sum of all squared errors, each times both of its weights.
+    pub(super) fn weighted_squares(&self) -> f64 {
+        self.weights.iter().zip(&self.squares[..]).map(|(w, s)| f64::from(w * s)).sum()
+    }
+}
