@@ -51,6 +51,14 @@ def test_odd_values_are_predicted_as_well_as_by_the_baseline(kind):
     assert error(lt.BayesianMF(epochs=100), *parts) < 1.02 * error(lt.Baseline(), *parts)
 
 
+def test_mostly_zeros_do_not_drive_the_noise_to_nothing():
+    random, users, items = cells(20_000)
+    liking = random.normal(size=USERS)[users] + random.normal(size=ITEMS)[items]
+    values = 1.0 * (liking + random.normal(size=len(users)) > 2.8)
+    parts = tenth(lt.Ratings(users, items, values))
+    assert error(lt.BayesianMF(factors=7, epochs=100), *parts) < 1.02 * error(lt.Baseline(), *parts)
+
+
 def test_clean_structure_is_found_in_few_cells():
     """Three cells for each free number. The samples from before it was found must not count."""
     random, users, items = cells(6000)

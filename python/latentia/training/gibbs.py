@@ -19,6 +19,8 @@ from latentia.training.posterior import Average, Side, merged, spectrum, square_
 _SIDES = USERS, ITEMS
 _BURN_IN = 8
 """Sweeps. The start is near enough that dropping more only loses samples."""
+_SETTLING = 60
+"""Sweeps over which the samples' weights rise to the full one."""
 _STRETCH = 6
 """Sweeps over which the factors rotate too little to matter."""
 _PENDING = 4
@@ -75,6 +77,7 @@ class GibbsTrainer:
         self.sampler = kernels.GibbsSampler(
             *start.ratings, self.factors, *start.biases, config.seed, data.threads
         )
+        self.least_noise, self.sweeps = start.least_noise, 0
         self.counts = [data.histories.counts(side) for side in _SIDES]
         self.kept = _Kept([], 0.0)
         self.stretch: _Stretch | None = None
@@ -103,7 +106,7 @@ class GibbsTrainer:
         for side, counts in enumerate(self.counts):
             left = doubt(self._spectrum(stretch.sides, side), variance, counts)
             expected += float(np.average(left, weights=counts))
-        weight = stretch.count * expected**-_POWER
+        weight = stretch.count * min(max(self.sweeps, 1), _SETTLING) * expected**-_POWER
         averages = [*self.kept.averages, Average(stretch.sides, weight)]
         return _Kept(averages, self.kept.noise + weight * stretch.noise)
 
@@ -112,6 +115,9 @@ class GibbsTrainer:
 
     def epoch(self, number: int) -> Totals:
         squared, absolute = self.sampler.sweep()
+        self.sweeps += 1
+        if self.sampler.alpha * self.least_noise > 1:
+            self.sampler.alpha = 1 / self.least_noise
         if number >= min(_BURN_IN, self.epochs // 3):
             if self.stretch is None:
                 self.stretch = self._sample()

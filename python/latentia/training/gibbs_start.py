@@ -18,6 +18,8 @@ _LEAST_UNIT = 0.01
 _FAR = 2.0
 """A row is outlying if its mean is surely more than so many deviations from the mean of all."""
 _ROUNDS = 6
+_MOST_ROUNDING = 0.5
+"""Of the squared unit. Rare ones among zeros vary less than their step would suggest."""
 
 
 class Start(NamedTuple):
@@ -30,6 +32,15 @@ class Start(NamedTuple):
     ratings: tuple[Sparse, Sparse]
     offsets: tuple[Floats, Floats]
     biases: tuple[Floats, Floats]
+    least_noise: float
+    """A variance. Without it, a chain can fit the commonest level exactly and ignore the others."""
+
+
+def _rounding_variance(values: Array) -> float:
+    """What rounding to the values' levels adds, if they have levels."""
+    sample = values[:: 1 + len(values) // 100_000]
+    steps = np.diff(np.unique(sample))
+    return float(np.median(steps)) ** 2 / 12 if 0 < 10 * len(steps) < len(sample) else 0.0
 
 
 def _outlying(values: Array, rows: Array, counts: Array) -> Doubles:
@@ -56,6 +67,7 @@ def standardized(data: TrainingData) -> Start:
     """The unit is the error that biases leave: the size of what factors and noise must explain."""
     # The chain is chaotic. On a grid, ratings on another scale give the very same input.
     values = np.rint((data.by_user.values - data.mean) * (_GRID / data.rating_std)) / _GRID
+    rounding = _rounding_variance(values)
     codes = data.by_user.rows(), data.by_user.columns
     offsets = [
         _outlying(values, rows, data.histories.counts(side)).astype(np.float32)
@@ -72,4 +84,5 @@ def standardized(data: TrainingData) -> Start:
         (by_user, by_user.transposed(data.sizes[1], data.threads)),
         (offsets[0] / left, offsets[1] / left),
         ((baseline.users / left).astype(np.float32), (baseline.items / left).astype(np.float32)),
+        min(rounding / left**2, _MOST_ROUNDING),
     )
