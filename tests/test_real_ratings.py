@@ -102,7 +102,7 @@ def test_more_sweeps_do_no_harm_on_filmtrust():
 
 
 def test_more_sweeps_still_meet_the_target_on_flixster():
-    """They do cost 0.002 there, from 0.8698 to 0.8719, where the aim is 0.001 at most."""
+    """They do cost 0.002 there, from 0.8701 to 0.8721, where the aim is 0.001 at most."""
     assert error_after_four_times_the_sweeps("flixster") <= TARGETS[lt.BayesianMF][-1]
 
 

@@ -81,6 +81,11 @@ impl GibbsSampler {
         self.sampler.alpha = alpha;
     }
 
+    /// Keeps the noise weights as they are, which is 1 before the first sweep.
+    fn fix_weights(&mut self) {
+        self.sampler.learns_weights = false;
+    }
+
     fn rows<'py>(&self, py: Python<'py>, side: usize) -> PyResult<Out<'py, f32>> {
         Out::unpadded(py, &self.chain(side)?.rows)
     }

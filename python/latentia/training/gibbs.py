@@ -21,6 +21,9 @@ _BURN_IN = 8
 """Sweeps. The start is near enough that dropping more only loses samples."""
 _SETTLING = 60
 """Sweeps over which the samples' weights rise to the full one."""
+_COARSE = 1 / 3
+"""With so much noise from rounding, as 0 and 1 always have, a row's spread only follows its mean.
+Noise weights would then let the rows that never vary decide everything."""
 _STRETCH = 6
 """Sweeps over which the factors rotate too little to matter."""
 _PENDING = 4
@@ -78,6 +81,8 @@ class GibbsTrainer:
             *start.ratings, self.factors, *start.biases, config.seed, data.threads
         )
         self.least_noise, self.sweeps = start.least_noise, 0
+        if self.least_noise >= _COARSE:
+            self.sampler.fix_weights()
         self.counts = [data.histories.counts(side) for side in _SIDES]
         self.kept = _Kept([], 0.0)
         self.stretch: _Stretch | None = None

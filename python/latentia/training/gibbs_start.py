@@ -18,8 +18,8 @@ _LEAST_UNIT = 0.01
 _FAR = 2.0
 """A row is outlying if its mean is surely more than so many deviations from the mean of all."""
 _ROUNDS = 6
-_MOST_ROUNDING = 0.5
-"""Of the squared unit. Rare ones among zeros vary less than their step would suggest."""
+_MOST_ROUNDING = 3.0
+"""In squared units. Very rare ones among zeros vary less than their step would suggest."""
 
 
 class Start(NamedTuple):

@@ -191,21 +191,12 @@ impl Chain {
         Ok(())
     }
 
-    /// The rows' noise weights and their shape. Gives the errors, which those do not change.
-    pub(super) fn draw_noise(
-        &mut self,
-        exec: Exec,
-        ratings: Sparse,
-        other: &Self,
-        alpha: f64,
-        random: &mut Random,
-    ) -> Errors {
+    /// The errors of the sample. Each row's are kept for the draw of its noise weight.
+    pub(super) fn measure(&mut self, exec: Exec, ratings: Sparse, other: &Self) -> Errors {
         self.scratch.split_biases(&other.rows);
         let Scratch { operand: design, other_biases: biases, .. } = &self.scratch;
         let columns = Columns { design, biases, weights: &other.noise.weights };
-        let errors = self.noise.measure(exec, ratings, &self.rows, columns);
-        self.noise.draw(ratings, alpha, random);
-        errors
+        self.noise.measure(exec, ratings, &self.rows, columns)
     }
 }
 

@@ -66,6 +66,8 @@ pub struct Sampler {
     pub chains: [Chain; 2],
     /// The precision of a rating's noise, before the weights of its user and its item.
     pub alpha: f64,
+    /// If not, the noise weights stay as they are.
+    pub learns_weights: bool,
     random: Random,
 }
 
@@ -83,7 +85,12 @@ impl Sampler {
             let others = ratings[1 - side].rows();
             Chain::new(exec, ratings[side], others, 1 + factors, biases[side], &mut random)
         };
-        Ok(Self { chains: [chain(0)?, chain(1)?], alpha: FIRST_ALPHA, random })
+        Ok(Self {
+            chains: [chain(0)?, chain(1)?],
+            alpha: FIRST_ALPHA,
+            learns_weights: true,
+            random,
+        })
     }
 
     /// One draw for one side. That of the noise gives the errors, and the others none.
@@ -102,7 +109,11 @@ impl Sampler {
             Draw::Beta => chain.draw_beta(random),
             Draw::Rows => chain.draw_rows(exec, ratings[side], other, self.alpha, random)?,
             Draw::Noise => {
-                return Ok(chain.draw_noise(exec, ratings[side], other, self.alpha, random));
+                let errors = chain.measure(exec, ratings[side], other);
+                if self.learns_weights {
+                    chain.noise.draw(ratings[side], self.alpha, random);
+                }
+                return Ok(errors);
             }
         }
         Ok(Errors::default())
