@@ -8,9 +8,9 @@ use crate::exec::pieces;
 /// came later. That share is read off a sample, so that no sort of all the times is needed, and so
 /// that one wrong time moves nothing but its own entry.
 pub fn decayed_counts(exec: Exec, keys: &[u32], times: &[f64], half_life: f64, counts: &mut [f64]) {
-    const SAMPLE: usize = 4096;
+    const SAMPLE: usize = 1 << 16;
     /// An entry that has been halved this often counts as nothing.
-    const FORGOTTEN: f64 = 12.0;
+    const FORGOTTEN: f64 = 16.0;
     let mut sample: Vec<f64> = times.iter().step_by(1 + times.len() / SAMPLE).copied().collect();
     sample.sort_unstable_by(|a, b| b.total_cmp(a));
     let halvings = |later: usize| later as f64 / (half_life * sample.len() as f64);

@@ -15,7 +15,7 @@ from latentia.data.matrices import Matrix, known_cells
 from latentia.data.sequences import Values
 from latentia.data.times import Times
 from latentia.errors import DataError, RowError, warn
-from latentia.kernels.arrays import UNKNOWN, Doubles
+from latentia.kernels.arrays import UNKNOWN, Array, Doubles
 
 RULES = "sum", "latest", "mean", "error"
 """What `duplicates` may be."""
@@ -144,12 +144,28 @@ class Interactions(Feedback):
     def unmerged(self) -> Self:
         if (source := self._unmerged) is None:
             return self
+        return source.take(np.flatnonzero(self._rows_of(source) >= 0))
+
+    def first_times(self) -> Doubles | None:
+        """When each pair first occurred. A merged row's own time is when it last did.
+
+        Returns:
+            The times as `sortable_times` gives them, or None without times or repeated pairs.
+        """
+        if (source := self._unmerged) is None or (times := source.sortable_times()) is None:
+            return None
+        first = np.full(len(self) + 1, np.inf)  # The last one takes the pairs that are gone.
+        np.minimum.at(first, self._rows_of(source), times[0])
+        return first[:-1]
+
+    def _rows_of(self, source: Self) -> Array:
+        """For each row of `source`, the row here that has its pair, or -1."""
         users = self.user_side.ids.translate(source.user_side.ids)[source.user_side.codes]
         items = self.item_side.ids.translate(source.item_side.ids)[source.item_side.codes]
-        pairs = np.where(
-            np.maximum(users, items) == UNKNOWN, -1, users.astype(np.int64) * self.n_items + items
-        )
-        return source.take(np.flatnonzero(np.isin(pairs, self._pairs(slice(None)))))
+        pairs, own = users.astype(np.int64) * self.n_items + items, self._pairs(slice(None))
+        order = np.argsort(own)
+        rows = order.take(np.searchsorted(own[order], pairs), mode="clip")
+        return np.where((np.maximum(users, items) != UNKNOWN) & (own[rows] == pairs), rows, -1)
 
     def merged(self) -> Self:
         if self._pending is None:

@@ -23,7 +23,8 @@ class ImplicitMF(ListModel, FactorAttributes):
         loss  = sum(c_ui (x_ui - score)^2) + regularization (|P|^2 + |Q|^2)
 
     Among equal scores the more popular item comes first, by a bias of `1e-7 log(1 + n_i)`. So an
-    unknown user gets the most popular items. A rating below the mean has a weight below 1.
+    unknown user gets the most popular items. A rating below the mean has a weight below 1, and one
+    that is 1.4 standard deviations below it counts as no pair.
 
     Args:
         factors: The length of `p` and `q`. By default it grows with the data, up to 256.

@@ -1,10 +1,13 @@
 """The front door for lists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
+from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.checks.memory import within_memory
+from latentia.data.feedback import Feedback
+from latentia.data.interactions import Interactions
 from latentia.data.sequences import Values
 from latentia.data.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError
@@ -84,6 +87,13 @@ class Recommender(RatingModel):
             DataError: The data cannot be used, or lacks the ratings or times that a setting needs.
         """
         return self._fit(as_feedback(data) if y is None else as_ratings(data, y), callback)
+
+    def _training_data(self, data: Feedback, threads: int) -> TrainingData:
+        training = super()._training_data(data, threads)
+        if not isinstance(data, Interactions) or (first := data.first_times()) is None:
+            return training
+        by_user = kernels.order_by_key(data.user_side.codes, data.n_users, threads)[1]
+        return replace(training, first_times=first[by_user])
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         given = {name: value for name, value in given_settings(self).items() if value is not None}

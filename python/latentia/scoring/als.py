@@ -8,7 +8,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.checks.settings import amount
-from latentia.data.sparse import Sparse
+from latentia.data.sparse import Sparse, starts_of
 from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
 from latentia.scoring.factors import Factors
@@ -35,7 +35,7 @@ class ConfidenceSolver(RowSolver):
     """A row's bias is this times `log1p` of its count. It is tiny, and only breaks ties."""
 
     def weights(self, entries: Sparse) -> Sparse:
-        """Each entry's confidence, less the one that every cell has."""
+        """Each entry's confidence, less the one that every cell has. A dislike is no entry."""
         weights = self.weighting.of(entries).values
         if (most := self.confidence * float(weights.max(initial=0))) > MAX_CONFIDENCE:
             raise DataError(
@@ -43,7 +43,10 @@ class ConfidenceSolver(RowSolver):
                 Argument("confidence"),
                 ", or leave it out to have the weights compressed",
             )
-        return entries.holding(weights * np.float32(self.confidence))
+        scaled = weights * np.float32(self.confidence)
+        if self.weighting.kind != "liking" or (kept := weights > 0).all():
+            return entries.holding(scaled)
+        return Sparse(starts_of(kept)[entries.starts], entries.columns[kept], scaled[kept])
 
     def biases(self, counts: Counts) -> Floats:
         return (self.popularity * np.log1p(counts)).astype(np.float32)
@@ -70,8 +73,10 @@ class ConfidenceSolver(RowSolver):
         """
         weights = self.weights(history)
         solution = self._solutions(weights, other, other.factors[target], 1)[0].astype(np.float64)
-        parts: Doubles = np.einsum("jd,d->j", other.factors[history.columns], solution)
-        return parts * (1 + weights.values)
+        parts, kept = np.zeros(len(history.columns)), np.isin(history.columns, weights.columns)
+        parts[kept] = np.einsum("jd,d->j", other.factors[weights.columns], solution)
+        parts[kept] *= 1 + weights.values
+        return parts
 
     def check(self, other: FactorRows) -> None:
         regularization("regularization", self.regularization)

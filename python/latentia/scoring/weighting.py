@@ -10,17 +10,20 @@ from latentia.scoring.parts import Part
 
 _MOST = 8.0
 """No entry counts for more than so many usual ones, unless weights are taken literally."""
+_DISLIKE = 1.4
+"""So many standard deviations below the mean, a rating is no sign of taste for its item. Whatever
+their distribution, at most a third of the ratings are that low."""
 
 
 @dataclass(frozen=True, eq=False)
 class Weighting(Part):
-    """Turns the values of histories, which are ratings or weights, into positive weights near 1.
+    """Turns the values of histories, which are ratings or weights, into weights near 1.
 
     | `kind` | For | Weight |
     |---|---|---|
     | "literal" | Weights as they are | `value` |
     | "log" | Long-tailed weights, such as plays | `log1p(value / centre) / unit` |
-    | "liking" | Ratings | 1 from `centre` up, halved for each `unit` below it |
+    | "liking" | Ratings | 1 from `centre` up, falling evenly to 0 at 1.4 `unit` below it |
     """
 
     kind: str
@@ -35,8 +38,8 @@ class Weighting(Part):
             with np.errstate(over="ignore"):
                 weights = np.log1p(entries.values / np.float32(self.centre)) / np.float32(self.unit)
             return entries.holding(np.minimum(weights, _MOST, out=weights))
-        below = (entries.values - np.float32(self.centre)) / np.float32(self.unit)
-        return entries.holding(np.exp2(below.clip(-8, 0, out=below), out=below))
+        weights = (entries.values - np.float32(self.centre)) / np.float32(_DISLIKE * self.unit) + 1
+        return entries.holding(weights.clip(0, 1, out=weights))
 
     def check(self) -> None:
         one_of("kind", self.kind, "literal", "log", "liking")

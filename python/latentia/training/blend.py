@@ -27,11 +27,11 @@ Weights = Mapping[str, float]
 
 _START = {
     "trend": 0.5,
-    "recency": 0.5,
+    "recency": 1,
     "popularity": 1,
     "factor_share": 0.4,
     "liking": 0.5,
-    "novelty": 0.05,
+    "novelty": 0.1,
 }
 """A mix that is fair on most data. Too little data to tell mixes apart keeps it."""
 _LADDERS = {
@@ -40,15 +40,15 @@ _LADDERS = {
     "popularity": (1, 3, 10, 30, 100),
     "factor_share": (0, 0.2, 0.4, 0.6, 0.8),
     "liking": (0.25, 0.5, 1, 2),
-    "novelty": (-0.1, 0, 0.05, 0.1, 0.2, 0.3),
+    "novelty": (-0.1, 0, 0.1, 0.2, 0.3),
 }
 """Popularity and liking never go to zero: they are what a short or a negative history has."""
 _CAUTION = 0.5
 _LENGTH = 20
 """Of the lists that judge a mix."""
-_MOST_FACTORS = 128
+_MOST_FACTORS = 96
 """Every list multiplies out all of them, and beside the neighbours more add next to nothing."""
-_TRIAL_EPOCHS = 3
+_TRIAL_EPOCHS = 4
 
 
 def fit_parts(

@@ -11,7 +11,7 @@ from latentia.data.histories import Histories
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse, count, starts_of
-from latentia.kernels.arrays import Array
+from latentia.kernels.arrays import Array, Doubles
 from latentia.scoring.weighting import Weighting
 
 
@@ -25,6 +25,8 @@ class TrainingData:
     scale: RatingScale | None
     """None if the values are the weights of interactions."""
     threads: int
+    first_times: Doubles | None = None
+    """For each entry of `by_user`, when its pair first occurred, if that is not its own time."""
 
     @classmethod
     def of(
@@ -80,5 +82,6 @@ class TrainingData:
         whole = self.histories
         by_user = Sparse(starts, self.by_user.columns[entries], self.by_user.values[entries])
         counts = by_user.counts(), count(by_user.columns, len(whole.item_counts))
-        times = None if whole.times is None else whole.times[entries]
-        return replace(self, histories=Histories(*counts, by_user, times, whole.are_dates))
+        times, first = (t if t is None else t[entries] for t in (whole.times, self.first_times))
+        histories = Histories(*counts, by_user, times, whole.are_dates)
+        return replace(self, histories=histories, first_times=first)

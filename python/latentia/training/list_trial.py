@@ -1,5 +1,6 @@
 """Training rows that are held out to judge lists by, as the future will judge them."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from latentia.training.trials import Trial, sample_of_users
 
 _MOST_ROWS = 1_000_000
 """Larger data is tried on a sample of its users."""
-_MOST_USERS, _ENOUGH_USERS, _FEWEST_USERS = 4000, 1500, 30
+_MOST_USERS, _ENOUGH_USERS, _FEWEST_USERS = 4000, 400, 30
 _SHARE = 0.1
 _LAST = 5
 
@@ -26,7 +27,7 @@ class ListTrial(NamedTuple):
 def list_trial(data: TrainingData, random: "np.random.Generator") -> ListTrial | None:
     """None if too few users have anything to hold out."""
     data = sample_of_users(data, _MOST_ROWS, random)
-    held = _latest(data, random) if has_times(data) else _at_random(data, random)
+    data, held = _latest(data, random) if has_times(data) else (data, _at_random(data, random))
     rest, owners, items, values = Trial.holding_out(data, held)
     counts = (rest.histories.user_counts[owners] > 0) & (
         values >= np.float32(data.mean) if data.scale else True
@@ -53,15 +54,19 @@ def _at_random(data: TrainingData, random: "np.random.Generator") -> Array:
     return held
 
 
-def _latest(data: TrainingData, random: "np.random.Generator") -> Array:
-    """All rows after one moment. Where few users come back after it, also others' last rows.
+def _latest(data: TrainingData, random: "np.random.Generator") -> tuple[TrainingData, Array]:
+    """All pairs new after one moment. Where few users come back after it, also others' last ones.
 
     The first is how lists are used where people return. Where they seldom do, the trend of the
     moment says little about what follows in a user's history, and the second shows that.
+    In the data that is returned, a pair that was only repeated after the moment has its first time.
     """
-    times, counts, owners = data.histories.times, data.histories.user_counts, data.by_user.rows()
-    assert times is not None
-    held: Array = times > np.quantile(times, 1 - _SHARE, method="lower")
+    latest, counts, owners = data.histories.times, data.histories.user_counts, data.by_user.rows()
+    assert latest is not None
+    times = latest if data.first_times is None else data.first_times
+    moment = np.quantile(times, 1 - _SHARE, method="lower")
+    held: Array = times > moment
+    before = data.histories._replace(times=np.where(latest > moment, times, latest))
     late = np.bincount(owners[held], minlength=len(counts))
     lacking = _ENOUGH_USERS - np.count_nonzero((late > 0) & (late < counts))
     dormant = random.permutation(np.flatnonzero((late == 0) & (counts > 1)))[: max(lacking, 0)]
@@ -70,4 +75,4 @@ def _latest(data: TrainingData, random: "np.random.Generator") -> Array:
     keys = random.random(len(positions)), -times[positions], np.arange(len(lengths)).repeat(lengths)
     places = np.arange(len(positions)) - starts[:-1].repeat(lengths)
     held[positions[np.lexsort(keys)]] = places < np.clip(lengths // 4, 1, _LAST).repeat(lengths)
-    return held
+    return replace(data, histories=before), held
