@@ -11,7 +11,7 @@ from timing import header, race, row, run_sections
 
 
 def errors():
-    models = [kind() for kind in MODELS.values()]
+    models = [kind() for kind in MODELS.values() if kind.ranks_by_rating]
     header("Test RMSE", "Model", *FILES, "Fit of ml-1m, s")
     for model in *models, lt.BiasedMF(step="user"), lt.BiasedMF(step="batch"):
         label, means, seconds = f"`{model}`", [], {}

@@ -24,7 +24,7 @@ from timing import header, race, row, run_sections
 
 SHAPES = {"small": (400, 700, 12_000), "usual": (23_000, 9000, 1_000_000)}
 SHAPES["large"] = 230_000, 30_000, 10_000_000
-EXPLAINING = lt.ItemKNN, lt.NeighborhoodModel, lt.IntegratedModel
+EXPLAINING = lt.ItemKNN, lt.NeighborhoodModel, lt.IntegratedModel, lt.ListModel, lt.Recommender
 FOLDER = tempfile.TemporaryDirectory()
 RATINGS, MODEL = Path(FOLDER.name, "ratings.csv"), Path(FOLDER.name, "model.safetensors")
 
@@ -80,13 +80,13 @@ def data_calls(columns):
 def model_calls(model, train, test):
     users, items = test.users, test.items
     user, item = train.users[0], train.items[0]
-    some = test.take(np.arange(200))
+    some, rates = test.take(np.arange(200)), isinstance(model, lt.RatingModel)
     taste = dict(zip(items[:20].tolist(), test.values[:20], strict=True))
     return {
         "fit": lambda: model.fit(train),
-        "predict one": lambda: model.predict(user, item),
-        "predict many": lambda: model.predict(users, items),
-        "evaluate": lambda: lt.evaluate(model, test),
+        "predict one": rates and (lambda: model.predict(user, item)),
+        "predict many": rates and (lambda: model.predict(users, items)),
+        "evaluate": rates and (lambda: lt.evaluate(model, test)),
         "list for one": lambda: model.recommend(user),
         "200 lists": lambda: model.recommend(users[:200]),
         "new user": lambda: model.recommend_for(taste),

@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 import latentia as lt
 import peers
@@ -91,6 +92,21 @@ def surprise():
         duel("From the file to test RMSE, both on defaults", with_latentia, with_surprise, 3)
 
 
+def filters():
+    model, random = large_model(), np.random.default_rng(0)
+    users, items = model.user_ids_, model.item_ids_
+    header("Each user's own filter, against lists without one, for all users of 10M", *COLUMNS)
+    for name, each in ("exclude", 20), ("candidates", 20), ("candidates", 200):
+        pairs = {"user": users.repeat(each), "item": random.choice(items, each * len(users))}
+        forms = {
+            "table": pa.table(pairs),
+            "dict": dict(zip(users.tolist(), pairs["item"].reshape(-1, each), strict=True)),
+        }
+        for form, given in forms.items():
+            filtered = partial(model.recommend, users, **{name: given})
+            duel(f"{name}, {each} each, as a {form}", filtered, partial(model.recommend, users))
+
+
 def update():
     (train, test), model = split("10M"), large_model()
     new = test.take(np.arange(1000))
@@ -108,4 +124,4 @@ def start_up():
 
 
 if __name__ == "__main__":
-    run_sections([implicit, surprise, update, start_up])
+    run_sections([implicit, surprise, filters, update, start_up])
