@@ -28,7 +28,7 @@ def chosen(names):
 
 
 class Set:
-    """A set's training rows as ours and as a matrix of ones, and the NDCG of lists for its users."""
+    """A set's training rows as ours and as a matrix of ones, and the NDCG of lists on it."""
 
     def __init__(self, name):
         train, test = split(name)

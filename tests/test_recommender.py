@@ -187,3 +187,10 @@ def test_repeat_purchases_do_not_hide_the_trend():
     first = data.to_pandas().assign(first=data.first_times()).merge(rows, on=["user", "item"])
     assert first["first"].equals(first.time_y.astype(float))
     assert lt.Recommender().fit(data).settings_["trend"] >= 0.5
+
+
+def test_an_item_that_came_after_the_fit_has_similar_items():
+    camps = [(u, 20 * (u % 2) + i) for u in range(60) for i in range(20) if (u + i) % 3]
+    model = lt.Recommender().fit(lt.Interactions(*zip(*camps, strict=True)))
+    model.update(lt.Interactions(range(1, 60, 2), [99] * 30))
+    assert (model.similar_items(99, 5).items // 20).tolist() == [1] * 5

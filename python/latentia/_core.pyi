@@ -1,6 +1,5 @@
 """The kernels. They allocate their results, and read arrays of any strides."""
 
-# fmt: off
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -43,7 +42,12 @@ def order_by_key(keys: Codes, size: int, threads: int) -> tuple[Counts, Codes]:
 def mark_repeats(matrix: _Sparse, width: int) -> Array: ...
 def positions(keys: Codes, wanted: Array, threads: int) -> Counts: ...
 def splice_rows(
-    old_starts: Counts, old: Array, new_starts: Counts, new: Array, rows: Codes, starts: Counts,
+    old_starts: Counts,
+    old: Array,
+    new_starts: Counts,
+    new: Array,
+    rows: Codes,
+    starts: Counts,
     threads: int,
 ) -> Array:
     """`old`, with row `k` of `new` in place of row `rows[k]`. `starts` is the result's."""
@@ -89,33 +93,67 @@ def settle(table: Floats, threads: int) -> float:
     """End an epoch: set vanishing factors to zero, and give the table's penalty."""
 
 def bucket(
-    matrix: _Sparse, offset: float, order: Codes, stripes: Counts, places: Codes, threads: int,
+    matrix: _Sparse,
+    offset: float,
+    order: Codes,
+    stripes: Counts,
+    places: Codes,
+    threads: int,
     blocks: int | None = None,
 ) -> tuple[Codes, Counts]:
     """A plan's entries and starts. A stripe has `blocks` blocks; by default the grid is square."""
 
 def grid_epoch(
-    plan: GridPlan, users: Floats, items: Floats, rates: Rates, salt: int, hogwild: bool,
+    plan: GridPlan,
+    users: Floats,
+    items: Floats,
+    rates: Rates,
+    salt: int,
+    hogwild: bool,
     threads: int,
 ) -> Errors: ...
 def user_epoch(
-    ratings: _Sparse, offset: float, order: Codes, users: Floats, items: Floats, rates: Rates,
-    hogwild: bool, threads: int,
+    ratings: _Sparse,
+    offset: float,
+    order: Codes,
+    users: Floats,
+    items: Floats,
+    rates: Rates,
+    hogwild: bool,
+    threads: int,
 ) -> Errors: ...
 def accelerate(
-    ratings: _Sparse, offset: float, rows: Floats, columns: Floats, rates: Rates, momentum: float,
-    velocity: Floats, threads: int,
+    ratings: _Sparse,
+    offset: float,
+    rows: Floats,
+    columns: Floats,
+    rates: Rates,
+    momentum: float,
+    velocity: Floats,
+    threads: int,
 ) -> Errors: ...
 
 class UserMajorSgd:
     """Trains SVD++ and the learned neighbourhoods, and owns their `y`, `w` and `c`."""
     def __new__(
-        cls, by_user: _Sparse, items: int, factors: int, neighbors: _Sparse | None,
+        cls,
+        by_user: _Sparse,
+        items: int,
+        factors: int,
+        neighbors: _Sparse | None,
         deviations: Floats | None,
     ) -> UserMajorSgd: ...
     def epoch(
-        self, offset: float, order: Codes, users: Floats, items: Floats, rates: Rates,
-        implicit: views.ImplicitRates, neighbor: views.NeighborRates, hogwild: bool, threads: int,
+        self,
+        offset: float,
+        order: Codes,
+        users: Floats,
+        items: Floats,
+        rates: Rates,
+        implicit: views.ImplicitRates,
+        neighbor: views.NeighborRates,
+        hogwild: bool,
+        threads: int,
     ) -> tuple[float, float, float]:
         """The squared and the absolute errors, and the penalty on `y`, `w` and `c`."""
     def implicit(self) -> Floats: ...
@@ -146,8 +184,14 @@ class GibbsSampler:
     @staticmethod
     def hyperprior(size: int, rows: int) -> tuple[float, float, float, int, float]: ...
     def __new__(
-        cls, by_user: _Sparse, by_item: _Sparse, factors: int, user_biases: Floats,
-        item_biases: Floats, seed: int, threads: int,
+        cls,
+        by_user: _Sparse,
+        by_item: _Sparse,
+        factors: int,
+        user_biases: Floats,
+        item_biases: Floats,
+        seed: int,
+        threads: int,
     ) -> GibbsSampler: ...
     def sweep(self) -> Errors: ...
     def rows(self, side: int) -> Floats: ...
@@ -186,7 +230,11 @@ def top_of_pairs(
 def similarities(similarity: Similarity, rows: Codes, threads: int) -> Floats: ...
 def nearest(similarity: Similarity, rows: Codes, length: int, threads: int) -> Lists: ...
 def votes(
-    source: Floats | Similarity, voters: _Sparse, neighbors: int, damping: float, queries: _Sparse,
+    source: Floats | Similarity,
+    voters: _Sparse,
+    neighbors: int,
+    damping: float,
+    queries: _Sparse,
     threads: int,
 ) -> Doubles: ...
 
@@ -198,8 +246,14 @@ class Links:
 REGRESSION_STEPS: int
 
 def item_regressions(
-    histories: _Sparse, user_weights: Floats, neighbors: Codes, penalty: float,
-    penalty_share: float, longest_history: int, negligible: float, on_step: Callable[[], object],
+    histories: _Sparse,
+    user_weights: Floats,
+    neighbors: Codes,
+    penalty: float,
+    penalty_share: float,
+    longest_history: int,
+    negligible: float,
+    on_step: Callable[[], object],
     threads: int,
 ) -> _Sparse:
     """EASE's weights, with a row for each source item. `neighbors` has a limit for each item.
@@ -218,7 +272,12 @@ class ItemWeights:
         self, histories: _Sparse, base: Floats, users: Codes, items: Codes, threads: int
     ) -> Doubles: ...
     def top(
-        self, histories: _Sparse, base: Floats, users: Codes, filter: Filter, length: int,
+        self,
+        histories: _Sparse,
+        base: Floats,
+        users: Codes,
+        filter: Filter,
+        length: int,
         threads: int,
     ) -> Lists: ...
 
@@ -233,10 +292,21 @@ class FactorPanels:
     def __new__(cls, biases: Floats, factors: Floats) -> FactorPanels: ...
 
 def mixed(
-    mix: Mix, lists: Codes, items: Codes, neighbor_scores: Doubles, factor_scores: Doubles,
+    mix: Mix,
+    lists: Codes,
+    items: Codes,
+    neighbor_scores: Doubles,
+    factor_scores: Doubles,
     threads: int,
 ) -> Doubles: ...
 def top_of_blend(
-    mix: Mix, weights: ItemWeights, histories: _Sparse, history_rows: Codes, factors: FactorForm,
-    panels: FactorPanels, filter: Filter, length: int, threads: int,
+    mix: Mix,
+    weights: ItemWeights,
+    histories: _Sparse,
+    history_rows: Codes,
+    factors: FactorForm,
+    panels: FactorPanels,
+    filter: Filter,
+    length: int,
+    threads: int,
 ) -> Lists: ...

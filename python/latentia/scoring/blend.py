@@ -121,7 +121,13 @@ class Blend(Scorer):
         )
 
     def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
-        return self.neighbors.similar(side, rows, length, threads)
+        """By the neighbours. One who has none, as an item that came after the fit, has factors."""
+        codes, scores = self.neighbors.similar(side, rows, length, threads)
+        if (alone := codes[:, 0] == UNKNOWN).any():
+            codes[alone], scores[alone] = self.factors.similar(side, rows[alone], length, threads)
+        unrelated = scores <= 0
+        codes[unrelated], scores[unrelated] = UNKNOWN, np.nan
+        return codes, scores
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         """Each entry's part of the choice, times all that the choice is multiplied by."""
