@@ -13,7 +13,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import latentia as lt
-from cases import ALL, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
+from cases import ALL, LIST_MODELS, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
 from latentia.io import model_file
 
 STORED = Path(__file__).parent / "format-1"
@@ -129,9 +129,9 @@ def dictionaries(value):
             yield from dictionaries(part)
 
 
-@settings(max_examples=600)
-@given(st.sampled_from(RELEASED), st.booleans(), st.data())
-def test_an_inconsistent_file_is_refused_or_works(tmp_path_factory, kind, migrated, draws):
+def damaged(path, draws):
+    """The model of a file once one part of it is wrong, or None if it is refused."""
+
     def change(description, tensors):
         places = list(dictionaries(description))
         where = (
@@ -148,19 +148,39 @@ def test_an_inconsistent_file_is_refused_or_works(tmp_path_factory, kind, migrat
         else:
             where[key] = draws.draw(JSON)
 
+    rewrite(path, change)
+    try:
+        return lt.load(path)
+    except lt.ModelFileError:
+        return None
+
+
+@settings(max_examples=600)
+@given(st.sampled_from(RELEASED), st.booleans(), st.data())
+def test_an_inconsistent_file_is_refused_or_works(tmp_path_factory, kind, migrated, draws):
     path = tmp_path_factory.getbasetemp() / "inconsistent"
     shutil.copy(STORED / f"{kind.__name__}.safetensors", path)
     if migrated:
         lt.load(path).save(path)
-    rewrite(path, change)
-    try:
-        model = lt.load(path)
-    except lt.ModelFileError:
+    if (model := damaged(path, draws)) is None:
         return
     user, item = model.user_ids_[0], model.item_ids_[0]
     low = model.settings_["scale"][0]
     assert np.isfinite(model.predict(user, item))
     assert len(model.recommend_for({item: low})) == 3
+    assert item not in model.similar_items(item).items
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(LIST_MODELS), st.data())
+def test_an_inconsistent_file_of_a_list_model_is_refused_or_works(tmp_path_factory, kind, draws):
+    path = tmp_path_factory.getbasetemp() / "inconsistent list model"
+    kind().fit(ratings([(*row, time) for time, row in enumerate(T)])).save(path)
+    if (model := damaged(path, draws)) is None:
+        return
+    user, item = model.user_ids_[0], model.item_ids_[0]
+    assert np.isfinite(model.recommend(user, include_seen=True).scores).tolist() == [True] * 4
+    assert len(model.recommend_for([item])) == 3
     assert item not in model.similar_items(item).items
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import latentia as lt
-from cases import ALL, T, quick, ratings
+from cases import ALL, LIST_MODELS, T, quick, ratings
 
 pytestmark = pytest.mark.filterwarnings("ignore::latentia.DataWarning", "error::RuntimeWarning")
 
@@ -78,3 +78,24 @@ def test_junk_arguments_give_our_errors(kind, draws):
     with contextlib.suppress(lt.LatentiaError):
         call(**arguments)
     assert np.isfinite(model.set_params(threads=1).predict(1, 10))
+
+
+@settings(max_examples=500)
+@given(st.sampled_from(LIST_MODELS), st.data())
+def test_junk_arguments_of_list_models_give_our_errors(kind, draws):
+    data = lt.Interactions(*zip(*T, strict=True), times=range(len(T)))
+    model = quick(kind).fit(data)
+    calls = [
+        (model.fit, {"data": data, "callback": None}),
+        (model.recommend, {"users": 1, "n": 2, "candidates": [10], "exclude": {1: [11]}}),
+        (model.recommend_for, {"ratings": [10]}),
+        (model.explain, {"user": 1, "item": 13}),
+        (model.update, {"ratings": data}),
+        (lambda **given: model.set_params(**given).fit(data), model.get_params()),
+        (lt.Interactions, {"users": [1], "items": [1], "weights": [1], "times": [1]}),
+    ]
+    call, arguments = draws.draw(st.sampled_from(calls))
+    arguments[draws.draw(st.sampled_from(sorted(arguments)))] = draws.draw(JUNK)
+    with contextlib.suppress(lt.LatentiaError):
+        call(**arguments)
+    assert np.isfinite(model.set_params(threads=1).recommend("stranger").scores).all()

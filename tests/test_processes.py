@@ -73,6 +73,7 @@ def test_readers_see_whole_models_and_no_update_is_lost(kind):
     [
         "lt.BiasedMF(epochs=10**7).fit(data)",
         "lt.BayesianMF(factors=1000, epochs=10**6, threads=1).fit(data)",
+        "lt.ImplicitMF(epochs=10**7).fit(data)",
         "knn.predict(data.users.repeat(30), data.items.repeat(30))",
     ],
 )

@@ -162,16 +162,11 @@ class Blend(Scorer):
         )
 
     def check(self) -> None:
-        for part in (
-            self.neighbors,
-            self.factors,
-            self.popularity,
-            self.predictor or self.popularity,
-        ):
+        for part in self.neighbors, self.factors, self.popularity:
             part.check()
+        if self.predictor is not None:
+            self.predictor.check()
         for name, limits in LIMITS.items():
             real_number(name, getattr(self.mix, name), *limits)
-        (
-            real_number("balance", self.balance, 0, 1e6),
-            real_number("rating_std", self.rating_std, 1e-30),
-        )
+        real_number("balance", self.balance, 0, 1e6)
+        real_number("rating_std", self.rating_std, 1e-30)

@@ -43,5 +43,5 @@ class Weighting(Part):
 
     def check(self) -> None:
         one_of("kind", self.kind, "literal", "log", "liking")
-        real_number("centre", self.centre, 1e-30 if self.kind == "log" else -1e30)
-        real_number("unit", self.unit, 1e-30)
+        real_number("centre", self.centre, 1e-30 if self.kind == "log" else -1e30, 1e30)
+        real_number("unit", self.unit, 1e-30, 1e30)

@@ -48,7 +48,7 @@ def choose_tuning(
     """`fit` trains on a part of the data, unwatched."""
     # Without a penalty, it is the number of epochs that limits the fit.
     limit = given.regularization if defaults.penalty else given.epochs
-    if limit is not None or data.count < FEWEST_RATINGS:
+    if limit is not None or data.count < FEWEST_RATINGS or not data.deviation:
         return Tuning()
     trials = _trials(defaults, data, given.seed)
     if sum(len(trial.values) for trial in trials) < 2:
@@ -122,7 +122,7 @@ class _Search:
             self._climb("effort", efforts, bolder=1)
             if damping and (fit := self._measured(self.best)):
                 # The best damping is the noise's variance over the biases', so it falls with it.
-                share = float(fit.errors.mean()) / baseline_error
+                share = max(float(fit.errors.mean()) / baseline_error, 1e-9)
                 if share < 0.5:
                     weaker = damping[0] * share, damping[1] * share
                     self._consider([replace(self.best, damping=weaker)])
