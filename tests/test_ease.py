@@ -169,7 +169,7 @@ def test_a_file_with_weights_out_of_order_is_refused(tmp_path):
 
 def ndcg(model, name, train, test):
     users, of_lists = judge(name, train, test)
-    model.fit(lt.Interactions(train.user, train.item, train.get("weight")))
+    model.fit(lt.Interactions(train.user, train.item, train.get("weight"), train.get("time")))
     return of_lists(model.recommend(users).to_pandas())
 
 
@@ -179,11 +179,7 @@ def ndcg(model, name, train, test):
     [
         ("lastfm", 0.204),
         ("citeulike", 0.246),
-        pytest.param(
-            "online-retail",
-            0.089,
-            marks=pytest.mark.xfail(reason="0.0865, 2.8% short", strict=True),
-        ),
+        ("online-retail", 0.089),
     ],
 )
 def test_defaults_are_within_two_percent_of_the_tuned_closed_form(name, tuned):
@@ -194,3 +190,12 @@ def test_defaults_are_within_two_percent_of_the_tuned_closed_form(name, tuned):
 def test_defaults_match_the_tuned_closed_form_on_earlier_invoices():
     rows = "online-retail", *validation("online-retail")
     assert ndcg(lt.EASE(), *rows) >= ndcg(lt.EASE(regularization=600, neighbors=9999), *rows)
+
+
+def test_users_of_long_ago_count_less():
+    rows = [
+        (user, item, user) for user in range(20) for item in ("tea", "rum" if user < 11 else "jam")
+    ]
+    users, items, times = zip(*rows, strict=True)
+    models = (lt.EASE().fit(lt.Interactions(users, items, times=t)) for t in (None, times))
+    assert [model.recommend_for(["tea"], 1).items[0] for model in models] == ["rum", "jam"]

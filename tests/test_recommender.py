@@ -46,7 +46,8 @@ def test_scores_are_the_references_mix_of_the_other_models(mix, seed):
     rows, users = timed_rows(9, 21, seed), np.arange(9)
     data = ratings(rows)
     model = lt.Recommender(**mix).fit(data)
-    ease, factors = lt.EASE().fit(data), table(lt.ImplicitMF().fit(data), users)
+    ease = lt.EASE().fit(ratings([row[:3] for row in rows]))
+    factors = table(lt.ImplicitMF().fit(data), users)
     biased, counts, trends = lt.BiasedMF().fit(data), blend.counts(rows, 21), blend.trends(rows, 21)
     balance, actual = state(model).scorer.balance, table(model, users)
     for user in 0, 8:

@@ -26,8 +26,8 @@ class EASE(ListModel):
 
     Args:
         regularization: The penalty of every weight, with `w = 1` and `h = 1` as in the paper. By
-            default the penalty grows with `G[j, j]`, `w` falls with the length of a history, and
-            `h` is lower for a rating below the mean. The weights of interactions do not count.
+            default the penalty grows with `G[j, j]`, `w` falls with a history's length and age,
+            and `h` is lower for a rating below the mean. The weights of interactions do not count.
         neighbors: The most items in a regression. With as many as there are other items, `B` is
             the paper's closed form, whose memory grows with the square of the catalogue. By
             default 80 to 300, by the item's count.
@@ -45,7 +45,7 @@ class EASE(ListModel):
     scores_from_histories = True
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
-        config = derive_config(data, self.regularization, self.neighbors)
+        config = derive_config(data, self.regularization, self.neighbors, data.histories.times)
         # A low rating is worth less as a clue. How often someone chose an item is no further clue.
         weighting = data.weighting() if data.scale and self.regularization is None else None
         return Trained(fit_item_weights(data, config, weighting, loop), History(), config)

@@ -9,7 +9,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.data.sparse import Sparse
-from latentia.kernels.arrays import Codes, Floats
+from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.item_weights import ItemWeights, WeightMatrix
 from latentia.scoring.weighting import Weighting
 from latentia.training.data import TrainingData
@@ -18,6 +18,8 @@ from latentia.training.progress import counting
 
 _LONGEST_HISTORY = 4096
 """A longer history counts as several users, since its cost grows with the square of its length."""
+_HALF_LIFE = 0.25
+"""An entry adds half as much to its user's weight once this share of all came after it."""
 _MOST_NEIGHBORS = 300
 _NEGLIGIBLE = 0.0015
 """Most smaller weights lead from a popular item to a rare one. They cost lists time for nothing."""
@@ -39,9 +41,15 @@ class EaseConfig:
 
 
 def derive_config(
-    data: TrainingData, regularization: float | None = None, neighbors: int | None = None
+    data: TrainingData,
+    regularization: float | None = None,
+    neighbors: int | None = None,
+    times: Doubles | None = None,
 ) -> EaseConfig:
-    """Settings that are given are literal, and the others follow from the counts."""
+    """Settings that are given are literal, and the others follow from the counts.
+
+    With the `times` of the entries, users whose histories are old count less.
+    """
     lengths, counts = (np.maximum(side, 1.0) for side in data.histories[:2])
     negligible = _NEGLIGIBLE if regularization is None and neighbors is None else 0.0
     if neighbors is None:
@@ -52,6 +60,9 @@ def derive_config(
     if regularization is None:
         # Two items in a long history say less about each other than two in a short one.
         weights = lengths**-0.4
+        if times is not None:
+            recent = kernels.decayed_counts(data.by_user.rows(), times, len(lengths), _HALF_LIFE)
+            weights *= recent / lengths
         weights *= lengths.sum() / (weights * lengths).sum()
         # The best penalty grows like the counts while they are small, and then like their root.
         # Short histories call for more.
