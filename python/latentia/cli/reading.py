@@ -14,10 +14,9 @@ from latentia.data.interactions import Interactions
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
 from latentia.io.files import read_interactions, read_ratings
+from latentia.models.rating import MANY_EQUAL
 
 DATA = "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; or .mtx."
-_MANY = 100
-"""From so many equal ratings on, a rating model refuses them."""
 
 
 def _column(of: str) -> Any:
@@ -120,7 +119,7 @@ class Reader(PairReader):
     def choices(self, path: Path) -> Ratings | Interactions:
         """What a list model is to learn from. Ratings that are all equal only mark choices."""
         data = self.either(path)
-        if isinstance(data, Ratings) and len(data) >= _MANY and not np.ptp(data.values):
+        if isinstance(data, Ratings) and len(data) >= MANY_EQUAL and not np.ptp(data.values):
             say(f"every rating in {path} is {data.values[0]:g}, so its rows count as interactions")
             return Interactions(data.users, data.items, None, data.columns().get("time"))
         return data

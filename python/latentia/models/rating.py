@@ -36,7 +36,8 @@ from latentia.training.validation import (
     warn_of_unknown_ids,
 )
 
-_MANY = 100
+MANY_EQUAL = 100
+"""From so many equal ratings on, they mark choices, and a rating model refuses them."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -160,7 +161,7 @@ class RatingModel(Model, Regressor, ABC):
 
 def require_variation(data: TrainingData) -> None:
     """Many ratings that are all equal mark purchases or clicks, and leave nothing to predict."""
-    if data.count >= _MANY and data.deviation <= 1e-9 * abs(data.mean):
+    if data.count >= MANY_EQUAL and data.deviation <= 1e-9 * abs(data.mean):
         raise DataError(
             f"all {data.count:,} ratings are {data.mean:g}, so there is nothing to predict: to "
             "learn what people choose from such rows, use Recommender"
