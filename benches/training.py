@@ -27,16 +27,23 @@ def duel(label, model, data, peer_fit, peer_rmse, rounds=5):
     return theirs / ours
 
 
+def derived_penalties(train):
+    """A peer is given its penalty. Given ours, we too run the epochs alone, with no pilot fit."""
+    derived = lt.BiasedMF().fit(train).settings_
+    return {name: derived[name] for name in ("regularization", "bias_regularization")}
+
+
 def libmf():
     header(f"BiasedMF against LIBMF, 20 epochs, {kernels.simd_levels()[0]}", "Work", *COLUMNS)
     ratios = {}
     for data in "ml-1m", "10M":
         peer, test = peers.Libmf(split(data)[0]), split(data)[1]
+        penalties = derived_penalties(split(data)[0])
         for factors, threads in product((32, 128), (1, 2)):
             label = f"{data}, {factors} factors, {threads} thread{'s' * (threads > 1)}"
             ratios[label] = duel(
                 label,
-                lt.BiasedMF(factors=factors, epochs=20, threads=threads),
+                lt.BiasedMF(factors=factors, epochs=20, threads=threads, **penalties),
                 data,
                 partial(peer.fit, factors, 20, threads),
                 partial(peers.Libmf.rmse, test=test),

@@ -67,7 +67,11 @@ def implicit_terms(rated: _Sparse, vectors: Floats, threads: int) -> Floats:
     """For each row, the sum of its columns' vectors over the root of their number."""
 
 def ridge(
-    ratings: _Sparse, factors: Floats, prior_stds: Floats, root: Doubles | None, threads: int,
+    ratings: _Sparse,
+    factors: Floats,
+    prior_stds: Floats,
+    root: Doubles | None,
+    threads: int,
     precisions: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """Each row's bias and factors. It has two `prior_stds`, for its bias and for its factors.

@@ -64,7 +64,10 @@ def sheet_as_text(file: IO[bytes]) -> IO[bytes]:
     calamine = import_optional("python_calamine", "latentia[excel]")
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
-        sheets = [s for s in map(book.get_sheet_by_name, book.sheet_names) if s.height]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
+        sheets = [sheet for sheet in sheets if sheet.height]
         rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
     except calamine.CalamineError as error:
         raise DataError(f"it is no workbook that can be read: {error}") from None

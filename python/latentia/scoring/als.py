@@ -82,6 +82,8 @@ class ConfidenceSolver(RowSolver):
         regularization("regularization", self.regularization)
         amount("confidence", self.confidence), real_number("popularity", self.popularity, 0, 1)
         self.weighting.check()
+        if other.implicit is not None:
+            raise ValueError("these factors have no implicit term")
 
 
 @dataclass(frozen=True, eq=False)

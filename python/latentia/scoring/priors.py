@@ -64,6 +64,8 @@ class RidgePrior(RowSolver):
         for penalty in self.penalty, self.bias_penalty or self.penalty:
             amount("a penalty", penalty.constant), amount("a penalty", penalty.inverse)
         amount("1 / unit", 1 / self.unit)
+        if other.implicit is not None:
+            expect(other.implicit, np.float32, *other.factors.shape)
 
 
 def doubt(spectrum: Doubles, noise_variance: float, counts: Counts) -> Doubles:

@@ -55,6 +55,4 @@ class FactorRows(Part):
         expect(self.biases, np.float32, size)
         expect(self.factors, np.float32, size, width)
         expect(self.cold_start, np.float32, width)
-        if self.implicit is not None:
-            expect(self.implicit, np.float32, size, width)
         self.solver.check(other)
