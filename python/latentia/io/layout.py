@@ -68,6 +68,8 @@ class _Reading:
         """The last of the rows above the data that name the most columns, and at least two."""
         best, header = 2, None
         for n, row in enumerate(self.rows):
+            if len(row.cells) < 2:
+                continue
             named = {
                 found[0]
                 for role in ("user", "item", value_role(choices))
@@ -91,9 +93,14 @@ class _Reading:
         return fits, self.header is not None, rated
 
 
+def end_of_lines(text: bytes, count: int) -> int:
+    """Where the first so many lines end, without a pass over the others."""
+    return sum(len(line[0]) for line in islice(re.finditer(rb"[^\r\n]*\r?\n?", text), count))
+
+
 def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
     """The layout of a file that starts with these whole lines."""
-    head = b"".join(text.splitlines(True)[: 5 * _SAMPLE_LINES])
+    head = text[: end_of_lines(text, 5 * _SAMPLE_LINES)]
     if not (shown := head.decode().strip()):
         raise DataError("there are no ratings or interactions: it is empty")
     if re.match(r"\d+:[\r\n]+\d", shown):

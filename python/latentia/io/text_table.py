@@ -19,7 +19,7 @@ from latentia.data.frames import Rows
 from latentia.errors import Argument
 from latentia.io.delimited import MAX_LINE, LineError, check_text, unclosed_quote
 from latentia.io.file_ids import joined_ids, plain_integers
-from latentia.io.layout import detect
+from latentia.io.layout import detect, end_of_lines
 
 
 class _Block(NamedTuple):
@@ -40,7 +40,7 @@ class TextTable:
         head += next(texts, b"") if len(head) < MAX_LINE // 2 else b""  # The next line is long.
         check_text(head)
         self._layout = detect(head, sep, choices)
-        self._texts = chain([b"".join(head.splitlines(True)[self._layout.skip :])], texts)
+        self._texts = chain([head[end_of_lines(head, self._layout.skip) :]], texts)
         self._ids_may_be_absent = "weight" in choices
         self._lines: list[tuple[int, Sequence[int]]] = []
 

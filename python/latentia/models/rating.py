@@ -129,8 +129,10 @@ class RatingModel(Model, Regressor, ABC):
     ) -> float | Doubles:
         scale = fitted.rating_scale
         scores = fitted.scorer.ratings.score(users, items, thread_count(self))
-        scores = scale.clip(scores) if flag("clip", clip) else scores
-        return float(scores[0]) if single else scores
+        if single:
+            score: float = scores.item()
+            return float(min(max(score, scale.low), scale.high)) if flag("clip", clip) else score
+        return scale.clip(scores) if flag("clip", clip) else scores
 
     @within_memory
     def score(self, X: Source | Pairs, y: Values | None = None) -> float:

@@ -10,7 +10,7 @@ from latentia.data.feedback import Feedback
 from latentia.data.histories import Histories
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
-from latentia.data.sparse import Sparse, count, starts_of
+from latentia.data.sparse import Sparse, count
 from latentia.kernels.arrays import Array, Doubles
 from latentia.scoring.weighting import Weighting
 
@@ -74,9 +74,11 @@ class TrainingData:
         starts, positions = self.by_user.locate(users)
         return self._with_entries(starts, positions)
 
-    def subset(self, kept: Array) -> "TrainingData":
-        """The entries of `by_user` that are flagged, with the same ids and moments."""
-        return self._with_entries(starts_of(kept)[self.by_user.starts], kept)
+    def without(self, positions: Array) -> "TrainingData":
+        """All but the entries at these ascending positions, with the same ids and moments."""
+        starts, kept = self.by_user.starts, np.ones(len(self.by_user.values), np.bool_)
+        kept[positions] = False
+        return self._with_entries(starts - np.searchsorted(positions, starts), kept)
 
     def _with_entries(self, starts: Array, entries: Array) -> "TrainingData":
         whole = self.histories

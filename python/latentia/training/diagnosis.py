@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from latentia import kernels
+from latentia.data.sparse import count
 from latentia.kernels.arrays import Doubles, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.scorer import Scorer
@@ -52,10 +53,7 @@ class HeldOutFit:
         """
         biases, residuals = self._biases(), self.values - self.predicted
         # Where factors act as biases, what else they have begun to learn shows only once centred.
-        products = [
-            np.einsum("ij,ij->i", users - users.mean(0), items - items.mean(0))
-            for users, items in self._factors()
-        ]
+        products = list(map(_centred_products, self.trials, self.models))
         terms = np.vstack((biases, self.predicted - biases.sum(0), np.concatenate(products)))
         terms -= terms.mean(1, keepdims=True)
         sizes = np.square(terms).sum(1) * np.square(residuals).sum()
@@ -78,6 +76,19 @@ class HeldOutFit:
         explained = np.square(overlaps) / np.maximum(np.square(products).sum(0), 1e-300)
         left = np.maximum(np.square(target).sum() - explained, 0)
         return 1 + int(np.argmax(left <= _NEARLY_ALL * left.min()))
+
+
+def _centred_products(trial: Trial, model: Factors) -> Doubles:
+    """Of the factors of each held-out rating, less their means over those ratings."""
+    sides = []
+    for rows, codes in (model.users, trial.users), (model.items, trial.items):
+        shares = (count(codes, len(rows.biases)) / len(codes)).astype(np.float32)
+        sides += (
+            np.zeros_like(rows.biases),
+            rows.factors - np.einsum("i,ij->j", shares, rows.factors),
+        )
+    form = kernels.FactorForm(0, *sides)
+    return kernels.predict(form, 0, trial.users, trial.items, trial.data.threads)
 
 
 def _factors_of(scorer: Scorer) -> Factors:

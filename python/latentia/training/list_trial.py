@@ -28,7 +28,7 @@ def list_trial(data: TrainingData, random: "np.random.Generator") -> ListTrial |
     """None if too few users have anything to hold out."""
     data = sample_of_users(data, _MOST_ROWS, random)
     data, held = _latest(data, random) if has_times(data) else (data, _at_random(data, random))
-    rest, owners, items, values = Trial.holding_out(data, held)
+    rest, owners, items, values = Trial.holding_out(data, np.flatnonzero(held))
     counts = (rest.histories.user_counts[owners] > 0) & (
         values >= np.float32(data.mean) if data.scale else True
     )

@@ -22,11 +22,10 @@ class Trial(NamedTuple):
 
     @classmethod
     def holding_out(cls, data: TrainingData, held: Array) -> "Trial":
-        """`held` has a flag for each entry of the histories."""
+        """`held` has the ascending positions of some entries of the histories."""
         by_user = data.by_user
-        return cls(
-            data.subset(~held), by_user.rows()[held], by_user.columns[held], by_user.values[held]
-        )
+        users = (np.searchsorted(by_user.starts, held, "right") - 1).astype(np.uint32)
+        return cls(data.without(held), users, by_user.columns[held], by_user.values[held])
 
 
 def sample_of_users(data: TrainingData, rows: int, random: "np.random.Generator") -> TrainingData:

@@ -26,7 +26,7 @@ _MOST_RATINGS, _MOST_WITH_NEIGHBORS = 4_000_000, 200_000
 """Trials take a sample of larger data. Each trial has to find its own neighbours."""
 _PARTS, _MOST_FOLDS, _HELD_OUT = 8, 3, (1500, 30_000)
 """One part is held out, or several in turn, for a number of ratings in this range if possible."""
-_PILOT_UPDATES, _PILOT_SHARE = 5_000_000, 0.2
+_PILOT_UPDATES, _PILOT_SHARE = 3_400_000, 0.13
 """The pilot runs so many updates, but no more than all the epochs and no less than this share."""
 _MOST_UPDATES, _MOST_EPOCHS, _MOST_FACTORS = 100_000_000, 1000, 256
 _STRENGTHS = 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.55, 1, 2, 5, 30
@@ -64,10 +64,9 @@ def _trials(defaults: SgdDefaults, data: TrainingData, seed: int) -> list[Trial]
     )
     count = data.count
     parts = max(_PARTS, count // _HELD_OUT[1])
-    folds = np.resize(np.arange(parts, dtype=np.uint16), count)
-    random.shuffle(folds)
     used = min(_MOST_FOLDS, -(-_HELD_OUT[0] * parts // count))
-    trials = [Trial.holding_out(data, folds == fold) for fold in range(used)]
+    folds = np.array_split(random.choice(count, used * count // parts, replace=False), used)
+    trials = [Trial.holding_out(data, np.sort(fold)) for fold in folds]
     if not defaults.bias_rate:
         trials = [_without_cold_rows(trial) for trial in trials]
     return [trial for trial in trials if len(trial.values)]
