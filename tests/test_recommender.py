@@ -1,5 +1,7 @@
 """`Recommender` and `Popular`: their scores against the reference, and what they choose."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,6 +44,7 @@ def table(model, users):
 
 @settings(max_examples=15)
 @given(MIXES, SEEDS)
+@patch("latentia.training.blend._PENALTY_SHARE", 1)
 def test_scores_are_the_references_mix_of_the_other_models(mix, seed):
     rows, users = timed_rows(9, 21, seed), np.arange(9)
     data = ratings(rows)

@@ -1,4 +1,4 @@
-"""Matrix factorization for ratings: predict the missing ones, and recommend items."""
+"""Recommendations and matrix factorization, from ratings, clicks or purchases."""
 
 from importlib import import_module
 

@@ -1,6 +1,5 @@
 """The container of a model: safetensors, with a JSON description and a checksum, and no code."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -22,6 +21,8 @@ _KEY = "latentia"
 
 
 def checksum(description: Description, tensors: Tensors) -> str:
+    import hashlib
+
     digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype.name} {list(tensor.shape)}".encode())

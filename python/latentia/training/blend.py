@@ -48,6 +48,8 @@ _LENGTH = 20
 """Of the lists that judge a mix."""
 _MOST_FACTORS = 96
 """Every list multiplies out all of them, and beside the neighbours more add next to nothing."""
+_PENALTY_SHARE = 0.6
+"""Of EASE's own. Here the other parts smooth its scores too."""
 _TRIAL_EPOCHS = 4
 
 
@@ -56,7 +58,9 @@ def fit_parts(
 ) -> tuple[Blend, History]:
     """The parts, in the mix to start from. `loop` watches the epochs of the factors."""
     weighting = data.weighting()
-    neighbors = fit_item_weights(data, derive_config(data), weighting, loop)
+    ease = derive_config(data)
+    ease = replace(ease, regularization=_PENALTY_SHARE * ease.regularization)
+    neighbors = fit_item_weights(data, ease, weighting, loop)
     config = als_config(data, weighting, epochs=epochs, seed=seed)
     trainer = AlsTrainer(
         data, replace(config, factors=min(config.factors, _MOST_FACTORS)), weighting
