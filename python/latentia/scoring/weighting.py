@@ -39,7 +39,7 @@ class Weighting(Part):
                 weights = np.log1p(entries.values / np.float32(self.centre)) / np.float32(self.unit)
             return entries.holding(np.minimum(weights, _MOST, out=weights))
         weights = (entries.values - np.float32(self.centre)) / np.float32(_DISLIKE * self.unit) + 1
-        return entries.holding(weights.clip(0, 1, out=weights))
+        return entries.holding(np.minimum(np.maximum(weights, 0, out=weights), 1, out=weights))
 
     def check(self) -> None:
         one_of("kind", self.kind, "literal", "log", "liking")

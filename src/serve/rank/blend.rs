@@ -136,6 +136,21 @@ fn panel_of<S: Simd>(simd: S, values: &[f32], panel: usize) -> [f32x8<S>; 2] {
     [chunks[0].load(simd), chunks[1].load(simd)]
 }
 
+/// One user's products with a panel. Four sums take turns, so that none waits for its last step.
+#[inline(always)]
+fn products_of_one<S: Simd>(simd: S, items: &[[Chunk; 2]], user: &[[f32; 1]]) -> [f32x8<S>; 2] {
+    let mut sums = [[[f32x8::splat(simd, 0.0); 2]]; 4];
+    let ((items, last_items), (user, last)) = (items.as_chunks::<4>(), user.as_chunks::<4>());
+    for (items, user) in items.iter().zip(user) {
+        for n in 0..4 {
+            multiply(simd, &items[n..=n], &user[n..=n], &mut sums[n]);
+        }
+    }
+    multiply(simd, last_items, last, &mut sums[0]);
+    let [[a], [b], [c], [d]] = sums;
+    [(a[0] + b[0]) + (c[0] + d[0]), (a[1] + b[1]) + (c[1] + d[1])]
+}
+
 impl Blend<'_> {
     /// Scores one panel for the `N` lists from `first` on, whose factors `users` has by dimension.
     #[inline(always)]
@@ -149,7 +164,11 @@ impl Blend<'_> {
     ) {
         let Mix { neighbor_weight, factor_weight, base, boost, .. } = self.mix;
         let mut products = [[f32x8::splat(simd, 0.0); 2]; N];
-        multiply(simd, items, users, &mut products);
+        if N == 1 {
+            products[0] = products_of_one(simd, items, users.as_flattened().as_chunks().0);
+        } else {
+            multiply(simd, items, users, &mut products);
+        }
         let (base, boost) = (panel_of(simd, base, panel), panel_of(simd, boost, panel));
         let mut passed = [0; N];
         for n in 0..N {
