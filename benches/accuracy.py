@@ -14,16 +14,12 @@ def errors():
     models = [kind() for kind in MODELS.values() if kind.ranks_by_rating]
     header("Test RMSE", "Model", *FILES, "Fit of ml-1m, s")
     for model in *models, lt.BiasedMF(step="user"), lt.BiasedMF(step="batch"):
-        label, means, seconds = f"`{model}`", [], {}
+        label, errors, seconds = f"`{model}`", [], {}
         for name in FILES:
-            (train, test), each = split(name), []
-            for seed in range(3 if isinstance(model, lt.BayesianMF) else 1):
-                (seconds[name],), _ = race(
-                    partial(model.set_params(seed=seed).fit, train), rounds=1
-                )
-                each.append(lt.evaluate(model, test).rmse)
-            means.append(f"{np.mean(each):.4f}")
-        row(label, *means, f"{seconds['ml-1m']:.2g}")
+            train, test = split(name)
+            (seconds[name],), _ = race(partial(model.fit, train), rounds=1)
+            errors.append(f"{lt.evaluate(model, test).rmse:.4f}")
+        row(label, *errors, f"{seconds['ml-1m']:.2g}")
 
 
 def newcomers():

@@ -14,9 +14,9 @@ from list_peers import THREADS, chosen, load
 from list_protocol import SETS
 from timing import header, row, run_sections
 
-TUNED = (0.468, 0.299, 0.543, 0.069, 0.063, 0.091, 0.206, 0.246, 0.147)
+TUNED = (0.468, 0.299, 0.543, 0.069, 0.063, 0.091, 0.206, 0.265, 0.147)
 """For each of `SETS`, the better of ALS and dense EASE, each tuned on the test rows themselves.
-These are reference figures for the same protocol, which this script does not measure."""
+They are reference figures for this protocol. Only citeulike's is measured here, by `ease.py`."""
 TIMED = chosen("ml-1m citeulike gowalla 10M")
 
 

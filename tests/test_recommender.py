@@ -44,11 +44,11 @@ def table(model, users):
 
 @settings(max_examples=15)
 @given(MIXES, SEEDS)
-@patch("latentia.training.blend._PENALTY_SHARE", 1)
 def test_scores_are_the_references_mix_of_the_other_models(mix, seed):
     rows, users = timed_rows(9, 21, seed), np.arange(9)
     data = ratings(rows)
-    model = lt.Recommender(**mix).fit(data)
+    with patch("latentia.training.blend._PENALTY_SHARE", 1):
+        model = lt.Recommender(**mix).fit(data)
     ease = lt.EASE().fit(ratings([row[:3] for row in rows]))
     factors = table(lt.ImplicitMF().fit(data), users)
     biased, counts, trends = lt.BiasedMF().fit(data), blend.counts(rows, 21), blend.trends(rows, 21)
