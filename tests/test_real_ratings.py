@@ -122,3 +122,9 @@ def test_lists_are_not_filled_with_barely_rated_films(kind):
     films, counts = np.unique(split("ml-latest-small")[0].items, return_counts=True)
     for found in model.recommend(model.user_ids_[:100]), model.similar_items(films[counts > 50]):
         assert np.isin(found.items, films[counts <= 2]).mean() < 0.1
+
+
+@pytest.mark.parametrize("step", ["rating", "batch"])
+def test_film_ratings_need_no_search(step, monkeypatch):
+    monkeypatch.setattr("latentia.training.tuning._Search.run", lambda _: pytest.fail("searched"))
+    assert len(lt.BiasedMF(step=step).fit(split("ml-1m")[0]).history_) > 0

@@ -198,3 +198,14 @@ def test_an_item_that_came_after_the_fit_has_similar_items():
     model = lt.Recommender().fit(lt.Interactions(*zip(*camps, strict=True)))
     model.update(lt.Interactions(range(1, 60, 2), [99] * 30))
     assert (model.similar_items(99, 5).items // 20).tolist() == [1] * 5
+
+
+@pytest.mark.usefixtures("data")
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("ml-100k", 0.480), ("ml-latest-small", 0.086), ("online-retail", 0.128), ("lastfm", 0.213)],
+)
+def test_defaults_meet_their_targets(name, target):
+    train, test = list_protocol.split(name)
+    users, ndcg = list_protocol.judge(name, train, test)
+    assert ndcg(lt.Recommender().fit(train).recommend(users).to_pandas()) >= target

@@ -93,6 +93,8 @@ class _Search:
 
     def rules_suit(self) -> bool:
         share = min(1, max(_PILOT_SHARE, _PILOT_UPDATES / (self.epochs * self.count)))
+        if self.given.step == "batch":  # Its momentum takes some epochs to build up.
+            share = min(1, 2 * share)
         pilot = Tuning(effort=share, speed=share**-0.5)
         self.known[pilot] = fit = self._try(pilot)
         # A pilot that was cut short leaves more to gain, whatever the data.
