@@ -80,7 +80,7 @@ class HeldOutFit:
 
 def _centred_products(trial: Trial, model: Factors) -> Doubles:
     """Of the factors of each held-out rating, less their means over those ratings."""
-    sides = []
+    sides: list[Floats] = []
     for rows, codes in (model.users, trial.users), (model.items, trial.items):
         shares = (count(codes, len(rows.biases)) / len(codes)).astype(np.float32)
         sides += (
