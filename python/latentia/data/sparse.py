@@ -68,6 +68,3 @@ class Sparse(NamedTuple):
     def repeated(self, width: int) -> Array:
         """Which entries share their row and column with another."""
         return kernels.mark_repeats(self, width)
-
-
-EMPTY = Sparse(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.float32))

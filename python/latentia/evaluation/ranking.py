@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from latentia import kernels
 from latentia.checks.arguments import flag, real_number, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
@@ -16,14 +15,14 @@ from latentia.data.sources import as_feedback, as_ratings
 from latentia.data.sparse import Sparse
 from latentia.data.table import Table
 from latentia.errors import Argument, DataError, warn
-from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts
 from latentia.models import filters
 from latentia.models.arguments import Source
 from latentia.models.base import Model, require_model, state
 from latentia.models.fitted import Fitted
 from latentia.models.settings import thread_count
-from latentia.scoring.lists import Request, empty_lists
+from latentia.scoring.lists import empty_lists
+from latentia.scoring.popularity import Popularity
 from latentia.training import list_quality
 from latentia.training.validation import LARGE_SHARE, HeldOut, figure_columns
 
@@ -125,7 +124,8 @@ def evaluate_ranking(
         )
 
     empty = empty_lists(len(users), request.length)
-    popular = measure((empty or _most_rated(histories.item_counts, request, threads))[0])
+    most_rated = Popularity.of(histories._replace(times=None))
+    popular = measure((empty or most_rated.rank(request, threads))[0])
     return replace(measure((empty or fitted.scorer.rank(request, threads))[0]), popular=popular)
 
 
@@ -185,14 +185,3 @@ def _relevant_rows(
             "the model has not seen, and are left out"
         )
     return np.flatnonzero(kept)
-
-
-def _most_rated(item_counts: Counts, request: Request, threads: int) -> Lists:
-    if (own := request.own_candidates) is not None:
-        pairs, size = own.items.take(own.rows), len(item_counts)
-        scores = item_counts[pairs.columns].astype(np.float64)
-        return kernels.top_of_pairs(pairs, scores, size, request.filter, request.length, threads)
-    counts, nobody = item_counts.astype(np.float32), np.zeros(len(request.users), np.float32)
-    by_count = kernels.FactorForm(0, nobody, nobody[:, None][:, :0], counts, counts[:, None][:, :0])
-    packed = kernels.Catalogue(by_count.item_biases, by_count.item_factors, request.candidates, 0)
-    return kernels.top(by_count, packed, request.filter, request.length, threads)

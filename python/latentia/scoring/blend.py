@@ -14,7 +14,7 @@ from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.item_weights import ItemWeights
-from latentia.scoring.lists import Request
+from latentia.scoring.lists import Request, only_positive
 from latentia.scoring.parts import Part
 from latentia.scoring.popularity import Popularity
 from latentia.scoring.scorer import Scorer
@@ -125,9 +125,7 @@ class Blend(Scorer):
         codes, scores = self.neighbors.similar(side, rows, length, threads)
         if (alone := codes[:, 0] == UNKNOWN).any():
             codes[alone], scores[alone] = self.factors.similar(side, rows[alone], length, threads)
-        unrelated = scores <= 0
-        codes[unrelated], scores[unrelated] = UNKNOWN, np.nan
-        return codes, scores
+        return only_positive((codes, scores))
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         """Each entry's part of the choice, times all that the choice is multiplied by."""

@@ -12,7 +12,7 @@ from latentia.data.histories import ITEMS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles, Floats
-from latentia.scoring.lists import Request
+from latentia.scoring.lists import Request, only_positive
 from latentia.scoring.parts import Part, expect_sparse
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.weighting import Weighting
@@ -105,10 +105,7 @@ class ItemWeights(Scorer):
     def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
         """Only those with a positive similarity are listed."""
         find = self._similar_items if side == ITEMS else self._similar_users
-        codes, scores = find(rows, length, threads)
-        unrelated = scores <= 0
-        codes[unrelated], scores[unrelated] = UNKNOWN, np.nan
-        return codes, scores
+        return only_positive(find(rows, length, threads))
 
     def _similar_items(self, items: Codes, length: int, threads: int) -> Lists:
         """By `B[j, i] sqrt(n_j / n_i)` for the item j, which is much like a partial correlation.

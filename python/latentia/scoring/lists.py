@@ -9,7 +9,7 @@ from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
-from latentia.kernels.arrays import Array, Codes
+from latentia.kernels.arrays import UNKNOWN, Array, Codes
 
 
 class PerList(NamedTuple):
@@ -71,3 +71,11 @@ def empty_lists(count: int, length: int) -> Lists | None:
         require_memory(52 * count * length, f"{count:,} lists of {length:,}")
         return None
     return np.empty((count, length), np.uint32), np.empty((count, length))
+
+
+def only_positive(lists: Lists) -> Lists:
+    """The same lists, ended in place where their scores stop being positive."""
+    codes, scores = lists
+    ended = scores <= 0
+    codes[ended], scores[ended] = UNKNOWN, np.nan
+    return lists
