@@ -1,5 +1,6 @@
 """Accuracy on public rating sets, against fixed targets and peers' measured errors."""
 
+import copy
 import functools
 
 import numpy as np
@@ -128,3 +129,16 @@ def test_lists_are_not_filled_with_barely_rated_films(kind):
 def test_film_ratings_need_no_search(step, monkeypatch):
     monkeypatch.setattr("latentia.training.tuning._Search.run", lambda _: pytest.fail("searched"))
     assert len(lt.BiasedMF(step=step).fit(split("ml-1m")[0]).history_) > 0
+
+
+@each([lt.BiasedMF, lt.SVDpp])
+def test_late_items_are_learned_as_well_in_fifty_updates_as_in_one(kind):
+    train, test = split("ml-1m")
+    is_late, test = train.items % 10 == 0, test.take(np.flatnonzero(test.items % 10 == 0))
+    at_once, late = kind().fit(train.take(np.flatnonzero(~is_late))), np.flatnonzero(is_late)
+    gradual = copy.copy(at_once)
+    at_once.update(train.take(late))
+    for rows in np.array_split(late, 50):
+        gradual.update(train.take(rows))
+    errors = [lt.evaluate(model, test).rmse for model in (at_once, gradual)]
+    assert errors[1] == pytest.approx(errors[0], abs=0.005)
