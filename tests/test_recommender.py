@@ -155,7 +155,7 @@ def test_an_update_moves_a_users_recent_taste_at_once():
     assert (camp(0), camp(1)) == ({0}, {1})
 
 
-@pytest.mark.parametrize("kind", [lt.Popular, lt.Recommender])
+@pytest.mark.parametrize("kind", [lt.Popular, lt.EASE, lt.Recommender])
 def test_times_that_cannot_be_read_are_pointed_out(kind):
     with pytest.warns(lt.DataWarning, match="9 of 9 rows have a time that is"):
         kind().fit(ratings([(*row, "01/02/2024") for row in T]))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from latentia.checks import settings as checks
-from latentia.models.choice import ListModel
+from latentia.models.choice import ListModel, point_out_unusable_times
 from latentia.models.settings import setting
 from latentia.training.data import TrainingData
 from latentia.training.history import History
@@ -45,6 +45,8 @@ class EASE(ListModel):
     scores_from_histories = True
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        if self.regularization is None:
+            point_out_unusable_times(data)
         config = derive_config(data, self.regularization, self.neighbors, data.histories.times)
         # A low rating is worth less as a clue. How often someone chose an item is no further clue.
         weighting = data.weighting() if data.scale and self.regularization is None else None
