@@ -89,7 +89,7 @@ def test_prices_leave_no_model_behind_the_baseline(kind):
 
 
 @each([lt.BiasedMF, lt.SVDpp])
-@pytest.mark.parametrize("seed", [3, 10, 27, 1088])
+@pytest.mark.parametrize("seed", [3, 10, 27, 1088, 12174, 12290])
 def test_drawn_problems_leave_no_model_behind_the_baseline(kind, seed):
     train, test = problems.draw(seed)
     assert error(kind(), train, test) < 1.02 * error(lt.Baseline(), train, test)

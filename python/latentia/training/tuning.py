@@ -129,6 +129,10 @@ class _Search:
                     self._consider([replace(self.best, damping=weaker)])
             if self.best == before:
                 break
+        if defaults.penalty and defaults.bias_rate:
+            # With long-tailed errors, many steps gain by luck. Together they must beat the biases.
+            found, self.best = self.best, Tuning(_STRENGTHS[-1], damping=damping)
+            self._consider([found])
         return self.best
 
     def _choose_damping(self) -> float:
