@@ -92,19 +92,10 @@ def test_new_users_are_served_as_well_as_by_a_refit(kind):
     assert lt.evaluate(model, test).rmse < lt.evaluate(fitted(kind, "ml-1m"), test).rmse + 0.01
 
 
-def error_after_four_times_the_sweeps(name):
-    return error(lt.BayesianMF, name, epochs=4 * fitted(lt.BayesianMF, name).settings_["epochs"])
-
-
-def test_more_sweeps_do_no_harm_on_filmtrust():
-    assert (
-        error_after_four_times_the_sweeps("filmtrust") < error(lt.BayesianMF, "filmtrust") + 0.001
-    )
-
-
-def test_more_sweeps_still_meet_the_target_on_flixster():
-    """They do cost 0.002 there, from 0.8701 to 0.8721, where the aim is 0.001 at most."""
-    assert error_after_four_times_the_sweeps("flixster") <= TARGETS[lt.BayesianMF][-1]
+@pytest.mark.parametrize("name", ["filmtrust", "flixster"])
+def test_four_times_the_sweeps_do_no_harm(name):
+    sweeps = 4 * fitted(lt.BayesianMF, name).settings_["epochs"]
+    assert error(lt.BayesianMF, name, epochs=sweeps) < error(lt.BayesianMF, name) + 0.001
 
 
 @pytest.mark.parametrize("name", SETS)

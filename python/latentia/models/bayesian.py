@@ -52,9 +52,12 @@ class BayesianMF(RatingModel, FactorAttributes):
         # Rows with a handful of ratings cannot tell many factors apart, but would pay for them.
         per_row = data.count / sum(data.sizes)
         factors = self.factors or (31 if per_row >= 16 else 15 if per_row >= 4 else 7)
-        # Little data leaves wide posteriors, whose mean takes more samples to find. Where rows have
-        # very few ratings, there is little to find.
-        epochs = self.epochs or round(max(160, min(400, 50 * per_row, 1e8 / data.count)))
+        # Little data leaves wide posteriors, whose mean takes more samples to find. They are cheap
+        # there: a sweep's time goes with the ratings, and a row costs as much as eight of them.
+        affordable = min(400, 4e7 / (data.count + 8 * sum(data.sizes)))
+        # The more ratings a row has, the shorter are its steps, and the longer it takes to settle.
+        needed = min(240, 80 + 0.65 * (data.count / min(data.sizes)) ** 0.5)
+        epochs = self.epochs or round(max(affordable, needed))
         config = GibbsConfig(factors, epochs, self.seed)
         return Trained(*loop.run(GibbsTrainer(data, config), data.count), config)
 

@@ -24,6 +24,9 @@ _SETTLING = 60
 _COARSE = 1 / 3
 """With so much noise from rounding, as 0 and 1 always have, a row's spread only follows its mean.
 Noise weights would then let the rows that never vary decide everything."""
+_TEMPERING = 0.1
+"""The noise's precision is lowered as if each user and item used up this share of a rating.
+Where rows have few, factors would otherwise soak up ever more noise as the chain runs."""
 _STRETCH = 6
 """Sweeps over which the factors rotate too little to matter."""
 _PENDING = 4
@@ -83,6 +86,7 @@ class GibbsTrainer:
         self.least_noise, self.sweeps = start.least_noise, 0
         if self.least_noise >= _COARSE:
             self.sampler.fix_weights()
+        self.tempering = data.count / (data.count + _TEMPERING * sum(data.sizes))
         self.counts = [data.histories.counts(side) for side in _SIDES]
         self.kept = _Kept([], 0.0)
         self.stretch: _Stretch | None = None
@@ -93,7 +97,9 @@ class GibbsTrainer:
         for side, offsets in zip(sides, self.offsets, strict=True):
             side.rows[:, 0] += offsets
             side.covariance[0, 0] += offsets.var()
-        precisions = np.concatenate([[sampler.alpha], *map(sampler.weights, _SIDES)])
+        precisions = np.concatenate(
+            [[sampler.alpha / self.tempering], *map(sampler.weights, _SIDES)]
+        )
         return _Stretch(sides, 1 / precisions)
 
     def _noise(self, noise: Doubles) -> tuple[float, list[Doubles]]:
@@ -121,6 +127,7 @@ class GibbsTrainer:
     def epoch(self, number: int) -> Totals:
         squared, absolute = self.sampler.sweep()
         self.sweeps += 1
+        self.sampler.alpha *= self.tempering
         if self.sampler.alpha * self.least_noise > 1:
             self.sampler.alpha = 1 / self.least_noise
         if number >= min(_BURN_IN, self.epochs // 3):
