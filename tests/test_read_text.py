@@ -171,3 +171,12 @@ def test_heavy_libraries_wait(save):
 def test_real_ratings(data, name, shape):
     ratings = read_ratings(data / name)
     assert (len(ratings), ratings.n_users, ratings.n_items) == shape
+
+
+def test_ids_that_turn_to_text_in_a_later_batch_of_blocks_are_all_text(tmp_path, monkeypatch):
+    monkeypatch.setattr("latentia.io.text_table._BATCH", 1)
+    rows = [(str(n % 50_000), str(n // 50_000)) for n in range(250_000)] + [("x", "0")]
+    (tmp_path / "r.csv").write_text("user,item,rating\n" + "".join(f"{u},{i},4\n" for u, i in rows))
+    read = read_ratings(tmp_path / "r.csv")
+    assert read.users.tolist() == [user for user, _ in rows]
+    assert read.items.tolist() == [int(item) for _, item in rows]

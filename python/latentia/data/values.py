@@ -8,7 +8,7 @@ from latentia.checks.limits import MAX_MAGNITUDE
 from latentia.data import arrow
 from latentia.data.sequences import Column, Values, as_column
 from latentia.errors import Argument, DataError, RowError
-from latentia.kernels.arrays import Array, Doubles
+from latentia.kernels.arrays import Array, Doubles, looked_up
 
 GAP = r"|nan|na|n/a|#n/a|<na>|nat|null|none|\\n"
 """How NumPy, pandas, R, spreadsheets and databases write a missing value."""
@@ -75,5 +75,4 @@ def _from_text(text: arrow.ArrowArray, positions: Array, role: str) -> Doubles:
     numbers = np.full(len(text), np.nan)
     written = pc.replace_substring(text.take(arrow.from_numpy(np.flatnonzero(numeric))), ",", ".")
     numbers[numeric] = arrow.to_numpy(written.cast("float64"))
-    result: Doubles = numbers.take(positions)
-    return result
+    return looked_up(numbers, positions)

@@ -34,15 +34,30 @@ def plain_integers(text: ArrowArray) -> ArrowArray:
     return text if (ends[zeros + 1] - ends[zeros] > 1).any() else integers
 
 
+def encoded_ids(parts: Sequence[ArrowArray]) -> ArrowArray:
+    """Integers, or else dictionary-encoded text, from what `plain_integers` made of some blocks."""
+    if all(pa.types.is_integer(part.type) for part in parts if len(part)):
+        return pa.chunked_array([part for part in parts if len(part)], pa.int64())
+    return _as_text(pa.chunked_array([part.cast(pa.string()) for part in parts]))
+
+
+def _as_text(ids: ArrowArray) -> ArrowArray:
+    """As one dictionary-encoded array."""
+    if isinstance(ids, pa.DictionaryArray):
+        return ids
+    text, positions = arrow.factorized(ids.cast(pa.string()))
+    return pa.DictionaryArray.from_arrays(arrow.from_numpy(positions), text, safe=False)
+
+
 def joined_ids(parts: Sequence[ArrowArray], kind: str, swap: tuple[str, str], gaps: bool) -> Column:
-    """One column from what `plain_integers` made of each block.
+    """One column from what `encoded_ids` made of each batch.
 
     `swap` is the separator's stand-in and the separator, which is put back in quoted ids. With
     `gaps`, words such as NULL among numbers are empty ids.
     """
-    if all(pa.types.is_integer(part.type) for part in parts if len(part)):
-        return arrow.to_numpy(pa.chunked_array([part for part in parts if len(part)], pa.int64()))
-    text, positions = arrow.factorized(pa.chunked_array([p.cast(pa.string()) for p in parts]))
+    if all(pa.types.is_integer(part.type) for part in parts):
+        return arrow.to_numpy(pa.chunked_array([c for p in parts for c in p.chunks], pa.int64()))
+    text, positions = arrow.factorized(pa.chunked_array([_as_text(p) for p in parts if len(p)]))
     text = pc.replace_substring(arrow.trimmed(text), *swap)
     if gaps and arrow.matching(text, f"{GAP}|{_INTEGER}|{_FLOAT}").all():
         text = pc.replace_substring_regex(text, f"(?i)^(?:{GAP})$", "")

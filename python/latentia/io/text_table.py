@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +18,11 @@ from latentia.data.columns import Choices
 from latentia.data.frames import Rows
 from latentia.errors import Argument
 from latentia.io.delimited import MAX_LINE, LineError, check_text, unclosed_quote
-from latentia.io.file_ids import joined_ids, plain_integers
+from latentia.io.file_ids import encoded_ids, joined_ids, plain_integers
 from latentia.io.layout import detect, end_of_lines
+
+_BATCH = 32
+"""Blocks."""
 
 
 class _Block(NamedTuple):
@@ -52,11 +55,18 @@ class TextTable:
         threads = min(kernels.all_threads(), 16)
         pool = ThreadPoolExecutor(threads)
         try:
-            users, items, *rest = zip(*self._parse_all(pool, 2 * threads), strict=True)
+            blocks, batches, rest = self._parse_all(pool, 2 * threads), [], list[Sequence[Any]]()
+            # Encoding ids a batch at a time lets go of their text, whose memory is then used again.
+            while batch := list(islice(blocks, _BATCH)):
+                users, items = zip(*(columns[:2] for columns in batch), strict=True)
+                batches.append([pool.submit(encoded_ids, parts) for parts in (users, items)])
+                rest += [columns[2:] for columns in batch]
             swap = self._layout.dialect.stand_in, self._layout.dialect.sep
             join = partial(joined_ids, swap=swap, gaps=self._ids_may_be_absent)
-            ids = pool.map(join, (users, items), ("user", "item"))
-            return Rows.of(self._layout.columns, [*ids, *map(pa.chunked_array, rest)])
+            sides = [[job.result() for job in jobs] for jobs in zip(*batches, strict=True)]
+            ids = pool.map(join, sides, ("user", "item"))
+            others = map(pa.chunked_array, zip(*rest, strict=True))
+            return Rows.of(self._layout.columns, [*ids, *others])
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a job.
 
@@ -93,8 +103,8 @@ class TextTable:
             lines, length, unfinished = range(len(table) - 1), len(table) - 1, b""
         cells = [column.chunk(0)[: len(lines)] for column in table.columns]
         users = plain_integers(cells[0])
-        # Blank rows are rare. If there is one, the first user in sorted order shows it.
-        if users is cells[0] and (pc.min(users).as_py() or "") < "!":
+        # Blank rows are rare. One has a user that is empty, or starts with a space.
+        if users is cells[0] and _may_have_blanks(users):
             sizes = [arrow.to_numpy(pc.binary_length(arrow.trimmed(column))) for column in cells]
             filled = np.flatnonzero(sum(sizes))
             cells = [column.take(arrow.from_numpy(filled)) for column in cells]
@@ -128,3 +138,8 @@ class TextTable:
                 )
                 raise LineError(line, f"{found} where the table has {width}: ", *remedy)
         return lines, following
+
+
+def _may_have_blanks(text: arrow.ArrowArray) -> bool:
+    ends, data = arrow.text_buffers(text)
+    return bool(len(text)) and (not np.diff(ends).all() or data.take(ends[:-1]).min() <= ord(" "))

@@ -27,3 +27,11 @@ def read_only(array: A) -> A:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def looked_up(table: A, positions: Array) -> A:
+    """`table[positions]`. NumPy first widens the positions, which in pieces stays in the cache."""
+    result = np.empty_like(table, shape=len(positions))
+    for start in range(0, len(positions), piece := 1 << 16):
+        table.take(positions[start : start + piece], out=result[start : start + piece], mode="wrap")
+    return result
