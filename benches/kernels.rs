@@ -18,10 +18,11 @@ use latentia::train::sgd::grid::{self, GridPlan};
 use latentia::train::sgd::item_terms::ItemTerms;
 use latentia::train::sgd::summed_gradient::SummedGradient;
 use latentia::train::sgd::user_major::UserMajorEpoch;
-use latentia::train::sgd::{Headers, Rates, Tables};
+use latentia::train::sgd::{self, Headers, Rates, Tables};
 use latentia::{Chunk, Exec, LANES, linalg::dense, metrics, train::baseline, train::gibbs};
 
-const RATES: Rates = Rates { factor: 1e-4, bias: 1e-4, error_cap: 5.0 };
+const RATES: Rates =
+    Rates { factor: 1e-4, bias: 1e-4, error_cap: 5.0, logistic: None, non_negative: false };
 /// Users, and also items. Every user rates `EACH` items.
 const ROWS: usize = 2048;
 const EACH: usize = 64;
@@ -30,7 +31,7 @@ const EACH: usize = 64;
 fn table(rows: usize, stride: usize) -> &'static mut [Chunk] {
     let width = stride * LANES;
     let spare = vec![0.0f32; rows * width + 16].leak();
-    let start = spare.as_ptr().align_offset(64);
+    let start = spare[usize::from(sgd::is_wide(stride)) * LANES..].as_ptr().align_offset(64);
     let table = spare[start..][..rows * width].as_chunks_mut().0;
     dense::fill_normal(Exec::serial(), 0, 0.1, LANES..width, width, table.as_flattened_mut());
     let (zeros, paces) = (&vec![0.0; rows], &vec![1.0; rows]);
@@ -50,7 +51,7 @@ fn grid(criterion: &mut Criterion) {
     group.throughput(Throughput::Elements(COUNT as u64));
     for (cache, bytes) in [("L1", 16 << 10), ("L2", 256 << 10)] {
         for factors in [32, 128] {
-            let stride = factors / LANES + 1;
+            let stride = sgd::stride(factors);
             let side = bytes / 2 / (stride * size_of::<Chunk>());
             let entry = |n: usize| [n % side, (n + n / side * 4) % side].map(|at| at as u32);
             let entries: Vec<_> =
@@ -172,7 +173,12 @@ fn by_row(criterion: &mut Criterion) {
     };
     let square = &mut vec![0.0; ROWS * ROWS];
     time("similarities", &mut || similarity.table(exec, &order, square));
-    let side = Side { biases: zeros, factors: fixed.as_flattened(), width: chunks * LANES };
+    let side = Side {
+        biases: zeros,
+        factors: fixed.as_flattened(),
+        width: chunks * LANES,
+        ..Side::default()
+    };
     let form = FactorForm { offset: 0.0, users: side, items: side };
     time("predict", &mut || form.predict(exec, 0.0, &users, &items, out));
     let (biases, sums) = (&mut [0.0; ROWS], &mut [0.0; ROWS]);

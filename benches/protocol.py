@@ -18,6 +18,11 @@ FILES = {
     "movietweetings": "ratings.dat",
     "ml-latest-small": "ratings.csv",
 }
+GENERATED = {
+    "7M": (90_000, 14_000, 7 * 10**6),
+    "10M": (70_000, 10_700, 10**7),
+    "100M": (480_000, 17_800, 10**8),
+}
 OWN_SPLITS = {"ml-100k": ("u1.base", "u1.test"), "flixster": ("train.csv", "test.csv")}
 
 
@@ -29,9 +34,9 @@ def tenth(ratings, seed=0):
 
 @functools.cache
 def split(name):
-    """Training and test ratings of a real set, or of "10M" or "100M" generated ones."""
-    if name in ("10M", "100M"):
-        users, items, count = (70_000, 10_700, 10**7) if name == "10M" else (480_000, 17_800, 10**8)
+    """Training and test ratings of a real set, or of a generated one."""
+    if name in GENERATED:
+        users, items, count = GENERATED[name]
         ratings = lt.datasets.synthetic(users, items, count + 10**6)
         return ratings.take(np.arange(count)), ratings.take(np.arange(count, len(ratings)))
     if name in OWN_SPLITS:

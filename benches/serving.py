@@ -115,6 +115,74 @@ def update():
     duel("Add 1,000 ratings", lambda: copy.copy(model).update(new), refit)
 
 
+def small_updates(steps=300):
+    """Users, items and rows are all a hundred times as many in the large model."""
+    columns = "Update, small", "Large", "Ratio", "Mean, large", "List, small", "Large"
+    header(
+        "Milliseconds for one new rating and then a list; 5,000 and 500,000 items",
+        "Model",
+        *columns,
+    )
+    sets = []
+    for items in 5000, 500_000:
+        some = lt.datasets.synthetic(items // 5, items, 6 * items)
+        users, listed = (
+            np.append(some.users, np.arange(items) // 5),
+            np.append(some.items, np.arange(items)),
+        )
+        sets.append(
+            lt.Ratings(users, listed, np.resize(some.values, len(users)), np.arange(len(users)))
+        )
+    for model in (
+        lt.BiasedMF(epochs=3, regularization=0.1),
+        lt.ImplicitMF(factors=64, epochs=2),
+        lt.Recommender(),
+    ):
+        models, random = [copy.copy(model).fit(each) for each in sets], np.random.default_rng(0)
+        seconds = np.zeros((2, 2, steps))
+        for step in range(steps):
+            for n, (fitted, data) in enumerate(zip(models, sets, strict=True)):
+                # One rating in ten is of a new item.
+                user, item = (
+                    int(random.integers(data.n_users)),
+                    int(random.integers(1.1 * data.n_items)),
+                )
+                calls = (
+                    partial(fitted.update, lt.Ratings([user], [item], [4])),
+                    partial(fitted.recommend, user),
+                )
+                seconds[:, n, step] = race(*calls, rounds=1)[0]
+        updates, lists = 1000 * np.median(seconds, 2)
+        row(
+            type(model).__name__,
+            *updates,
+            updates[1] / updates[0],
+            1000 * seconds[0, 1].mean(),
+            *lists,
+        )
+
+
+def neighbors():
+    model = lt.ItemKNN().fit(split("10M")[0])
+    users = model.user_ids_[:10_000]
+    (batch, one), _ = race(partial(model.recommend, users), partial(model.recommend, 7), rounds=1)
+    header("ItemKNN on 10M ratings", "Milliseconds for a list, of 10,000", "One alone")
+    row(1000 * batch / len(users), 1000 * one)
+    header("One user who has rated 10,000 items, or 40,000", "Work", "Seconds", "Seconds", "Ratio")
+    others, sets = lt.datasets.synthetic(5000, 50_000, 100_000), []
+    for count in 10_000, 40_000:
+        columns = np.full(count, -1), np.arange(count), np.resize(others.values, count)
+        rest = others.users, others.items, others.values
+        sets.append(lt.Ratings(*map(np.append, rest, columns)))
+    for name, work in (
+        ("ItemKNN: a fit and their list", lambda data: lt.ItemKNN().fit(data).recommend(-1)),
+        ("UserKNN: likewise", lambda data: lt.UserKNN().fit(data).recommend(-1)),
+        ("NeighborhoodModel: a fit", lt.NeighborhoodModel(regularization=0.02).fit),
+    ):
+        (fewer, more), _ = race(*(partial(work, data) for data in sets), rounds=3)
+        row(name, fewer, more, more / fewer)
+
+
 def start_up():
     def importing(name):
         return partial(subprocess.run, [sys.executable, "-c", f"import {name}"], check=True)
@@ -124,4 +192,4 @@ def start_up():
 
 
 if __name__ == "__main__":
-    run_sections([implicit, surprise, filters, update, start_up])
+    run_sections([implicit, surprise, filters, update, small_updates, neighbors, start_up])

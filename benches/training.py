@@ -36,10 +36,10 @@ def derived_penalties(train):
 def libmf():
     header(f"BiasedMF against LIBMF, 20 epochs, {kernels.simd_levels()[0]}", "Work", *COLUMNS)
     ratios = {}
-    for data in "ml-1m", "10M":
+    for data in "ml-1m", "10M", "7M":
         peer, test = peers.Libmf(split(data)[0]), split(data)[1]
         penalties = derived_penalties(split(data)[0])
-        for factors, threads in product((32, 128), (1, 2)):
+        for factors, threads in product((128,) if data == "7M" else (32, 128), (1, 2)):
             label = f"{data}, {factors} factors, {threads} thread{'s' * (threads > 1)}"
             ratios[label] = duel(
                 label,

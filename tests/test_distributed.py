@@ -30,6 +30,7 @@ from latentia.distributed import fit, pieces, recommend, rounds, shards, workers
 from latentia.models.base import state
 
 SMALL = {"factors": 6, "epochs": 4}
+TWO_KINDS = lt.BiasedMF, lt.ImplicitMF
 BLOCK, SHARD = 50, 7000
 
 
@@ -108,12 +109,15 @@ def assert_same(model, local):
 
 
 def test_the_file_is_the_same_on_1_2_and_3_workers(client, source, tmp_path):
-    files = [saved(fit(lt.BiasedMF(**SMALL), source, client), tmp_path)]
+    def both(client):
+        return [saved(fit(kind(**SMALL), source, client), tmp_path) for kind in TWO_KINDS]
+
+    files = [both(client)]
     with start(1) as cluster, Client(cluster, set_as_default=False) as other:
         for count in 1, 3:
             cluster.scale(count)
             other.wait_for_workers(count)
-            files.append(saved(fit(lt.BiasedMF(**SMALL), source, other), tmp_path))
+            files.append(both(other))
     assert files[0] == files[1] == files[2]
 
 
@@ -312,16 +316,19 @@ def test_groups_stay_at_home_and_past_epochs_are_forgotten(client, source):
     fit(lt.BiasedMF(factors=6, epochs=8), source, client, checkpoint_every=99, callback=count)
 
 
-@pytest.mark.parametrize("squares", [1, 8])
-def test_a_worker_killed_in_mid_epoch_changes_nothing(client, source, tmp_path, squares):
+@pytest.mark.parametrize(
+    ("kind", "task", "count"),
+    [(lt.BiasedMF, "_meet", 1), (lt.BiasedMF, "_meet", 8), (lt.ImplicitMF, "_improve", 11)],
+)
+def test_a_worker_killed_in_mid_epoch_changes_nothing(client, source, tmp_path, kind, task, count):
     marker = tmp_path / "killed"
 
     class Killer(WorkerPlugin):
         started = 0
 
         def transition(self, key, start, finish, **kwargs):
-            self.started += finish == "executing" and str(key).startswith("_meet")
-            if self.started == squares:
+            self.started += finish == "executing" and str(key).startswith(task)
+            if self.started == count:
                 try:
                     marker.touch(exist_ok=False)
                 except FileExistsError:
@@ -329,9 +336,9 @@ def test_a_worker_killed_in_mid_epoch_changes_nothing(client, source, tmp_path, 
                 os.kill(os.getpid(), signal.SIGKILL)
 
     settings = {"factors": 6, "epochs": 6}
-    expected = saved(fit(lt.BiasedMF(**settings), source, client), tmp_path)
+    expected = saved(fit(kind(**settings), source, client), tmp_path)
     client.register_plugin(Killer(), name="killer")
-    model = fit(lt.BiasedMF(**settings), source, client, checkpoint_every=2)
+    model = fit(kind(**settings), source, client, checkpoint_every=2)
     client.wait_for_workers(2, timeout=120)
     client.unregister_worker_plugin("killer")
     assert marker.exists()
@@ -406,21 +413,23 @@ from distributed import Client
 from latentia.distributed import fit, shards
 
 lt.training.grid._BLOCK, shards._SHARD = {BLOCK}, {SHARD}
-address, source, checkpoint = sys.argv[1:]
+address, source, checkpoint, name = sys.argv[1:]
 die = lambda history: len(history) == 3 and os.kill(os.getpid(), signal.SIGKILL)
-model = lt.BiasedMF(**{SMALL})
+model = getattr(lt, name)(**{SMALL})
 fit(model, source, Client(address), checkpoint=checkpoint, checkpoint_every=2, callback=die)
 """
 
 
-def test_a_killed_driver_resumes(client, source, tmp_path):
+@pytest.mark.parametrize("kind", TWO_KINDS)
+def test_a_killed_driver_resumes(client, source, tmp_path, kind):
     checkpoint, epochs = tmp_path / "checkpoint", []
     command = [sys.executable, "-c", DRIVER, client.scheduler.address, source, checkpoint]
+    command.append(kind.__name__)
     assert subprocess.run(command, timeout=300).returncode == -signal.SIGKILL
     options = {"checkpoint": checkpoint, "callback": lambda history: epochs.append(len(history))}
-    expected = saved(fit(lt.BiasedMF(**SMALL), source, client), tmp_path)
+    expected = saved(fit(kind(**SMALL), source, client), tmp_path)
     for _ in "resumed", "already finished":
-        assert saved(fit(lt.BiasedMF(**SMALL), source, client, **options), tmp_path) == expected
+        assert saved(fit(kind(**SMALL), source, client, **options), tmp_path) == expected
         assert epochs == [3, 4]
 
 
@@ -433,7 +442,7 @@ def test_a_checkpoint_of_something_else_is_refused(client, ratings, source, tmp_
         (lt.BiasedMF(seed=1, **SMALL), source),
         (lt.BiasedMF(**SMALL), write(tmp_path / "other.parquet", shuffled)),
     ):
-        with pytest.raises(lt.DataError, match="no checkpoint of these"):
+        with pytest.raises(lt.DataError, match="no checkpoint of this"):
             fit(model, other, client, checkpoint=checkpoint)
     assert checkpoint.read_bytes() == written
     checkpoint.write_bytes(written[:-1] + bytes([written[-1] ^ 1]))
@@ -505,3 +514,24 @@ def test_without_dask_the_import_gives_the_install_command():
     code = "import sys; sys.modules['distributed'] = None; import latentia.distributed"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pip install 'latentia[dask]'" in result.stderr
+
+
+@pytest.fixture(scope="module")
+def plays(ratings, tmp_path_factory):
+    """With repeated pairs, a guest and a return."""
+    counts = np.random.default_rng(0).geometric(0.3, len(ratings) + 500).tolist()
+    users, items = ([*ids, *ids[:500]] for ids in (ratings.users, ratings.items))
+    table = {"user": [*users, None, 1], "item": [*items, 1, 1], "plays": [*counts, 1, -1]}
+    return write(tmp_path_factory.mktemp("plays") / "plays.parquet", table)
+
+
+@pytest.mark.filterwarnings("ignore:skipped")
+@pytest.mark.parametrize("settings", [{}, {"factors": 20, "confidence": 3}])
+def test_implicit_mf_is_the_one_machine_model_but_for_rounding(client, source, plays, settings):
+    for path, read in (plays, lt.read_interactions), (source, lt.read_ratings):
+        model, local = fit(lt.ImplicitMF(**settings), path, client), lt.ImplicitMF(**settings)
+        assert model.settings_ == pytest.approx(local.fit(read(path)).settings_)
+        assert model.history_.loss == pytest.approx(local.history_.loss, rel=1e-4)
+        scores = [m.user_factors_ @ m.item_factors_.T for m in (model, local)]
+        np.testing.assert_allclose(*scores, atol=2e-3)
+        assert not state(model).histories.has_rows

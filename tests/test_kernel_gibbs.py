@@ -75,7 +75,7 @@ def check_gamma(draws, shape, rate):
 
 @pytest.mark.parametrize("level", replay.LEVELS)
 @pytest.mark.parametrize(
-    ("size", "count"), [(3, 1), (3, 5), (11, 9), (19, 12), (3, 6), (11, 14), (19, 70)]
+    ("size", "count"), [(3, 1), (3, 5), (11, 9), (19, 12), (3, 6), (11, 14), (35, 69)]
 )
 def test_rows(level, size, count):
     """With up to two thirds as many ratings as the padded size, the dual form is used."""
@@ -94,6 +94,23 @@ def test_rows(level, size, count):
     # Users must not share their noise, nor may sweeps.
     check_mean((white[:, ::2] * white[:, 1::2]).ravel(), 0)
     check_mean((white[::2] * white[1::2]).ravel(), 0)
+
+
+@pytest.mark.parametrize("level", replay.LEVELS)
+@pytest.mark.parametrize(("size", "count"), [(3, 32), (19, 70), (32, 75)])
+def test_long_rows_settle_on_their_conditional(level, size, count):
+    """They are drawn a coordinate at a time, so one draw still depends on where the row was."""
+    own, twins = generate(1, count, 1, count), 300
+    users, items = state(own, size)
+    mean, covariance = bayesian.row_conditional(users, 0, by_user(own)[0], items, ALPHA)
+    ratings = [(u, i, r) for u in range(twins) for _, i, r in own]
+    users = replace(users, rated=users.rated * twins, w=users.w * twins, s=users.s * twins)
+    sampler = loaded(ratings, users, replace(items, y=items.y * twins))
+    with replay.simd_level(level):
+        draws = np.array([sampler.draw_rows() for _ in range(100)][30::10])
+    white = (draws - mean) @ np.linalg.inv(np.linalg.cholesky(covariance)).T
+    check_white(white.reshape(-1, size))
+    check_mean((white[:, ::2] * white[:, 1::2]).ravel(), 0)
 
 
 @pytest.mark.parametrize(("size", "level"), list(zip([19, 11, 3], replay.LEVELS * 3, strict=False)))

@@ -186,3 +186,29 @@ def test_explaining_learned_weights(kind, ratings, k):
     fixed = koren.Fixed(by_user(deviations), replay.neighbor_sets(model))
     for item in range(len(m.q)):
         check_explanation(model, ratings, 1, item, koren.contributions(m, fixed, 1, item))
+
+
+@measures
+def test_one_user_who_rated_everything_counts_as_any_other(measure):
+    """Their column is so long that only its entries that matter are looked up."""
+    ratings = [*generate(6, 70, 0.05, 1), *((6, i, 1 + i * i % 5) for i in range(70))]
+    model = lt.ItemKNN(similarity=measure, shrinkage=3, baseline_damping=DAMPING)
+    found = model.fit(replay.as_ratings(ratings)).similar_items(range(70), 69)
+    deviations = baseline.deviations(ratings, *baseline.fit(ratings, DAMPING))
+    expected, actual = np.array(similarities(ratings, deviations, measure, 3)), np.zeros((70, 70))
+    np.fill_diagonal(expected, 0)
+    actual[found.users, found.items] = found.scores
+    assert len(found) > 20
+    np.testing.assert_allclose(actual, expected.clip(0), atol=1e-5)
+
+
+def test_many_lists_in_blocks_have_the_bits_of_single_predictions(monkeypatch):
+    monkeypatch.setattr("latentia.scoring.neighbors._LARGEST_TABLE", 3000)
+    monkeypatch.setattr("latentia.scoring.neighbors._LISTS_AT_ONCE", 70)
+    model = lt.ItemKNN(neighbors=5).fit(lt.datasets.synthetic(150, 120, 4000))
+    users, items = model.user_ids_, model.item_ids_
+    scores = model.predict(users.repeat(len(items)), np.tile(items, len(users)), clip=False)
+    best = np.argsort(-scores.reshape(len(users), -1), kind="stable")[:, :7]
+    found = model.recommend(users, 7, include_seen=True)
+    assert found.items.tolist() == items[best].ravel().tolist()
+    assert found.scores.tolist() == model.predict(found.users, found.items).tolist()

@@ -90,7 +90,10 @@ def new_table(
     factors: int, penalties: Floats, bias_penalties: Floats, charges: Floats, paces: Floats
 ) -> Floats: ...
 def table_parameters(table: Floats, factors: int) -> tuple[Floats, Floats]:
-    """Writable views of the biases and the factors."""
+    """Writable views of the biases and the factors, to give a new table its start."""
+
+def table_rows(table: Floats, factors: int, rows: Codes, threads: int) -> tuple[Floats, Floats]:
+    """The biases and the factors of some rows, as new arrays."""
 
 def copy_table(table: Floats) -> Floats: ...
 def settle(table: Floats, threads: int) -> float:
@@ -175,6 +178,14 @@ class Als:
 def als_whitening(gram: Doubles, penalty: float) -> Doubles:
     """A matrix `W` such that `W' (gram + penalty I) W` is the identity."""
 
+def als_whitened(fixed: Floats, whitening: Doubles, threads: int) -> Floats:
+    """One side's factors as `als_improve` needs them. Only the kernels know its columns."""
+
+def als_improve(
+    weights: _Sparse, rows: Floats, whitened: Floats, whitening: Doubles, steps: int, threads: int
+) -> tuple[Floats, float]:
+    """Some rows after so many steps, and their part of the loss, with their own penalty."""
+
 def als_solve(
     weights: _Sparse, fixed: Floats, whitening: Doubles, right: Floats | None, threads: int
 ) -> Floats:
@@ -212,10 +223,11 @@ class GibbsSampler:
 # Serving
 
 class Catalogue:
-    """Items packed for `top`. `user_length` is the length of a typical user's factors."""
-    def __new__(
-        cls, biases: Floats, factors: Floats, items: Codes | None, user_length: float
-    ) -> Catalogue: ...
+    """Items packed for `top`. `user_length` is the length of a typical user's factors.
+
+    One of all the items leaves their patch out, so that it serves under any later patch.
+    """
+    def __new__(cls, items: views.Side, chosen: Codes | None, user_length: float) -> Catalogue: ...
 
 def predict(form: FactorForm, mean: float, users: Codes, items: Codes, threads: int) -> Doubles: ...
 def top(
@@ -241,6 +253,16 @@ def votes(
     queries: _Sparse,
     threads: int,
 ) -> Doubles: ...
+def votes_of_all(
+    similarity: Similarity,
+    voters: _Sparse,
+    neighbors: int,
+    damping: float,
+    rows: Codes,
+    columns: int,
+    threads: int,
+) -> Doubles:
+    """For each of `rows`, the vote in every column. `voters` has a row for each voter."""
 
 class Links:
     """Each item's neighbours, with `w` as the values of `weights`, and `c` in `offsets`."""
@@ -293,7 +315,7 @@ def faded(rows: _Sparse, times: Doubles, power: float, threads: int) -> Floats:
 
 class FactorPanels:
     """Items packed for `top_of_blend`."""
-    def __new__(cls, biases: Floats, factors: Floats) -> FactorPanels: ...
+    def __new__(cls, items: views.Side) -> FactorPanels: ...
 
 def mixed(
     mix: Mix,

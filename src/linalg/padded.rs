@@ -74,11 +74,17 @@ pub struct Padded {
     buffer: Buffer<Chunk>,
     rows: usize,
     width: usize,
+    chunks: usize,
 }
 
 impl Padded {
     pub fn zeros(rows: usize, width: usize) -> Result<Self> {
-        Ok(Self { buffer: Buffer::zeros(rows.saturating_mul(width.div_ceil(LANES)))?, rows, width })
+        Self::with_chunks(rows, width, width.div_ceil(LANES))
+    }
+
+    /// With so many chunks in a row, which may be more than it needs.
+    pub fn with_chunks(rows: usize, width: usize, chunks: usize) -> Result<Self> {
+        Ok(Self { buffer: Buffer::zeros(rows.saturating_mul(chunks))?, rows, width, chunks })
     }
 
     /// `matrix` in `f32`, with rows of zeros to meet the padding of what it multiplies.
@@ -97,7 +103,7 @@ impl Padded {
 
     /// The chunks in a row.
     pub fn chunks(&self) -> usize {
-        self.width.div_ceil(LANES)
+        self.chunks
     }
 
     /// Each row without its padding. A matrix with no columns gives none.
@@ -119,7 +125,8 @@ impl Padded {
 
     /// `out` has no padding.
     pub fn copy_to(&self, out: &mut [f32]) {
-        unpad(self, self.width, out);
+        let to = out.chunks_exact_mut(self.width.max(1));
+        to.zip(self.rows()).for_each(|(to, from)| to.copy_from_slice(from));
     }
 
     /// `X'X`.
@@ -171,15 +178,6 @@ fn gram(exec: Exec, rows: &[Chunk], width: usize) -> Mat<f64> {
     Mat::from_fn(width, width, |row, column| sums[column * padded + row])
 }
 
-fn unpad(rows: &[Chunk], width: usize, out: &mut [f32]) {
-    if width.is_multiple_of(LANES) {
-        return out.copy_from_slice(rows.as_flattened());
-    }
-    for (to, from) in out.chunks_exact_mut(width).zip(rows.chunks_exact(width.div_ceil(LANES))) {
-        to.copy_from_slice(&from.as_flattened()[..width]);
-    }
-}
-
 /// Fills `out`, whose rows have no padding, from a kernel that writes some rows with padding.
 /// It goes a batch at a time, so the padded rows never leave the cache.
 pub(crate) fn fill_unpadded(
@@ -195,6 +193,8 @@ pub(crate) fn fill_unpadded(
         }
         padded.resize(rows.len() * width.div_ceil(LANES), [0.0; LANES]);
         kernel(alone, rows, padded);
-        unpad(padded, width, out);
+        for (to, from) in out.chunks_exact_mut(width).zip(padded.chunks(width.div_ceil(LANES))) {
+            to.copy_from_slice(&from.as_flattened()[..width]);
+        }
     });
 }

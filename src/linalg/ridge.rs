@@ -2,6 +2,8 @@
 //!
 //! Folding in and the Gibbs sampler both come down to this.
 
+use std::ops::Range;
+
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use crate::data::sparse::Sparse;
@@ -174,6 +176,11 @@ impl Ridge<'_> {
 
     /// `weights` come in as the prior means.
     pub fn solve_rows(&self, exec: Exec, weights: &mut [Chunk]) {
+        self.solve_rows_but(exec, weights, 0..0);
+    }
+
+    /// Leaves the rows alone whose numbers of ratings are in `skipped`.
+    pub fn solve_rows_but(&self, exec: Exec, weights: &mut [Chunk], skipped: Range<usize>) {
         let chunks = self.chunks;
         let zeros = |count| vec![[0.0; LANES]; count];
         let make = || Scratch {
@@ -187,6 +194,9 @@ impl Ridge<'_> {
             dispatch!(exec.level, simd => for (index, w) in (first..).zip(part.chunks_mut(chunks)) {
                 if exec.stopped() {
                     break;
+                }
+                if skipped.contains(&self.ratings.span(index).len()) {
+                    continue;
                 }
                 // The sampler's default sizes are worth unrolling.
                 match chunks {

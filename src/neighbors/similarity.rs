@@ -1,6 +1,6 @@
 //! Similarities of one row to all others, worked out when they are needed.
 
-use fearless_simd::{dispatch, f32x8, prelude::*};
+use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
@@ -25,13 +25,59 @@ pub(super) struct Workspace {
     sums: Vec<Chunk>,
     /// Zero, but for the others in `positive`.
     pub similarities: Vec<f32>,
-    positive: Vec<u32>,
+    pub positive: Vec<u32>,
+    longest: LongColumn,
+}
+
+/// A column that is far longer than all others of a row together, such as a user who has rated
+/// everything. A similarity takes two common columns, so of this one only those entries count
+/// whose others the row meets elsewhere too. Finding them is quicker than going through it.
+#[derive(Default)]
+struct LongColumn {
+    column: Option<usize>,
+    /// For each other, its value in the column, or NaN.
+    values: Vec<f32>,
+    /// The entries that count for the row at hand.
+    met: Vec<(usize, f32)>,
+}
+
+impl LongColumn {
+    fn narrow(&mut self, of: &Similarity, row: usize, column: usize) {
+        if self.column != Some(column) {
+            self.values.resize(of.others, f32::NAN);
+            if let Some(before) = self.column.replace(column) {
+                of.columns.row(before).for_each(|(other, _)| self.values[other] = f32::NAN);
+            }
+            of.columns.row(column).for_each(|(other, y)| self.values[other] = y);
+        }
+        self.met.clear();
+        let elsewhere = of.rows.row(row).filter(|entry| entry.0 != column);
+        for (other, _) in elsewhere.flat_map(|(column, _)| of.columns.row(column)) {
+            // Taking a value out for the time being keeps it from being met twice.
+            let y = std::mem::replace(&mut self.values[other], f32::NAN);
+            self.met.extend((!y.is_nan()).then_some((other, y)));
+        }
+        self.met.iter().for_each(|&(other, y)| self.values[other] = y);
+    }
+}
+
+/// Adds a polynomial of each entry's value to the sums of its other.
+#[inline(always)]
+fn add_terms<S: Simd>(
+    simd: S,
+    [squared, linear, constant]: [f32x8<S>; 3],
+    entries: impl Iterator<Item = (usize, f32)>,
+    sums: &mut [Chunk],
+) {
+    for (other, y) in entries {
+        sums[other] = (sums[other].load(simd) + ((squared * y + linear) * y + constant)).into();
+    }
 }
 
 impl Similarity<'_> {
     pub(super) fn workspace(&self) -> Workspace {
         let (sums, similarities) = (vec![[0.0; LANES]; self.others], vec![0.0; self.others]);
-        Workspace { sums, similarities, positive: Vec::new() }
+        Workspace { sums, similarities, positive: Vec::new(), longest: LongColumn::default() }
     }
 
     #[inline]
@@ -54,19 +100,26 @@ impl Similarity<'_> {
 
     /// Leaves the positive similarities of a row in `work`.
     pub(super) fn compare(&self, exec: Exec, row: usize, work: &mut Workspace) {
-        let Workspace { sums, similarities, positive } = work;
+        let Workspace { sums, similarities, positive, longest } = work;
         let sums = sums.as_mut_slice();
         positive.drain(..).for_each(|other| similarities[other as usize] = 0.0);
-        let mut visits = 0;
+        let length = |column: &u32| self.columns.span(*column as usize).len();
+        let mut visits: usize = self.rows.columns(row).iter().map(length).sum();
+        let long = self.rows.columns(row).iter().find(|column| 4 * length(column) > 3 * visits);
+        if let Some(column) = long {
+            longest.narrow(self, row, *column as usize);
+            visits -= length(column);
+        }
         // No fused operation, so that a pair gets the same bits from either side.
         dispatch!(exec.level, simd => for (column, x) in self.rows.row(row) {
             let squared = f32x8::load_array(simd, [0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
             let linear = f32x8::load_array(simd, [x, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
             let constant = f32x8::load_array(simd, [0.0, x * x, 0.0, 1.0, x, 0.0, 0.0, 0.0]);
-            visits += self.columns.span(column).len();
-            for (other, y) in self.columns.row(column) {
-                let terms = (squared * y + linear) * y + constant;
-                sums[other] = (sums[other].load(simd) + terms).into();
+            let coefficients = [squared, linear, constant];
+            if long == Some(&(column as u32)) {
+                add_terms(simd, coefficients, longest.met.iter().copied(), sums);
+            } else {
+                add_terms(simd, coefficients, self.columns.row(column), sums);
             }
         });
         let mut collect = |other: u32| {
@@ -80,7 +133,7 @@ impl Similarity<'_> {
         if visits > self.others {
             (0..self.others as u32).for_each(collect);
         } else {
-            for &column in self.rows.columns(row) {
+            for &column in self.rows.columns(row).iter().filter(|&column| Some(column) != long) {
                 self.columns.columns(column as usize).iter().for_each(|&other| collect(other));
             }
         }

@@ -4,6 +4,7 @@ use super::by_row;
 use super::similarity::Similarity;
 use crate::Exec;
 use crate::data::sparse::Sparse;
+use crate::exec::batches;
 
 /// Where the similarities of a query's row come from.
 pub enum SimilaritySource<'a> {
@@ -21,6 +22,30 @@ pub struct Votes<'a> {
     pub damping: f64,
 }
 
+/// It sorts by falling similarity, and then by voter.
+fn key(similarity: f32, voter: usize) -> u64 {
+    u64::from(!similarity.to_bits()) << 32 | voter as u64
+}
+
+/// One query's votes so far. They come in the order of their keys, so every path has the same sums.
+#[derive(Clone, Copy, Default)]
+struct Ballot {
+    sum: f64,
+    weight: f64,
+}
+
+impl Ballot {
+    #[inline(always)]
+    fn add(&mut self, similarity: f32, deviation: f32) {
+        self.sum += f64::from(similarity) * f64::from(deviation);
+        self.weight += f64::from(similarity);
+    }
+
+    fn mean(self, damping: f64) -> f64 {
+        if self.weight > 0.0 { self.sum / (self.weight + damping) } else { 0.0 }
+    }
+}
+
 impl Votes<'_> {
     fn mean(&self, similarities: &[f32], column: usize, candidates: &mut Vec<(u64, f32)>) -> f64 {
         let voters = self.voters.row(column);
@@ -29,23 +54,54 @@ impl Votes<'_> {
         }
         let mut count = 0;
         for (voter, deviation) in voters {
-            // Keys sort by falling similarity, then by voter. Every voter is written, and only
-            // those with a positive similarity are counted, since a branch on that would be a
-            // guess.
+            // Every voter is written, and only those with a positive similarity are counted, since
+            // a branch on that would be a guess.
             let similarity = similarities[voter];
-            candidates[count] = (u64::from(!similarity.to_bits()) << 32 | voter as u64, deviation);
+            candidates[count] = (key(similarity, voter), deviation);
             count += usize::from(similarity > 0.0);
         }
         if count > self.neighbors {
             candidates[..count].select_nth_unstable_by_key(self.neighbors, |candidate| candidate.0);
         }
-        let (mut sum, mut weight) = (0.0, self.damping);
-        for &(key, deviation) in &candidates[..count.min(self.neighbors)] {
-            let similarity = f64::from(f32::from_bits(!((key >> 32) as u32)));
-            sum += similarity * f64::from(deviation);
-            weight += similarity;
-        }
-        if count == 0 { 0.0 } else { sum / weight }
+        let (nearest, mut ballot) =
+            (&mut candidates[..count.min(self.neighbors)], Ballot::default());
+        nearest.sort_unstable_by_key(|candidate| candidate.0);
+        nearest.iter().for_each(|&(key, d)| ballot.add(similarities[key as u32 as usize], d));
+        ballot.mean(self.damping)
+    }
+
+    /// For each of `rows`, a row of `out` with the result in every column. Here `voters` is the
+    /// other way round: for each voter, its deviations by column. They vote from the most similar
+    /// down, so no query has to find its own nearest.
+    pub fn of_all_columns(
+        &self,
+        exec: Exec,
+        similarity: &Similarity,
+        rows: &[u32],
+        out: &mut [f64],
+    ) {
+        let (width, most) = (out.len() / rows.len().max(1), self.neighbors as u32);
+        let make = || (similarity.workspace(), Vec::new(), vec![(0, Ballot::default()); width]);
+        exec.each_with(batches(out, width, 1), make, |(work, keys, ballots), (n, out)| {
+            similarity.compare(exec, rows[n] as usize, work);
+            let voters = work.positive.iter().map(|&voter| voter as usize);
+            let voting = voters.filter(|&voter| !self.voters.span(voter).is_empty());
+            keys.clear();
+            keys.extend(voting.map(|voter| key(work.similarities[voter], voter)));
+            keys.sort_unstable();
+            for voter in keys.iter().map(|&key| key as u32 as usize) {
+                let bits = work.similarities[voter].to_bits();
+                for (column, deviation) in self.voters.row(voter) {
+                    // A vote that comes too late has no weight, which spares a branch.
+                    let (count, ballot) = &mut ballots[column];
+                    ballot.add(f32::from_bits(bits * u32::from(*count < most)), deviation);
+                    *count += 1;
+                }
+            }
+            for (out, ballot) in out.iter_mut().zip(ballots) {
+                *out = std::mem::take(ballot).1.mean(self.damping);
+            }
+        });
     }
 
     /// One result for each entry of `queries`, whose rows are those of the similarities.

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use fearless_simd::{Simd, f32x8, prelude::*};
+use fearless_simd::{Simd, f32x8, f32x16, prelude::*};
 
 use crate::{Chunk, LANES};
 
@@ -13,6 +13,18 @@ pub trait Cells: Sized {
     fn store<S: Simd>(&self, value: f32x8<S>);
     fn lane(&self, lane: usize) -> f32;
     fn set_lane(&self, lane: usize, value: f32);
+
+    #[inline(always)]
+    fn load_two<S: Simd>([low, high]: &[Self; 2], simd: S) -> f32x16<S> {
+        simd.combine_f32x8(low.load(simd), high.load(simd))
+    }
+
+    #[inline(always)]
+    fn store_two<S: Simd>([low, high]: &[Self; 2], value: f32x16<S>) {
+        let halves = value.simd.split_f32x16(value);
+        low.store(halves.0);
+        high.store(halves.1);
+    }
 
     /// Asks for a row of a table that is about to be written.
     #[inline(always)]
@@ -69,6 +81,22 @@ impl Cells for Owned {
     fn set_lane(&self, lane: usize, value: f32) {
         self.as_array_of_cells()[lane].set(value);
     }
+
+    #[inline(always)]
+    fn load_two<S: Simd>(two: &[Self; 2], simd: S) -> f32x16<S> {
+        joined(two).get().simd_into(simd)
+    }
+
+    #[inline(always)]
+    fn store_two<S: Simd>(two: &[Self; 2], value: f32x16<S>) {
+        joined(two).set(value.into());
+    }
+}
+
+#[inline(always)]
+fn joined(two: &[Owned; 2]) -> &Cell<[f32; 2 * LANES]> {
+    // SAFETY: a cell has the layout of its content, so both types are the same sixteen floats.
+    unsafe { &*std::ptr::from_ref(two).cast() }
 }
 
 /// A chunk that threads race on. A float is never torn; a chunk may mix two threads' writes.

@@ -2,6 +2,7 @@
 
 pub mod buffer;
 pub mod cells;
+pub mod vector;
 
 use fearless_simd::{Simd, f32x8, prelude::*};
 
@@ -19,4 +20,11 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
         sum = f32x8::load_array_ref(simd, a).mul_add(f32x8::load_array_ref(simd, b), sum);
     }
     a_rest.iter().zip(b_rest).fold(sum.reduce_sum(), |sum, (a, b)| sum + a * b)
+}
+
+/// Whether this is a level that today's CPUs run at. It has fused multiply-adds, and is worth the
+/// time that unrolled kernels take to compile.
+#[inline(always)]
+pub(crate) const fn is_common<S: Simd>(_: S) -> bool {
+    cfg!(target_arch = "aarch64") || size_of::<S::f32s>() >= size_of::<Chunk>()
 }

@@ -1,10 +1,12 @@
 //! Weighted alternating least squares.
 
-use latentia::train::als::{self, exact};
+use latentia::LANES;
+use latentia::train::als::{self, exact, shard};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn, require};
 use crate::runner::{run, try_run};
+use crate::tables::aligned_zeros;
 
 #[pyclass]
 pub struct Als {
@@ -79,4 +81,37 @@ pub fn als_solve<'py>(
     let (work, out) = (visits.saturating_mul(fixed.width.pow(2)), solutions.get());
     try_run(py, threads, work, |exec| equations.solve(exec, out))?;
     Ok(solutions)
+}
+
+#[pyfunction]
+pub fn als_whitened<'py>(
+    py: Python<'py>,
+    fixed: In<f32>,
+    whitening: In<f64>,
+    threads: usize,
+) -> PyResult<Out<'py, f32>> {
+    let (fixed, whitening) = (fixed.matrix()?, whitening.matrix()?);
+    let width = shard::chunks(fixed.width) * LANES;
+    let mut table: Out<f32> = aligned_zeros(py, fixed.rows, width, 0)?.extract()?;
+    let (work, out) = (fixed.values.len() * width, table.cast());
+    run(py, threads, work, |exec| shard::whiten(exec, fixed, whitening, out))?;
+    Ok(table)
+}
+
+#[pyfunction]
+pub fn als_improve<'py>(
+    py: Python<'py>,
+    weights: SparseIn,
+    rows: In<f32>,
+    whitened: In<f32>,
+    whitening: In<f64>,
+    steps: usize,
+    threads: usize,
+) -> PyResult<(Out<'py, f32>, f64)> {
+    let (weights, rows, fixed) =
+        (weights.get(), rows.matrix()?, (whitened.cast(), whitening.matrix()?));
+    let work = (2 * (steps + 1) * weights.columns.len() + rows.values.len()) * rows.width;
+    let (rows, loss) =
+        try_run(py, threads, work, |exec| shard::improve(exec, weights, fixed, steps, rows))?;
+    Ok((Out::unpadded(py, &rows)?, loss))
 }

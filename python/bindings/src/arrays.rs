@@ -153,11 +153,7 @@ impl<'py, T: Element> Out<'py, T> {
 #[derive(FromPyObject)]
 pub struct SparseIn<'py>(In<'py, i64>, In<'py, u32>, In<'py, f32>);
 
-impl<'py> SparseIn<'py> {
-    pub fn columns_array(&self) -> &Bound<'py, PyAny> {
-        self.1.0.as_any()
-    }
-
+impl SparseIn<'_> {
     pub fn get(&self) -> Sparse<'_> {
         Sparse { starts: self.0.cast(), columns: self.1.get(), values: self.2.get() }
     }

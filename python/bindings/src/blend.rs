@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use crate::arrays::{In, Out, SparseIn, require};
 use crate::item_weights::ItemWeights;
 use crate::runner::{run, try_run};
-use crate::serving::{FactorFormIn, FilterIn, ListsOut, side};
+use crate::serving::{FactorFormIn, FilterIn, ListsOut, SideIn};
 
 #[derive(FromPyObject)]
 pub struct LikingIn<'py> {
@@ -69,8 +69,8 @@ pub struct FactorPanels(blend::FactorPanels);
 #[pymethods]
 impl FactorPanels {
     #[new]
-    fn new(py: Python, biases: In<f32>, factors: In<f32>) -> PyResult<Self> {
-        let items = side(&biases, &factors);
+    fn new(py: Python, items: SideIn) -> PyResult<Self> {
+        let items = items.get();
         try_run(py, 1, 0, |exec| blend::FactorPanels::pack(exec, items)).map(Self)
     }
 }

@@ -26,7 +26,7 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::als::{Als, als_solve, als_whitening};
+    use crate::als::{Als, als_improve, als_solve, als_whitened, als_whitening};
     #[pymodule_export]
     use crate::blend::{FactorPanels, decayed_counts, faded, mixed, top_of_blend};
     #[pymodule_export]
@@ -40,7 +40,7 @@ mod _core {
     #[pymodule_export]
     use crate::metrics::{errors, errors_from};
     #[pymodule_export]
-    use crate::neighbors::{Links, nearest, similarities, votes};
+    use crate::neighbors::{Links, nearest, similarities, votes, votes_of_all};
     #[pymodule_export]
     use crate::regressions::{alternate_biases, implicit_terms, ridge};
     #[pymodule_export]
@@ -52,7 +52,7 @@ mod _core {
     #[pymodule_export]
     use crate::sparse::{count, group, mark_repeats, order_by_key, positions, splice_rows};
     #[pymodule_export]
-    use crate::tables::{copy_table, fill_normal, new_table, table_parameters};
+    use crate::tables::{copy_table, fill_normal, new_table, table_parameters, table_rows};
     #[pymodule_export]
     use crate::user_major::UserMajorSgd;
 

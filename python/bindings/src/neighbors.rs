@@ -96,6 +96,24 @@ pub fn votes<'py>(
     Ok(out)
 }
 
+#[pyfunction]
+pub fn votes_of_all<'py>(
+    py: Python<'py>,
+    similarity: SimilarityIn,
+    voters: SparseIn,
+    neighbors: usize,
+    damping: f64,
+    rows: In<u32>,
+    columns: usize,
+    threads: usize,
+) -> PyResult<Out<'py, f64>> {
+    let (votes, rows) = (Votes { voters: voters.get(), neighbors, damping }, rows.get());
+    let mut out = Out::empty(py, &[rows.len(), columns])?;
+    let (work, similarity, means) = (similarity.work(rows.len()), similarity.get(), out.get());
+    run(py, threads, work, |exec| votes.of_all_columns(exec, &similarity, rows, means))?;
+    Ok(out)
+}
+
 #[pyclass(frozen)]
 pub struct Links(LinkTable);
 

@@ -1,6 +1,6 @@
 //! Predictions and lists.
 
-use latentia::serve::predict::{FactorForm, Side};
+use latentia::serve::predict::{FactorForm, Patch, Side};
 use latentia::serve::rank::{self, Filter, LeftOut, Lists, tiles};
 use pyo3::prelude::*;
 
@@ -8,26 +8,41 @@ use crate::arrays::{In, Out, SparseIn, require};
 use crate::runner::{run, try_run};
 
 #[derive(FromPyObject)]
-pub struct FactorFormIn<'py> {
-    offset: f64,
-    user_biases: In<'py, f32>,
-    user_factors: In<'py, f32>,
-    item_biases: In<'py, f32>,
-    item_factors: In<'py, f32>,
+pub struct SideIn<'py> {
+    biases: In<'py, f32>,
+    factors: In<'py, f32>,
+    patch: Option<PatchIn<'py>>,
 }
 
-pub fn side<'a>(biases: &'a In<f32>, factors: &'a In<f32>) -> Side<'a> {
-    Side { biases: biases.get(), factors: factors.get(), width: factors.width() }
+#[derive(FromPyObject)]
+struct PatchIn<'py> {
+    codes: In<'py, u32>,
+    biases: In<'py, f32>,
+    factors: In<'py, f32>,
+}
+
+impl SideIn<'_> {
+    pub fn get(&self) -> Side<'_> {
+        let patch = self.patch.as_ref().map_or(Patch::default(), |patch| Patch {
+            codes: patch.codes.get(),
+            biases: patch.biases.get(),
+            factors: patch.factors.get(),
+        });
+        let (biases, factors) = (self.biases.get(), self.factors.get());
+        Side { biases, factors, width: self.factors.width(), patch }
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct FactorFormIn<'py> {
+    offset: f64,
+    users: SideIn<'py>,
+    items: SideIn<'py>,
 }
 
 impl FactorFormIn<'_> {
     pub fn get(&self) -> FactorForm<'_> {
-        let users = side(&self.user_biases, &self.user_factors);
-        FactorForm {
-            offset: self.offset,
-            users,
-            items: side(&self.item_biases, &self.item_factors),
-        }
+        FactorForm { offset: self.offset, users: self.users.get(), items: self.items.get() }
     }
 }
 
@@ -92,14 +107,8 @@ pub struct Catalogue(rank::Catalogue);
 #[pymethods]
 impl Catalogue {
     #[new]
-    fn new(
-        py: Python,
-        biases: In<f32>,
-        factors: In<f32>,
-        items: Option<In<u32>>,
-        user_length: f32,
-    ) -> PyResult<Self> {
-        let (side, chosen) = (side(&biases, &factors), items.as_ref().map(In::get));
+    fn new(py: Python, items: SideIn, chosen: Option<In<u32>>, user_length: f32) -> PyResult<Self> {
+        let (side, chosen) = (items.get(), chosen.as_ref().map(In::get));
         let work = chosen.map_or(side.biases.len(), <[u32]>::len) * (300 + 50 * side.width);
         try_run(py, 1, work, |exec| rank::Catalogue::pack(exec, side, chosen, user_length))
             .map(Self)

@@ -17,11 +17,14 @@ pub struct RatesIn {
     factor: f32,
     bias: f32,
     error_cap: f32,
+    logistic: Option<f32>,
+    non_negative: bool,
 }
 
 impl RatesIn {
     pub fn get(&self) -> Rates {
-        Rates { factor: self.factor, bias: self.bias, error_cap: self.error_cap }
+        let Self { factor, bias, error_cap, logistic, non_negative } = *self;
+        Rates { factor, bias, error_cap, logistic, non_negative }
     }
 }
 

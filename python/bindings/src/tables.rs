@@ -19,11 +19,21 @@ fn slice(py: Python<'_>, start: usize, length: usize) -> Bound<'_, PySlice> {
     PySlice::new(py, start as isize, (start + length) as isize, 1)
 }
 
-/// A matrix that starts on a cache line.
-fn aligned_zeros(py: Python<'_>, rows: usize, width: usize) -> PyResult<Bound<'_, PyAny>> {
+/// It starts on a cache line or, if its rows are wide, their factors do.
+fn zero_table(py: Python<'_>, rows: usize, width: usize) -> PyResult<Bound<'_, PyAny>> {
+    aligned_zeros(py, rows, width, if sgd::is_wide(width / LANES) { FIRST_FACTOR } else { 0 })
+}
+
+/// A matrix in which a cache line starts `header` floats from the start.
+pub fn aligned_zeros(
+    py: Python<'_>,
+    rows: usize,
+    width: usize,
+    header: usize,
+) -> PyResult<Bound<'_, PyAny>> {
     let length = rows.saturating_mul(width);
     let mut spare = Out::<f32>::zeros(py, &[length.saturating_add(CACHE_LINE / size_of::<f32>())])?;
-    let start = spare.get().as_ptr().align_offset(CACHE_LINE);
+    let start = spare.get()[header..].as_ptr().align_offset(CACHE_LINE);
     let used = spare.into_pyobject(py)?.get_item(slice(py, start, length))?;
     used.call_method1("reshape", (rows, width))
 }
@@ -44,8 +54,7 @@ pub fn new_table<'py>(
         paces: paces.get(),
     };
     let stride = sgd::stride(factors);
-    let mut out: Out<f32> =
-        aligned_zeros(py, headers.penalties.len(), stride * LANES)?.extract()?;
+    let mut out: Out<f32> = zero_table(py, headers.penalties.len(), stride * LANES)?.extract()?;
     let table = out.cast();
     run(py, 1, 0, |_| headers.write(table, stride))?;
     Ok(out)
@@ -61,9 +70,26 @@ pub fn table_parameters<'py>(
 }
 
 #[pyfunction]
+pub fn table_rows<'py>(
+    py: Python<'py>,
+    table: In<f32>,
+    factors: usize,
+    rows: In<u32>,
+    threads: usize,
+) -> PyResult<(Out<'py, f32>, Out<'py, f32>)> {
+    let (table, rows) = (table.cast(), rows.get());
+    let mut out = (Out::empty(py, &[rows.len()])?, Out::empty(py, &[rows.len(), factors])?);
+    let (biases, factors) = (out.0.get(), out.1.get());
+    run(py, threads, 10 * factors.len(), |exec| {
+        sgd::read_rows(exec, table, rows, biases, factors)
+    })?;
+    Ok(out)
+}
+
+#[pyfunction]
 pub fn copy_table<'py>(table: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let (rows, width) = table.getattr("shape")?.extract()?;
-    let copy = aligned_zeros(table.py(), rows, width)?;
+    let copy = zero_table(table.py(), rows, width)?;
     copy.set_item(PySlice::full(table.py()), table)?;
     Ok(copy)
 }

@@ -95,6 +95,10 @@ class Reader(PairReader):
             raise BadParameter("it is for interactions, and this needs ratings", param_hint=option)
         return self.arguments() | {"rating": _choice(self.rating_column)}
 
+    def either_arguments(self) -> dict[str, Any]:
+        weight = False if self.no_weights else _choice(self.weight_column)
+        return self.arguments() | {"rating": _choice(self.rating_column), "weight": weight}
+
     def ratings(self, path: Path, remedy: str) -> Ratings:
         """`remedy` is what to do with a file that has none."""
         try:

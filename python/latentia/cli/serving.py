@@ -136,7 +136,7 @@ def recommend(
         check_known(asked := typed(users, fitted.users), fitted.users, unknown)
     model.recommend(asked, 0, include_seen=include_seen)  # It may lack the histories for that.
     request, owners = filters.request(fitted, asked, n, unknown, reader)
-    request = request._replace(seen=None if include_seen else fitted.histories.by_user)
+    request = request._replace(seen=None if include_seen else fitted.histories)
 
     def lists(chunk: slice) -> lt.Recommendations:
         clip, threads = model.ranks_by_rating, thread_count(model)

@@ -99,7 +99,8 @@ def _fit_on_cluster(
     dask = import_optional("distributed", "latentia[dask]")
     from latentia.distributed import fit
 
-    columns = {k: v for k, v in reader.rating_arguments().items() if k not in ("sep", "encoding")}
+    arguments = reader.rating_arguments() if model.ranks_by_rating else reader.either_arguments()
+    columns = {k: v for k, v in arguments.items() if k not in ("sep", "encoding")}
     try:
         client = dask.Client(address)
     except (OSError, ValueError) as error:

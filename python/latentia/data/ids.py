@@ -1,9 +1,10 @@
 """The callers' ids, and the codes that stand for them inside."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import compress, repeat
+from operator import methodcaller
 from typing import Any
 from uuid import UUID
 
@@ -12,10 +13,11 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.limits import MAX_IDS
 from latentia.data import arrow
+from latentia.data.patched import is_small_patch
 from latentia.data.sequences import Column, Factorized, Values, as_column
 from latentia.data.sparse import count
 from latentia.errors import DataError, RowError
-from latentia.kernels.arrays import UNKNOWN, Array, Codes, plain, read_only
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, looked_up, plain, read_only
 
 Id = int | str
 _INT64 = range(-(2**63), 2**63)
@@ -167,7 +169,7 @@ def encode(values: Values, kind: str, keep: Array | None = None) -> tuple["Ids",
     types = set(map(type, named))
     if types == {int} and (labels := _labels(named)).dtype == np.int64:
         ids, codes = encode(labels, kind)
-        return ids, codes.take(positions)
+        return ids, looked_up(codes, positions)
     texts = named if types == {str} else list(map(str, named))
     order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.intp)
     order = order[np.argsort(np.fromiter(map(len, texts), np.intp)[order], kind="stable")]
@@ -177,7 +179,9 @@ def encode(values: Values, kind: str, keep: Array | None = None) -> tuple["Ids",
     codes = np.empty(len(order), np.uint32)
     codes[order] = np.cumsum(first) - 1
     labels = np.fromiter(named, object, len(named))[order[first]]
-    return Ids(labels if types == {str} else _labels(labels.tolist()), kind), codes.take(positions)
+    return Ids(labels if types == {str} else _labels(labels.tolist()), kind), looked_up(
+        codes, positions
+    )
 
 
 class Ids:
@@ -186,16 +190,23 @@ class Ids:
     def __init__(self, labels: Array, kind: str) -> None:
         if len(labels) > MAX_IDS:
             raise DataError(f"{len(labels):,} {kind}s are more than the limit of {MAX_IDS:,}")
-        self.labels = read_only(labels)
-        """64-bit integers, or Python objects that are each text or an integer."""
-        self.kind = kind
+        self._labels, self.kind = read_only(labels), kind
         self.integral = bool(labels.dtype == np.int64)
         # Made on first use. `cached_property` has a lock, which a fork could copy while it is held.
         self._table: kernels.IdTable | None = None
         self._texts: dict[str, int] | None = None
 
+    @property
+    def labels(self) -> Array:
+        """64-bit integers, or Python objects that are each text or an integer."""
+        return self._labels
+
+    def take(self, codes: Codes) -> Array:
+        """The labels of some codes."""
+        return self._labels.take(codes)
+
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self._labels)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Ids, (self.labels, self.kind)
@@ -203,13 +214,14 @@ class Ids:
     @property
     def _by_integer(self) -> kernels.IdTable:
         if self._table is None:
-            self._table = kernels.IdTable(self.labels)
+            self._table = kernels.IdTable(self._labels)
         return self._table
 
     @property
     def _by_text(self) -> dict[str, int]:
         if self._texts is None:
-            self._texts = dict(zip(map(str, self.labels.tolist()), range(len(self)), strict=True))
+            texts = map(str, self._labels.tolist())
+            self._texts = dict(zip(texts, range(len(self)), strict=True))
         return self._texts
 
     def find_canonical(self, ids: Iterable[Any]) -> Codes:
@@ -241,7 +253,7 @@ class Ids:
                 return found
         if integers is None:
             named, positions = _named(column, self.kind)
-            return self.find_canonical(named).take(positions)
+            return looked_up(self.find_canonical(named), positions)
         codes = np.empty(len(integers), np.uint32)
         self._by_integer.find_all(integers, codes, kernels.all_threads())
         return codes
@@ -259,5 +271,56 @@ class Ids:
         if not new.any():
             return self, codes
         codes[new] = np.arange(len(self), len(self) + new.sum())
-        added = _labels(other.labels[new].tolist())
-        return Ids(np.concatenate((self.labels, added)), self.kind), codes
+        return self._followed_by(_labels(other.labels[new].tolist())), codes
+
+    def _followed_by(self, labels: Array) -> "Ids":
+        if is_small_patch(len(labels), len(self)):
+            return _Extended(self, Ids(labels, self.kind))
+        return Ids(np.concatenate((self.labels, labels)), self.kind)
+
+
+class _Extended(Ids):
+    """Many ids and then a few more, so that the many keep their arrays and their tables."""
+
+    def __init__(self, many: Ids, few: Ids) -> None:
+        self._many, self._few, self.kind = many, few, many.kind
+        self.integral = many.integral and few.integral
+        self._all: Array | None = None
+
+    @property
+    def labels(self) -> Array:
+        if self._all is None:
+            self._all = read_only(np.concatenate((self._many.labels, self._few.labels)))
+        return self._all
+
+    def take(self, codes: Codes) -> Array:
+        labels = self._many.labels.take(codes, mode="clip").astype(
+            np.int64 if self.integral else object
+        )
+        late = codes >= len(self._many)
+        labels[late] = self._few.take(codes[late] - np.uint32(len(self._many)))
+        return labels
+
+    def __len__(self) -> int:
+        return len(self._many) + len(self._few)
+
+    def _either(self, find: Callable[[Ids], Codes]) -> Codes:
+        if (unknown := (codes := find(self._many)) == UNKNOWN).any():
+            late = find(self._few)
+            unknown &= late != UNKNOWN
+            codes[unknown] = late[unknown] + np.uint32(len(self._many))
+        return codes
+
+    def find_canonical(self, ids: Iterable[Any]) -> Codes:
+        return self._either(methodcaller("find_canonical", list(ids)))
+
+    def find_one(self, value: Any) -> int:
+        if (code := self._many.find_one(value)) != UNKNOWN:
+            return code
+        return code if (late := self._few.find_one(value)) == UNKNOWN else len(self._many) + late
+
+    def find(self, values: Values) -> Codes:
+        return self._either(methodcaller("find", as_column(values, f"{self.kind}s")))
+
+    def _followed_by(self, labels: Array) -> Ids:
+        return self._many._followed_by(np.concatenate((self._few.labels, labels)))

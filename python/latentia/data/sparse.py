@@ -1,5 +1,6 @@
 """Ratings grouped by user or by item."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,12 @@ class Sparse(NamedTuple):
     @classmethod
     def group(cls, rows: Codes, columns: Codes, values: Array, size: int, threads: int) -> "Sparse":
         return cls(*kernels.group(rows, columns, plain(values, np.float32), size, threads))
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Sparse"]) -> "Sparse":
+        """The rows of several, one below the other."""
+        _, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        return cls(starts_of(np.concatenate([part.counts() for part in parts])), columns, values)
 
     @property
     def size(self) -> int:

@@ -9,7 +9,7 @@ from latentia.checks.limits import MAX_IDS, MAX_RATINGS
 from latentia.checks.memory import require_memory, within_memory
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
-from latentia.kernels.arrays import Array, Codes
+from latentia.kernels.arrays import Codes
 
 _FACTORS = 8
 
@@ -44,12 +44,12 @@ def synthetic(
     random = np.random.default_rng(settings.seed("seed", seed))
     who, what = _pairs(random, users, items, ratings)
 
-    def side(count: int, bias: float) -> tuple[Array, Array]:
+    def side(count: int, bias: float) -> kernels.Side:
         sizes = (0.55 * 0.88 ** np.arange(_FACTORS)).astype(np.float32)
         factors = random.standard_normal((count, _FACTORS), np.float32) * sizes
-        return random.standard_normal(count, np.float32) * bias, factors
+        return kernels.Side(random.standard_normal(count, np.float32) * bias, factors)
 
-    form = kernels.FactorForm(3.5, *side(users, 0.35), *side(items, 0.45))
+    form = kernels.FactorForm(3.5, side(users, 0.35), side(items, 0.45))
     values = kernels.predict(form, 0, who, what, kernels.all_threads())
     values += 0.7 * random.standard_normal(ratings, np.float32)
     return Ratings(who, what, np.clip(np.rint(values, out=values), 1, 5, out=values))

@@ -3,32 +3,47 @@
 import os
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from distributed import Client
 
-from latentia.checks.arguments import one_of, refusal, whole_number
+from latentia.checks.arguments import refusal, whole_number
 from latentia.checks.limits import MAX_EPOCHS
 from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
-from latentia.distributed.checkpoints import read_checkpoint
+from latentia.data.sparse import Sparse
+from latentia.distributed.checkpoints import Checkpoint, read_checkpoint
+from latentia.distributed.half_epochs import AlsJob
 from latentia.distributed.pieces import Source
+from latentia.distributed.rounds import GridJob
 from latentia.distributed.shards import read_shards
 from latentia.distributed.trainer import ClusterRatings, ClusterTrainer
-from latentia.distributed.workers import DaskFrame, releasing, require_client
+from latentia.distributed.workers import (
+    DaskFrame,
+    aligned,
+    gather,
+    releasing,
+    require_client,
+    submit,
+)
 from latentia.errors import Argument, DataError
 from latentia.io.files import Path
 from latentia.models.base import install, require_model
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
+from latentia.models.implicit_mf import ImplicitMF
 from latentia.models.rating import require_variation
-from latentia.models.settings import checked_copy, thread_count
-from latentia.models.sgd import sgd_settings
+from latentia.models.settings import checked_copy, given_settings, thread_count
+from latentia.models.sgd import SgdModel, sgd_settings
 from latentia.models.turns import writers_turn
-from latentia.training.loop import Callback, Loop, Trained
-from latentia.training.sgd import with_retries
-from latentia.training.sgd_config import resolve
+from latentia.scoring.factors import Factors
+from latentia.training.als import als_config
+from latentia.training.data import TrainingData
+from latentia.training.loop import Callback, Loop, Trained, diverged
+from latentia.training.sgd import has_blown_up, with_retries
+from latentia.training.sgd_config import SgdConfig, resolve
 
-M = TypeVar("M", bound=BasicMF | RegularizedMF | BiasedMF | PMF)
+OnCluster = BasicMF | RegularizedMF | BiasedMF | PMF | ImplicitMF
+M = TypeVar("M", bound=OnCluster)
 
 
 @within_memory
@@ -44,22 +59,24 @@ def fit(
     user: Choice = None,
     item: Choice = None,
     rating: Choice = None,
+    weight: Choice = None,
     time: Choice = None,
     missing: float | None = None,
-    duplicates: str = "latest",
+    duplicates: str | None = None,
 ) -> M:
     """Train a model on a Dask cluster, and return it. It is the same on any number of workers.
 
-    The model ends up without its ratings, like one that was saved with `with_ratings=False`.
+    The model ends up without its training data, like one that was saved with `with_ratings=False`.
 
     Args:
-        model: A `BasicMF`, `RegularizedMF`, `BiasedMF` or `PMF`.
+        model: A `BasicMF`, `RegularizedMF`, `BiasedMF`, `PMF` or `ImplicitMF`.
         source: A Parquet file, folder or glob that the workers see too, or a Dask DataFrame.
         client: A blocking Dask client.
         checkpoint: A file on the driver to write checkpoints to, and to resume from if it exists.
         checkpoint_every: Epochs between checkpoints. Without a file, they are kept in memory.
         callback: Gets the history after each new epoch, and stops the fit by returning True.
-        user, item, rating, time, missing, duplicates: As for `read_ratings`.
+        user, item, rating, weight, time, missing, duplicates: As for `read_ratings` or
+            `read_interactions`. `ImplicitMF` takes ratings if the source has a column of them.
 
     Returns:
         The model itself, fitted.
@@ -70,42 +87,76 @@ def fit(
     """
     checked = _checked(model)
     require_client(client)
-    one_of("duplicates", duplicates, "latest", "mean", "error")
     every = whole_number("checkpoint_every", checkpoint_every, 1, MAX_EPOCHS)
     if not isinstance(checkpoint, str | os.PathLike | None):
         raise refusal("checkpoint", "a file name", checkpoint)
     choices = {"user": user, "item": item, "rating": rating, "time": time}
-    loop, given = Loop(type(model).__name__, checked.progress, callback), sgd_settings(checked)
-    read = partial(read_shards, client, Source(source, choices, missing), duplicates, checked.scale)
-    ratings = ClusterRatings(client, read)
+    loop, scale = Loop(type(model).__name__, checked.progress, callback), None
+    if isinstance(checked, ImplicitMF):
+        reading = Source.of_either(source, choices | {"weight": weight}, missing)
+    elif weight is not None:
+        raise DataError(Argument("weight="), " is for interactions, which only ImplicitMF takes")
+    else:
+        reading, scale = Source(source, choices, missing), checked.scale
+    ratings = ClusterRatings(client, partial(read_shards, client, reading, duplicates, scale))
     try:
         for remark in ratings.remarks:
             remark()
-        require_variation(data := replace(ratings.summary, threads=thread_count(model)))
-        saved = read_checkpoint(checkpoint)
-
-        def attempt(pace: float) -> Trained:
-            config = resolve(model.sgd_defaults, given, data, pace)
-            trainer = ClusterTrainer(data, config, ratings, every)
-            return trainer.train(loop, checkpoint, saved if saved and saved.pace == pace else None)
-
+        data, saved = (
+            replace(ratings.summary, threads=thread_count(model)),
+            read_checkpoint(checkpoint),
+        )
         with writers_turn(model):
-            trained = with_retries(attempt, given, saved.pace if saved else 1)
+            if isinstance(checked, ImplicitMF):
+                job = AlsJob(data, als_config(data, **given_settings(checked)))
+                trained = ClusterTrainer(job, ratings, every).train(loop, checkpoint, saved, None)
+            else:
+                trained = _by_descent(checked, data, ratings, every, loop, checkpoint, saved)
             install(model, checked, ratings.ids, data.scale, trained)
     finally:
         ratings.release()
     return model
 
 
+def _by_descent(
+    checked: SgdModel,
+    data: TrainingData,
+    ratings: ClusterRatings,
+    every: int,
+    loop: Loop,
+    path: Path | None,
+    saved: Checkpoint | None,
+) -> Trained:
+    require_variation(data)
+    given = sgd_settings(checked)
+
+    def attempt(pace: float) -> Trained:
+        config = resolve(checked.sgd_defaults, given, data, pace)
+        trainer = ClusterTrainer(GridJob(data, config), ratings, every, pace)
+        resumed = saved if saved and saved.pace == pace else None
+        trained = trainer.train(loop, path, resumed, data.count, given.tol)
+        sampled = cast(Factors, trained.scorer).of_users(ratings.sampled)
+        trial = sampled, ratings.sample, config, data.rating_std
+        if gather(ratings.client, [submit(ratings.client, _has_blown_up, *trial)])[0]:
+            raise diverged(len(trained.history))
+        return trained
+
+    return with_retries(attempt, given, saved.pace if saved else 1)
+
+
+def _has_blown_up(scorer: Factors, sample: Sparse, config: SgdConfig, rating_std: float) -> bool:
+    return has_blown_up(scorer, Sparse(*map(aligned, sample)), config, rating_std)
+
+
 def _checked(model: M) -> M:
-    if not isinstance(require_model(model), BasicMF | RegularizedMF | BiasedMF | PMF):
+    if not isinstance(require_model(model), OnCluster):
         raise DataError(
-            f"a cluster trains BasicMF, RegularizedMF, BiasedMF and PMF, not "
+            f"a cluster trains BasicMF, RegularizedMF, BiasedMF, PMF and ImplicitMF, not "
             f"{type(model).__name__}: fit that on one machine"
         )
-    given = sgd_settings(checked := checked_copy(model))
+    given = given_settings(checked := checked_copy(model))
     for name, only in ("step", "rating"), ("hogwild", False), ("patience", None):
-        if (value := getattr(given, name)) != only:
+        if (value := given.get(name, only)) != only:
             refused = Argument(f"{name}={value!r}")
             raise DataError(
                 "a cluster cannot train with ", refused, ": leave it out, or fit on one machine"

@@ -12,6 +12,7 @@ from distributed import Client
 
 from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
+from latentia.data.histories import Histories
 from latentia.data.ids import Ids
 from latentia.data.sparse import Sparse
 from latentia.distributed.pieces import Source, read_pieces
@@ -26,7 +27,7 @@ from latentia.distributed.workers import (
     submit,
     threads,
 )
-from latentia.errors import Argument, DataError, warn
+from latentia.errors import DataError, warn
 from latentia.io.atomic import replacing
 from latentia.io.files import Path
 from latentia.kernels.arrays import Array
@@ -85,19 +86,8 @@ def recommend(
         fitted, everyone, fitted.users.labels, n, candidates, exclude, min_ratings
     )
     folder = _empty_folder(output)
-    shared_choices = {"user": user, "item": item, "time": time}
-    as_ratings, as_interactions = (
-        shared_choices | {"rating": rating},
-        shared_choices | {"weight": weight},
-    )
-    if rating is not None and weight is not None:
-        raise DataError("give ", Argument("rating="), " or ", Argument("weight="), ", not both")
-    if rating is not None:
-        reading = Source(source, as_ratings, missing)
-    elif weight is not None or fitted.scale is None:
-        reading = Source(source, as_interactions, missing)
-    else:
-        reading = Source(source, as_ratings, missing, as_interactions)
+    choices = {"user": user, "item": item, "rating": rating, "weight": weight, "time": time}
+    reading = Source.of_either(source, choices, missing, fitted.scale is None)
     pieces, workers = read_pieces(client, reading), addresses(client)
     _, rated = survey(client, pieces)
     size = shard_count(rated, len(fitted.users), len(workers))
@@ -111,11 +101,19 @@ def recommend(
         warn(f"ignored {rated - known:,} of {rated:,} rows, whose user or item is unknown")
 
     nobody = Ids(fitted.users.labels[:0], "user")
-    shared = submit(client, copy, replace(fitted, users=nobody, scorer=scorer.of_users(slice(0))))
+    shared = submit(
+        client, copy, replace(fitted, users=nobody, scorer=scorer.of_users(everyone[:0]))
+    )
     paths, tasks = [os.path.join(folder, f"part-{n:03}.parquet") for n in range(size)], []
     for number, (tables, path) in enumerate(zip(shards, paths, strict=True)):
         own, home = slice(number, None, size), workers[number % len(workers)]
-        job = shared, fitted.users.labels[own], scorer.users.take(own), tables, _part(request, own)
+        job = (
+            shared,
+            fitted.users.labels[own],
+            scorer.users.take(everyone[own]),
+            tables,
+            _part(request, own),
+        )
         tasks.append(submit(client, _write, *job, model.ranks_by_rating, path, on=home))
     gather(client, tasks)
     return paths
@@ -168,7 +166,9 @@ def _write(
     fitted = replace(fitted, scorer=replace(cast(Factors, fitted.scorer), users=users))
     table = pa.concat_tables(part.select(["user", "item", "value"]) for part in tables)
     who, what, values = (column(table, name) for name in table.column_names)
-    request = _arrived(request)._replace(seen=Sparse.group(who, what, values, len(ids), threads()))
+    seen = Sparse.group(who, what, values, len(ids), threads())
+    counts = seen.counts(), fitted.histories.item_counts
+    request = _arrived(request)._replace(seen=Histories(*counts, seen))
     lists = arguments.recommendations(fitted, request, ids, clip, threads())
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)

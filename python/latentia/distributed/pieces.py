@@ -16,7 +16,7 @@ from latentia.data.frames import Rows, frame_rows
 from latentia.data.ids import Ids, absent, encode
 from latentia.data.values import rating_values
 from latentia.distributed.workers import Future, gather, submit
-from latentia.errors import DataError, RowError
+from latentia.errors import Argument, DataError, RowError
 from latentia.io.files import MissingFileError, naming_errors
 from latentia.io.parquet import Fragment, list_fragments, parquet_rows
 
@@ -34,6 +34,24 @@ class Source(NamedTuple):
     fallback: Choices | None = None
     """The choices for reading interactions instead, if it turns out to have no ratings."""
 
+    @classmethod
+    def of_either(
+        cls, data: Any, choices: Choices, missing: float | None, likely_interactions: bool = False
+    ) -> "Source":
+        """Ratings if it has a column of them, unless the choice of columns says otherwise."""
+        ratings, interactions = (
+            {role: choice for role, choice in choices.items() if role != other}
+            for other in ("weight", "rating")
+        )
+        if choices["rating"] is not None:
+            if choices["weight"] is not None:
+                both = Argument("rating="), " or ", Argument("weight=")
+                raise DataError("give ", *both, ", not both")
+            return cls(data, ratings, missing)
+        if choices["weight"] is not None or likely_interactions:
+            return cls(data, interactions, missing)
+        return cls(data, ratings, missing, interactions)
+
 
 class Origin(NamedTuple):
     """Where a piece comes from."""
@@ -44,6 +62,8 @@ class Origin(NamedTuple):
     length: int
     """With the rows that have no rating."""
     time_doubt: tuple[str, ...] | None = None
+    role: str = "rating"
+    """Or "weight", if it holds interactions."""
 
     def locate(self, row: int, *problem: str) -> DataError:
         return DataError(f"{self.name}, ", *RowError(self.first + row, *problem).parts)
@@ -134,4 +154,4 @@ def _encoded(origin: Origin, read: Callable[[Choices], Rows], how: Source) -> Pi
         mixed = isinstance(times, np.ndarray) and times.dtype == object
         table["time"] = arrow.texts(list(map(str, times))) if mixed else times
         origin = origin._replace(time_doubt=data.times.column.doubt)
-    return Piece(origin, users, items, pa.table(table))
+    return Piece(origin._replace(role=role), users, items, pa.table(table))

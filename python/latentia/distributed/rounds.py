@@ -27,6 +27,7 @@ from latentia.distributed.workers import (
     threads,
 )
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
+from latentia.scoring.factors import Factors
 from latentia.training.grid import Bands, GridTrainer, plan_of
 from latentia.training.loop import Totals
 
@@ -53,6 +54,27 @@ class _Epoch(NamedTuple):
 def group_count(workers: int, stripes: int) -> int:
     """A power of two. If the workers cannot have one group each, they get a few, to even out."""
     return min(workers if workers.bit_count() == 1 else 2 << workers.bit_length(), stripes)
+
+
+class GridJob(GridTrainer):
+    """The grid trainer, without the ratings."""
+
+    def prepare(self) -> None:
+        self.lay_out()
+
+    def parameters(self) -> dict[str, Floats]:
+        names = "users.biases", "users.factors", "items.biases", "items.factors"
+        users, items = (
+            kernels.table_parameters(t, self.config.factors) for t in (self.users, self.items)
+        )
+        return dict(zip(names, users + items, strict=True))
+
+    def deal(self, client: Client, shards: list[Future], first: int) -> "Rounds":
+        return Rounds(client, self, shards, first)
+
+    def scorer_after(self, epochs: int) -> Factors:
+        self.done = epochs
+        return self.scorer()
 
 
 class Rounds:
@@ -137,7 +159,6 @@ class Rounds:
         return squared, absolute, fsum(part for group in penalties for part in group)
 
     def fetch(self, number: int) -> None:
-        """Set the trainer's tables to the end of the epoch last waited for, or else leave them."""
         epoch = self.epochs[number]
         for group, held in enumerate([future.result() for future in epoch.held]):
             users, items = self._tables(group, epoch.met[group, -1])
@@ -147,12 +168,8 @@ class Rounds:
 def _bucket(
     parts: list[Sparse], offset: float, order: Codes, bounds: Counts, items: Bands
 ) -> kernels.GridPlan:
-    ratings = Sparse(
-        np.concatenate([[0], *(part.counts() for part in parts)]).cumsum(),
-        np.concatenate([part.columns for part in parts]),
-        np.concatenate([part.values for part in parts]),
-    )
-    return plan_of(ratings, offset, Bands(aligned(order), aligned(bounds)), items, threads())
+    users = Bands(aligned(order), aligned(bounds))
+    return plan_of(Sparse.stacked(parts), offset, users, items, threads())
 
 
 def _meet(

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from math import fsum, sqrt
@@ -13,9 +14,12 @@ import numpy as np
 import pyarrow as pa
 from distributed import Client
 
+from latentia.checks.arguments import one_of
 from latentia.data import arrow
+from latentia.data.feedback import Feedback
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
+from latentia.data.interactions import RULES, Interactions
 from latentia.data.levels import Levels, Tally, tally
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
@@ -33,8 +37,8 @@ from latentia.distributed.workers import (
     threads,
 )
 from latentia.errors import DataError, DataWarning, RowError, warn
-from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles
-from latentia.training.data import TrainingData
+from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles, Floats
+from latentia.training.data import TrainingData, sampled
 
 _SHARD = 1 << 22
 """Ratings in a shard, until there are `_MOST_SHARDS`: a shuffle takes pieces x shards tasks."""
@@ -43,7 +47,7 @@ _FAN_IN = 8
 
 
 class Sharded(NamedTuple):
-    """Checked ratings without repeats, on the workers."""
+    """Checked ratings or interactions without repeats, on the workers."""
 
     shards: list[Future]
     """Each a `Sparse` by user."""
@@ -74,6 +78,8 @@ class _Report(NamedTuple):
     """Around the shard's own mean."""
     low: float
     high: float
+    sample: Floats
+    """Some of its values, without their ids."""
     digest: bytes
     strays: int
     first_stray: tuple[int, int, float] | None
@@ -118,36 +124,44 @@ def column(table: Any, name: str) -> Any:
 
 
 def read_shards(
-    client: Client, source: Source, duplicates: str, scale: tuple[float, float] | None
+    client: Client, source: Source, duplicates: str | None, scale: tuple[float, float] | None
 ) -> Sharded:
     """The result depends on the rows and their order, not on the files or on the workers."""
     pieces = read_pieces(client, source)
     origins, rated = survey(client, pieces)
+    if len({origin.role for origin in origins if origin.length}) > 1:
+        raise DataError("only some parts of the source have a column of ratings")
+    are_ratings = any(origin.role == "rating" for origin in origins if origin.length)
+    rules = ("latest", "mean", "error") if are_ratings else RULES
+    duplicates = rules[0] if duplicates is None else one_of("duplicates", duplicates, *rules)
     ids = [_all_ids(client, pieces, side) for side in ("users", "items")]
     users, items = map(aligned_ids, gather(client, ids))
     size, workers = shard_count(rated, len(users)), addresses(client)
     tables = shuffle(client, pieces, ids[0], ids[1], size)
+    how = Ratings if are_ratings else Interactions, duplicates
     results = [
-        submit(client, _merged, tables[n], origins, ids, slice(n, None, size), duplicates, on=home)
+        submit(client, _merged, tables[n], origins, ids, slice(n, None, size), *how, on=home)
         for n, home in zip(range(size), cycle(workers))
     ]
     del pieces, tables  # So that the workers can let go of them as the shuffle goes on.
     merged, tallies = _unzipped(client, results)
     levels = None
-    if scale is None:
+    if scale is None and are_ratings:
         levels = Levels.of(*map(np.concatenate, zip(*gather(client, tallies), strict=True)))
     results = [
-        submit(client, _grouped, rows, len(users.labels[n::size]), len(items), levels)
+        submit(client, _grouped, rows, len(users.labels[n::size]), len(items), levels, rated)
         for n, rows in enumerate(merged)
     ]
     del merged, tallies
     shards, reports = _unzipped(client, results)
     del results
     summary, digest, strays = _summary(client, users, items, reports, scale, levels)
+    summary = summary if are_ratings else replace(summary, scale=None)
     rows, remarks = sum(origin.length for origin in origins), list[Callable[[], None]]()
     if skipped := rows - rated:
-        remarks.append(partial(warn, f"skipped {skipped:,} of {rows:,} rows, which have no rating"))
-    if repeats := rated - summary.count:
+        lack = "rating" if are_ratings else "user, no item or no weight above zero"
+        remarks.append(partial(warn, f"skipped {skipped:,} of {rows:,} rows, which have no {lack}"))
+    if are_ratings and (repeats := rated - summary.count):
         text = f"merged {repeats:,} repeated ratings of a pair, keeping the {duplicates} of each"
         remarks.append(partial(warn, text))
     if levels and strays:
@@ -171,7 +185,12 @@ def _union(parts: list[Ids]) -> Ids:
 
 
 def _merged(
-    tables: list[Any], origins: list[Origin], ids: list[Ids], own: slice, duplicates: str
+    tables: list[Any],
+    origins: list[Origin],
+    ids: list[Ids],
+    own: slice,
+    kind: Callable[..., Feedback],
+    duplicates: str,
 ) -> tuple[_Rows, Tally]:
     # The driver warns once for all shards. This filter reaches only warnings inside tasks.
     warnings.filterwarnings("ignore", category=DataWarning, module=r"dask\.|distributed\.")
@@ -182,7 +201,7 @@ def _merged(
         raise DataError(f"the times differ in type ({error}): pass time=False") from None
     doubt = next(filter(None, (origin.time_doubt for origin in origins)), None)
     try:
-        ratings = Ratings(
+        ratings = kind(
             _named(users, column(table, "user")),
             _named(items, column(table, "item")),
             table["value"],
@@ -198,7 +217,9 @@ def _merged(
     return _Rows(who, what, values), tally(values, values.min(), values.max())
 
 
-def _grouped(rows: _Rows, users: int, items: int, levels: Levels | None) -> tuple[Sparse, _Report]:
+def _grouped(
+    rows: _Rows, users: int, items: int, levels: Levels | None, total_count: int
+) -> tuple[Sparse, _Report]:
     who, what, values = map(aligned, rows)
     strays, first = np.flatnonzero(levels.are_stray(values) if levels else []), None
     if levels and len(strays):
@@ -211,7 +232,9 @@ def _grouped(rows: _Rows, users: int, items: int, levels: Levels | None) -> tupl
     moments = values.sum(), values.var() * len(values), values.min(), values.max()
     total, squares, low, high = map(float, moments)
     counts = by_user.counts(), count(what, items)
-    return by_user, _Report(*counts, total, squares, low, high, digest.digest(), len(strays), first)
+    sample = sampled(by_user.values, total_count).copy()
+    facts = (*counts, total, squares, low, high, sample)
+    return by_user, _Report(*facts, digest.digest(), len(strays), first)
 
 
 def _named(ids: Ids, codes: Codes) -> Any:
@@ -228,13 +251,14 @@ def _summary(
 ) -> tuple[TrainingData, str, tuple[int, float, str] | None]:
     """Also the digest, and what `Levels.point_out` is to say of stray ratings, if there are any."""
     user_counts, item_counts = np.zeros(len(users), np.int64), np.zeros(len(items), np.int64)
-    digest, moments, strays, example = hashlib.sha256(), [], 0, None
+    digest, moments, samples, strays, example = hashlib.sha256(), [], [], 0, None
     for n, future in enumerate(reports):
         shard: _Report = gather(client, [future])[0]
         user_counts[n :: len(reports)] = shard.user_counts
         item_counts += shard.item_counts
         digest.update(shard.digest)
         moments.append((shard.user_counts.sum(), shard.total, shard.squares, shard.low, shard.high))
+        samples.append(shard.sample)
         strays += shard.strays
         if shard.first_stray and not example:
             row, column, value = shard.first_stray
@@ -246,5 +270,7 @@ def _summary(
     deviation = sqrt(fsum(squares + sizes * (totals / sizes - mean) ** 2) / size)
     scale = RatingScale.of(float(lows.min()), float(highs.max()), mean, given)
     counts = Histories(user_counts, item_counts)
-    summary = TrainingData(counts, mean, deviation, scale._replace(levels=levels), 1)
+    summary = TrainingData(
+        counts, mean, deviation, scale._replace(levels=levels), 1, sample=np.concatenate(samples)
+    )
     return summary, digest.hexdigest(), example and (strays, *example)

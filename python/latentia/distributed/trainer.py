@@ -1,4 +1,4 @@
-"""The grid trainer with its epochs on a cluster, and the checkpoints that it falls back on."""
+"""Epochs on a cluster, and the checkpoints that they fall back on."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from math import isfinite
+from typing import Protocol
 
 import numpy as np
 from distributed import Client
@@ -13,19 +14,14 @@ from distributed import Client
 from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.distributed.checkpoints import Checkpoint
-from latentia.distributed.rounds import Rounds
 from latentia.distributed.shards import Sharded
-from latentia.distributed.workers import Future, aligned, gather, releasing, submit
+from latentia.distributed.workers import Future, releasing, submit
 from latentia.errors import Argument, DataError, LatentiaError
 from latentia.io.files import Path
 from latentia.kernels.arrays import Floats
 from latentia.scoring.factors import Factors
-from latentia.training.data import TrainingData
-from latentia.training.grid import GridTrainer
 from latentia.training.history import History
-from latentia.training.loop import Loop, Totals, Trained, diverged
-from latentia.training.sgd import has_blown_up
-from latentia.training.sgd_config import SgdConfig
+from latentia.training.loop import Loop, Totals, Trained
 
 _ATTEMPTS = 4
 """At one epoch."""
@@ -61,44 +57,66 @@ class ClusterRatings:
         self._shards = self.sample = None
 
 
-class ClusterTrainer(GridTrainer):
-    """The driver's tables are the checkpoint in memory: they are `kept` epochs old."""
+class Epochs(Protocol):
+    """A job that has been dealt out to the workers."""
 
-    def __init__(
-        self, data: TrainingData, config: SgdConfig, ratings: ClusterRatings, every: int
-    ) -> None:
-        super().__init__(data, config)
-        self.ratings, self.every = ratings, every
+    def totals(self, number: int) -> Totals:
+        """Wait for an epoch, and for any before it."""
+
+    def fetch(self, number: int) -> None:
+        """Set the job's parameters to the end of the epoch last waited for, or else leave them."""
+
+
+class Job(Protocol):
+    """A model's parameters on the driver, and how workers train them."""
+
+    epochs: int
+
+    @property
+    def config(self) -> object:
+        """All that decides the result, but for the data."""
+
+    def parameters(self) -> dict[str, Floats]:
+        """Views, by their names in a checkpoint."""
+
+    def deal(self, client: Client, shards: list[Future], first: int) -> Epochs:
+        """Go on with the epoch `first`."""
+
+    def scorer_after(self, epochs: int) -> Factors: ...
+
+
+class ClusterTrainer:
+    """The job's parameters are the checkpoint in memory: they are `kept` epochs old."""
+
+    def __init__(self, job: Job, ratings: ClusterRatings, every: int, pace: float = 1) -> None:
+        self.job, self.ratings, self.every, self.pace = job, ratings, every, pace
+        self.epochs, self.done, self.kept = job.epochs, 0, 0
         self.totals: list[Totals] = []
-        self.kept = 0
-        self.rounds: Rounds | None = None
+        self.dealt: Epochs | None = None
 
-    def prepare(self) -> None:
-        self.lay_out()
-
-    def train(self, loop: Loop, path: Path | None, saved: Checkpoint | None) -> Trained:
+    def train(
+        self,
+        loop: Loop,
+        path: Path | None,
+        saved: Checkpoint | None,
+        count: int | None,
+        tol: float | None = None,
+    ) -> Trained:
         """Run the epochs that `saved` lacks, and write checkpoints to `path`."""
         self.path, self.fingerprint = path, "" if path is None else self._fingerprint()
         if saved is None:
             self._save()  # A path that cannot be written fails now, not epochs later.
         else:
             self._resume(saved)
-        resumed, callback, ratings = self.kept, loop.callback, self.ratings
+        resumed, callback = self.kept, loop.callback
 
         def report(history: History) -> bool | None:
             return callback is not None and len(history) > resumed and callback(history)
 
         try:
-            history = replace(loop, callback=report).run(
-                self, self.data.count, self.config.given.tol
-            )[1]
-            scorer = self.scorer()
+            return Trained(*replace(loop, callback=report).run(self, count, tol), self.job.config)
         finally:
-            self.rounds = None  # Lets the workers drop all that they hold for these epochs.
-        trial = scorer.of_users(ratings.sampled), ratings.sample, self.config, self.data.rating_std
-        if gather(ratings.client, [submit(ratings.client, _has_blown_up, *trial)])[0]:
-            raise diverged(len(history))
-        return Trained(scorer, history, self.config)
+            self.dealt = None  # Lets the workers drop all that they hold for these epochs.
 
     def epoch(self, number: int) -> Totals:
         self.done = number + 1
@@ -112,7 +130,7 @@ class ClusterTrainer(GridTrainer):
     def scorer(self) -> Factors:
         if self.kept < self.done:
             self._finish(self.done - 1, True)
-        return super().scorer()
+        return self.job.scorer_after(self.done)
 
     def _finish(self, number: int, keep: bool) -> Totals:
         """See an epoch through, from the last checkpoint if a worker is lost."""
@@ -120,16 +138,16 @@ class ClusterTrainer(GridTrainer):
         for _ in range(_ATTEMPTS):
             try:
                 with releasing():
-                    self.rounds = self.rounds or Rounds(
-                        ratings.client, self, ratings.take_shards(), self.kept
+                    self.dealt = self.dealt or self.job.deal(
+                        ratings.client, ratings.take_shards(), self.kept
                     )
-                    totals = self.rounds.totals(number)
+                    totals = self.dealt.totals(number)
                     if keep:
-                        self.rounds.fetch(number)
+                        self.dealt.fetch(number)
                         self.kept = number + 1
                 return totals
             except _LOST as error:
-                self.rounds, cause = None, repr(error)
+                self.dealt, cause = None, repr(error)
         raise LatentiaError(
             f"the cluster lost its work {_ATTEMPTS} times on the way to epoch {number + 1} "
             f"({cause}): see the workers' logs, and give them more memory or add some"
@@ -137,34 +155,26 @@ class ClusterTrainer(GridTrainer):
 
     def _fingerprint(self) -> str:
         ids = [each.labels.tolist() for each in self.ratings.ids]
-        facts = kernels.VERSION, self.config, self.size, self.ratings.digest, ids
-        return hashlib.sha256(json.dumps(facts, default=vars).encode()).hexdigest()
-
-    def _parameters(self) -> dict[str, Floats]:
-        """Views of the tables, by their names in a checkpoint."""
-        names = "users.biases", "users.factors", "items.biases", "items.factors"
-        users, items = (
-            kernels.table_parameters(t, self.config.factors) for t in (self.users, self.items)
-        )
-        return dict(zip(names, users + items, strict=True))
+        facts = kernels.VERSION, self.job.config, self.ratings.digest, ids
+        return hashlib.sha256(json.dumps(facts, default=_public_fields).encode()).hexdigest()
 
     def _save(self) -> None:
         if self.path is not None:
-            tensors = {"totals": np.array(self.totals), **self._parameters()}
-            Checkpoint(self.fingerprint, self.config.pace, tensors).write(self.path)
+            tensors = {"totals": np.array(self.totals), **self.job.parameters()}
+            Checkpoint(self.fingerprint, self.pace, tensors).write(self.path)
 
     def _resume(self, saved: Checkpoint) -> None:
         if saved.fingerprint != self.fingerprint:
             raise DataError(
-                f"{self.path} is no checkpoint of these ratings, these settings and this release "
+                f"{self.path} is no checkpoint of this data, these settings and this release "
                 "of Latentia: delete it to start afresh, or pass another ",
                 Argument("checkpoint="),
             )
-        for name, view in self._parameters().items():
+        for name, view in self.job.parameters().items():
             view[:] = saved.tensors[name]
         self.totals = list(map(tuple, saved.tensors["totals"].tolist()))
         self.kept = len(self.totals)
 
 
-def _has_blown_up(scorer: Factors, sample: Sparse, config: SgdConfig, rating_std: float) -> bool:
-    return has_blown_up(scorer, Sparse(*map(aligned, sample)), config, rating_std)
+def _public_fields(value: object) -> dict[str, object]:
+    return {name: field for name, field in vars(value).items() if not name.startswith("_")}

@@ -93,7 +93,8 @@ def evaluate_ranking(
     test, n = _as_test_rows(fitted, test), whole_number("n", n, 1, MAX_LIST)
     threshold, histories = _threshold(fitted, test, threshold), fitted.histories
     held_out = HeldOut(test, fitted.users, fitted.items)
-    left_out = None if flag("include_seen", include_seen) else histories.require("evaluate_ranking")
+    if not flag("include_seen", include_seen):
+        histories.require_rows("evaluate_ranking")
     seen = None if histories.by_user is None else held_out.seen(histories.by_user, threads)
     rows = _relevant_rows(
         held_out, histories.user_counts, None if include_seen else seen, threshold
@@ -108,7 +109,7 @@ def evaluate_ranking(
     )
     labels = fitted.users.labels[users]
     request = filters.request(fitted, users, labels, n, candidates, exclude, min_ratings)
-    request = request._replace(seen=left_out)
+    request = request._replace(seen=None if include_seen else histories)
 
     def measure(lists: Codes) -> RankingEvaluation:
         hits = list_quality.hits(lists, relevant).sum(1)
@@ -124,7 +125,7 @@ def evaluate_ranking(
         )
 
     empty = empty_lists(len(users), request.length)
-    most_rated = Popularity.of(histories._replace(times=None))
+    most_rated = Popularity.of(replace(histories.whole, times=None))
     popular = measure((empty or most_rated.rank(request, threads))[0])
     return replace(measure((empty or fitted.scorer.rank(request, threads))[0]), popular=popular)
 

@@ -18,6 +18,9 @@ class Rates(NamedTuple):
     factor: float
     bias: float
     error_cap: float
+    logistic: float | None = None
+    """For the logistic loss: the offset, which then belongs inside the sigmoid."""
+    non_negative: bool = False
 
 
 class ImplicitRates(NamedTuple):
@@ -34,14 +37,28 @@ class NeighborRates(NamedTuple):
     penalties: tuple[float, float]
 
 
+class Patch(NamedTuple):
+    """Rows that have changed or come since a side's arrays were made, by ascending code."""
+
+    codes: Codes
+    biases: Floats
+    factors: Floats
+
+
+class Side(NamedTuple):
+    """The users or the items of a factor model."""
+
+    biases: Floats
+    factors: Floats
+    patch: Patch | None = None
+
+
 class FactorForm(NamedTuple):
     """Scores a pair as the offset, plus both biases, plus the product of the factors."""
 
     offset: float
-    user_biases: Floats
-    user_factors: Floats
-    item_biases: Floats
-    item_factors: Floats
+    users: Side
+    items: Side
 
 
 class Filter(NamedTuple):

@@ -37,7 +37,7 @@ def labelled(ids: Ids, values: Any, unknown: str) -> tuple[Codes, Array]:
     one_of("unknown", unknown, "fallback", "error")
     if is_single(values):
         if (code := ids.find_one(values)) != UNKNOWN:
-            return np.array([code], np.uint32), ids.labels[code : code + 1]
+            return (codes := np.array([code], np.uint32)), ids.take(codes)
         values = [canonical(values[()] if isinstance(values, np.ndarray) else values)]
     asked, positions = encode(values, ids.kind)
     codes = ids.translate(asked)
@@ -45,8 +45,8 @@ def labelled(ids: Ids, values: Any, unknown: str) -> tuple[Codes, Array]:
     if unknown == "error" and not known.all():
         first = asked.labels[positions[~known[positions]][:1]].tolist()[0]
         raise DataError(f"the model does not know the {ids.kind} {first!r}")
-    labels = asked.labels.astype(np.result_type(ids.labels, asked.labels))
-    labels[known] = ids.labels[codes[known]]
+    labels = asked.labels.astype(np.int64 if ids.integral and asked.integral else object)
+    labels[known] = ids.take(codes[known])
     return codes[positions], labels[positions]
 
 
@@ -77,7 +77,7 @@ def recommendations(
     fitted: Fitted, request: Request, owners: Array, clip: bool, threads: int
 ) -> Recommendations:
     lists = empty_lists(len(owners), request.length) or fitted.scorer.rank(request, threads)
-    found = flatten(lists, owners, fitted.items.labels)
+    found = flatten(lists, owners, fitted.items)
     if clip and fitted.scale:
         fitted.scale.clip(found.scores)
     return found

@@ -125,9 +125,10 @@ class Model(Configurable, ABC):
             fitted, codes, labels, n, candidates, exclude, min_ratings, unknown
         )
         if not flag("include_seen", include_seen) and (
-            fitted.histories.by_user is not None or (codes != UNKNOWN).any()
+            fitted.histories.has_rows or (codes != UNKNOWN).any()
         ):
-            request = request._replace(seen=fitted.histories.require(*_LEAVING_OUT))
+            fitted.histories.require_rows(*_LEAVING_OUT)
+            request = request._replace(seen=fitted.histories)
         return arguments.recommendations(
             fitted, request, labels, self.ranks_by_rating, thread_count(self)
         )
@@ -158,7 +159,7 @@ class Model(Configurable, ABC):
         fitted, threads = state(self), thread_count(self)
         request = filters.request(fitted, NEWCOMER, None, n, candidates, exclude, min_ratings)
         if alone := with_newcomer(fitted, ratings, self.ranks_by_rating, threads):
-            fitted, request = alone, request._replace(seen=alone.histories.by_user)
+            fitted, request = alone, request._replace(seen=alone.histories)
         else:
             request = request._replace(users=np.array([UNKNOWN], np.uint32))
         return arguments.recommendations(
@@ -202,7 +203,7 @@ class Model(Configurable, ABC):
         codes, labels = arguments.labelled(ids, queries, "error")
         n = min(whole_number("n", n, 0, MAX_LIST), len(ids) - 1)
         lists = empty_lists(len(codes), n) or fitted.scorer.similar(side, codes, n, threads)
-        return flatten(lists, labels, ids.labels, (ids.kind, f"similar_{ids.kind}"))
+        return flatten(lists, labels, ids, (ids.kind, f"similar_{ids.kind}"))
 
     def explain(self, user: OneId, item: OneId) -> Explanation:
         """Which items in a user's history moved the score of an item, and by how much each did.
@@ -221,10 +222,10 @@ class Model(Configurable, ABC):
         if not single:
             raise DataError("explain takes one user and one item")
         base, parts = fitted.scorer.contributions(users, items)
-        own = fitted.histories.require("explain").take(users)
+        own = fitted.histories.of_users(users, "explain").rows
         order = np.argsort(-np.abs(parts) if self.ranks_by_rating else -parts, kind="stable")
         order = order[parts[order] != 0]
-        labels, values = fitted.items.labels[own.columns[order]], own.values[order]
+        labels, values = fitted.items.take(own.columns[order]), own.values[order]
         name = "weight" if fitted.scale is None else "rating"
         return Explanation(base, labels, values.astype(np.float64), parts[order], name)
 

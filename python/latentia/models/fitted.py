@@ -8,13 +8,14 @@ import numpy as np
 
 from latentia.checks import settings
 from latentia.checks.arguments import real_number
-from latentia.data.histories import Histories
+from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.ids import Ids
+from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import count
 from latentia.errors import DataError
 from latentia.io.model_file import Description, Tensors
-from latentia.kernels.arrays import Array, Counts
+from latentia.kernels.arrays import Array
 from latentia.scoring.parts import describe, expect, expect_sparse, restore
 from latentia.scoring.scorer import Scorer
 from latentia.training.history import History
@@ -36,7 +37,7 @@ class Fitted:
     """As resolved. They are for showing: the scorer has all that it needs of them."""
     given: Settings
     """As they were given for the fit. `set_params` may have changed the model's since."""
-    unsolved: Counts | None = None
+    unsolved: Patched | None = None
     """For each item, how many rows updates have brought since it was last solved for."""
 
     @property
@@ -66,9 +67,17 @@ class Fitted:
             tensors[f"{ids.kind}s.ids"] = (
                 ids.labels if ids.integral else np.frombuffer(text, np.uint8)
             )
-        histories = self.histories if with_histories else Histories(*self.histories[:2])
-        parts = {"histories": histories, "scorer": self.scorer, "scale": self.scale}
-        parts |= {"settings": self.settings, "given": self.given, "unsolved": self.unsolved}
+        histories = self.histories if with_histories else self.histories.without_rows()
+        parts: dict[str, object] = {
+            "histories": histories,
+            "scorer": self.scorer,
+            "scale": self.scale,
+        }
+        parts |= {
+            "settings": self.settings,
+            "given": self.given,
+            "unsolved": self.unsolved and self.unsolved.array,
+        }
         return {name: describe(part, name, tensors) for name, part in parts.items()}, tensors
 
     @classmethod
@@ -87,6 +96,7 @@ class Fitted:
                 real_number("a level", number or 0)
         if (unsolved := restore(description.get("unsolved"), tensors)) is not None:
             expect(unsolved, np.int64, len(items))
+            unsolved = Patched.of(unsolved)
         history = History(*(tensors[f"history.{each.name}"].tolist() for each in fields(History)))
         return cls(users, items, scorer, scale, history, dict(resolved), dict(given), unsolved)
 
@@ -112,7 +122,7 @@ def _check(histories: Histories, users: int, items: int) -> None:
     if (by_user := histories.by_user) is not None:
         expect_sparse(by_user, users, items)
         actual = by_user.counts(), count(by_user.columns, items)
-        if not all(map(np.array_equal, actual, histories[:2])):
+        if not all(map(np.array_equal, actual, map(histories.counts, (USERS, ITEMS)))):
             raise ValueError("the histories do not match their counts")
         if (times := histories.times) is not None:
             expect(times.clip(-1e300), np.float64, len(by_user.values))

@@ -7,7 +7,6 @@ from latentia.models.attributes import FactorAttributes
 from latentia.models.choice import ListModel
 from latentia.models.settings import given_settings, setting
 from latentia.scoring import als
-from latentia.scoring.weighting import Weighting
 from latentia.training.als import AlsTrainer, als_config
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Trained
@@ -47,7 +46,5 @@ class ImplicitMF(ListModel, FactorAttributes):
     confidence: float | None = setting(checks.amount)
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
-        literal = self.confidence is not None and data.scale is None
-        weighting = Weighting("literal") if literal else data.weighting()
-        config = als_config(data, weighting, **given_settings(self))
-        return Trained(*loop.run(AlsTrainer(data, config, weighting), None), config)
+        config = als_config(data, **given_settings(self))
+        return Trained(*loop.run(AlsTrainer(data, config), None), config)

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from latentia.data.feedback import Feedback
-from latentia.data.histories import NewRows
+from latentia.data.histories import ITEMS
+from latentia.data.merging import NewRows, merged
+from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.kernels.arrays import Doubles
 from latentia.models.fitted import Fitted
@@ -25,13 +27,12 @@ def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
     user_ids, users = old.users.extended(new.user_side.ids)
     item_ids, items = old.items.extended(new.item_side.ids)
     rows = NewRows(users[new.user_side.codes], items[new.item_side.codes], values, new)
-    sizes = len(user_ids), len(item_ids)
-    histories, changed = old.histories.merged(rows, sizes, threads, adding=scale is None)
-    unsolved = np.zeros(len(item_ids), np.int64)
-    unsolved[: len(old.items)] = 0 if old.unsolved is None else old.unsolved
-    np.add.at(unsolved, rows.items[changed], 1)
-    due = np.sort(items[unsolved[items] >= GROWTH * histories.item_counts[items]])
-    unsolved[due] = 0
+    histories, changed = merged(old.histories, rows, threads, adding=scale is None)
+    items, slots = np.unique(rows.items, return_inverse=True)
+    unsolved = old.unsolved or Patched.of(np.zeros(len(old.items), np.int64))
+    waiting = unsolved.take(items) + np.bincount(slots[changed], minlength=len(items))
+    is_due = waiting >= GROWTH * histories.patched_counts(ITEMS).take(items)
+    due, unsolved = items[is_due], unsolved.with_rows(items, np.where(is_due, 0, waiting))
     scorer = old.scorer.updated(histories, np.unique(rows.users[changed]), due, threads)
     return replace(
         old, users=user_ids, items=item_ids, scorer=scorer, scale=scale, unsolved=unsolved

@@ -34,6 +34,8 @@ class ConfidenceSolver(RowSolver):
     popularity: float = 0.0
     """A row's bias is this times `log1p` of its count. It is tiny, and only breaks ties."""
 
+    needs_gram = True
+
     def weights(self, entries: Sparse) -> Sparse:
         """Each entry's confidence, less the one that every cell has. A dislike is no entry."""
         weights = self.weighting.of(entries).values
@@ -55,10 +57,11 @@ class ConfidenceSolver(RowSolver):
         self, weights: Sparse, other: FactorRows, right: Floats | None, threads: int
     ) -> Floats:
         def whiten() -> Doubles:
-            return kernels.als_whitening(kernels.gram(other.factors, threads), self.regularization)
+            return kernels.als_whitening(other.current_gram(threads), self.regularization)
 
         whitening = other.cached(("whitening", self.regularization), whiten)
-        return kernels.als_solve(weights, other.factors, whitening, right, threads)
+        weights, used = other.used_by(weights)
+        return kernels.als_solve(weights, used.factors, whitening, right, threads)
 
     def solve(
         self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
@@ -72,9 +75,11 @@ class ConfidenceSolver(RowSolver):
         With `A` the matrix of the row's equations, that is `c_j q_j' inv(A) q_target`.
         """
         weights = self.weights(history)
-        solution = self._solutions(weights, other, other.factors[target], 1)[0].astype(np.float64)
+        solution = self._solutions(weights, other, other.at(target).factors, 1)[0].astype(
+            np.float64
+        )
         parts, kept = np.zeros(len(history.columns)), np.isin(history.columns, weights.columns)
-        parts[kept] = np.einsum("jd,d->j", other.factors[weights.columns], solution)
+        parts[kept] = np.einsum("jd,d->j", other.at(weights.columns).factors, solution)
         parts[kept] *= 1 + weights.values
         return parts
 
@@ -92,6 +97,6 @@ class ImplicitFactors(Factors):
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         """The base is what separates the user's stored factors from the exact solution."""
-        history = self.histories.require("explain").take(user)
+        history = self.histories.of_users(user, "explain").rows
         parts = cast(ConfidenceSolver, self.users.solver).contributions(history, self.items, item)
         return float(self.score(user, item, 1)[0] - parts.sum()), parts

@@ -8,7 +8,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
-from latentia.data.histories import Histories
+from latentia.data.histories import ITEMS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
@@ -65,15 +65,15 @@ class Blend(Scorer):
 
     def _item_terms(self) -> tuple[Floats, Floats]:
         """What is added to each item's choice, and what that is then multiplied by."""
-        mix, trend, counts = self.mix, self.popularity.trend, self.histories.item_counts
+        mix, trend, counts = self.mix, self.popularity.trend, self.popularity.histories.item_counts
 
         def make() -> tuple[Floats, Floats]:
             share = np.maximum(counts, 0.5) / counts.sum()
-            boost = (counts + 3.0) ** -mix.novelty * trend.ratios**mix.trend
+            boost = (counts + 3.0) ** -mix.novelty * trend.ratios_of(len(counts)) ** mix.trend
             base = max(mix.popularity, _LEAST_POPULARITY) * share
             return base.astype(np.float32), boost.astype(np.float32)
 
-        return trend.cached((mix.popularity, mix.novelty, mix.trend), make)
+        return self.popularity.cached((mix.popularity, mix.novelty, mix.trend), make)
 
     def _kernel_mix(self, users: Codes) -> kernels.Mix:
         mix, liking = self.mix, None
@@ -106,7 +106,8 @@ class Blend(Scorer):
         return self.score_candidates(users, pairs, threads)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        users, items, size = request.users, self.factors.items, len(self.histories.item_counts)
+        users, size = request.users, self.histories.size(ITEMS)
+        items = self.factors.listed_items(len(users))
         if request.candidates is not None and 50 * len(request.candidates) < size:
             return super().rank_catalogue(request, threads)
         return kernels.top_of_blend(
@@ -114,7 +115,7 @@ class Blend(Scorer):
             self.neighbors.matrix.packed,
             *self.neighbors.weighted_histories(users, threads),
             self.factors.listing_form(users),
-            items.cached("panels", lambda: kernels.FactorPanels(items.biases, items.factors)),
+            items.base.cached("panels", lambda: kernels.FactorPanels(items.side)),
             request.filter_with_candidates(size),
             request.length,
             threads,

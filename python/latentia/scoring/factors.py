@@ -10,7 +10,7 @@ from latentia.checks.arguments import real_number
 from latentia.data.histories import USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
-from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
+from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
 from latentia.scoring.lists import Request
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
@@ -18,6 +18,8 @@ from latentia.scoring.similarity import SHRINKAGE, Comparer
 
 SUPPORT = 10
 """A row with this many ratings keeps half of its similarity to others."""
+_PACKING = 20
+"""Packing an item for lists takes about as long as scoring it so many times."""
 
 
 def _lengths(rows: Floats) -> Floats:
@@ -39,29 +41,25 @@ class Factors(Scorer):
         """The rows of one side, and then those opposite."""
         return (self.users, self.items) if side == USERS else (self.items, self.users)
 
-    def _form(self, user_biases: Floats, user_factors: Floats) -> kernels.FactorForm:
-        items = self.items
-        return kernels.FactorForm(
-            self.offset, user_biases, user_factors, items.biases, items.factors
-        )
-
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
-        form = self._form(self.users.biases, self.users.factors)
+        form = kernels.FactorForm(self.offset, self.users.side, self.items.side)
         return kernels.predict(form, self.mean, users, items, threads)
 
     def _user_length(self) -> float:
         """A typical one, by which the catalogue puts its most promising items first."""
-        return self.items.cached(
-            "user length", lambda: 0.5 * float(_lengths(self.users.factors[:256]).mean())
+        return self.items.base.cached(
+            "user length", lambda: 0.5 * float(_lengths(self.users.base.factors[:256]).mean())
         )
+
+    def listed_items(self, lists: int) -> FactorRows:
+        """Each list scores a patch's items one by one, so many lists repay working it in."""
+        items = self.items
+        return items.whole if lists * len(items.patched[0].rows) > _PACKING * items.size else items
 
     def listing_form(self, codes: Codes) -> kernels.FactorForm:
         """With a row for each of some users. An unknown one has the cold start."""
-        biases = self.users.biases.take(codes, mode="clip")
-        factors = self.users.factors.take(codes, 0, mode="clip")
-        if np.count_nonzero(unknown := codes == UNKNOWN):
-            biases[unknown], factors[unknown] = 0, self.users.cold_start
-        return self._form(biases, factors)
+        items = self.listed_items(len(codes))
+        return kernels.FactorForm(self.offset, self.users.at(codes), items.side)
 
     def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
         return kernels.predict(
@@ -69,14 +67,13 @@ class Factors(Scorer):
         )
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        items = self.items
+        form, candidates = self.listing_form(request.users), request.candidates
 
         def pack() -> kernels.Catalogue:
-            length = self._user_length()
-            return kernels.Catalogue(items.biases, items.factors, request.candidates, length)
+            return kernels.Catalogue(form.items, candidates, self._user_length())
 
-        catalogue = items.cached("catalogue", pack) if request.candidates is None else pack()
-        form = self.listing_form(request.users)
+        base = self.listed_items(len(request.users)).base
+        catalogue = base.cached("catalogue", pack) if candidates is None else pack()
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 
     def comparer(self, similarity: str = "baseline", shrinkage: float = SHRINKAGE) -> Comparer:
@@ -88,24 +85,29 @@ class Factors(Scorer):
 
     def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
         """By the cosine of the factors around the cold start, shrunk for rows with few ratings."""
-        own, counts = self.sides(side)[0], self.histories.counts(side)
+        own, counts = self.sides(side)[0], self.histories.patched_counts(side)
         if not len(own.cold_start):
             return self.comparer().nearest(side, rows, length, threads)
 
-        def directions(codes: Codes | slice) -> Floats:
-            factors: Floats = own.factors[codes] - own.cold_start
+        def directions(factors: Floats, counts: Counts | None = None) -> kernels.Side:
+            factors = factors - own.cold_start
             lengths = _lengths(factors)
             factors /= np.where(lengths > 0, lengths, 1)[:, None]
-            return factors
+            if counts is not None:
+                factors *= (counts / (counts + SUPPORT)).astype(np.float32)[:, None]
+            return kernels.Side(np.zeros(len(factors), np.float32), factors)
 
-        def pack() -> tuple[Floats, Floats, kernels.Catalogue]:
-            zeros, shrunk = np.zeros(len(counts), np.float32), directions(slice(None))
-            shrunk *= (counts / (counts + SUPPORT)).astype(np.float32)[:, None]
-            return zeros, shrunk, kernels.Catalogue(zeros, shrunk, None, 1)
+        def pack() -> tuple[kernels.Side, kernels.Catalogue]:
+            size = min(own.base.size, len(counts.base))
+            shrunk = directions(own.base.factors[:size], counts.base[:size])
+            return shrunk, kernels.Catalogue(shrunk, None, 1)
 
-        zeros, shrunk, catalogue = self.cached(("directions", side), pack)
-        form = kernels.FactorForm(0, zeros[rows], directions(rows), zeros, shrunk)
-        itself = Sparse(np.arange(len(rows) + 1), rows, zeros[rows])
+        shrunk, catalogue = own.base.cached("directions", pack, counts.base)
+        if len(changed := np.union1d(own.patched[0].rows, counts.rows)):
+            late = directions(own.at(changed).factors, counts.take(changed))
+            shrunk = shrunk._replace(patch=kernels.Patch(changed, *late[:2]))
+        form = kernels.FactorForm(0, directions(own.at(rows).factors), shrunk)
+        itself = Sparse(np.arange(len(rows) + 1), rows, form.users.biases)
         others = kernels.Filter(None, [(itself, itself.rows())])
         return kernels.top(form, catalogue, others, length, threads)
 
@@ -113,15 +115,16 @@ class Factors(Scorer):
         self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
     ) -> Self:
         own, other = self.sides(side)
-        if len(other.biases) != (size := len(histories.counts(1 - side))):
-            other = other.resized(size)
-        own = own.resized(len(histories.counts(side)))  # Nobody else sees this copy yet.
+        other, size = other.grown(histories.size(1 - side)), histories.size(side)
         solved = own.solver.solve(entries, self.offset, own, other, threads)
-        own.biases[rows], own.factors[rows] = solved
+        if size < own.size:  # A newcomer takes the place of all users.
+            own = FactorRows(*solved, own.cold_start, own.solver)
+        else:
+            own = own.grown(size).with_rows(rows, *solved, threads)
         users, items = (own, other) if side == USERS else (other, own)
         return replace(self, histories=histories, users=users, items=items)
 
-    def of_users(self, rows: Codes | slice) -> Self:
+    def of_users(self, rows: Codes) -> Self:
         """Only some users, and no histories: what a worker on a cluster is sent."""
         counts = Histories(self.histories.user_counts[rows], self.histories.item_counts)
         return replace(self, histories=counts, users=self.users.take(rows))

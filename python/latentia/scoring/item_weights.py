@@ -1,20 +1,19 @@
 """Scores that are sums of item-to-item weights over a user's history."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
-from latentia.data.histories import ITEMS, Histories
+from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
-from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles, Floats
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 from latentia.scoring.lists import Request, only_positive
 from latentia.scoring.parts import Part, expect_sparse
-from latentia.scoring.scorer import Scorer
+from latentia.scoring.scorer import NEWCOMER, Scorer
 from latentia.scoring.weighting import Weighting
 
 _TIE_BREAK = 2.0**-100
@@ -48,26 +47,26 @@ class ItemWeights(Scorer):
 
     def weighted_histories(self, users: Codes, threads: int) -> tuple[Sparse, Codes]:
         """Histories with `h` as their values, and each user's row in them."""
-        by_user = self.histories.require("scoring")
-        if 8 * len(users) > by_user.size:
-            everyone = partial(self._weighted, by_user.starts, slice(None), threads)
-            return self.cached("weighted", everyone), users
-        if len(users) == 1 and (user := users[0]) < by_user.size:  # A service's usual call.
-            starts = by_user.starts[user : user + 2]
-            span = slice(*starts.tolist())
-            return self._weighted(starts - span.start, span, 1), np.zeros(1, np.uint32)
-        distinct, rows = np.unique(users, return_inverse=True)
-        return self._weighted(*by_user.locate(distinct), threads), rows.astype(np.uint32)
+        histories = self.histories
+        if 8 * len(users) > histories.size(USERS):
 
-    def _weighted(self, starts: Counts, positions: Counts | slice, threads: int) -> Sparse:
-        by_user, times = self.histories.require("scoring"), self.histories.times
-        entries = Sparse(starts, by_user.columns[positions], by_user.values[positions])
+            def everyone() -> Sparse:
+                return self._weighted(histories.require("scoring"), histories.times, threads)
+
+            return self.cached("weighted", everyone), users
+        rows = NEWCOMER
+        if len(users) != 1:
+            users, inverse = np.unique(users, return_inverse=True)
+            rows = inverse.astype(np.uint32)
+        return self._weighted(*histories.of_users(users, "scoring"), threads), rows
+
+    def _weighted(self, entries: Sparse, times: Doubles | None, threads: int) -> Sparse:
         if self.weighting is None:
             entries = entries.holding(np.ones_like(entries.values))
         else:
             entries = self.weighting.of(entries)
         if self.recency and times is not None:
-            return entries.holding(kernels.faded(entries, times[positions], self.recency, threads))
+            return entries.holding(kernels.faded(entries, times, self.recency, threads))
         return entries
 
     @property
@@ -78,7 +77,7 @@ class ItemWeights(Scorer):
     def _with_shares(self, users: Codes, scores: Doubles) -> Doubles:
         """An unknown user's scores are the tie-breaks alone. This scales them up, in place."""
         if (unknown := users == UNKNOWN).any():
-            scores[unknown] /= _TIE_BREAK * len(self.histories.user_counts)
+            scores[unknown] /= _TIE_BREAK * self.histories.size(USERS)
         return scores
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
@@ -95,7 +94,7 @@ class ItemWeights(Scorer):
         return items, self._with_shares(request.users, scores)
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
-        own = self._weighted(*self.histories.require("explain").locate(user), 1)
+        own = self._weighted(*self.histories.of_users(user, "explain"), 1)
         # Each entry is scored as a history of its own.
         rows = np.arange(len(own.columns), dtype=np.uint32)
         singles, no_base = own._replace(starts=np.arange(len(rows) + 1)), np.zeros_like(self._base)

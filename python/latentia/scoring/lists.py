@@ -1,12 +1,13 @@
 """A request for top-N lists, and the form that they come in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from latentia import kernels
 from latentia.checks.memory import require_memory
+from latentia.data.histories import Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
@@ -28,8 +29,8 @@ class Request(NamedTuple):
 
     users: Codes
     length: int
-    seen: Sparse | None = None
-    """What to leave out, with a row for each user of the scorer."""
+    seen: Histories | None = None
+    """What to leave out of each user's list."""
     candidates: Codes | None = None
     """The only items to consider, in ascending order."""
     allowed: Array | None = None
@@ -40,10 +41,10 @@ class Request(NamedTuple):
 
     @property
     def filter(self) -> kernels.Filter:
-        left_out = [] if self.seen is None else [(self.seen, self.users)]
+        left_out = [] if self.seen is None else self.seen.left_out(self.users)
         if self.excluded:
             left_out.append(self.excluded)
-        return kernels.Filter(self.allowed, list(left_out))
+        return kernels.Filter(self.allowed, left_out)
 
     def filter_with_candidates(self, catalogue_size: int) -> kernels.Filter:
         """For a kernel that scans the whole catalogue, and takes no list of candidates."""
@@ -79,3 +80,18 @@ def only_positive(lists: Lists) -> Lists:
     ended = scores <= 0
     codes[ended], scores[ended] = UNKNOWN, np.nan
     return lists
+
+
+def stacked(parts: Sequence[Lists]) -> Lists:
+    """The lists of several batches, one below the other."""
+    codes, scores = map(np.concatenate, zip(*parts, strict=True))
+    return codes, scores
+
+
+def best_of(rivals: Sequence[Lists], catalogue_size: int, threads: int) -> Lists:
+    """For each user, the best of the items that any of their lists has."""
+    codes, scores = map(np.hstack, zip(*rivals, strict=True))
+    starts = np.arange(len(codes) + 1) * codes.shape[1]
+    pairs = Sparse(starts, codes.ravel(), np.empty(codes.size, np.float32))
+    how = catalogue_size, kernels.Filter(None, []), rivals[0][0].shape[1], threads
+    return kernels.top_of_pairs(pairs, scores.ravel(), *how)

@@ -14,12 +14,15 @@ from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 from latentia.scoring.factors import Factors
+from latentia.scoring.lists import Request, best_of, stacked
 from latentia.scoring.parts import Part, expect, expect_sparse
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.similarity import Comparer
 
 _LARGEST_TABLE = 1 << 24
 """The most similarities that are ever held at once."""
+_LISTS_AT_ONCE = 20_000
+"""Their votes on one item stay in the cache."""
 
 
 def _known_pairs(rows: Codes, columns: Codes, size: int, threads: int) -> tuple[Sparse, Codes]:
@@ -88,12 +91,34 @@ class NearestNeighbors(_OnBaseline):
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
         rows, columns = (users, items) if self.side == USERS else (items, users)
-        asked, positions = _known_pairs(
-            rows, columns, len(self.histories.counts(self.side)), threads
-        )
+        asked, positions = _known_pairs(rows, columns, self.histories.size(self.side), threads)
         scores, votes = self.baseline.score(users, items, threads), self._votes(asked, threads)
         scores[positions] += kernels.votes(*votes, self.neighbors, self.damping, asked, threads)
         return scores
+
+    def rank_catalogue(self, request: Request, threads: int) -> Lists:
+        """Many lists go through the items once, so that each item's similarities serve them all."""
+        users, size, items = request.users, self.histories.size(ITEMS), request.candidates
+        items = np.arange(size, dtype=np.uint32) if items is None else items
+        entries = self.histories.patched_counts(USERS).take(users).sum()
+        if self.side == USERS or (entries < len(items) and entries * size <= _LARGEST_TABLE):
+            return super().rank_catalogue(request, threads)
+        similarity = (self.population or self.comparer).similarity(ITEMS, threads)
+        parts = []
+        for part in request.in_batches(_LISTS_AT_ONCE):
+            users, found = part.users, list[Lists]()
+            voters = self.comparer.matrix(USERS, "baseline", threads).take(users)
+            how = similarity, voters.transposed(size, threads), self.neighbors, self.damping
+            for block in np.array_split(items, -(-len(items) * len(users) // _LARGEST_TABLE)):
+                scores = self.baseline.score(
+                    users.repeat(len(block)), np.tile(block, len(users)), threads
+                )
+                scores = scores.reshape(len(users), -1)
+                scores += kernels.votes_of_all(*how, block, len(users), threads).T
+                best = kernels.top_of_scores(scores, block, size, part.filter, part.length, threads)
+                found = [best_of([*found, best], size, threads)]
+            parts += found
+        return stacked(parts)
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         if self.side == USERS:

@@ -4,51 +4,31 @@ A part is stored as its class's name and its fields, so both are part of the fil
 that is added later needs a default, which older files then get.
 """
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from functools import cache
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from latentia.checks.settings import ByCount
 from latentia.data.histories import Histories
+from latentia.data.immutable import Immutable
 from latentia.data.levels import Levels
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse
 from latentia.io.model_file import Tensors
-from latentia.kernels.arrays import Array, plain
+from latentia.kernels.arrays import Array
 
-T = TypeVar("T")
 _TYPES: dict[str, Any] = {
     kind.__name__: kind for kind in (ByCount, Histories, Levels, RatingScale, Sparse)
 }
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """It is replaced and never changed, so any thread may read it, and no cache goes stale."""
-
-    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
-
+class Part(Immutable):
     def __init_subclass__(cls) -> None:
         _TYPES[cls.__name__] = cls
-
-    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Threads may race to make the value. A lock could be copied by a fork while it is held."""
-        if key not in self._cache:
-            self._cache[key] = make()
-        value: T = self._cache[key]
-        return value
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (type(self), *(getattr(self, f.name) for f in fields(self) if f.init))
-
-
-def _unpickled(kind: Any, *values: Any) -> Any:
-    """An array that has travelled may start at any byte, which the kernels refuse."""
-    return kind(*(plain(v, v.dtype) if isinstance(v, np.ndarray) else v for v in values))
 
 
 @cache
@@ -58,6 +38,7 @@ def _field_names(kind: Any) -> list[str]:
 
 def describe(value: Any, path: str, tensors: Tensors) -> Any:
     """A value as JSON. Its arrays go into `tensors`, each named by the fields that lead to it."""
+    value = value.whole if isinstance(value, Immutable) else value
     if isinstance(value, np.ndarray):
         tensors[path] = value
         return {"tensor": path}

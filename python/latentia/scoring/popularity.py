@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 
 from latentia import kernels
-from latentia.data.histories import Histories
+from latentia.checks.arguments import whole_number
+from latentia.data.histories import ITEMS, Histories
+from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
-from latentia.kernels.arrays import Codes, Doubles, Floats
+from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.scoring.lists import Request
 from latentia.scoring.parts import Part, expect
 from latentia.scoring.scorer import Scorer
@@ -17,16 +19,20 @@ from latentia.scoring.similarity import SHRINKAGE
 
 _HALF_LIFE = 0.025
 """A row counts half once this share of all rows has come after it."""
+_LAG = _HALF_LIFE / 25
+"""Working out the trend takes a pass over all rows, so it waits for this share of new ones."""
 _DAMPING = 3
 """Added to both counts of a trend, so that one row does not make one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trend(Part):
-    """It is replaced whenever a count changes, so it keeps all that follows from the counts."""
-
     ratios: Floats
-    """For each item, its recent count over its whole count."""
+    """For each item, its recent count over its whole count. One that has come since has 1."""
+
+    def ratios_of(self, items: int) -> Floats:
+        """For so many."""
+        return np.pad(self.ratios, (0, items - len(self.ratios)), constant_values=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,8 @@ class Popularity(Scorer):
     """`count * trend`, which is about the count that an item would have if it always did as now."""
 
     trend: Trend
+    missed: int = 0
+    """About how many rows have come since the trend was worked out."""
 
     @classmethod
     def of(cls, histories: Histories) -> Self:
@@ -46,22 +54,27 @@ class Popularity(Scorer):
             recent = decayed * (len(items) / decayed.sum())
         return cls(histories, Trend(((recent + _DAMPING) / (counts + _DAMPING)).astype(np.float32)))
 
-    @property
-    def _scores(self) -> Floats:
-        counts, trend = self.histories.item_counts, self.trend
-        return trend.cached("scores", lambda: counts.astype(np.float32) * trend.ratios)
-
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
-        return self._scores[items].astype(np.float64)
+        counts = self.histories.patched_counts(ITEMS).take(items).astype(np.float32)
+        return (counts * take_or_fill(self.trend.ratios, items, 1)).astype(np.float64)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        scores, zeros = self._scores, np.zeros(len(request.users), np.float32)
-        form = kernels.FactorForm(0, zeros, zeros[:, None][:, :0], scores, scores[:, None][:, :0])
+        counts, candidates = self.histories.patched_counts(ITEMS), request.candidates
 
-        def pack() -> kernels.Catalogue:
-            return kernels.Catalogue(scores, form.item_factors, request.candidates, 0)
+        def biases_alone(scores: Array) -> kernels.Side:
+            return kernels.Side(scores.astype(np.float32), np.empty((len(scores), 0), np.float32))
 
-        catalogue = self.trend.cached("catalogue", pack) if request.candidates is None else pack()
+        def pack() -> tuple[kernels.Side, kernels.Catalogue]:
+            ratios = self.trend.ratios_of(len(counts))[: len(counts.base)]
+            items = biases_alone(counts.base.astype(np.float32) * ratios)
+            return items, kernels.Catalogue(items, None, 0)
+
+        items, catalogue = self.trend.cached("catalogue", pack, counts.base)
+        late = biases_alone(self.score(counts.rows, counts.rows, 1))
+        items = items._replace(patch=kernels.Patch(counts.rows, *late[:2]))
+        if candidates is not None:
+            catalogue = kernels.Catalogue(items, candidates, 0)
+        form = kernels.FactorForm(0, biases_alone(np.zeros(len(request.users))), items)
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 
     def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
@@ -86,9 +99,14 @@ class Popularity(Scorer):
         return replace(self, histories=histories)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
-        return self.of(histories)
+        missed = self.missed + max(histories.total - self.histories.total, len(users))
+        if histories.latest is not None and missed >= _LAG * histories.total:
+            return self.of(histories)
+        return replace(self, histories=histories, missed=missed)
 
     def check(self) -> None:
-        expect(ratios := self.trend.ratios, np.float32, len(self.histories.item_counts))
+        ratios = self.trend.ratios
+        expect(ratios, np.float32, min(len(ratios), self.histories.size(ITEMS)))
+        whole_number("missed", self.missed, 0, 2**62)
         if not 1e-10 < ratios.min() <= ratios.max() < 1e10:
             raise ValueError("a trend is out of range")

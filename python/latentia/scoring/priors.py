@@ -1,13 +1,15 @@
 """Folding in ratings: a ridge regression on the other side's factors, under a normal prior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from latentia import kernels
 from latentia.checks.settings import ByCount, amount
+from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse
-from latentia.kernels.arrays import Counts, Doubles, Floats
+from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
 from latentia.scoring.parts import expect
 from latentia.scoring.rows import FactorRows, RowSolver
 
@@ -26,7 +28,7 @@ def _posterior_mean(
     precisions: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     biases, factors = map(np.ascontiguousarray, prior_mean)
-    form = kernels.FactorForm(offset, biases, factors, other.biases, other.factors)
+    form = kernels.FactorForm(offset, kernels.Side(biases, factors), other.side)
     expected = kernels.predict(form, 0, ratings.rows(), ratings.columns, threads)
     residuals = ratings.holding(ratings.values - expected)
     stds = prior_stds.astype(np.float32)
@@ -47,6 +49,7 @@ class RidgePrior(RowSolver):
     def solve(
         self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
     ) -> tuple[Floats, Floats]:
+        entries, other = other.used_by(entries)
         counts, prior_stds = entries.counts(), np.zeros((entries.size, 2))
         for column, (penalty, unit) in enumerate(
             [(self.bias_penalty, 1), (self.penalty, self.unit)]
@@ -102,14 +105,20 @@ class LearnedPrior(RowSolver):
     def solve(
         self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
     ) -> tuple[Floats, Floats]:
+        entries, other = other.used_by(entries)
         assert other.implicit is not None and isinstance(other.solver, LearnedPrior)
         rows = kernels.implicit_terms(entries, other.implicit, threads)
         rows += self.mean.astype(np.float32)
         mean, prior_stds = (rows[:, 0], rows[:, 1:]), np.full((len(rows), 2), 1 / self.noise_std)
-        weights = other.solver.weights(len(other.biases))
+        weights = other.solver.weights(other.size)
         return _posterior_mean(
             entries, offset, other, mean, prior_stds, self.root, threads, weights
         )
+
+    def take(self, rows: Codes) -> Self:
+        if self.noise_weights is None:
+            return self
+        return replace(self, noise_weights=take_or_fill(self.noise_weights, rows, 1))
 
     def variances(self, counts: Counts) -> Doubles:
         """The doubt about each row, given its number of ratings."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from latentia.data.ids import Ids
 from latentia.data.table import Table
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Doubles
@@ -38,18 +39,18 @@ class Recommendations(Table):
 
 
 def flatten(
-    lists: Lists, owners: Array, labels: Array, names: tuple[str, str] = ("user", "item")
+    lists: Lists, owners: Array, ids: Ids, names: tuple[str, str] = ("user", "item")
 ) -> Recommendations:
-    """`owners` has the id of each list's user, and `labels` the id of each code in the lists."""
+    """`owners` has the id of each list's user, and `ids` are those of the codes in the lists."""
     codes, scores = lists
     count, length = codes.shape
     ranks = np.arange(1, length + 1)
     if count == 1 and length and codes[0, -1] != UNKNOWN:  # The call that a service makes most.
-        users, items = owners.repeat(length), labels.take(codes[0])
+        users, items = owners.repeat(length), ids.take(codes[0])
         return Recommendations(users, items, scores[0], ranks, names)
     filled = codes != UNKNOWN
     rows, places = filled.nonzero()
-    users, items = owners[rows], labels[codes[filled]]
+    users, items = owners[rows], ids.take(codes[filled])
     return Recommendations(users, items, scores[filled], ranks[places], names)
 
 

@@ -2,17 +2,23 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from latentia import kernels
+from latentia.data.patched import Patched, take_or_fill
 from latentia.data.sparse import Sparse
-from latentia.kernels.arrays import Codes, Floats
+from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.parts import Part, expect
 
 
 @dataclass(frozen=True, eq=False)
 class RowSolver(Part, ABC):
     """How a row is found from its ratings, while the other side stays fixed."""
+
+    needs_gram: ClassVar[bool] = False
+    """Whether that takes the Gram matrix of the other side."""
 
     @abstractmethod
     def solve(
@@ -24,9 +30,15 @@ class RowSolver(Part, ABC):
     def check(self, other: "FactorRows") -> None:
         """As `Scorer.check`."""
 
+    def take(self, rows: Codes) -> Self:
+        """For some of its side's rows."""
+        return self
+
 
 @dataclass(frozen=True, eq=False)
 class FactorRows(Part):
+    """After a small update, reading an array copies all of it. Methods copy only what they give."""
+
     biases: Floats
     factors: Floats
     cold_start: Floats
@@ -34,25 +46,119 @@ class FactorRows(Part):
     solver: RowSolver
     implicit: Floats | None = None
     """SVD++'s `y`: what each row adds to the rows of the other side that rated it."""
+    gram: Doubles | None = None
+    """That of the factors, where small updates have kept it current."""
 
-    def take(self, rows: Codes | slice) -> "FactorRows":
-        return replace(self, biases=self.biases[rows], factors=self.factors[rows], implicit=None)
+    @property
+    def base(self) -> "FactorRows":
+        """The rows without their patch. What is cached there outlives small updates."""
+        return self
 
-    def resized(self, size: int) -> "FactorRows":
-        """A copy with so many rows. Those that are added start cold."""
+    @property
+    def patched(self) -> tuple[Patched, Patched]:
+        """The biases and the factors."""
+        return self.cached("patched", lambda: (Patched.of(self.biases), Patched.of(self.factors)))
 
-        def resize(array: Floats, fill: Floats | float) -> Floats:
-            result = np.empty((size, *array.shape[1:]), np.float32)
-            result[: len(array)], result[len(array) :] = array[:size], fill
-            return result
+    @property
+    def size(self) -> int:
+        return len(self.patched[0])
 
-        biases, factors = resize(self.biases, 0), resize(self.factors, self.cold_start)
-        implicit = None if self.implicit is None else resize(self.implicit, 0)
-        return replace(self, biases=biases, factors=factors, implicit=implicit)
+    @property
+    def side(self) -> kernels.Side:
+        """As the kernels take it."""
+
+        def make() -> kernels.Side:
+            biases, factors = self.patched
+            patch = kernels.Patch(biases.rows, biases.values, factors.values)
+            return kernels.Side(biases.base, factors.base, patch if len(biases.rows) else None)
+
+        return self.cached("side", make)
+
+    def at(self, codes: Codes) -> kernels.Side:
+        """New arrays for some rows. An unknown one has the cold start."""
+        biases, factors = self.patched
+        return kernels.Side(biases.take(codes), factors.take(codes, self.cold_start))
+
+    def take(self, rows: Codes) -> "FactorRows":
+        implicit = self.base.implicit
+        implicit = None if implicit is None else take_or_fill(implicit, rows, 0)
+        biases, factors, _ = self.at(rows)
+        return FactorRows(biases, factors, self.cold_start, self.solver.take(rows), implicit)
+
+    def used_by(self, entries: Sparse) -> tuple[Sparse, "FactorRows"]:
+        """Few entries get their rows gathered, so that the work does not grow with the model."""
+        if len(entries.columns) >= self.size:
+            return entries, self
+        numbers = np.arange(len(entries.columns), dtype=np.uint32)
+        return entries._replace(columns=numbers), self.take(entries.columns)
+
+    def current_gram(self, threads: int) -> Doubles:
+        if self.gram is not None:
+            return self.gram
+        return self.cached("gram", lambda: kernels.gram(self.factors, threads))
+
+    def with_rows(self, rows: Codes, biases: Floats, factors: Floats, threads: int) -> "FactorRows":
+        """With some ascending rows replaced or added."""
+        gram = None
+        if self.solver.needs_gram and 8 * len(rows) < self.size:
+            change = kernels.gram(factors, threads) - kernels.gram(self.at(rows).factors, threads)
+            gram = self.current_gram(threads) + change
+        patched = self.patched[0].with_rows(rows, biases), self.patched[1].with_rows(rows, factors)
+        result = _PatchedRows(self.base, patched, gram)
+        return result if len(patched[0].rows) else result.whole
+
+    def grown(self, size: int) -> "FactorRows":
+        """With so many rows. Those that are added start cold."""
+        if size == self.size:
+            return self
+        added = np.arange(self.size, size, dtype=np.uint32)
+        return self.with_rows(added, *self.at(added)[:2], 1)
 
     def check(self, size: int, other: "FactorRows") -> None:
         width = len(other.cold_start)
         expect(self.biases, np.float32, size)
         expect(self.factors, np.float32, size, width)
         expect(self.cold_start, np.float32, width)
+        if self.gram is not None:
+            expect(self.gram, np.float64, width, width)
         self.solver.check(other)
+
+
+class _PatchedRows(FactorRows):
+    _base: FactorRows
+    _patched: tuple[Patched, Patched]
+
+    def __init__(self, base: FactorRows, patched: tuple[Patched, Patched], gram: Doubles | None):
+        vars(self).update(_base=base, _patched=patched, _cache={}, gram=gram)
+        vars(self).update(cold_start=base.cold_start, solver=base.solver)
+
+    @property
+    def base(self) -> FactorRows:
+        return self._base
+
+    @property
+    def patched(self) -> tuple[Patched, Patched]:
+        return self._patched
+
+    @property
+    def biases(self) -> Floats:
+        return self._patched[0].array
+
+    @property
+    def factors(self) -> Floats:
+        return self._patched[1].array
+
+    @property
+    def implicit(self) -> Floats | None:
+        if (known := self._base.implicit) is None or len(known) == self.size:
+            return known
+        return self.cached("implicit", lambda: np.pad(known, ((0, self.size - len(known)), (0, 0))))
+
+    @property
+    def whole(self) -> FactorRows:
+        arrays: dict[str, Any] = {
+            "biases": self.biases,
+            "factors": self.factors,
+            "implicit": self.implicit,
+        }
+        return self.cached("whole", lambda: replace(self._base, gram=self.gram, **arrays))

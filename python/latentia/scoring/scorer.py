@@ -12,7 +12,7 @@ from latentia.data.sparse import Sparse
 from latentia.errors import DataError
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles
-from latentia.scoring.lists import Request
+from latentia.scoring.lists import Request, stacked
 from latentia.scoring.parts import Part
 
 NEWCOMER = np.zeros(1, np.uint32)
@@ -60,7 +60,7 @@ class Scorer(Part, ABC):
         """Exact lists."""
         if (own := request.own_candidates) is None:
             return self.rank_catalogue(request, threads)
-        pairs, size = own.items.take(own.rows), len(self.histories.item_counts)
+        pairs, size = own.items.take(own.rows), self.histories.size(ITEMS)
         scores = self.score_candidates(request.users, pairs, threads)
         return kernels.top_of_pairs(pairs, scores, size, request.filter, request.length, threads)
 
@@ -70,7 +70,7 @@ class Scorer(Part, ABC):
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
         """Lists that share their candidates. By default it scores every pair, in batches."""
-        size, items = len(self.histories.item_counts), request.candidates
+        size, items = self.histories.size(ITEMS), request.candidates
         items = np.arange(size, dtype=np.uint32) if items is None else items
         parts = []
         for part in request.in_batches(max(1, _SCORES_AT_ONCE // len(items))):
@@ -79,8 +79,7 @@ class Scorer(Part, ABC):
             parts.append(
                 kernels.top_of_scores(scores, items, size, part.filter, part.length, threads)
             )
-        codes, scores = map(np.concatenate, zip(*parts, strict=True))
-        return codes, scores
+        return stacked(parts)
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         """One pair's score as a base, and what each entry of the user's history adds to that."""
@@ -99,20 +98,18 @@ class Scorer(Part, ABC):
         Items go before the users that are well known already, who would otherwise absorb what
         their ratings say of a new item.
         """
-        by_user = histories.require("update")
 
         def solve_users(scorer: Self, rows: Codes) -> Self:
-            return scorer.fold_in(histories, USERS, rows, by_user.take(rows), threads)
+            return scorer.fold_in(histories, USERS, rows, histories.of_users(rows).rows, threads)
 
         def fresh(side: int, rows: Codes) -> Codes:
-            before = self.histories.counts(side)
-            known = np.where(rows < len(before), before.take(rows, mode="clip"), 0)
-            return rows[known < _MOSTLY * histories.counts(side)[rows]]
+            known = self.histories.patched_counts(side).take(rows)
+            return rows[known < _MOSTLY * histories.patched_counts(side).take(rows)]
 
         if not len(items):
             return solve_users(self, users)
         scorer = solve_users(self, first) if len(first := fresh(USERS, users)) else self
-        by_item = by_user.take_columns(items, len(histories.item_counts), threads)
+        by_item = histories.of_items(items, threads)
         # Small updates let a new item and its users settle on each other, so a large one does too.
         for _ in range(2 if len(fresh(ITEMS, items)) else 1):
             scorer = solve_users(scorer.fold_in(histories, ITEMS, items, by_item, threads), users)

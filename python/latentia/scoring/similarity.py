@@ -27,9 +27,11 @@ class Comparer(Part):
 
     def deviations_of(self, users: Codes | None) -> Sparse:
         """The ratings of some users, or of all, less their baseline estimates."""
-        ratings, biases = self.histories.require("comparing users or items"), self.user_biases
-        if users is not None:
-            ratings, biases = ratings.take(users), biases[users]
+        purpose = "comparing users or items"
+        if users is None:
+            ratings, biases = self.histories.require(purpose), self.user_biases
+        else:
+            ratings, biases = self.histories.of_users(users, purpose).rows, self.user_biases[users]
         estimates = np.repeat(biases, ratings.counts()) + self.item_biases[ratings.columns]
         return ratings.holding(ratings.values - np.float32(self.mean) - estimates)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from latentia.checks.arguments import one_of, real_number
 from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import Floats
 from latentia.scoring.parts import Part
 
 _MOST = 8.0
@@ -32,14 +33,17 @@ class Weighting(Part):
 
     def of(self, entries: Sparse) -> Sparse:
         """The same entries, with their weights as values."""
+        return entries.holding(self.weights(entries.values))
+
+    def weights(self, values: Floats) -> Floats:
         if self.kind == "literal":
-            return entries
+            return values
         if self.kind == "log":
             with np.errstate(over="ignore"):
-                weights = np.log1p(entries.values / np.float32(self.centre)) / np.float32(self.unit)
-            return entries.holding(np.minimum(weights, _MOST, out=weights))
-        weights = (entries.values - np.float32(self.centre)) / np.float32(_DISLIKE * self.unit) + 1
-        return entries.holding(np.minimum(np.maximum(weights, 0, out=weights), 1, out=weights))
+                weights: Floats = np.log1p(values / np.float32(self.centre)) / np.float32(self.unit)
+            return np.minimum(weights, _MOST, out=weights)
+        weights = (values - np.float32(self.centre)) / np.float32(_DISLIKE * self.unit) + 1
+        return np.minimum(np.maximum(weights, 0, out=weights), 1, out=weights)
 
     def check(self) -> None:
         one_of("kind", self.kind, "literal", "log", "liking")

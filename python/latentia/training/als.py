@@ -7,7 +7,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.memory import require_memory
-from latentia.data.histories import ITEMS, USERS
+from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.kernels.arrays import Counts, Floats
 from latentia.scoring.als import ConfidenceSolver, ImplicitFactors
 from latentia.scoring.rows import FactorRows
@@ -17,7 +17,7 @@ from latentia.training.loop import Totals
 
 _EPOCHS = 6
 _MOST_FACTORS = 256
-_STEPS = 2
+STEPS = 2
 """Of conjugate gradients, for each row in each epoch. A third gains next to nothing."""
 _TIE_BREAK = 1e-7
 
@@ -29,11 +29,15 @@ class AlsConfig:
     regularization: float
     confidence: float
     seed: int
+    weighting: Weighting
+
+    @property
+    def solver(self) -> ConfidenceSolver:
+        return ConfidenceSolver(self.regularization, self.confidence, self.weighting)
 
 
 def als_config(
     data: TrainingData,
-    weighting: Weighting,
     *,
     factors: int | None = None,
     epochs: int | None = None,
@@ -42,6 +46,8 @@ def als_config(
     seed: int = 0,
 ) -> AlsConfig:
     """Derive the settings that are not given. The constants were chosen on validation cuts."""
+    literal = confidence is not None and data.scale is None
+    weighting = Weighting("literal") if literal else data.weighting()
     counts = data.histories.user_counts, data.histories.item_counts
     users, items = (max(1, int(np.count_nonzero(each))) for each in counts)
     count, side = max(1, data.count), sqrt(users * items)
@@ -60,17 +66,16 @@ def als_config(
         # The largest singular value is at least this. A penalty above it would leave only zeros.
         largest = usual * max(count / side, *(sqrt(each.max()) for each in counts))
         regularization = min(noise * shortness, largest / 2)
-    return AlsConfig(factors, epochs or _EPOCHS, regularization, confidence, seed)
+    return AlsConfig(factors, epochs or _EPOCHS, regularization, confidence, seed, weighting)
 
 
 def _usual_confidence(data: TrainingData, weighting: Weighting, confidence: float) -> float:
     """The geometric mean of `1 + confidence * weight`, over a sample of the entries."""
-    sample = data.by_user.holding(data.by_user.values[:: 1 + data.count // 100_000])
-    logs = np.log1p(confidence * weighting.of(sample).values.astype(np.float64))
+    logs = np.log1p(confidence * weighting.weights(data.sample_of_values()).astype(np.float64))
     return exp(logs.sum() / max(1, len(logs)))
 
 
-def _random_start(counts: Counts, config: AlsConfig, threads: int) -> Floats:
+def random_start(counts: Counts, config: AlsConfig, threads: int) -> Floats:
     """Rows as long as they tend to end up, which saves about an epoch."""
     rows = np.empty((len(counts), config.factors), np.float32)
     key = int(np.random.SeedSequence(config.seed).generate_state(1, np.uint64)[0])
@@ -82,26 +87,32 @@ def _random_start(counts: Counts, config: AlsConfig, threads: int) -> Floats:
 class AlsTrainer:
     """An epoch solves for the items and then the users, whose factors so agree with a fold-in."""
 
-    def __init__(self, data: TrainingData, config: AlsConfig, weighting: Weighting) -> None:
+    def __init__(self, data: TrainingData, config: AlsConfig) -> None:
         self.epochs, self.histories, width = config.epochs, data.histories, config.factors
         size = 8 * sum(data.sizes) * (width + 8) + (64 + 32 * data.threads) * width**2
         require_memory(size + 16 * data.count, f"a fit with {width} factors")
-        self.solver = ConfidenceSolver(config.regularization, config.confidence, weighting)
+        self.solver = config.solver
         self.by_user = self.solver.weights(data.by_user)
         self.by_item = self.by_user.transposed(data.sizes[ITEMS], data.threads)
-        users = _random_start(data.histories.user_counts, config, data.threads)
+        users = random_start(data.histories.user_counts, config, data.threads)
         items = np.zeros((data.sizes[ITEMS], width), np.float32)
         self.tables = kernels.Als(users, items, config.regularization, data.threads)
 
     def epoch(self, number: int) -> Totals:
         """The kernel gives the loss whole, with its penalty."""
-        self.tables.half_epoch(ITEMS, self.by_item, _STEPS)
-        return self.tables.half_epoch(USERS, self.by_user, _STEPS), 0.0, 0.0
+        self.tables.half_epoch(ITEMS, self.by_item, STEPS)
+        return self.tables.half_epoch(USERS, self.by_user, STEPS), 0.0, 0.0
 
     def scorer(self) -> ImplicitFactors:
-        def rows(side: int, solver: ConfidenceSolver) -> FactorRows:
-            biases, factors = solver.biases(self.histories.counts(side)), self.tables.factors(side)
-            return FactorRows(biases, factors, np.zeros(factors.shape[1], np.float32), solver)
+        return als_scorer(self.histories, self.solver, *map(self.tables.factors, (USERS, ITEMS)))
 
-        items = rows(ITEMS, replace(self.solver, popularity=_TIE_BREAK))
-        return ImplicitFactors(self.histories, rows(USERS, self.solver), items)
+
+def als_scorer(
+    histories: Histories, solver: ConfidenceSolver, users: Floats, items: Floats
+) -> ImplicitFactors:
+    def rows(side: int, factors: Floats, solver: ConfidenceSolver) -> FactorRows:
+        biases = solver.biases(histories.counts(side))
+        return FactorRows(biases, factors, np.zeros(factors.shape[1], np.float32), solver)
+
+    of_items = replace(solver, popularity=_TIE_BREAK)
+    return ImplicitFactors(histories, rows(USERS, users, solver), rows(ITEMS, items, of_items))

@@ -98,7 +98,7 @@ class Alternation:
         self, sides: list[Floats], scaling: _Scaling, rows: Codes, columns: Codes
     ) -> Doubles:
         zeros = [np.zeros(n, np.float32) for n in self.shape]
-        form = kernels.FactorForm(0, zeros[0], sides[0], zeros[1], sides[1])
+        form = kernels.FactorForm(0, *map(kernels.Side, zeros, sides))
         products = kernels.predict(form, 0, rows, columns, self.threads)
         return scaling.centres[columns] + scaling.units[columns] * products
 

@@ -61,10 +61,8 @@ def fit_parts(
     ease = derive_config(data)
     ease = replace(ease, regularization=_PENALTY_SHARE * ease.regularization)
     neighbors = fit_item_weights(data, ease, weighting, loop)
-    config = als_config(data, weighting, epochs=epochs, seed=seed)
-    trainer = AlsTrainer(
-        data, replace(config, factors=min(config.factors, _MOST_FACTORS)), weighting
-    )
+    config = als_config(data, epochs=epochs, seed=seed)
+    trainer = AlsTrainer(data, replace(config, factors=min(config.factors, _MOST_FACTORS)))
     factors, history = loop.run(trainer, None)
     parts = neighbors, cast(Factors, factors), Popularity.of(data.histories), predictor
     return Blend(data.histories, *parts, data.rating_std, 1.0, Mix(**_START)), history
@@ -75,7 +73,7 @@ def mixed(blend: Blend, weights: Weights, threads: int) -> Blend:
     mix, users = Mix(**weights), np.flatnonzero(blend.histories.user_counts).astype(np.uint32)
     neighbors = replace(blend.neighbors, recency=mix.recency)
     length = min(_LENGTH, len(blend.histories.item_counts))
-    request = Request(users[:: 1 + len(users) // 200], length, blend.histories.by_user)
+    request = Request(users[:: 1 + len(users) // 200], length, blend.histories)
     sizes = [
         np.median(np.nan_to_num(part.rank(request, threads)[1]).clip(0).sum(1))
         for part in (neighbors, blend.factors)
@@ -129,7 +127,7 @@ def choose_weights(
 def _shortlist(blends: list[Blend], trial: ListTrial) -> Sparse:
     """For each user, the unseen items that any of some blends puts near the top."""
     data = trial.data
-    request = Request(trial.users, min(4 * _LENGTH, data.sizes[1]), data.by_user)
+    request = Request(trial.users, min(4 * _LENGTH, data.sizes[1]), data.histories)
     found: Codes = np.sort(np.hstack([blend.rank(request, data.threads)[0] for blend in blends]))
     kept = found != UNKNOWN
     kept[:, 1:] &= found[:, 1:] != found[:, :-1]

@@ -11,13 +11,18 @@ from latentia.data.histories import Histories
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse, count
-from latentia.kernels.arrays import Array, Doubles
+from latentia.kernels.arrays import Array, Doubles, Floats
 from latentia.scoring.weighting import Weighting
+
+
+def sampled(values: Floats, count: int) -> Floats:
+    """Their part of a sample of `count` values in all."""
+    return values[:: 1 + count // 100_000]
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Derived settings depend on the counts and the moments alone, which a cluster has too."""
+    """Derived settings depend on counts, moments and a sample alone, which a cluster has too."""
 
     histories: Histories
     mean: float
@@ -27,6 +32,8 @@ class TrainingData:
     threads: int
     first_times: Doubles | None = None
     """For each entry of `by_user`, when its pair first occurred, if that is not its own time."""
+    sample: Floats | None = None
+    """Some of the values, where a cluster keeps the histories."""
 
     @classmethod
     def of(
@@ -46,7 +53,7 @@ class TrainingData:
 
     @property
     def count(self) -> int:
-        return int(self.histories.user_counts.sum())
+        return self.histories.total
 
     @property
     def rating_std(self) -> float:
@@ -60,11 +67,14 @@ class TrainingData:
     def by_item(self) -> Sparse:
         return self.by_user.transposed(self.sizes[1], self.threads)
 
+    def sample_of_values(self) -> Floats:
+        return sampled(self.by_user.values, self.count) if self.sample is None else self.sample
+
     def weighting(self) -> Weighting:
         """The default one. It does not depend on the unit of the ratings or of the weights."""
         if self.scale:
             return Weighting("liking", self.mean, self.rating_std)
-        sample = self.by_user.values[:: 1 + len(self.by_user.values) // 100_000]
+        sample = self.sample_of_values()
         # Counts start at one. A low quantile stands for that in any unit, and no one row moves it.
         least = max(float(np.quantile(sample, 0.01, method="lower")), 1e-30)
         return Weighting("log", least, float(np.log1p(sample.astype(np.float64) / least).mean()))

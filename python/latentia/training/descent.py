@@ -101,8 +101,9 @@ class SgdTrainer(ABC):
     def rows(self, side: int, positions: Codes | None = None) -> FactorRows:
         """A copy of one side. `positions` has each code's row of the table, if they differ."""
         config, data, defaults = self.config, self.data, self.config.defaults
-        views = kernels.table_parameters((self.users, self.items)[side], config.factors)
-        biases, factors = (view.copy() if positions is None else view[positions] for view in views)
+        table = (self.users, self.items)[side]
+        positions = np.arange(len(table), dtype=np.uint32) if positions is None else positions
+        biases, factors = kernels.table_rows(table, config.factors, positions, data.threads)
         for_factors, for_biases = self._penalties(side)
         given, ran = config.given, (self.done, side)
         for_factors += config.stopping_penalty(config.learning_rate, given.learning_rate, *ran)

@@ -80,13 +80,11 @@ class HeldOutFit:
 
 def _centred_products(trial: Trial, model: Factors) -> Doubles:
     """Of the factors of each held-out rating, less their means over those ratings."""
-    sides: list[Floats] = []
+    sides = []
     for rows, codes in (model.users, trial.users), (model.items, trial.items):
         shares = (count(codes, len(rows.biases)) / len(codes)).astype(np.float32)
-        sides += (
-            np.zeros_like(rows.biases),
-            rows.factors - np.einsum("i,ij->j", shares, rows.factors),
-        )
+        centred = rows.factors - np.einsum("i,ij->j", shares, rows.factors)
+        sides.append(kernels.Side(np.zeros_like(rows.biases), centred))
     form = kernels.FactorForm(0, *sides)
     return kernels.predict(form, 0, trial.users, trial.items, trial.data.threads)
 

@@ -18,11 +18,19 @@ _BLOCK = 5000
 _BLOCK_SIDE = 16
 """The fewest rows or columns in a block: with fewer, neighbouring updates keep colliding."""
 _LARGEST_GRID = 256
+_SORTED_FROM = 8
+"""The tables of a smaller grid fit the cache in any order."""
+_COUNTS = 1024
+"""Rows with this many ratings or more all count as equally busy."""
+_LEAST_FOR_THIN_ROWS = 4
+"""Threads and workers need blocks all the same, and more so the more ratings there are."""
 
 
 def grid_size(data: TrainingData) -> int:
     """A power of two, from the data alone."""
     most = min((data.count / _BLOCK) ** 0.5, min(data.sizes) / _BLOCK_SIDE, _LARGEST_GRID)
+    # With more blocks than a row has ratings, each of them would fetch the row from memory anew.
+    most = min(most, max(data.count / max(data.sizes), _LEAST_FOR_THIN_ROWS, data.count**0.5 / 500))
     return 1 << (max(int(most), 1).bit_length() - 1)
 
 
@@ -39,7 +47,13 @@ class Bands(NamedTuple):
         shuffled = counts[order]
         ends = np.cumsum(shuffled)
         cuts = np.arange(size) * (ends[-1] / size)
-        return cls(order, np.append(np.searchsorted(ends - shuffled / 2, cuts), len(order)))
+        bounds = np.append(np.searchsorted(ends - shuffled / 2, cuts), len(order))
+        if size < _SORTED_FROM:
+            return cls(order, bounds)
+        # Within a band, rows with like counts lie together, so the busy ones stay in the cache.
+        bands = np.arange(size).repeat(np.diff(bounds))
+        keys = (bands * _COUNTS + np.minimum(shuffled, _COUNTS - 1)).astype(np.uint32)
+        return cls(order[kernels.order_by_key(keys, size * _COUNTS, 1)[1]], bounds)
 
     def positions(self) -> Codes:
         """The row of the table for each code."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.memory import require_memory
+from latentia.data.histories import ITEMS, USERS
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.item_weights import ItemWeights, WeightMatrix
@@ -50,7 +51,7 @@ def derive_config(
 
     With the `times` of the entries, users whose histories are old count less.
     """
-    lengths, counts = (np.maximum(side, 1.0) for side in data.histories[:2])
+    lengths, counts = (np.maximum(side, 1.0) for side in map(data.histories.counts, (USERS, ITEMS)))
     negligible = _NEGLIGIBLE if regularization is None and neighbors is None else 0.0
     if neighbors is None:
         # An item with few users has too little evidence for many weights.

@@ -66,7 +66,7 @@ def _latest(data: TrainingData, random: "np.random.Generator") -> tuple[Training
     times = latest if data.first_times is None else data.first_times
     moment = np.quantile(times, 1 - _SHARE, method="lower")
     held: Array = times > moment
-    before = data.histories._replace(times=np.where(latest > moment, times, latest))
+    before = replace(data.histories, times=np.where(latest > moment, times, latest))
     late = np.bincount(owners[held], minlength=len(counts))
     lacking = _ENOUGH_USERS - np.count_nonzero((late > 0) & (late < counts))
     dormant = random.permutation(np.flatnonzero((late == 0) & (counts > 1)))[: max(lacking, 0)]

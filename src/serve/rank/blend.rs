@@ -77,7 +77,7 @@ impl Mix<'_> {
 }
 
 /// Item factors by dimension, a panel at a time. Unlike a catalogue's, they keep the items' order,
-/// which is that of the sums of item-to-item weights.
+/// which is that of the sums of item-to-item weights. They are as they were before any patch.
 pub struct FactorPanels {
     panels: Buffer<[Chunk; 2]>,
     largest_bias: f32,
@@ -86,7 +86,7 @@ pub struct FactorPanels {
 
 impl FactorPanels {
     pub fn pack(exec: Exec, items: Side) -> Result<Self> {
-        let (count, width) = (items.biases.len(), items.width);
+        let (items, count, width) = (items.unpatched(), items.biases.len(), items.width);
         let mut panels = Buffer::<[Chunk; 2]>::zeros(count.div_ceil(PANEL) * width)?;
         let (mut largest_bias, mut longest) = (0.0f32, 0.0f32);
         dispatch!(exec.level, simd => for (item, bias) in items.biases.iter().enumerate() {
@@ -152,6 +152,17 @@ fn products_of_one<S: Simd>(simd: S, items: &[[Chunk; 2]], user: &[[f32; 1]]) ->
 }
 
 impl Blend<'_> {
+    #[inline(always)]
+    fn offer<S: Simd>(&self, simd: S, n: usize, code: u32, filter: &Filter, list: &mut OpenList) {
+        if !list.left_out.contains(code) && filter.allows(code) {
+            let item = code as usize;
+            let neighbors = f64::from(list.neighbors.as_flattened()[item]);
+            let parts = [neighbors, self.factors.score(simd, n, item)];
+            list.best.offer(code, self.mix.score(simd, n, item, parts));
+            list.threshold = list.best.floor() as f32 * (1.0 - 16.0 * f32::EPSILON);
+        }
+    }
+
     /// Scores one panel for the `N` lists from `first` on, whose factors `users` has by dimension.
     #[inline(always)]
     fn panel<S: Simd, const N: usize>(
@@ -184,15 +195,9 @@ impl Blend<'_> {
             while lanes != 0 {
                 let item = panel * PANEL + lanes.trailing_zeros() as usize;
                 lanes &= lanes - 1;
-                let code = item as u32;
-                if item < self.mix.base.len()
-                    && !list.left_out.contains(code)
-                    && filter.allows(code)
-                {
-                    let neighbors = f64::from(list.neighbors.as_flattened()[item]);
-                    let parts = [neighbors, self.factors.score(simd, first + n, item)];
-                    list.best.offer(code, self.mix.score(simd, first + n, item, parts));
-                    list.threshold = list.best.floor() as f32 * (1.0 - 16.0 * f32::EPSILON);
+                let items = self.factors.items;
+                if item < items.biases.len() && !items.is_patched(item as u32) {
+                    self.offer(simd, first + n, item as u32, filter, list);
                 }
             }
         }
@@ -210,6 +215,9 @@ impl Blend<'_> {
             let row = self.history_rows[n] as usize;
             self.weights.add_scores(simd, self.histories, row, &mut list.neighbors);
             filter.left_out(n).for_each(|item| list.left_out.insert(item));
+            for &item in self.factors.items.patch.codes {
+                self.offer(simd, n, item, filter, list);
+            }
         }
         // A part that has no weight needs no product.
         let width = if self.mix.factor_weight > 0.0 { users.width } else { 0 };
@@ -219,7 +227,7 @@ impl Blend<'_> {
         };
         let packed: Vec<_> = (0..groups.len() * width).map(by_dimension).collect();
         let (first_of_rest, panels) = (first + groups.len() * GROUP, &panels[..]);
-        for panel in 0..self.mix.base.len().div_ceil(PANEL) {
+        for panel in 0..self.factors.items.biases.len().div_ceil(PANEL) {
             let items = (panel, &panels[panel * users.width..][..width]);
             for (n, group) in groups.iter_mut().enumerate() {
                 self.panel(

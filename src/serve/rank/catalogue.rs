@@ -27,19 +27,22 @@ pub struct Catalogue {
     /// The largest absolute bias and the longest factor vector of all.
     pub(super) largest_bias: f32,
     pub(super) longest: f32,
+    /// Whether it has all items, but as they were before any patch. So it outlives patches.
+    pub(super) lacks_patch: bool,
 }
 
 impl Catalogue {
     /// Packs the `chosen` items of `side`, or all of them. `user_length` is the length of a typical
     /// user's factors: it orders the items, and changes no list.
     pub fn pack(exec: Exec, side: Side, chosen: Option<&[u32]>, user_length: f32) -> Result<Self> {
+        let side = if chosen.is_none() { side.unpatched() } else { side };
         let (count, width) = (chosen.map_or(side.biases.len(), <[u32]>::len), side.width);
         let item_at = |position: usize| chosen.map_or(position, |items| items[position] as usize);
         let (mut lengths, mut order) = (Buffer::<f32>::zeros(count)?, Buffer::<u64>::zeros(count)?);
         let (mut largest_bias, mut longest) = (0.0f32, 0.0f32);
         let slots = lengths.iter_mut().zip(&mut *order);
         dispatch!(exec.level, simd => for (position, (length, key)) in slots.enumerate() {
-            let (bias, row) = (side.biases[item_at(position)], side.row(item_at(position)));
+            let (bias, row) = side.get(item_at(position));
             *length = dot(simd, row, row).sqrt();
             *key = u64::from(descending(bias + user_length * *length)) << 32 | position as u64;
             (largest_bias, longest) = (largest_bias.max(bias.abs()), longest.max(*length));
@@ -63,6 +66,7 @@ impl Catalogue {
             bounds: Buffer::zeros(panels)?,
             largest_bias,
             longest,
+            lacks_patch: chosen.is_none(),
         };
         for (rank, item) in packed.items.iter_mut().enumerate() {
             *item = item_at(position_of(rank)) as u32;
@@ -92,7 +96,7 @@ impl Catalogue {
             bounds.fill([f32::NEG_INFINITY, 0.0]);
             dispatch!(exec.level, simd => for n in 0..rows {
                 let (position, row) = (position_of(first + n), factors.row(n));
-                let (bias, tail) = (side.biases[item_at(position)], &row[HEAD.min(width)..]);
+                let (bias, tail) = (side.get(item_at(position)).0, &row[HEAD.min(width)..]);
                 let [highest, length] = &mut bounds[n / PANEL];
                 (*highest, *length) = (highest.max(bias), length.max(lengths[position]));
                 let panel = &mut panels[n / PANEL * (width + 2)..][..width + 2];

@@ -85,9 +85,18 @@ fn lists_from_factors_are_the_best_predictions() {
             let shrunk = values.map(|(at, x)| x / (1 + at % width / 8) as f32);
             shrunk.map(|x| if tied { x.round() } else { x }).collect()
         };
-        let users =
-            Side { biases: &table(request.lists, 1), factors: &table(request.lists, width), width };
-        let items = Side { biases: &table(count, 1), factors: &table(count, width), width };
+        let users = Side {
+            biases: &table(request.lists, 1),
+            factors: &table(request.lists, width),
+            width,
+            ..Side::default()
+        };
+        let items = Side {
+            biases: &table(count, 1),
+            factors: &table(count, width),
+            width,
+            ..Side::default()
+        };
         let form = FactorForm { offset: 3.5, users, items };
         let chosen = random.pick(&[false, false, true]).then(|| some_items(random, count));
         let user_length = random.pick(&[0.0, 1.0, 50.0]);

@@ -58,7 +58,7 @@ pub(super) fn multiply<S: Simd, const N: usize>(
 impl Ranker<'_> {
     #[inline(always)]
     fn begin<S: Simd>(&self, simd: S, user: usize, list: &mut OpenList) {
-        let (row, bias) = (self.form.users.row(user), self.form.users.biases[user]);
+        let (bias, row) = self.form.users.get(user);
         let Catalogue { largest_bias, longest, .. } = *self.catalogue;
         list.factors.copy_from_slice(row);
         for (to, direction) in
@@ -74,6 +74,19 @@ impl Ranker<'_> {
         list.margin = self.form.offset + f64::from(bias) + rounding;
         list.threshold = f32::NEG_INFINITY;
         self.filter.left_out(user).for_each(|item| list.left_out.insert(item));
+        if self.catalogue.lacks_patch {
+            for &item in self.form.items.patch.codes {
+                self.offer(simd, user, item, list);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn offer<S: Simd>(&self, simd: S, user: usize, item: u32, list: &mut OpenList) {
+        if !list.left_out.contains(item) && self.filter.allows(item) {
+            list.best.offer(item, self.form.score(simd, user, item as usize));
+            list.threshold = (list.best.floor() - list.margin) as f32;
+        }
     }
 
     /// Scores one panel for the `N` users from `first` on, whose factors `packed` has by dimension.
@@ -115,9 +128,8 @@ impl Ranker<'_> {
                 let position = panel * PANEL + lanes.trailing_zeros() as usize;
                 lanes &= lanes - 1;
                 let Some(&item) = self.catalogue.items.get(position) else { break };
-                if !list.left_out.contains(item) && self.filter.allows(item) {
-                    list.best.offer(item, self.form.score(simd, first + n, item as usize));
-                    list.threshold = (list.best.floor() - list.margin) as f32;
+                if !(self.catalogue.lacks_patch && self.form.items.is_patched(item)) {
+                    self.offer(simd, first + n, item, list);
                 }
             }
         }
@@ -156,7 +168,7 @@ pub fn top(exec: Exec, form: FactorForm, catalogue: &Catalogue, filter: &Filter,
     let tile = form.users.biases.len().div_ceil(exec.threads).clamp(1, TILE);
     let list = |_| OpenList {
         best: Best::new(length),
-        left_out: ItemSet::new(form.items.biases.len()),
+        left_out: ItemSet::new(form.items.size()),
         factors: vec![0.0; form.users.width],
         norm: 0.0,
         tail: 0.0,

@@ -14,6 +14,7 @@
 mod descent;
 pub mod exact;
 mod products;
+pub mod shard;
 #[cfg(test)]
 mod tests;
 

@@ -2,12 +2,13 @@
 
 use fearless_simd::dispatch;
 
+use super::coordinates::{self, Coordinates};
 use super::noise::{Columns, NoiseWeights};
 use super::random::Random;
 use super::{ImplicitConditional, Prior, RATE, RELAXATION, SCATTER, SHAPE, degrees};
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
-use crate::linalg::decompositions::Mat;
+use crate::linalg::decompositions::{Mat, eigh, product};
 use crate::linalg::padded::Padded;
 use crate::linalg::ridge::Ridge;
 use crate::metrics::Errors;
@@ -35,8 +36,8 @@ pub struct Chain {
 
 struct Scratch {
     /// These three have a row for each of this side's.
+    white_means: Padded,
     white_rows: Padded,
-    drawn: Padded,
     prior_stds: Buffer<[f32; 2]>,
     /// These three have one for each of the other side's.
     operand: Padded,
@@ -75,7 +76,7 @@ impl Chain {
             norms,
             scratch: Scratch {
                 white_rows: Padded::zeros(count, size)?,
-                drawn: Padded::zeros(count, size)?,
+                white_means: Padded::zeros(count, size)?,
                 prior_stds: Buffer::zeros(count)?,
                 operand: Padded::zeros(others, size)?,
                 product: Padded::zeros(others, size)?,
@@ -151,6 +152,26 @@ impl Chain {
         self.beta = random.gamma(SHAPE + (count * size) as f64 / 2.0, RATE + squares / 2.0);
     }
 
+    /// What takes rows to coordinates where their prior is white, and back. If any row is drawn a
+    /// coordinate at a time, the Gram matrix of all ratings' design is diagonal there too.
+    fn white_basis(&mut self, exec: Exec, ratings: Sparse, other: &Self) -> Result<[Mat<f64>; 2]> {
+        let Prior { root, inverse_root, .. } = &self.prior;
+        let lengths = coordinates::lengths(root.nrows());
+        if !(0..ratings.rows()).any(|row| lengths.contains(&ratings.span(row).len())) {
+            return Ok([root.clone(), inverse_root.clone()]);
+        }
+        let Scratch { operand, product: weighted, .. } = &mut self.scratch;
+        for ((to, from), norm) in weighted.rows_mut().zip(operand.rows()).zip(&other.norms[..]) {
+            to.iter_mut().zip(from).for_each(|(to, from)| *to = from * norm.recip());
+        }
+        let half = product(inverse_root.as_ref(), weighted.gram(exec).as_ref());
+        let (_, axes) = eigh(product(half.as_ref(), inverse_root.transpose()).as_ref())?;
+        Ok([
+            product(root.as_ref(), axes.as_ref()),
+            product(axes.transpose(), inverse_root.as_ref()),
+        ])
+    }
+
     /// Every row, in coordinates where its prior is white.
     pub(super) fn draw_rows(
         &mut self,
@@ -161,18 +182,19 @@ impl Chain {
         random: &mut Random,
     ) -> Result<()> {
         self.scratch.split_biases(&other.rows);
-        let Scratch { white_rows, drawn, prior_stds, operand, product: design, other_biases } =
+        let [to_white, from_white] = self.white_basis(exec, ratings, other)?;
+        let Scratch { white_means, white_rows, prior_stds, operand, product: design, other_biases } =
             &mut self.scratch;
-        let Prior { root, inverse_root, .. } = &self.prior;
-        design.set_product(exec, operand, inverse_root.transpose())?;
+        design.set_product(exec, operand, from_white.transpose())?;
 
         // While the rows are drawn, the residuals' table holds the prior means.
         subtract_from(exec, &self.rows, &mut self.residuals);
-        white_rows.set_product(exec, &self.residuals, root.as_ref())?;
+        white_means.set_product(exec, &self.residuals, to_white.as_ref())?;
+        white_rows.set_product(exec, &self.rows, to_white.as_ref())?;
         for (stds, weight) in prior_stds.iter_mut().zip(&self.noise.weights[..]) {
             *stds = [(alpha as f32 * weight).sqrt(); 2];
         }
-        // The step past the draw below multiplies its noise by `1 + RELAXATION`.
+        // The step past a whole row's draw multiplies its noise by `1 + RELAXATION`.
         let deviation = ((1.0 - RELAXATION) / (1.0 + RELAXATION)).sqrt();
         let ridge = Ridge {
             ratings,
@@ -184,9 +206,17 @@ impl Chain {
             prior_stds,
             sample: Some((deviation, random.key())),
         };
-        ridge.solve_rows(exec, white_rows);
-        drawn.set_product(exec, white_rows, inverse_root.as_ref())?;
-        update(exec, &mut self.rows, drawn, |old, new| new + RELAXATION * (new - old));
+        let size = ridge.size;
+        ridge.solve_rows_but(exec, white_means, coordinates::lengths(size));
+        let columns = other.noise.weights.iter().zip(&other_biases[..]);
+        let roots_and_shifts: &Vec<_> =
+            &columns.map(|(weight, &bias)| [weight.sqrt(), bias]).collect();
+        for (row, [root, _]) in design.rows_mut().zip(roots_and_shifts) {
+            row.iter_mut().for_each(|x| *x *= root);
+        }
+        Coordinates { ratings, design, roots_and_shifts, prior_stds, size, key: random.key() }
+            .draw(exec, white_means, white_rows);
+        self.rows.set_product(exec, white_rows, from_white.as_ref())?;
         subtract_from(exec, &self.rows, &mut self.residuals);
         Ok(())
     }
@@ -212,15 +242,10 @@ impl Scratch {
 
 /// Replaces `table` with `whole - table`.
 fn subtract_from(exec: Exec, whole: &Padded, table: &mut Padded) {
-    update(exec, table, whole, |part, whole| whole - part);
-}
-
-/// Replaces each number of `table` with a function of it and of its match in `other`.
-fn update(exec: Exec, table: &mut Padded, other: &Padded, new: impl Fn(f32, f32) -> f32 + Sync) {
     exec.each(batches(table.as_flattened_mut(), 1, 1 << 16), |(first, part)| {
-        let other = &other.as_flattened()[first..];
-        dispatch!(exec.level, _simd => for (x, &other) in part.iter_mut().zip(other) {
-            *x = new(*x, other);
+        let whole = &whole.as_flattened()[first..];
+        dispatch!(exec.level, _simd => for (x, &whole) in part.iter_mut().zip(whole) {
+            *x = whole - *x;
         })
     });
 }

@@ -13,6 +13,7 @@
 //! by row, so the chain is the same on any number of threads.
 
 mod chain;
+mod coordinates;
 mod implicit;
 mod noise;
 mod prior;

@@ -1,6 +1,6 @@
 //! How erratic each row's ratings are: its own factor in the precision of their noise.
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 use libm::lgamma;
 
 use super::LEAST_SHAPE;
@@ -10,9 +10,9 @@ use crate::exec::batches;
 use crate::linalg::padded::Padded;
 use crate::metrics::Errors;
 use crate::simd::buffer::Buffer;
-use crate::simd::cells::prefetch;
+use crate::simd::cells::{Rows, prefetch};
 use crate::simd::dot;
-use crate::{Exec, Result};
+use crate::{Chunk, Exec, Result};
 
 const FIRST_SHAPE: f64 = 20.0;
 /// The deviation of a proposed change in the logarithm of the shape.
@@ -35,6 +35,30 @@ pub(super) struct Columns<'a> {
     pub weights: &'a [f32],
 }
 
+/// The sums of a row's squared errors, of its absolute ones, and of the squares times the other
+/// side's weights.
+#[inline(always)]
+fn errors_of_row<S: Simd>(
+    simd: S,
+    ratings: Sparse,
+    index: usize,
+    row: &[Chunk],
+    columns: Columns,
+) -> [f64; 3] {
+    let (design, chunks, mut sums) = (&columns.design[..], row.len(), [0.0; 3]);
+    let table = Rows::new(design, chunks);
+    for (at, (column, rating)) in ratings.span(index).zip(ratings.row(index)) {
+        if let Some(&later) = ratings.columns.get(at + 12) {
+            prefetch(design, later as usize * chunks, chunks);
+        }
+        let product = dot(simd, row.as_flattened(), table.get(column).as_flattened());
+        let error = f64::from(rating - columns.biases[column] - product);
+        let weighted = f64::from(columns.weights[column]) * error * error;
+        sums = [sums[0] + error * error, sums[1] + error.abs(), sums[2] + weighted];
+    }
+    sums
+}
+
 impl NoiseWeights {
     pub(super) fn new(count: usize) -> Result<Self> {
         let mut weights = Buffer::zeros(count)?;
@@ -48,23 +72,20 @@ impl NoiseWeights {
         exec: Exec,
         ratings: Sparse,
         rows: &Padded,
-        Columns { design, biases, weights }: Columns,
+        columns: Columns,
     ) -> Errors {
-        let (chunks, rows, design) = (rows.chunks(), &rows[..], &design[..]);
+        let (chunks, rows) = (rows.chunks(), &rows[..]);
         let parts = exec.each(batches(&mut self.squares, 1, 64), |(first, part)| {
             let mut errors = Errors::default();
             dispatch!(exec.level, simd => for (index, squares) in (first..).zip(part) {
-                let (row, mut sum) = (rows[index * chunks..][..chunks].as_flattened(), 0.0);
-                for (at, (column, rating)) in ratings.span(index).zip(ratings.row(index)) {
-                    if let Some(&later) = ratings.columns.get(at + 12) {
-                        prefetch(design, later as usize * chunks, chunks);
-                    }
-                    let other = design[column * chunks..][..chunks].as_flattened();
-                    let error = Errors::of((rating - biases[column] - dot(simd, row, other)).into());
-                    sum += f64::from(weights[column]) * error.squared;
-                    errors = errors + error;
-                }
-                *squares = sum as f32;
+                let row = &rows[index * chunks..][..chunks];
+                let sums = match chunks {
+                    // The sampler's usual size is worth unrolling.
+                    4 => errors_of_row(simd, ratings, index, &row[..4], columns),
+                    _ => errors_of_row(simd, ratings, index, row, columns),
+                };
+                errors = errors + Errors { squared: sums[0], absolute: sums[1] };
+                *squares = sums[2] as f32;
             });
             errors
         });

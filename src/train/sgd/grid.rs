@@ -6,15 +6,18 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, dispatch, prelude::*};
+use fearless_simd::{Simd, dispatch};
 
 use super::plan::{AHEAD, CONFLICT, Entry};
 use super::step::{Stepper, biases, unrolled};
-use super::{Rates, Tables};
+use super::{Rates, Tables, row_length};
 use crate::exec::pieces;
 use crate::metrics::Errors;
 use crate::simd::cells::{Cells, Rows, owned, shared};
 use crate::{Chunk, Exec};
+
+/// Where the cache lacks them, a rating's rows are asked for so many places ahead.
+const FETCH_AHEAD: usize = 24;
 
 /// Ratings bucketed into blocks: a whole grid, or an aligned square of one. A *stripe* is a row of
 /// blocks, and their number is a power of two.
@@ -59,9 +62,16 @@ struct GridEpoch<'a> {
     stride: usize,
     rates: Rates,
     salt: usize,
+    /// Whether the tables are likely to outgrow the last cache.
+    large: bool,
 }
 
-impl GridEpoch<'_> {
+impl<'a> GridEpoch<'a> {
+    fn new(exec: Exec<'a>, grid: &'a GridPlan, tables: &Tables, rates: Rates, salt: usize) -> Self {
+        let large = size_of_val(tables.rows) + size_of_val(tables.columns) > 12 << 20;
+        Self { exec, grid, stride: tables.stride, rates, salt, large }
+    }
+
     /// Runs the two diagonal quarters of a square side by side, and then the other two.
     fn square(&self, rows: &mut Band, columns: &mut Band) -> Errors {
         let half = rows.blocks.len() / 2;
@@ -80,15 +90,27 @@ impl GridEpoch<'_> {
     fn block(&self, entries: &[Entry], rows: &[impl Cells], columns: &[impl Cells]) -> Errors {
         let stride = self.stride;
         // Where a block uses each row but once or twice, the cache has few of them.
-        let cold = entries.len() * stride < 2 * (rows.len() + columns.len());
+        let cold = self.large || entries.len() * stride < 2 * (rows.len() + columns.len());
+        let sweep = match (self.rates.is_plain(), cold) {
+            (true, false) => Self::sweep::<true, false>,
+            (true, true) => Self::sweep::<true, true>,
+            (false, _) => Self::sweep::<false, true>,
+        };
         // Short parts keep the `f32` sums accurate and the response to a stop quick.
-        let parts = entries.chunks(4096).take_while(|_| !self.exec.stopped()).map(|part| {
-            dispatch!(self.exec.level, simd => {
-                let stepper = Stepper { simd, rates: self.rates };
-                unrolled!(stride => sweep(stepper, part, (rows, columns), stride, cold))
-            })
-        });
-        parts.sum()
+        let parts = entries.chunks(4096).take_while(|_| !self.exec.stopped());
+        parts.map(|part| sweep(self, part, (rows, columns))).sum()
+    }
+
+    fn sweep<const PLAIN: bool, const COLD: bool>(
+        &self,
+        entries: &[Entry],
+        tables: (&[impl Cells], &[impl Cells]),
+    ) -> Errors {
+        let stride = self.stride;
+        dispatch!(self.exec.level, simd => {
+            let stepper = Stepper::<_, PLAIN> { simd, rates: self.rates };
+            unrolled!(simd, stride => sweep::<_, PLAIN, COLD>(stepper, entries, tables, stride))
+        })
     }
 }
 
@@ -97,45 +119,56 @@ impl GridEpoch<'_> {
 /// between have their lanes summed. A rating that the plan has flagged is scored again when its
 /// turn comes, so the result is that of one update after the other.
 #[inline(always)]
-fn sweep<S: Simd>(
-    stepper: Stepper<S>,
+fn sweep<S: Simd, const PLAIN: bool, const COLD: bool>(
+    stepper: Stepper<S, PLAIN>,
     entries: &[Entry],
     tables: (&[impl Cells], &[impl Cells]),
     stride: usize,
-    cold: bool,
 ) -> Errors {
     let (rows, columns) = (Rows::new(tables.0, stride), Rows::new(tables.1, stride));
-    let pair = |&[r, c, _]: &Entry| (rows.get((r & !CONFLICT) as usize), columns.get(c as usize));
+    let length = row_length(stride);
+    let pair = |&[r, c, _]: &Entry| {
+        (&rows.get((r & !CONFLICT) as usize)[..length], &columns.get(c as usize)[..length])
+    };
     let rating = |entry: &Entry| f32::from_bits(entry[2]);
     let (mut squared, mut absolute) = (0.0, 0.0);
-    let mut tally =
-        |error: f32| (squared, absolute) = (squared + error * error, absolute + error.abs());
+    let mut tally = |error: f32| {
+        (squared, absolute) = (stepper.fused(error, error, squared), absolute + error.abs())
+    };
     if let [first, second, third, _, ..] = entries {
         let (mut now, mut next, mut after) = (pair(first), pair(second), pair(third));
-        let mut error = rating(first) - stepper.predict(now.0, now.1);
-        let mut next_error = rating(second) - stepper.predict(next.0, next.1);
+        let mut error = stepper.error(rating(first), now.0, now.1);
+        let mut next_error = stepper.error(rating(second), next.0, next.1);
         let mut terms = stepper.terms(after.0, after.1);
         for (n, [entry, _, third, last]) in entries.array_windows::<{ AHEAD + 1 }>().enumerate() {
-            if cold && let Some(&[r, c, _]) = entries.get(n + 5 * AHEAD) {
-                Cells::prefetch_to_write(tables.0, (r & !CONFLICT) as usize, stride);
-                Cells::prefetch_to_write(tables.1, c as usize, stride);
-            }
+            // A burst of requests would stall the update, so they are spread over it.
+            let [row, column, _] = *entries.get(n + FETCH_AHEAD).unwrap_or(last);
+            let ask = |chunk: usize| {
+                if COLD && chunk.is_multiple_of(2) {
+                    Cells::prefetch_to_write(
+                        tables.0,
+                        (row & !CONFLICT) as usize * stride + chunk,
+                        1,
+                    );
+                    Cells::prefetch_to_write(tables.1, column as usize * stride + chunk, 1);
+                }
+            };
             if entry[0] & CONFLICT != 0 {
-                error = rating(entry) - stepper.predict(now.0, now.1);
+                error = stepper.error(rating(entry), now.0, now.1);
             }
             tally(error);
             let (step, later) = (stepper.capped(error), pair(last));
             error = next_error;
-            next_error = rating(third) - biases(after.0, after.1) - terms.reduce_sum();
-            terms = stepper.update(now, step, later);
+            next_error = stepper.error_of(rating(third), biases(after.0, after.1), terms);
+            terms = stepper.update(now, step, later, ask);
             (now, next, after) = (next, after, later);
         }
     }
     for entry in &entries[entries.len().saturating_sub(AHEAD)..] {
         let now = pair(entry);
-        let error = rating(entry) - stepper.predict(now.0, now.1);
+        let error = stepper.error(rating(entry), now.0, now.1);
         tally(error);
-        stepper.update(now, stepper.capped(error), now);
+        stepper.update(now, stepper.capped(error), now, |_| ());
     }
     Errors { squared: squared.into(), absolute: absolute.into() }
 }
@@ -144,7 +177,7 @@ fn sweep<S: Simd>(
 pub fn epoch(exec: Exec, grid: &GridPlan, tables: Tables, rates: Rates, salt: usize) -> Errors {
     assert!(grid.size().is_power_of_two());
     let tables = tables.begin_epoch(exec, rates);
-    let epoch = GridEpoch { exec, grid, stride: tables.stride, rates, salt };
+    let epoch = GridEpoch::new(exec, grid, &tables, rates, salt);
     let band = |table| Band { blocks: 0..grid.size(), table };
     epoch.square(&mut band(tables.rows), &mut band(tables.columns))
 }
@@ -160,7 +193,7 @@ pub fn hogwild_epoch(
 ) -> Errors {
     let tables = tables.begin_epoch(exec, rates);
     let (size, stride) = (grid.size(), tables.stride);
-    let epoch = GridEpoch { exec, grid, stride, rates, salt };
+    let epoch = GridEpoch::new(exec, grid, &tables, rates, salt);
     let columns = shared(tables.columns);
     let stripes = pieces(tables.rows, grid.row_bounds.iter().map(|bound| bound * stride));
     let parts = exec.each(stripes.enumerate(), |(stripe, rows)| {

@@ -2,6 +2,7 @@
 
 use fearless_simd::dispatch;
 
+use super::{row_length, stride};
 use crate::data::sparse::Sparse;
 use crate::linalg::padded::Padded;
 use crate::neighbors::links::LinkTable;
@@ -32,7 +33,11 @@ impl ItemTerms {
             rated.iter().for_each(|&item| charges[item as usize] += rated.len() as f64);
         }
         let links = neighbors.map(LinkTable::new).transpose()?;
-        Ok(Self { implicit: Padded::zeros(items, factors)?, charges: buffer, links })
+        Ok(Self {
+            implicit: Padded::with_chunks(items, factors, row_length(stride(factors)) - 1)?,
+            charges: buffer,
+            links,
+        })
     }
 
     /// Ends an epoch: gives the squares of every `y`, times its charges, and sets a `y` that has

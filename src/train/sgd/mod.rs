@@ -15,6 +15,7 @@ pub mod user_major;
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
 use crate::exec::batches;
+use crate::simd::cells::Cells;
 use crate::{Chunk, Exec, LANES};
 
 // The lanes of a header.
@@ -32,9 +33,24 @@ const BIAS_KEEP: usize = 6;
 /// Where a row's factors begin, in floats.
 pub const FIRST_FACTOR: usize = LANES;
 
-/// The chunks in a row, with its header.
+/// The chunks from one row to the next.
+#[inline(always)]
 pub fn stride(factors: usize) -> usize {
-    1 + factors.div_ceil(LANES)
+    let length = 1 + factors.div_ceil(LANES);
+    if is_wide(length) { 2 + 2 * factors.div_ceil(2 * LANES) } else { length }
+}
+
+/// Whether a row's factors fill whole cache lines, which vectors of two chunks then never straddle.
+/// Such a row ends in a spare chunk, which shares a line with the next row's header.
+#[inline(always)]
+pub fn is_wide(stride: usize) -> bool {
+    stride > 8
+}
+
+/// The chunks of a row's header and factors.
+#[inline(always)]
+fn row_length(stride: usize) -> usize {
+    stride - usize::from(is_wide(stride))
 }
 
 /// What a table's headers hold beside the biases: a number for each row.
@@ -55,20 +71,30 @@ impl Headers<'_> {
     }
 }
 
-/// An epoch's learning rates.
+/// An epoch's learning rates, and the kind of step that they are for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rates {
     pub factor: f32,
     pub bias: f32,
     /// No step acts on a larger error than this.
     pub error_cap: f32,
+    /// For the logistic loss: the offset, which then belongs inside the sigmoid.
+    pub logistic: Option<f32>,
+    /// Whether a factor that a step takes below zero is set to zero. Only the grid heeds it.
+    pub non_negative: bool,
+}
+
+impl Rates {
+    fn is_plain(&self) -> bool {
+        self.logistic.is_none() && !self.non_negative
+    }
 }
 
 /// The tables of the two sides. The kernels treat them alike.
 pub struct Tables<'a> {
     pub rows: &'a mut [Chunk],
     pub columns: &'a mut [Chunk],
-    /// Chunks in a row, with its header.
+    /// Chunks from one row to the next.
     pub stride: usize,
 }
 
@@ -96,12 +122,18 @@ pub fn settle(exec: Exec, table: &mut [Chunk], stride: usize) -> f64 {
             let zero = f32x8::splat(simd, 0.0);
             let mut total = 0.0;
             for row in part.chunks_exact_mut(stride) {
-                let mut squares = zero;
-                for chunk in &mut row[1..] {
-                    let value = f32x8::load_array(simd, *chunk);
-                    let value = value.abs().simd_lt(VANISHED).select(zero, value);
-                    squares = value.mul_add(value, squares);
-                    *chunk = value.into();
+                let (mut squares, mut vanished) = (zero, zero);
+                for chunk in &row[1..] {
+                    let size = chunk.load(simd).abs();
+                    squares = size.mul_add(size, squares);
+                    vanished += size.simd_lt(VANISHED).select(size, zero);
+                }
+                // Most rows are only read, which spares a large table its way back to memory.
+                if vanished.simd_gt(0.0).any_true() {
+                    for chunk in &mut row[1..] {
+                        let value = chunk.load(simd);
+                        *chunk = value.abs().simd_lt(VANISHED).select(zero, value).into();
+                    }
                 }
                 let head = |lane: usize| f64::from(row[0][lane]);
                 let factors = head(PENALTY) * f64::from(squares.reduce_sum());
@@ -111,4 +143,22 @@ pub fn settle(exec: Exec, table: &mut [Chunk], stride: usize) -> f64 {
         })
     });
     parts.into_iter().sum()
+}
+
+/// Writes the bias and the unpadded factors of some rows of a table.
+pub fn read_rows(
+    exec: Exec,
+    table: &[Chunk],
+    rows: &[u32],
+    biases: &mut [f32],
+    factors: &mut [f32],
+) {
+    let width = factors.len() / rows.len().max(1);
+    let row = |n: usize| &table[rows[n] as usize * stride(width)..][..stride(width)];
+    biases.iter_mut().enumerate().for_each(|(n, bias)| *bias = row(n)[0][BIAS]);
+    exec.each(batches(factors, width, 2048), |(first, part)| {
+        for (n, out) in (first..).zip(part.chunks_exact_mut(width)) {
+            out.copy_from_slice(&row(n)[1..].as_flattened()[..width]);
+        }
+    });
 }

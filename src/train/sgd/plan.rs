@@ -12,16 +12,29 @@ pub(super) const AHEAD: usize = 3;
 /// Set in the row of an entry that shares its row or column with one of the `AHEAD` before it.
 pub const CONFLICT: u32 = 1 << 31;
 
-/// A block is sorted by row, cut into this many strands, and the strands are interleaved. So a row
-/// stays in the cache for its whole run, yet neighbouring updates do not wait for each other.
+/// A block is sorted by row, or by column if it has far more of those, cut into this many strands, and the strands are
+/// interleaved. So each of that side's rows stays in the cache for its
+/// whole run, yet neighbouring updates do not wait for each other.
 const STRANDS: usize = 8;
 /// Long blocks are interleaved a piece at a time, which fits the cache.
 const PIECE: usize = 1 << 14;
 
+/// A stable counting sort.
+fn sort_by_column(entries: &mut [Entry], columns: usize, scratch: &mut Vec<Entry>) {
+    entries.clone_into(scratch);
+    let mut cursors = vec![0; columns + 1];
+    entries.iter().for_each(|entry| cursors[entry[1] as usize + 1] += 1);
+    (1..columns).for_each(|column| cursors[column] += cursors[column - 1]);
+    for entry in &*scratch {
+        let at = &mut cursors[entry[1] as usize];
+        entries[*at] = *entry;
+        *at += 1;
+    }
+}
+
 /// Entries that do not fill all strands stay at the end.
 fn interleave(entries: &mut [Entry], scratch: &mut Vec<Entry>) {
-    scratch.clear();
-    scratch.extend_from_slice(entries);
+    entries.clone_into(scratch);
     let (groups, _) = entries.as_chunks_mut::<STRANDS>();
     let length = groups.len();
     for (n, group) in groups.iter_mut().enumerate() {
@@ -78,7 +91,9 @@ pub fn bucket(
     for (n, rows) in stripes.iter().enumerate() {
         bounds.push(bounds[n] + rows.iter().map(|&r| matrix.span(r as usize).len()).sum::<usize>());
     }
-    let starts = starts.chunks_mut(starts.len() / stripes.len());
+    let mut widths = vec![0; starts.len() / stripes.len() - 1];
+    layout.places.iter().for_each(|&[block, _]| widths[block as usize] += 1);
+    let starts = starts.chunks_mut(widths.len() + 1);
     let jobs = stripes.into_iter().zip(pieces(entries, bounds.clone())).zip(starts).zip(bounds);
     exec.each(jobs, |(((rows, entries), starts), base)| {
         // Rows come in a shuffled order, so the next is fetched while this one is read.
@@ -104,7 +119,10 @@ pub fn bucket(
             }
         }
         let mut scratch = Vec::new();
-        for block in pieces(entries, starts.iter().copied()) {
+        for (block, &columns) in pieces(entries, starts.iter().copied()).zip(&widths) {
+            if columns > 2 * rows.len() {
+                sort_by_column(block, columns, &mut scratch);
+            }
             block.chunks_mut(PIECE).for_each(|piece| interleave(piece, &mut scratch));
             separate_conflicts(block);
         }

@@ -3,7 +3,7 @@
 use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::step::{Stepper, unrolled};
-use super::{BIAS, BIAS_PENALTY, PACE, PENALTY, Rates, Tables};
+use super::{BIAS, BIAS_PENALTY, PACE, PENALTY, Rates, Tables, row_length};
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
 use crate::metrics::Errors;
@@ -23,24 +23,25 @@ impl SummedGradient<'_> {
     #[inline(always)]
     fn row_step<S: Simd, const STEP_COLUMNS: bool>(
         &self,
-        stepper: Stepper<S>,
+        stepper: Stepper<S, false>,
         index: usize,
         p: &[impl Cells],
         columns: &[impl Cells],
         change: &[Owned],
     ) -> Errors {
         let (simd, stride) = (stepper.simd, p.len());
+        let (length, p) = (row_length(stride), &p[..row_length(stride)]);
         let (mut errors, mut error_sum) = (Errors::default(), 0.0);
         change.iter().for_each(|chunk| chunk.set([0.0; LANES]));
         let columns = Rows::new(columns, stride);
         for (column, rating) in self.ratings.row(index) {
-            let q = columns.get(column);
-            let error = rating - self.offset - stepper.predict(p, q);
+            let q = &columns.get(column)[..length];
+            let error = stepper.error(rating - self.offset, p, q);
             errors = errors + Errors::of(error.into());
             let error = stepper.capped(error);
             error_sum += error;
             let step = if STEP_COLUMNS { Some(stepper.begin_step(&q[0], error)) } else { None };
-            for c in 1..stride {
+            for c in 1..length {
                 let old = q[c].load(simd);
                 change[c].store(old.mul_add(error, change[c].load(simd)));
                 if let Some(step) = step {
@@ -52,7 +53,7 @@ impl SummedGradient<'_> {
         let mut bias = [0.0; LANES];
         bias[BIAS] = self.rates.bias * head[PACE] * (error_sum - head[BIAS_PENALTY] * head[BIAS]);
         change[0].set(bias);
-        for c in 1..stride {
+        for c in 1..length {
             let gradient = p[c].load(simd).mul_add(-head[PENALTY], change[c].load(simd));
             change[c].store(gradient * (self.rates.factor * head[PACE]));
         }
@@ -66,7 +67,7 @@ impl SummedGradient<'_> {
             let stepper = Stepper { simd, rates: self.rates };
             for &user in users.iter().take_while(|_| !exec.stopped()) {
                 let user = user as usize;
-                errors = errors + unrolled!(stride => {
+                errors = errors + unrolled!(simd, stride => {
                     let (p, change) = (Rows::new(at[0], stride).get(user), &change[..stride]);
                     self.row_step::<_, true>(stepper, user, p, at[1], change)
                 });
@@ -107,7 +108,7 @@ impl SummedGradient<'_> {
             dispatch!(exec.level, simd => {
                 let stepper = Stepper { simd, rates: self.rates };
                 for (index, velocity) in (first..).zip(owned(velocity).chunks(stride)) {
-                    errors = errors + unrolled!(stride => {
+                    errors = errors + unrolled!(simd, stride => {
                         let (p, change) = (Rows::new(rows, stride).get(index), &change[..stride]);
                         self.row_step::<_, false>(stepper, index, p, columns, change)
                     });

@@ -4,7 +4,7 @@ use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::item_terms::ItemTerms;
 use super::step::{Step, Stepper, biases, unrolled};
-use super::{Rates, Tables};
+use super::{Rates, Tables, row_length};
 use crate::data::sparse::Sparse;
 use crate::metrics::Errors;
 use crate::neighbors::links::{LinkRates, LinkTable, Links, UserDeviations};
@@ -75,7 +75,7 @@ impl UserMajorEpoch<'_> {
                     Cells::prefetch_to_write(at.users, next as usize, stride);
                 }
                 let user = user as usize;
-                unrolled!(stride => {
+                unrolled!(simd, stride => {
                     self.visit_user(stepper, user, at, stride, scratch, &mut totals)
                 });
             }
@@ -90,7 +90,7 @@ impl UserMajorEpoch<'_> {
     #[inline(always)]
     fn visit_user<S: Simd>(
         &self,
-        stepper: Stepper<S>,
+        stepper: Stepper<S, true>,
         user: usize,
         at: &Parameters<impl Cells>,
         stride: usize,
@@ -98,7 +98,8 @@ impl UserMajorEpoch<'_> {
         totals: &mut Totals,
     ) {
         const AHEAD: usize = 8;
-        let (simd, chunks) = (stepper.simd, stride - 1);
+        let (simd, length) = (stepper.simd, row_length(stride));
+        let chunks = length - 1;
         let rated = self.ratings.columns(user);
         let norm = (rated.len() as f32).sqrt().recip();
         let own = Rows::new(at.users, stride).get(user);
@@ -106,7 +107,7 @@ impl UserMajorEpoch<'_> {
         // Short rows on the stack stay in registers, which shortens the chain between steps.
         let mut short = [[0.0; LANES]; 4 * 5];
         let rows = owned(if stride <= 5 { &mut short } else { &mut scratch.rows });
-        let part = |n: usize| &rows[n * stride..][..stride];
+        let part = |n: usize| &rows[n * length..][..length];
         let (p, term, first_term, z) = (part(0), &part(1)[1..], &part(2)[1..], part(3));
 
         // Sum the implicit term.
@@ -143,8 +144,9 @@ impl UserMajorEpoch<'_> {
             if let Some(&later) = rated.get(n + AHEAD) {
                 Cells::prefetch_to_write(at.items, later as usize, stride);
             }
-            let q = items.get(item);
-            let mut error = rating - self.offset - biases(p, q) - stepper.terms(z, q).reduce_sum();
+            let q = &items.get(item)[..length];
+            let mut error =
+                stepper.error_of(rating - self.offset, biases(p, q), stepper.terms(z, q));
             if let Some(links) = at.links {
                 let weights = links.weights(at.weights, item);
                 error -= scratch.deviations.term(simd, links, item, weights);
@@ -156,7 +158,7 @@ impl UserMajorEpoch<'_> {
             let error = stepper.capped(error);
             let (step_p, step_q) =
                 (stepper.begin_step(&p[0], error), stepper.begin_step(&q[0], error));
-            let step_y = Step::new(simd, keep_y, error * self.implicit_rate);
+            let step_y = Step { keep: keep_y, pull: error * self.implicit_rate };
             for c in 0..chunks {
                 let (p, q, z) = (&p[c + 1], &q[c + 1], &z[c + 1]);
                 let old_q = q.load(simd);

@@ -18,7 +18,8 @@ const ITEMS: usize = 48;
 const FACTORS: usize = 3;
 const EPOCHS: usize = 25;
 const THREADS: usize = 4;
-const RATES: Rates = Rates { factor: 0.03, bias: 0.01, error_cap: 5.0 };
+const RATES: Rates =
+    Rates { factor: 0.03, bias: 0.01, error_cap: 5.0, logistic: None, non_negative: false };
 /// The standard deviation of the ratings' noise, which is the least error on new ratings.
 const NOISE: f64 = 0.1;
 

@@ -11,10 +11,11 @@ use crate::train::sgd::summed_gradient::SummedGradient;
 use crate::train::sgd::user_major::UserMajorEpoch;
 use crate::train::sgd::{BIAS, BIAS_PENALTY, PACE, PENALTY, Rates, grid, stride};
 
-const RATES: Rates = Rates { factor: 0.03, bias: 0.02, error_cap: 0.9 };
+const RATES: Rates =
+    Rates { factor: 0.03, bias: 0.02, error_cap: 0.9, logistic: None, non_negative: false };
 const OFFSET: f32 = 0.25;
 /// Rows of several lengths that the kernels unroll, and of some that they do not.
-const FACTORS: [usize; 7] = [0, 1, 8, 13, 32, 37, 64];
+const FACTORS: [usize; 8] = [0, 1, 8, 13, 32, 37, 64, 67];
 const TOLERANCE: f64 = 2e-5;
 
 fn descend(value: &mut f64, rate: impl Into<f64>, gradient: f64, penalty: impl Into<f64>) {

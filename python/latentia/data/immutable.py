@@ -1,0 +1,42 @@
+"""The base of the values that a fitted model is made of."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from latentia.kernels.arrays import plain
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Immutable:
+    """It is replaced and never changed, so any thread may read it, and no cache goes stale."""
+
+    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def cached(self, key: Hashable, make: Callable[[], T], source: object = None) -> T:
+        """The value is made again if its `source` is another object than it was.
+
+        Threads may race to make it. A lock could be copied by a fork while it is held.
+        """
+        known: tuple[object, T] | None = self._cache.get(key)
+        if known is None or known[0] is not source:
+            known = self._cache[key] = source, make()
+        return known[1]
+
+    @property
+    def whole(self) -> Any:
+        """With any patch worked in, as a file or a pickle has it."""
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        whole = self.whole
+        return _unpickled, (type(whole), *(getattr(whole, f.name) for f in fields(whole) if f.init))
+
+
+def _unpickled(kind: Any, *values: Any) -> Any:
+    """An array that has travelled may start at any byte, which the kernels refuse."""
+    return kind(*(plain(v, v.dtype) if isinstance(v, np.ndarray) else v for v in values))
