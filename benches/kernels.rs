@@ -246,7 +246,7 @@ fn item_weights(criterion: &mut Criterion) {
     let (starts, count) = (&mut [0; ROWS + 1], fitted.entries());
     let (columns, values) = (&mut vec![0; count], &mut vec![0.0; count]);
     fitted.by_source(exec, starts, columns, values).unwrap();
-    let weights = ItemWeights::new(Sparse { starts, columns, values }).unwrap();
+    let weights = ItemWeights::new(Sparse { starts, columns, values }, ROWS).unwrap();
     let (items, scores) = (&mut vec![0; 10 * ROWS], &mut vec![0.0; 10 * ROWS]);
     group.bench_function("lists", |bench| {
         bench.iter(|| {

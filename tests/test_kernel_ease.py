@@ -132,7 +132,10 @@ def served():
     for first, last, count in [(100, CATALOGUE, 8), (11, 200, 20), (0, 40, 14)] * 12:
         histories.append((first + random.choice(last - first, count, replace=False)).tolist())
     h = sparse(histories, random.choice([0.3, 1.0, 1.7], sum(map(len, histories))))
-    packed, users = kernels.ItemWeights(weights), np.arange(len(histories), dtype=np.uint32)
+    packed, users = (
+        kernels.ItemWeights(weights, len(weights[0]) - 1),
+        np.arange(len(histories), dtype=np.uint32),
+    )
     items = np.tile(np.arange(CATALOGUE, dtype=np.uint32), len(users))
     scores = packed.pairs(h, BASE, users.repeat(CATALOGUE), items, 1).reshape(len(users), -1)
     return weights, packed, h, users, scores

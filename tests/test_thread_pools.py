@@ -23,12 +23,12 @@ full = np.arange(SIZE + 1) * SIZE, columns, np.ones(SIZE * SIZE, np.float32)
 similarity = kernels.Similarity(full, full, SIZE, False, 0.0)
 
 def endless(threads):
-    kernels.nearest(similarity, np.zeros(5 * 10**6, np.uint32), 1, threads)
+    kernels.nearest(similarity, np.zeros(5 * 10**6, np.uint32), kernels.ANYTHING, 1, threads)
 
 def short(threads):
     "Is large enough to be given a pool, but all its rows except the first are empty."
     rows = np.array([0] + [SIZE] * 999, np.uint32)
-    return kernels.nearest(similarity, rows, 1, threads)[0][0, 0]
+    return kernels.nearest(similarity, rows, kernels.ANYTHING, 1, threads)[0][0, 0]
 
 def workers():
     "The processor time that each thread of a pool has used, by thread id."

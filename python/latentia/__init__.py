@@ -14,7 +14,8 @@ from latentia.errors import (
     ModelFileError,
     NotFittedError,
 )
-from latentia.evaluation.accuracy import compare, cross_validate, evaluate
+from latentia.evaluation.accuracy import evaluate
+from latentia.evaluation.comparison import compare, cross_validate
 from latentia.evaluation.metrics import mae, mse, rmse
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.splits import train_test_split

@@ -66,6 +66,15 @@ def fill_normal(out: Floats, std: float, key: int, threads: int) -> None: ...
 def implicit_terms(rated: _Sparse, vectors: Floats, threads: int) -> Floats:
     """For each row, the sum of its columns' vectors over the root of their number."""
 
+def sparse_times_dense(left: _Sparse, right: Floats, threads: int) -> Floats: ...
+def sparse_times_sparse(left: _Sparse, right: _Sparse, width: int, threads: int) -> _Sparse:
+    """`right` has `width` columns."""
+
+def non_negative_ridge(
+    ratings: _Sparse, factors: Floats, penalties: Floats, centres: Floats, threads: int
+) -> Floats:
+    """Each row's factors, none below zero. It has a penalty on their distance from its centre."""
+
 def ridge(
     ratings: _Sparse,
     factors: Floats,
@@ -163,6 +172,8 @@ class UserMajorSgd:
         threads: int,
     ) -> tuple[float, float, float]:
         """The squared and the absolute errors, and the penalty on `y`, `w` and `c`."""
+    def set_implicit(self, values: Floats) -> None: ...
+    def set_weights(self, weights: _Sparse, offsets: Floats) -> None: ...
     def implicit(self) -> Floats: ...
     def weights(self) -> tuple[Floats, Floats]: ...
 
@@ -192,7 +203,7 @@ def als_solve(
     """Solve each row's equations exactly: for its row of `right`, or else for its own factors."""
 
 class GibbsSampler:
-    """Side 0 is the users and side 1 the items. `state`, `load` and `draw` serve the tests."""
+    """Side 0 is the users and side 1 the items. The draws of a sweep can be made one by one."""
 
     RELAXATION: ClassVar[float]
     alpha: float
@@ -243,8 +254,15 @@ def top_of_pairs(
 ) -> Lists:
     """Each row of `pairs` holds the candidates of one list, with a score for each entry."""
 
+def diversified(
+    pools: Lists, items: views.Side, centre: Floats, diversity: float, length: int, threads: int
+) -> Lists:
+    """Shorter lists, by maximal marginal relevance. Cosines are of the factors less `centre`."""
+
 def similarities(similarity: Similarity, rows: Codes, threads: int) -> Floats: ...
-def nearest(similarity: Similarity, rows: Codes, length: int, threads: int) -> Lists: ...
+def nearest(
+    similarity: Similarity, rows: Codes, filter: Filter, length: int, threads: int
+) -> Lists: ...
 def votes(
     source: Floats | Similarity,
     voters: _Sparse,
@@ -293,7 +311,7 @@ class ItemWeights:
     A user is a row of `histories`, whose values multiply the weights of its items. `base`
     has a score for each item of the catalogue, which those are added to.
     """
-    def __new__(cls, weights: _Sparse) -> ItemWeights: ...
+    def __new__(cls, weights: _Sparse, width: int) -> ItemWeights: ...
     def pairs(
         self, histories: _Sparse, base: Floats, users: Codes, items: Codes, threads: int
     ) -> Doubles: ...
@@ -327,9 +345,7 @@ def mixed(
 ) -> Doubles: ...
 def top_of_blend(
     mix: Mix,
-    weights: ItemWeights,
-    histories: _Sparse,
-    history_rows: Codes,
+    sums: list[views.WeightSum],
     factors: FactorForm,
     panels: FactorPanels,
     filter: Filter,

@@ -4,7 +4,9 @@ pub(crate) mod cholesky;
 pub mod decompositions;
 pub mod dense;
 pub mod fold_in;
+pub mod non_negative;
 pub mod padded;
 pub mod ridge;
+pub mod sparse_products;
 #[cfg(test)]
 mod tests;

@@ -4,7 +4,7 @@ use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
-use crate::serve::rank::{Best, Lists};
+use crate::serve::rank::{Best, Filter, Lists};
 use crate::simd::cells::Cells;
 use crate::{Chunk, Exec, LANES};
 
@@ -153,16 +153,19 @@ impl Similarity<'_> {
     }
 
     /// For each of `rows`, a list of those most like it, never itself.
-    pub fn nearest(&self, exec: Exec, rows: &[u32], mut out: Lists) {
+    pub fn nearest(&self, exec: Exec, rows: &[u32], filter: &Filter, mut out: Lists) {
         exec.each_with(
             out.batches(1),
             || self.workspace(),
             |work, (n, mut out)| {
                 self.compare(exec, rows[n] as usize, work);
                 let mut best = Best::new(out.length);
-                for &other in work.positive.iter().filter(|&&other| other != rows[n]) {
+                for other in filter.left_out(n).chain([rows[n]]) {
+                    work.similarities.get_mut(other as usize).into_iter().for_each(|x| *x = 0.0);
+                }
+                for &other in work.positive.iter().filter(|&&other| filter.allows(other)) {
                     let similarity = f64::from(work.similarities[other as usize]);
-                    if similarity >= best.floor() {
+                    if similarity > 0.0 && similarity >= best.floor() {
                         best.offer(other, similarity);
                     }
                 }

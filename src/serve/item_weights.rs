@@ -24,8 +24,10 @@ const PAIRS: usize = 4096;
 const BARRED: f32 = f32::NEG_INFINITY;
 
 /// `B`, with a row for each source item. Popular items are neighbours of nearly all others, so
-/// their rows are kept dense. Items past the last row may occur, and have no weights.
+/// their rows are kept dense. Items past the last row may occur, and have no weights. Features can
+/// be sources too.
 pub struct ItemWeights {
+    width: usize,
     /// For each source, its row of `dense`, or `UNKNOWN` if it is among the sparse rows.
     slots: Vec<u32>,
     dense: Buffer<Chunk>,
@@ -35,10 +37,10 @@ pub struct ItemWeights {
 }
 
 impl ItemWeights {
-    /// `rows` is square, and the columns of each row ascend.
-    pub fn new(rows: Sparse) -> Result<Self> {
-        let (size, chunks) = (rows.rows(), rows.rows().div_ceil(LANES));
-        let is_dense = |&source: &usize| DENSE_FROM * rows.span(source).len() >= size;
+    /// `rows` has `width` columns, and those of each row ascend.
+    pub fn new(rows: Sparse, width: usize) -> Result<Self> {
+        let (size, chunks) = (rows.rows(), width.div_ceil(LANES));
+        let is_dense = |&source: &usize| DENSE_FROM * rows.span(source).len() >= width;
         let entries = (0..size).filter(|j| !is_dense(j)).map(|j| rows.span(j).len()).sum();
         let mut dense = Buffer::<Chunk>::zeros((0..size).filter(is_dense).count() * chunks)?;
         let (mut targets, mut weights) = (Buffer::zeros(entries)?, Buffer::zeros(entries)?);
@@ -57,12 +59,12 @@ impl ItemWeights {
             }
             starts[source + 1] = end;
         }
-        Ok(Self { slots, dense, starts, targets, weights })
+        Ok(Self { width, slots, dense, starts, targets, weights })
     }
 
     /// The number of items that have weights.
     pub fn items(&self) -> usize {
-        self.slots.len()
+        self.width
     }
 
     fn sparse(&self) -> Sparse<'_> {

@@ -3,6 +3,5 @@
 pub mod als;
 pub mod baseline;
 pub mod gibbs;
-pub mod implicit_term;
 pub mod item_regressions;
 pub mod sgd;

@@ -1,7 +1,7 @@
 //! `Recommender`'s blend, and the recency that goes into it.
 
 use latentia::data::recency;
-use latentia::serve::rank::blend::{self, Blend, Liking, Mix};
+use latentia::serve::rank::blend::{self, Blend, Liking, Mix, WeightSum};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn, require};
@@ -63,6 +63,23 @@ pub fn mixed<'py>(
     Ok(out)
 }
 
+#[derive(FromPyObject)]
+pub struct WeightSumIn<'py> {
+    weights: Bound<'py, ItemWeights>,
+    histories: SparseIn<'py>,
+    rows: In<'py, u32>,
+}
+
+impl WeightSumIn<'_> {
+    fn get(&self) -> WeightSum<'_> {
+        WeightSum {
+            weights: &self.weights.get().0,
+            histories: self.histories.get(),
+            rows: self.rows.get(),
+        }
+    }
+}
+
 #[pyclass(frozen)]
 pub struct FactorPanels(blend::FactorPanels);
 
@@ -79,9 +96,7 @@ impl FactorPanels {
 pub fn top_of_blend<'py>(
     py: Python<'py>,
     mix: MixIn,
-    weights: &ItemWeights,
-    histories: SparseIn,
-    history_rows: In<u32>,
+    sums: Vec<WeightSumIn>,
     factors: FactorFormIn,
     panels: &FactorPanels,
     filter: FilterIn,
@@ -89,14 +104,12 @@ pub fn top_of_blend<'py>(
     threads: usize,
 ) -> PyResult<ListsOut<'py>> {
     let blend = Blend {
-        weights: &weights.0,
-        histories: histories.get(),
-        history_rows: history_rows.get(),
+        sums: sums.iter().map(WeightSumIn::get).collect(),
         factors: factors.get(),
         panels: &panels.0,
         mix: mix.get(),
     };
-    let (count, filter) = (blend.history_rows.len(), filter.get());
+    let (count, filter) = (blend.factors.users.size(), filter.get());
     let mut out = ListsOut::new(py, count, length)?;
     let lists = out.get();
     let work = count * (blend.mix.base.len() * (blend.factors.users.width + 20) + 2000 * length);

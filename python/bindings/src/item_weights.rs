@@ -66,9 +66,9 @@ pub struct ItemWeights(pub item_weights::ItemWeights);
 #[pymethods]
 impl ItemWeights {
     #[new]
-    fn new(py: Python, weights: SparseIn) -> PyResult<Self> {
+    fn new(py: Python, weights: SparseIn, width: usize) -> PyResult<Self> {
         let weights = weights.get();
-        try_run(py, 1, 0, |_| item_weights::ItemWeights::new(weights)).map(Self)
+        try_run(py, 1, 0, |_| item_weights::ItemWeights::new(weights, width)).map(Self)
     }
 
     fn pairs<'py>(

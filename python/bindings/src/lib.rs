@@ -36,17 +36,19 @@ mod _core {
     #[pymodule_export]
     use crate::item_weights::{ItemWeights, item_regressions};
     #[pymodule_export]
-    use crate::linalg::{eigh, gram, multiply, product, svd};
+    use crate::linalg::{
+        eigh, gram, implicit_terms, multiply, product, sparse_times_dense, sparse_times_sparse, svd,
+    };
     #[pymodule_export]
     use crate::metrics::{errors, errors_from};
     #[pymodule_export]
     use crate::neighbors::{Links, nearest, similarities, votes, votes_of_all};
     #[pymodule_export]
-    use crate::regressions::{alternate_biases, implicit_terms, ridge};
+    use crate::regressions::{alternate_biases, non_negative_ridge, ridge};
     #[pymodule_export]
     use crate::runner::{all_threads, set_simd_level, simd_levels};
     #[pymodule_export]
-    use crate::serving::{Catalogue, predict, top, top_of_pairs, top_of_scores};
+    use crate::serving::{Catalogue, diversified, predict, top, top_of_pairs, top_of_scores};
     #[pymodule_export]
     use crate::sgd::{accelerate, bucket, grid_epoch, settle, user_epoch};
     #[pymodule_export]

@@ -1,10 +1,13 @@
 //! Products and decompositions.
 
+use latentia::data::sparse::Sparse;
 use latentia::linalg::decompositions::{self, MatMut, MatRef};
+use latentia::linalg::padded::Matrix;
+use latentia::linalg::sparse_products::{self, Entries};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::arrays::{In, Out, require};
+use crate::arrays::{In, Out, SparseIn, require};
 use crate::runner::{run, try_run};
 
 const MISMATCH: &str = "expected as many columns on the left as rows on the right";
@@ -65,4 +68,58 @@ pub fn multiply<'py>(
     let product = out.get();
     try_run(py, threads, product.len() * rows.width, |exec| rows.multiply(exec, matrix, product))?;
     Ok(out)
+}
+
+fn times_dense<'py>(
+    py: Python<'py>,
+    left: (Sparse, Entries),
+    right: Matrix,
+    threads: usize,
+) -> PyResult<Out<'py, f32>> {
+    let mut out = Out::empty(py, &[left.0.rows(), right.width])?;
+    let product = out.get();
+    try_run(py, threads, 4 * left.0.columns.len() * right.width, |exec| {
+        sparse_products::times_dense(exec, left, right, product)
+    })?;
+    Ok(out)
+}
+
+#[pyfunction]
+pub fn implicit_terms<'py>(
+    py: Python<'py>,
+    rated: SparseIn,
+    vectors: In<f32>,
+    threads: usize,
+) -> PyResult<Out<'py, f32>> {
+    times_dense(py, (rated.get(), Entries::Normalized), vectors.matrix()?, threads)
+}
+
+#[pyfunction]
+pub fn sparse_times_dense<'py>(
+    py: Python<'py>,
+    left: SparseIn,
+    right: In<f32>,
+    threads: usize,
+) -> PyResult<Out<'py, f32>> {
+    times_dense(py, (left.get(), Entries::Values), right.matrix()?, threads)
+}
+
+#[pyfunction]
+pub fn sparse_times_sparse<'py>(
+    py: Python<'py>,
+    left: SparseIn,
+    right: SparseIn,
+    width: usize,
+    threads: usize,
+) -> PyResult<(Out<'py, i64>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<f32>>)> {
+    let (left, right) = (left.get(), right.get());
+    let mut starts = Out::zeros(py, &[left.rows() + 1])?;
+    let ends: &mut [usize] = &mut starts.cast()[1..];
+    let work = 20 * left.columns.len() * right.columns.len().div_ceil(right.rows().max(1));
+    let (columns, values) = run(py, threads, work, |exec| {
+        let entries = sparse_products::times_sparse(exec, left, (right, width), ends);
+        (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
+        entries
+    })?;
+    Ok((starts, columns.into_pyarray(py), values.into_pyarray(py)))
 }

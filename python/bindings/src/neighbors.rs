@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
 use crate::runner::{run, try_run};
-use crate::serving::ListsOut;
+use crate::serving::{FilterIn, ListsOut};
 
 #[derive(FromPyObject)]
 pub struct SimilarityIn<'py> {
@@ -61,13 +61,14 @@ pub fn nearest<'py>(
     py: Python<'py>,
     similarity: SimilarityIn,
     rows: In<u32>,
+    filter: FilterIn,
     length: usize,
     threads: usize,
 ) -> PyResult<ListsOut<'py>> {
-    let rows = rows.get();
+    let (rows, filter) = (rows.get(), filter.get());
     let mut out = ListsOut::new(py, rows.len(), length)?;
     let (work, similarity, lists) = (similarity.work(rows.len()), similarity.get(), out.get());
-    run(py, threads, work, |exec| similarity.nearest(exec, rows, lists))?;
+    run(py, threads, work, |exec| similarity.nearest(exec, rows, &filter, lists))?;
     Ok(out)
 }
 

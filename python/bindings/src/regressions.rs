@@ -1,8 +1,9 @@
-//! Baselines, folding in, and implicit terms.
+//! Baselines and folding in.
 
 use latentia::LANES;
 use latentia::linalg::fold_in::FoldIn;
-use latentia::train::{baseline, implicit_term};
+use latentia::linalg::{non_negative, padded::Padded};
+use latentia::train::baseline;
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
@@ -50,17 +51,21 @@ pub fn ridge<'py>(
 }
 
 #[pyfunction]
-pub fn implicit_terms<'py>(
+pub fn non_negative_ridge<'py>(
     py: Python<'py>,
-    rated: SparseIn,
-    vectors: In<f32>,
+    ratings: SparseIn,
+    factors: In<f32>,
+    penalties: In<f32>,
+    centres: In<f32>,
     threads: usize,
 ) -> PyResult<Out<'py, f32>> {
-    let (rated, vectors) = (rated.get(), vectors.matrix()?);
-    let mut out = Out::empty(py, &[rated.rows(), vectors.width])?;
-    let terms = out.get();
-    try_run(py, threads, rated.columns.len() * vectors.width, |exec| {
-        implicit_term::terms(exec, rated, vectors, terms)
+    let (ratings, factors) = (ratings.get(), factors.matrix()?);
+    let (penalties, centres) = (penalties.get(), centres.get());
+    let work = (ratings.columns.len() + 200 * ratings.rows()) * factors.width.pow(2);
+    let solved = try_run(py, threads, work, |exec| {
+        let mut weights = Padded::zeros(ratings.rows(), factors.width)?;
+        weights.copy_from(centres);
+        non_negative::solve(exec, ratings, factors, penalties, &mut weights).map(|()| weights)
     })?;
-    Ok(out)
+    Out::unpadded(py, &solved)
 }

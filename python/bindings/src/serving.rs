@@ -1,6 +1,7 @@
 //! Predictions and lists.
 
 use latentia::serve::predict::{FactorForm, Patch, Side};
+use latentia::serve::rank::diversity::Diversity;
 use latentia::serve::rank::{self, Filter, LeftOut, Lists, tiles};
 use pyo3::prelude::*;
 
@@ -175,6 +176,27 @@ pub fn top_of_pairs<'py>(
     let lists = out.get();
     run(py, threads, 30 * scores.len() + selection_work(&lists), |exec| {
         rank::from_pairs(exec, pairs, scores, catalogue_size, &filter, lists)
+    })?;
+    Ok(out)
+}
+
+#[pyfunction]
+pub fn diversified<'py>(
+    py: Python<'py>,
+    pools: (In<u32>, In<f64>),
+    items: SideIn,
+    centre: In<f32>,
+    diversity: f32,
+    length: usize,
+    threads: usize,
+) -> PyResult<ListsOut<'py>> {
+    let (pool_items, pool_scores, pool_length) = (pools.0.get(), pools.1.get(), pools.0.width());
+    let (items, centre) = (items.get(), centre.get());
+    let picker = Diversity { pool_items, pool_scores, pool_length, items, centre, diversity };
+    let mut out = ListsOut::new(py, pools.0.shape()[0], length)?;
+    let lists = out.get();
+    run(py, threads, pool_items.len() * length * (items.width + 30), |exec| {
+        picker.pick(exec, lists)
     })?;
     Ok(out)
 }

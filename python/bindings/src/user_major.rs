@@ -1,6 +1,6 @@
 //! The trainer of SVD++ and the learned neighbourhoods.
 
-use latentia::neighbors::links::LinkRates;
+use latentia::neighbors::links::{LinkRates, LinkTable};
 use latentia::train::sgd::item_terms::ItemTerms;
 use latentia::train::sgd::user_major::UserMajorEpoch;
 use pyo3::prelude::*;
@@ -79,6 +79,16 @@ impl UserMajorSgd {
         let (errors, penalty) =
             run(py, threads, work, |exec| epoch.run(exec, tables, terms, hogwild))?;
         Ok((errors.squared, errors.absolute, penalty))
+    }
+
+    fn set_implicit(&mut self, values: In<f32>) {
+        self.terms.implicit.copy_from(values.get());
+    }
+
+    fn set_weights(&mut self, py: Python, weights: SparseIn, offsets: In<f32>) -> PyResult<()> {
+        let (weights, offsets) = (weights.get(), offsets.get());
+        self.terms.links = Some(try_run(py, 1, 0, |_| LinkTable::with_weights(weights, offsets))?);
+        Ok(())
     }
 
     fn implicit<'py>(&self, py: Python<'py>) -> PyResult<Out<'py, f32>> {

@@ -9,13 +9,14 @@ import numpy as np
 
 from latentia.checks import limits
 from latentia.checks.arguments import one_of, real_number, refusal, whole_number
+from latentia.checks.record import Record
 
 T = TypeVar("T")
 Check = Callable[[str, Any], Any]
 
 
 @dataclass(frozen=True)
-class ByCount:
+class ByCount(Record):
     """A penalty of `constant + inverse / n` for each rating of a user or an item that has `n`.
 
     Args:
@@ -53,8 +54,8 @@ def amount(name: str, value: Any) -> float:
 
 
 def penalty(name: str, value: Any) -> Penalty:
-    if isinstance(value, ByCount):
-        return ByCount(amount(name, value.constant), amount(name, value.inverse))
+    if isinstance(value, dict) and value.keys() == {"constant", "inverse"}:  # Also out of JSON.
+        return ByCount(amount(name, value["constant"]), amount(name, value["inverse"]))
     return amount(name, value)
 
 

@@ -6,10 +6,11 @@ import typer
 
 from latentia import __version__
 from latentia.cli.demo import demo
-from latentia.cli.evaluation import compare, evaluate
+from latentia.cli.evaluation import compare, evaluate, split
 from latentia.cli.options import with_groups
-from latentia.cli.serving import predict, recommend, similar
+from latentia.cli.serving import explain, predict, recommend, similar
 from latentia.cli.training import train
+from latentia.cli.upkeep import forget, info, update
 
 app = typer.Typer(
     add_completion=False,
@@ -36,5 +37,6 @@ def _latentia(
     """
 
 
-for _command in train, predict, evaluate, compare, recommend, similar, demo:
+_SERVING = recommend, predict, similar, explain
+for _command in train, *_SERVING, update, forget, info, split, evaluate, compare, demo:
     app.command()(with_groups(_command))

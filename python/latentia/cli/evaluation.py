@@ -1,6 +1,6 @@
-"""`latentia evaluate` and `latentia compare`."""
+"""`latentia split`, `evaluate` and `compare`."""
 
-from dataclasses import asdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,13 +9,16 @@ from typer import Argument, BadParameter, Option
 import latentia as lt
 from latentia.cli.messages import say
 from latentia.cli.options import ModelFile, Threads
-from latentia.cli.output import Output
+from latentia.cli.output import ROWS, Output, check_output
 from latentia.cli.reading import DATA, Reader
 from latentia.cli.settings import RATING_MODELS, SettingOptions
-from latentia.errors import warn
+from latentia.errors import import_optional, warn
 from latentia.evaluation.ranking import RankingEvaluation
+from latentia.evaluation.splits import By
+from latentia.io.atomic import replacing
 from latentia.models.base import state
 
+_LIST_MODELS = ["Recommender", "EASE", "ImplicitMF"]
 _RANKING = ("precision", "recall", "ndcg", "coverage")
 
 
@@ -57,7 +60,7 @@ def evaluate(
     rows: list[dict[str, Any]] = [{"model": type(model).__name__}]
     predicts = has_ratings and isinstance(model, lt.RatingModel) and isinstance(data, lt.Ratings)
     if predicts:
-        rows[0] |= asdict(lt.evaluate(model, data))
+        rows[0] |= lt.evaluate(model, data)
     required = not predicts or ranking or n or threshold is not None
     if required or not model.ranks_by_rating:
         try:
@@ -81,34 +84,100 @@ def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
 
 
 def compare(
-    ratings: Annotated[Path, Argument(metavar="RATINGS", help=DATA)],
+    data: Annotated[Path, Argument(metavar="DATA", help=DATA)],
     names: Annotated[
         list[str] | None,
         Option(
             "--model",
             "-m",
             metavar="NAME",
-            help=f"Repeatable. By default: {', '.join(RATING_MODELS)}.",
+            help=f"Repeatable. By default {', '.join(RATING_MODELS)}; or with --ranking, "
+            f"{', '.join(_LIST_MODELS)}.",
         ),
     ] = None,
-    folds: Annotated[int, Option(metavar="N", help="Each model is trained this often.")] = 5,
+    folds: Annotated[
+        int | None, Option(metavar="N", help="Each model is trained this often, by default 5.")
+    ] = None,
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Score these rows, in place of folds.")
+    ] = None,
+    ranking: Annotated[
+        bool, Option("--ranking", help="Score lists, beside Popular's, and not ratings.")
+    ] = False,
+    n: Annotated[
+        int | None,
+        Option("-n", min=1, metavar="N", help="A list's length, by default 10. Implies --ranking."),
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Also draw the result, as .png, .svg or .pdf.")
+    ] = None,
     *,
     settings: SettingOptions,
     output: Output,
     reader: Reader,
 ) -> None:
-    """Cross-validate rating models on the same folds.
+    """Compare models on the same folds, or on one test set.
 
     The best comes first, and the seconds are those of one fold. A setting applies to each model
     that has it.
 
-    Example: latentia compare ratings.csv -m baseline -m biasedmf -m itemknn
+    \b
+    Examples:
+      latentia compare ratings.csv -m baseline -m biasedmf -m itemknn
+      latentia compare train.csv --test test.csv --ranking --plot lists.png
     """
-    models = settings.models(names or RATING_MODELS)
-    remedy = "score lists with latentia train and latentia evaluate"
+    ranking = ranking or n is not None
+    models = settings.models(names or (_LIST_MODELS if ranking else RATING_MODELS))
+    remedy = "compare the lists of Recommender, ImplicitMF or EASE with --ranking"
     for name, model in models.items():
-        if not isinstance(model, lt.RatingModel):
+        if not ranking and not isinstance(model, lt.RatingModel):
             raise BadParameter(f"{name} predicts no ratings: {remedy}", param_hint="--model")
-    output.check(ratings)
-    table = lt.compare(models, reader.ratings(ratings, remedy), folds, settings.seed)
+    output.check(data, test)
+    if plot:
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise BadParameter(f"end {plot} in .png, .svg or .pdf", param_hint="--plot")
+        check_output(plot, data, test)
+        import_optional("matplotlib", "latentia[plot]").use("agg")
+    for_ratings = not ranking or any(model.ranks_by_rating for model in models.values())
+    rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
+    held = test and reader.either(test, likely_interactions=isinstance(rows, lt.Interactions))
+    table = lt.compare(models, rows, folds, settings.seed or 0, test=held, ranking=ranking, n=n)
     output.write([table.to_arrow()])
+    if plot:
+        with replacing(plot) as temporary, open(temporary, "wb") as file:
+            table.plot().savefig(file, format=plot.suffix[1:].lower(), dpi=150)
+
+
+def split(
+    data: Annotated[Path, Argument(metavar="DATA", help=DATA)],
+    train: Annotated[Path, Argument(metavar="TRAIN", help="A .csv, .jsonl or .parquet to write.")],
+    test: Annotated[Path, Argument(metavar="TEST", help="Another.")],
+    test_size: Annotated[
+        str, Option(metavar="X", help="A share, a number of rows or, with --by time, a date.")
+    ] = "0.2",
+    by: Annotated[
+        By, Option(help="At random, of all rows or of each user's; or the latest, likewise.")
+    ] = "rating",
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same split.")] = 0,
+    *,
+    reader: Reader,
+) -> None:
+    """Split a file into rows to train on and rows to test on.
+
+    \b
+    Examples:
+      latentia split ratings.csv train.csv test.csv --by latest --test-size 5
+      latentia split orders.csv train.parquet test.parquet --by time --test-size 2024-06-01
+    """
+    if train.resolve() == test.resolve():
+        raise BadParameter("the two parts need two files")
+    for output in (outputs := [Output(train), Output(test)]):
+        output.check(data)
+    size: float | str = test_size
+    with suppress(ValueError):
+        size = int(test_size) if test_size.isdecimal() else float(test_size)
+    parts = lt.train_test_split(reader.either(data), size, by, seed)
+    for output, part in zip(outputs, parts, strict=True):
+        table = part.to_arrow()
+        output.write(table[at : at + ROWS] for at in range(0, len(table), ROWS))
+        say(f"wrote {len(part):,} rows to {output.path}")

@@ -1,4 +1,4 @@
-"""The filters of `latentia recommend`, from its options and from files."""
+"""The filters of lists, from its options and from files."""
 
 import csv
 import re
@@ -11,6 +11,7 @@ from typer import BadParameter, Option
 
 from latentia.cli.ids import is_known, lacking, split_ids
 from latentia.cli.reading import PairReader
+from latentia.cli.stdin import local
 from latentia.data.column_names import is_name_of, matches
 from latentia.errors import DataError, warn
 from latentia.io.files import read_pairs
@@ -51,26 +52,32 @@ class Filters:
         self, fitted: Fitted, reader: PairReader
     ) -> tuple[list[str] | Pairs | None, list[str] | None, Pairs | None]:
         """The candidates, what is excluded for everyone, and what is excluded for each user."""
-        shared, own = _read(self.candidate, self.candidates_file, fitted, reader)
+        shared, own = _read("candidates", self.candidate, self.candidates_file, fitted, reader)
         if own and shared is not None:
             raise BadParameter("give candidates either for each user or for everyone, not both")
-        return own or shared, *_read(self.exclude, self.exclude_file, fitted, reader)
+        return own or shared, *_read("exclude", self.exclude, self.exclude_file, fitted, reader)
 
     def request(
-        self, fitted: Fitted, users: Array, n: int, unknown: str, reader: PairReader
+        self,
+        fitted: Fitted,
+        users: Array,
+        n: int,
+        unknown: str,
+        diversity: float,
+        reader: PairReader,
     ) -> tuple[Request, Array]:
         """For all lists at once, so that a filter is checked once; and the ids to report."""
         candidates, shared, own = self.read(fitted, reader)
         codes, labels = labelled(fitted.users, users, unknown)
         asked = fitted, codes, labels, n
-        request = filters.request(*asked, candidates, shared, self.min_ratings, unknown)
+        request = filters.request(*asked, candidates, shared, self.min_ratings, unknown, diversity)
         if own:
             request = request._replace(excluded=filters.request(*asked, None, own, 1).excluded)
         return request, labels
 
 
 def _read(
-    texts: list[str] | None, files: list[Path] | None, fitted: Fitted, reader: PairReader
+    name: str, texts: list[str] | None, files: list[Path] | None, fitted: Fitted, reader: PairReader
 ) -> tuple[list[str] | None, Pairs | None]:
     """The items of one filter that hold for everyone, and those for single users."""
     lists, tables = [], []
@@ -80,7 +87,7 @@ def _read(
         some = files or (fitted.items.find(typed) != UNKNOWN).any()
         if some and (message := lacking(np.array(typed, object), fitted.items)):
             warn(message)
-    for file in files or []:
+    for file in (local(each, name) for each in files or []):
         if (items := _items_in(file, fitted, reader)) is not None:
             lists.append(items)
         else:

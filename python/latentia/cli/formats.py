@@ -117,7 +117,17 @@ def _escape(texts: Column, pattern: str, escape: Callable[[str], str]) -> Column
 
 
 def _columns(table: Any) -> list[Column]:
-    return [column.combine_chunks() for column in table.columns]
+    """A date is text here, and a number that is missing is null."""
+    columns = [column.combine_chunks() for column in table.columns]
+    return [
+        c.cast(_TEXT).fill_null("") if pa.types.is_temporal(c.type) else _nulled(c) for c in columns
+    ]
+
+
+def _nulled(column: Column) -> Column:
+    return (
+        pc.if_else(pc.is_nan(column), None, column) if pa.types.is_floating(column.type) else column
+    )
 
 
 def _distinct(column: Column) -> tuple[Column, Column]:

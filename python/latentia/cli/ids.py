@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from typer import BadParameter
 
+from latentia.cli.stdin import with_lines
 from latentia.data.ids import Ids, canonical
 from latentia.errors import DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Array
@@ -39,7 +40,9 @@ def split_ids(texts: Iterable[str], ids: Ids) -> list[str]:
 
 def typed(texts: list[str], ids: Ids) -> Array:
     """Arguments are always text. Those that the model knows go out in the type that it has."""
-    codes = ids.find(texts := split_ids(texts, ids))
+    texts = texts if is_known("-", ids) else with_lines(texts)
+    if ((codes := ids.find(texts)) == UNKNOWN).any():
+        codes = ids.find(texts := split_ids(texts, ids))
     return np.array(texts, object) if (codes == UNKNOWN).any() else ids.labels[codes]
 
 

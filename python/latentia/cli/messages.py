@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import typer
 
+from latentia.cli.stdin import by_name
 from latentia.errors import Argument, Message
 from latentia.models import MODELS
 
@@ -13,9 +14,12 @@ CONTROLS = "\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
 """For a character class: what a terminal obeys, or lets reorder the line, instead of showing."""
 
 _SAME_NAME = """sep encoding missing duplicates checkpoint threshold folds validation min_ratings
-    exclude unknown factors epochs learning_rate regularization seed threads"""
+    exclude unknown by test_size test start diversity factors epochs learning_rate regularization seed threads"""
 _OPTIONS = {
     "n": "-n",
+    "ranking=True": "--ranking",
+    "users": "--user",
+    "items": "--item",
     "path": "the path",
     "candidates": "--candidate",
     "include_seen=True": "--include-seen",
@@ -53,4 +57,4 @@ def visible(text: str) -> str:
 
 
 def say(message: str) -> None:
-    typer.echo(visible(message), err=True)
+    typer.echo(visible(by_name(message)), err=True)

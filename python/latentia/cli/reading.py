@@ -9,6 +9,7 @@ import numpy as np
 from typer import BadParameter, Option
 
 from latentia.cli.messages import say
+from latentia.cli.stdin import local
 from latentia.data.columns import NoRatingsError
 from latentia.data.interactions import Interactions
 from latentia.data.ratings import Ratings
@@ -16,7 +17,7 @@ from latentia.errors import DataError
 from latentia.io.files import read_interactions, read_ratings
 from latentia.models.rating import MANY_EQUAL
 
-DATA = "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; or .mtx."
+DATA = "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; or .mtx. - is standard input."
 
 
 def _column(of: str) -> Any:
@@ -102,12 +103,13 @@ class Reader(PairReader):
     def ratings(self, path: Path, remedy: str) -> Ratings:
         """`remedy` is what to do with a file that has none."""
         try:
-            return read_ratings(path, **self.rating_arguments())
+            return read_ratings(local(path), **self.rating_arguments())
         except NoRatingsError as error:
             raise _without_ratings(error, remedy) from None
 
     def either(self, path: Path, likely_interactions: bool = False) -> Ratings | Interactions:
         """Ratings if the file has a column of them, unless the options say otherwise."""
+        path = local(path)
         if self.rating_column is not None or not (likely_interactions or self._for_interactions()):
             try:
                 return read_ratings(path, **self.rating_arguments())
@@ -117,8 +119,13 @@ class Reader(PairReader):
                     remedy = "give --weight-column or --no-weights: a pipe cannot be read twice"
                     raise _without_ratings(error, remedy) from None
             say(f"found no rating column in {path}, so its rows count as interactions")
+        return self.interactions(path)
+
+    def interactions(self, path: Path) -> Interactions:
+        if self.rating_column is not None:
+            raise BadParameter("these rows are interactions", param_hint="--rating-column")
         weight = False if self.no_weights else _choice(self.weight_column)
-        return read_interactions(path, weight=weight, **self.arguments())
+        return read_interactions(local(path), weight=weight, **self.arguments())
 
     def choices(self, path: Path) -> Ratings | Interactions:
         """What a list model is to learn from. Ratings that are all equal only mark choices."""

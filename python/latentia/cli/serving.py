@@ -1,6 +1,7 @@
-"""`latentia predict`, `latentia recommend` and `latentia similar`."""
+"""`latentia predict`, `recommend`, `similar` and `explain`."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,12 +11,17 @@ from typer import Argument, BadParameter, Option
 import latentia as lt
 from latentia.cli.filters import Filters
 from latentia.cli.ids import check_known, newcomer, typed
+from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
 from latentia.cli.reading import PairReader
+from latentia.cli.stdin import local
+from latentia.cli.titles import Titles, titler
+from latentia.data.arrow import ArrowTable
+from latentia.data.histories import ITEMS, USERS
 from latentia.data.table import arrow_column
 from latentia.io.files import read_pairs
-from latentia.models.arguments import recommendations
+from latentia.models import arguments
 from latentia.models.base import state
 from latentia.models.settings import thread_count
 from latentia.training.progress import counting
@@ -37,6 +43,7 @@ def predict(
     ] = False,
     clip: Annotated[bool, Option(help="Keep predictions within the rating scale.")] = True,
     unknown: Unknown = "fallback",
+    titles: Titles = None,
     threads: Threads = None,
     *,
     output: Output,
@@ -51,7 +58,7 @@ def predict(
     """
     import pyarrow as pa
 
-    output.check(model_file, Path(first) if item is None else None)
+    output.check(model_file, titles, Path(first) if item is None else None)
     model = lt.load(model_file).set_params(threads=threads)
     fitted = state(model)
     if not isinstance(model, lt.RatingModel) or fitted.scale is None:
@@ -63,7 +70,7 @@ def predict(
     if std and not isinstance(model, lt.BayesianMF):
         raise BadParameter(f"it needs a BayesianMF, not {type(model).__name__}", param_hint="--std")
     if item is None:
-        users, items = read_pairs(first, **reader.arguments())
+        users, items = read_pairs(local(first), **reader.arguments())
     else:
         users, items = typed([first], fitted.users), typed([item], fitted.items)
         users, items = users.repeat(len(items)), np.tile(items, len(users))
@@ -76,13 +83,15 @@ def predict(
         columns["prediction"], columns["std"] = model.predict(*pairs, clip=clip, return_std=True)
     else:
         columns["prediction"] = model.predict(*pairs, clip=clip)
-    table = pa.table(columns)
+    table = titler(titles, fitted.items, reader.encoding)(pa.table(columns))
     output.write(table[rows] for rows in _chunks(len(table), ROWS, output))
 
 
 def recommend(
     model_file: ModelFile,
-    users: Annotated[list[str] | None, Argument(metavar="USER", help="Whose lists.")] = None,
+    users: Annotated[
+        list[str] | None, Argument(metavar="USER", help="Whose lists. - reads them, one a line.")
+    ] = None,
     everyone: Annotated[bool, Option("--all", help="A list for every user.")] = False,
     rated: Annotated[
         list[str] | None,
@@ -96,7 +105,12 @@ def recommend(
     include_seen: Annotated[
         bool, Option("--include-seen", help="Allow items in the user's history.")
     ] = False,
+    diversity: Annotated[
+        float, Option(metavar="X", help="From 0 to 1: trade score for variety within a list.")
+    ] = 0,
+    clip: Annotated[bool, Option(help="Keep predicted ratings within the scale.")] = True,
     unknown: Unknown = "fallback",
+    titles: Titles = None,
     threads: Threads = None,
     *,
     filters: Filters,
@@ -116,9 +130,10 @@ def recommend(
         raise BadParameter("give one of: some users, --all, or --rated")
     if rated and include_seen:
         raise BadParameter("it does not go with --rated", param_hint="--include-seen")
-    output.check(model_file, *filters.files)
+    output.check(model_file, titles, *filters.files)
     model = lt.load(model_file).set_params(threads=threads)
     fitted = state(model)
+    titled = titler(titles, fitted.items, reader.encoding)
     if rated:
         history = newcomer(rated, fitted.items, model.ranks_by_rating)
         candidates, shared, own = filters.read(fitted, reader)
@@ -128,19 +143,23 @@ def recommend(
             candidates=candidates,
             exclude=own or shared,
             min_ratings=filters.min_ratings,
+            diversity=diversity,
+            clip=clip,
         )
-        output.write([found.to_arrow().drop_columns("user")])
+        output.write([titled(found.to_arrow().drop_columns("user"))])
         return
     asked = model.user_ids_
     if users:
         check_known(asked := typed(users, fitted.users), fitted.users, unknown)
     model.recommend(asked, 0, include_seen=include_seen)  # It may lack the histories for that.
-    request, owners = filters.request(fitted, asked, n, unknown, reader)
+    request, owners = filters.request(fitted, asked, n, unknown, diversity, reader)
     request = request._replace(seen=None if include_seen else fitted.histories)
 
-    def lists(chunk: slice) -> lt.Recommendations:
-        clip, threads = model.ranks_by_rating, thread_count(model)
-        return recommendations(fitted, request.take(chunk), owners[chunk], clip, threads)
+    def lists(chunk: slice) -> ArrowTable:
+        how = clip and model.ranks_by_rating, thread_count(model)
+        return titled(
+            arguments.recommendations(fitted, request.take(chunk), owners[chunk], *how).to_arrow()
+        )
 
     _stream(lists, len(owners), request.length, output)
 
@@ -153,9 +172,12 @@ def similar(
     every: Annotated[bool, Option("--all", help="A list for every item, or user.")] = False,
     users: Annotated[bool, Option("--users", help="Compare users instead of items.")] = False,
     n: Length = 10,
+    titles: Titles = None,
     threads: Threads = None,
     *,
+    filters: Filters,
     output: Output,
+    reader: PairReader,
 ) -> None:
     """List similar items, or similar users.
 
@@ -166,11 +188,58 @@ def similar(
     """
     if bool(queries) == every:
         raise BadParameter("give either some ids or --all")
-    output.check(model_file)
+    if users and (titles or filters != Filters()):
+        raise BadParameter("titles and filters are for items", param_hint="--users")
+    output.check(model_file, titles, *filters.files)
     model = lt.load(model_file).set_params(threads=threads)
-    ids, lists = state(model).ids(not users), model.similar_users if users else model.similar_items
+    fitted, side = state(model), USERS if users else ITEMS
+    ids, titled = fitted.ids(side), titler(titles, fitted.items, reader.encoding)
     asked = typed(queries, ids) if queries else ids.labels
-    _stream(lambda chunk: lists(asked[chunk], n), len(asked), min(n, len(ids)), output)
+    one_side = replace(fitted, users=ids, items=ids)
+    request, owners = filters.request(one_side, asked, n, "error", 0, reader)
+
+    def lists(chunk: slice) -> ArrowTable:
+        how = request.take(chunk), owners[chunk], thread_count(model)
+        return titled(arguments.similar(fitted, side, *how).to_arrow())
+
+    _stream(lists, len(owners), request.length, output)
+
+
+def explain(
+    model_file: ModelFile,
+    ids: Annotated[
+        list[str], Argument(metavar="[USER] ITEM", help="With --rated, the item alone.")
+    ],
+    rated: Annotated[
+        list[str] | None,
+        Option(metavar="ITEM[=RATING]", help="The history of someone new. Repeatable."),
+    ] = None,
+    n: Annotated[
+        int | None, Option("-n", min=1, metavar="N", help="Show only the first so many.")
+    ] = None,
+    titles: Titles = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Of the titles' file.")] = None,
+    *,
+    output: Output,
+) -> None:
+    """Show what each item in a user's history adds to the score of an item.
+
+    \b
+    Examples:
+      latentia explain model.safetensors alice Alien -n 3
+      latentia explain model.safetensors Alien --rated Heat=5,Up=2
+    """
+    if len(ids) != (1 if rated else 2):
+        raise BadParameter("give a user and an item, or --rated and an item")
+    output.check(model_file, titles)
+    fitted = state(model := lt.load(model_file))
+    titled = titler(titles, fitted.items, encoding)
+    user = newcomer(rated, fitted.items, model.ranks_by_rating) if rated else ids[0]
+    why = model.explain(user, ids[-1])
+    say(
+        f"the score is {why.prediction:.4g}: a base of {why.base:.4g}, and {len(why):,} contributions"
+    )
+    output.write([titled(why.to_arrow()[:n])])
 
 
 def _chunks(count: int, size: int, output: Output) -> Iterator[slice]:
@@ -179,8 +248,6 @@ def _chunks(count: int, size: int, output: Output) -> Iterator[slice]:
         yield slice(n * size, (n + 1) * size)
 
 
-def _stream(
-    lists: Callable[[slice], lt.Recommendations], count: int, length: int, output: Output
-) -> None:
+def _stream(lists: Callable[[slice], ArrowTable], count: int, length: int, output: Output) -> None:
     chunks = _chunks(count, max(ROWS // max(length, 1), 1), output)
-    output.write(lists(chunk).to_arrow() for chunk in chunks)
+    output.write(map(lists, chunks))

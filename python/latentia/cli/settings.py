@@ -8,6 +8,7 @@ from typer import BadParameter, Option
 
 from latentia.cli.options import Threads
 from latentia.models import MODELS
+from latentia.models.base import Model
 from latentia.models.fitted import Settings
 from latentia.models.settings import checked_copy
 
@@ -40,7 +41,9 @@ class SettingOptions:
     regularization: Annotated[
         str | None, Option(metavar="X[,Y]", help="One penalty, or one for users and one for items.")
     ] = None
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same result.")] = 0
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The same one, by default 0, gives the same result.")
+    ] = None
     threads: Threads = None
     others: Annotated[
         list[str] | None,
@@ -67,9 +70,14 @@ class SettingOptions:
         own = _kind(name)().get_params().keys() - _kind(rival)().get_params().keys()
         return [setting for setting in self._given() if setting in own]
 
-    def models(self, names: list[str]) -> dict[str, Any]:
-        """Each takes the settings that it has. All are checked now, before any file is read."""
+    def models(self, names: list[str], earlier: Model | None = None) -> dict[str, Any]:
+        """Each takes the settings that it has. All are checked now, before any file is read.
+
+        A model of the `earlier` one's kind has that one's settings where none are given.
+        """
         models, given = {kind.__name__: kind() for kind in map(_kind, names)}, self._given()
+        if earlier is not None and (model := models.get(type(earlier).__name__)):
+            model.set_params(**earlier.get_params())
         for name, value in given.items():
             takers = [model for model in models.values() if name in model.get_params()]
             for model in takers or models.values():  # If none has it, the first refuses it.

@@ -13,6 +13,8 @@ from latentia.cli.reading import DATA, Reader
 from latentia.cli.settings import NAMES, SettingOptions
 from latentia.errors import LatentiaError, import_optional
 from latentia.evaluation.accuracy import evaluate
+from latentia.io.atomic import exclusive
+from latentia.models.loading import load
 from latentia.models.rating import RatingModel
 
 
@@ -20,6 +22,10 @@ def train(
     source: Annotated[str, Argument(metavar="DATA", help=DATA)],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     name: Annotated[str | None, Option("--model", "-m", metavar="NAME", help=f"{NAMES}.")] = None,
+    start: Annotated[
+        Path | None,
+        Option(metavar="MODEL", help="Go on from this model, with its kind and its settings."),
+    ] = None,
     validation: Annotated[
         Path | None,
         Option(metavar="FILE", help="Ratings to score. With --set patience=N, to stop early by."),
@@ -49,8 +55,10 @@ def train(
       latentia train orders.csv -o model.safetensors
       latentia train ratings.csv -o model.safetensors --model svdpp
     """
-    reason = ""
-    if name is None:
+    reason, earlier = "", None if start is None else load(start)
+    if earlier is not None:
+        name = name or type(earlier).__name__
+    elif name is None:
         options = {
             "--validation": validation is not None,
             "--without-ratings": without_ratings,
@@ -59,15 +67,17 @@ def train(
         causes = [*settings.only_of("BiasedMF", "Recommender"), *filter(options.get, options)]
         name = "BiasedMF" if causes else "Recommender"
         reason = f" (Recommender has no {causes[0]})" if causes else ""
-    [(name, model)] = settings.models([name]).items()
+    [(name, model)] = settings.models([name], earlier).items()
     if without_ratings and model.scores_from_histories:
         raise BadParameter(f"{name} scores from its training data", param_hint="--without-ratings")
     if validation and not isinstance(model, RatingModel):
         raise BadParameter(f"{name} predicts no ratings", param_hint="--validation")
     if checkpoint and cluster is None:
         raise BadParameter("it needs --cluster", param_hint="--checkpoint")
-    if cluster is not None and (validation or reader.sep or reader.encoding):
-        raise BadParameter("it takes no --validation, --sep or --encoding", param_hint="--cluster")
+    if cluster is not None and (start or validation or reader.sep or reader.encoding):
+        raise BadParameter(
+            "it takes no --start, --validation, --sep or --encoding", param_hint="--cluster"
+        )
     sources = list(map(Path, [source, *glob(source, recursive=True)]))
     check_output(output, validation, checkpoint, *sources)
     if checkpoint:
@@ -78,12 +88,13 @@ def train(
     if cluster is not None:
         _fit_on_cluster(model, source, cluster, checkpoint, reader)
     elif model.ranks_by_rating:
-        model.fit(reader.ratings(Path(source), remedy + reason), validation=held_out)
+        model.fit(reader.ratings(Path(source), remedy + reason), start=earlier, validation=held_out)
     elif validation:
-        model.fit(reader.ratings(Path(source), "leave out --validation"))
+        model.fit(reader.ratings(Path(source), "leave out --validation"), start=earlier)
     else:
-        model.fit(reader.choices(Path(source)))
-    model.save(output, with_ratings=not without_ratings)
+        model.fit(reader.choices(Path(source)), start=earlier)
+    with exclusive(output):
+        model.save(output, with_ratings=not without_ratings)
     size = f"{len(model.user_ids_):,} users and {len(model.item_ids_):,} items"
     say(f"wrote {output}: {name} of {size}, in {perf_counter() - started:.1f} s{reason}")
     if held_out is not None:

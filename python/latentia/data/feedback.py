@@ -11,7 +11,7 @@ from latentia.data.frames import Rows
 from latentia.data.ids import Ids, encode
 from latentia.data.sequences import Values, aligned_columns
 from latentia.data.sparse import Sparse, count
-from latentia.data.table import Table
+from latentia.data.table import SHOWN, Table
 from latentia.data.times import Times
 from latentia.data.values import rating_values
 from latentia.errors import Argument, DataError, RowError
@@ -198,9 +198,15 @@ class Feedback(Table):
     def __len__(self) -> int:
         return len(self._values)
 
-    def __repr__(self) -> str:
+    def _first_rows(self) -> tuple[dict[str, Array], int]:
+        return self.take(np.arange(min(len(self), SHOWN // 2))).columns(), len(self)
+
+    def _caption(self) -> str:
         sizes = f"{len(self):,} by {self.n_users:,} users of {self.n_items:,} items"
-        return f"<{type(self).__name__}: {sizes}>"
+        return f"{type(self).__name__}: {sizes}"
+
+    def __repr__(self) -> str:
+        return f"<{self._caption()}>"
 
     @property
     def n_users(self) -> int:

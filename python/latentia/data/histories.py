@@ -66,6 +66,15 @@ class Histories(Immutable):
         """The counts alone."""
         return Histories(self.user_counts, self.item_counts)
 
+    def selected(self, users: Codes, items: Codes) -> "Histories":
+        """Those of some users and items, numbered anew."""
+        if self.by_user is None:
+            return Histories(self.user_counts[users], self.item_counts[items])
+        by_user, positions = self.by_user.selected(users, items)
+        counts = by_user.counts(), count(by_user.columns, len(items))
+        times = None if self.times is None else self.times[positions]
+        return Histories(*counts, by_user, times, self.are_dates)
+
     def counts(self, side: int) -> Counts:
         return self.patched_counts(side).array
 

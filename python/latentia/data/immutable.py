@@ -15,7 +15,7 @@ T = TypeVar("T")
 class Immutable:
     """It is replaced and never changed, so any thread may read it, and no cache goes stale."""
 
-    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def cached(self, key: Hashable, make: Callable[[], T], source: object = None) -> T:
         """The value is made again if its `source` is another object than it was.

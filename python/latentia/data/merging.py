@@ -9,11 +9,9 @@ from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, Entries, Histories
 from latentia.data.patched_histories import with_users
 from latentia.data.sparse import Sparse
+from latentia.data.times import UNIX_SECONDS
 from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Array, Codes, Doubles
-
-_UNIX_SECONDS = 1e8, 1e10
-"""From 1973 to 2286. Numbers in this range can be compared with dates."""
 
 
 class NewRows(NamedTuple):
@@ -33,7 +31,7 @@ def merged(old: Histories, new: NewRows, threads: int, *, adding: bool) -> tuple
     """
     touched, slots = np.unique(new.users, return_inverse=True)
     before, earlier = old.of_users(touched, "update")
-    repeated, stored = _matches(slots, new.items, before)
+    repeated, stored = before.find(slots, new.items)
     values, changed = new.values.astype(np.float32), np.ones(len(slots), np.bool_)
     times, are_dates = _times_of(old, new.source)
     if times is not None:
@@ -80,7 +78,7 @@ def _times_of(old: Histories, new: Feedback) -> tuple[Doubles | None, bool]:
         return times, old.are_dates
     if latest == -np.inf:
         return times, are_dates
-    if not _UNIX_SECONDS[0] < (latest if are_dates else times.max()) < _UNIX_SECONDS[1]:
+    if not UNIX_SECONDS[0] < (latest if are_dates else times.max()) < UNIX_SECONDS[1]:
         kinds = ("numbers", "dates") if are_dates else ("dates", "numbers")
         raise DataError(
             f"the model's times are {kinds[0]} and the new ones are {kinds[1]}, so they cannot "
@@ -88,13 +86,3 @@ def _times_of(old: Histories, new: Feedback) -> tuple[Doubles | None, bool]:
             Argument("time=False"),
         )
     return times, old.are_dates
-
-
-def _matches(rows: Array, columns: Codes, matrix: Sparse) -> tuple[Array, Array]:
-    """Which of some distinct pairs are in a matrix, and the position of each there."""
-    pairs = (rows.astype(np.int64) << 32) + columns
-    order = np.argsort(pairs)
-    stored = (matrix.rows().astype(np.int64) << 32) + matrix.columns
-    nearest = order.take(np.searchsorted(pairs[order], stored), mode="clip")
-    found = np.flatnonzero(pairs[nearest] == stored)
-    return nearest[found], found

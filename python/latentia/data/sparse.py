@@ -68,6 +68,29 @@ class Sparse(NamedTuple):
         keys = slots[self.columns[found]]
         return Sparse.group(keys, rows, self.values[found], len(columns), threads)
 
+    def where(self, kept: Array) -> "Sparse":
+        """The entries that are flagged."""
+        return Sparse(starts_of(kept)[self.starts], self.columns[kept], self.values[kept])
+
+    def selected(self, rows: Codes, columns: Codes) -> tuple["Sparse", Counts]:
+        """Some rows and distinct columns, numbered anew, and the position that each entry had."""
+        starts, positions = self.locate(rows)
+        width = int(self.columns.max(initial=0)) + 1
+        slots = np.full(width, UNKNOWN, np.uint32)
+        slots[columns[columns < width]] = np.flatnonzero(columns < width)
+        taken = Sparse(starts, slots[self.columns[positions]], self.values[positions])
+        return taken.where(kept := taken.columns != UNKNOWN), positions[kept]
+
+    def find(self, rows: Array, columns: Codes) -> tuple[Array, Array]:
+        """Which of some distinct pairs are here, and the position of each."""
+        pairs = (rows.astype(np.int64) << 32) + columns
+        if not len(order := np.argsort(pairs)):
+            return order, order
+        stored = (self.rows().astype(np.int64) << 32) + self.columns
+        nearest = order.take(np.searchsorted(pairs[order], stored), mode="clip")
+        found = np.flatnonzero(pairs[nearest] == stored)
+        return nearest[found], found
+
     def holding(self, values: Array) -> "Sparse":
         """The same pairs with other values."""
         return self._replace(values=plain(values, np.float32))

@@ -1,6 +1,10 @@
 """Named columns, which print as a table and convert to any kind of frame."""
 
 from abc import ABC, abstractmethod
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 from latentia.errors import import_optional
@@ -10,6 +14,9 @@ if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
+
+SHOWN = 20
+"""Rows of a table that is printed."""
 
 
 def arrow_column(values: Array) -> Any:
@@ -64,12 +71,52 @@ class Table(ABC):
         """
         return import_optional("polars", "polars").from_arrow(self.to_arrow())
 
+    def _first_rows(self) -> tuple[dict[str, Array], int]:
+        """What is shown of the columns, and how many rows there are in all."""
+        columns = self.columns()
+        total = len(next(iter(columns.values())))
+        return {name: values[:SHOWN] for name, values in columns.items()}, total
+
     def __repr__(self) -> str:
-        shown, columns = 20, self.columns()
-        cells = [
-            [name, *(f"{x:.4f}" if type(x) is float else repr(x) for x in values[:shown].tolist())]
-            for name, values in columns.items()
-        ]
+        columns, total = self._first_rows()
+        cells = [[name, *(_cell(x, repr) for x in each.tolist())] for name, each in columns.items()]
         widths = [max(map(len, column)) for column in cells]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True)]
-        return "\n".join(lines + [f"... {len(self):,} rows"] * (len(self) > shown))
+        return "\n".join(lines + [f"... {total:,} rows"] * (total > SHOWN))
+
+    def _caption(self) -> str:
+        return ""
+
+    def _repr_html_(self) -> str:
+        columns, total = self._first_rows()
+        caption = self._caption() or f"{total:,} rows" * (total > SHOWN)
+        return html_table(caption, {name: each.tolist() for name, each in columns.items()})
+
+
+class IterableTable(Table, ABC):
+    def __iter__(self) -> Iterator[Any]:
+        """Each row as a named tuple of plain Python values."""
+        columns = self.columns()
+        return map(_row_type(*columns), *(values.tolist() for values in columns.values()))
+
+
+@cache
+def _row_type(*names: str) -> Any:
+    return namedtuple("Row", names)
+
+
+def _cell(value: object, spell: Callable[[object], str]) -> str:
+    return f"{value:.4f}" if type(value) is float else spell(value)
+
+
+def html_table(caption: str, columns: Mapping[str, Iterable[object]]) -> str:
+    """For a notebook. The classes keep MathJax from taking text between dollar signs for its own."""
+
+    def row(tag: str, values: Iterable[object]) -> str:
+        cells = (f"<{tag}>{escape(_cell(value, str)[:200])}</{tag}>" for value in values)
+        return f"<tr>{''.join(cells)}</tr>"
+
+    body = "".join(row("td", values) for values in zip(*columns.values(), strict=True))
+    title = f"<p>{escape(caption)}</p>" * bool(caption)
+    table = f"<table><thead>{row('th', columns)}</thead><tbody>{body}</tbody></table>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{title}{table}</div>'

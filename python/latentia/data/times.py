@@ -11,6 +11,8 @@ from latentia.data.sequences import Values, as_column, listed
 from latentia.errors import Argument, DataError, RowError
 from latentia.kernels.arrays import Array, Doubles
 
+UNIX_SECONDS = 1e8, 1e10
+"""From 1973 to 2286. Numbers in this range can be compared with dates."""
 _BY_ROW = Argument("time=False"), " to go by row"
 
 

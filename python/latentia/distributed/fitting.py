@@ -27,7 +27,7 @@ from latentia.distributed.workers import (
     submit,
 )
 from latentia.errors import Argument, DataError
-from latentia.io.files import Path
+from latentia.io.opening import Path
 from latentia.models.base import install, require_model
 from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.implicit_mf import ImplicitMF

@@ -18,7 +18,8 @@ from latentia.data.histories import ITEMS, USERS
 from latentia.data.sparse import Sparse
 from latentia.distributed.workers import Future, addresses, gather, scatter, submit, threads
 from latentia.kernels.arrays import Doubles, Floats
-from latentia.scoring.als import ConfidenceSolver, ImplicitFactors
+from latentia.scoring.als import ConfidenceSolver
+from latentia.scoring.factors import Factors
 from latentia.training.als import STEPS, AlsConfig, als_scorer, random_start
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
@@ -37,7 +38,7 @@ class AlsJob:
     def deal(self, client: Client, shards: list[Future], first: int) -> "HalfEpochs":
         return HalfEpochs(client, self, shards, first)
 
-    def scorer_after(self, epochs: int) -> ImplicitFactors:
+    def scorer_after(self, epochs: int) -> Factors:
         return als_scorer(self.data.histories, self.config.solver, *self.tables)
 
 

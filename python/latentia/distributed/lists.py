@@ -29,7 +29,7 @@ from latentia.distributed.workers import (
 )
 from latentia.errors import DataError, warn
 from latentia.io.atomic import replacing
-from latentia.io.files import Path
+from latentia.io.opening import Path
 from latentia.kernels.arrays import Array
 from latentia.models import arguments, filters
 from latentia.models.base import Model, require_model, state

@@ -17,7 +17,7 @@ from latentia.data.ids import Ids, absent, encode
 from latentia.data.values import rating_values
 from latentia.distributed.workers import Future, gather, submit
 from latentia.errors import Argument, DataError, RowError
-from latentia.io.files import MissingFileError, naming_errors
+from latentia.io.opening import MissingFileError, naming_errors
 from latentia.io.parquet import Fragment, list_fragments, parquet_rows
 
 _PIECE = 1 << 22

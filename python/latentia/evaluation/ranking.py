@@ -7,6 +7,7 @@ import numpy as np
 from latentia.checks.arguments import flag, real_number, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
+from latentia.checks.record import Record
 from latentia.data.columns import NoRatingsError
 from latentia.data.feedback import Feedback
 from latentia.data.interactions import Interactions
@@ -28,7 +29,7 @@ from latentia.training.validation import LARGE_SHARE, HeldOut, figure_columns
 
 
 @dataclass(frozen=True)
-class RankingEvaluation(Table):
+class RankingEvaluation(Record, Table):
     """Means over the `users` who have a relevant test pair, at the length `n`.
 
     As a table it has one row for the model's lists, and one for the popular ones.
@@ -50,7 +51,7 @@ class RankingEvaluation(Table):
 
     def columns(self) -> dict[str, Array]:
         results = {"model": self} | ({"popular": self.popular} if self.popular else {})
-        rows = [{k: v for k, v in vars(r).items() if k != "popular"} for r in results.values()]
+        rows = [{k: v for k, v in r.items() if k != "popular"} for r in results.values()]
         return {"lists": np.array(list(results), object)} | figure_columns(rows)
 
 
@@ -65,6 +66,7 @@ def evaluate_ranking(
     exclude: filters.Items = None,
     min_ratings: int = 1,
     include_seen: bool = False,
+    diversity: float = 0,
 ) -> RankingEvaluation:
     """Make a list for each test user, and see where their relevant items land.
 
@@ -78,7 +80,7 @@ def evaluate_ranking(
         n: The length of a list.
         threshold: The lowest relevant rating. By default the training mean, or any rating if the
             model was fitted on interactions.
-        candidates, exclude, min_ratings: As for `recommend`.
+        candidates, exclude, min_ratings, diversity: As for `recommend`.
         include_seen: Whether items from a user's history may be listed and be relevant, as for
             things that people buy again.
 
@@ -108,7 +110,9 @@ def evaluate_ranking(
         owners.astype(np.uint32), held_out.items[rows], test.values[rows], len(users), threads
     )
     labels = fitted.users.labels[users]
-    request = filters.request(fitted, users, labels, n, candidates, exclude, min_ratings)
+    request = filters.request(
+        fitted, users, labels, n, candidates, exclude, min_ratings, diversity=diversity
+    )
     request = request._replace(seen=None if include_seen else histories)
 
     def measure(lists: Codes) -> RankingEvaluation:
@@ -126,7 +130,7 @@ def evaluate_ranking(
 
     empty = empty_lists(len(users), request.length)
     most_rated = Popularity.of(replace(histories.whole, times=None))
-    popular = measure((empty or most_rated.rank(request, threads))[0])
+    popular = measure((empty or most_rated.rank(request._replace(diversity=0), threads))[0])
     return replace(measure((empty or fitted.scorer.rank(request, threads))[0]), popular=popular)
 
 

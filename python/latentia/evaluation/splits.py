@@ -1,6 +1,7 @@
 """Training and test rows."""
 
 from collections.abc import Iterator
+from datetime import date
 from numbers import Integral
 from typing import Literal, TypeVar, overload
 
@@ -8,43 +9,47 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks import settings
-from latentia.checks.arguments import one_of, real_number, whole_number
+from latentia.checks.arguments import one_of, real_number, refusal, whole_number
 from latentia.checks.memory import within_memory
 from latentia.data.feedback import Feedback
 from latentia.data.interactions import Interactions
 from latentia.data.matrices import is_sparse
 from latentia.data.ratings import Ratings
 from latentia.data.sources import as_feedback, as_ratings
+from latentia.data.times import UNIX_SECONDS, Times
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import Array
 from latentia.models.arguments import Source
 
 F = TypeVar("F", bound=Feedback)
-By = Literal["rating", "per_user", "time"]
+By = Literal["rating", "per_user", "time", "latest"]
+Size = float | str | date | np.datetime64
 
 
 @overload
 def train_test_split(  # type: ignore[overload-overlap]
-    ratings: F, test_size: float = ..., by: By = ..., seed: int = ...
+    ratings: F, test_size: Size = ..., by: By = ..., seed: int = ...
 ) -> tuple[F, F]: ...
 @overload
 def train_test_split(
-    ratings: Source, test_size: float = ..., by: By = ..., seed: int = ...
+    ratings: Source, test_size: Size = ..., by: By = ..., seed: int = ...
 ) -> tuple[Ratings, Ratings] | tuple[Interactions, Interactions]: ...
 @within_memory
 def train_test_split(
-    ratings: Source, test_size: float = 0.2, by: By = "rating", seed: int = 0
+    ratings: Source, test_size: Size = 0.2, by: By = "rating", seed: int = 0
 ) -> tuple[Feedback, Feedback]:
     """Split ratings or interactions in two. Both parts keep their rows in order.
 
     Args:
         ratings: `Ratings` or `Interactions`; a frame, which is ratings if it has a column of
             them; or a sparse matrix of ratings.
-        test_size: A share, or a whole number of rows (of each user, with "per_user").
+        test_size: A share, or a whole number of rows (of each user, with "per_user" and
+            "latest"). With "time" it may be a date, from which on the rows are tested.
         by: "rating" draws rows at random. "per_user" draws from each user, and leaves each at
             least one row to train on. "time" tests on the latest rows, cut between two different
-            times and before repeated interactions are added up.
-        seed: Decides the random draw.
+            times and before repeated interactions are added up. "latest" tests on each user's
+            latest rows, and leaves each at least one.
+        seed: Decides the random draw, and among equal times which are the latest.
 
     Returns:
         The training rows and the test rows, of the kind that was given.
@@ -54,8 +59,14 @@ def train_test_split(
     """
     data: Feedback = as_ratings(ratings) if is_sparse(ratings) else as_feedback(ratings)
     random = np.random.default_rng(settings.seed("seed", seed))
-    if one_of("by", by, "rating", "per_user", "time") == "time":
+    if one_of("by", by, "rating", "per_user", "time", "latest") in ("time", "latest"):
         data = data.unmerged()
+    if isinstance(test_size, str | date | np.datetime64):
+        if by != "time":
+            raise DataError(
+                Argument("test_size"), " may be a date only with ", Argument("by='time'")
+            )
+        return _parts(data, _from_date(data, test_size))
     total, counted = len(data), isinstance(test_size, Integral)
     if counted:
         whole_number("test_size", test_size, 1, total)
@@ -63,37 +74,55 @@ def train_test_split(
         real_number("test_size", test_size, 0, 1)
     size = int(test_size) if counted else max(round(test_size * total), test_size > 0)
     in_test = np.zeros(total, np.bool_)
-    if by == "per_user":
+    if by in ("per_user", "latest"):
         rows = random.permutation(total).astype(np.uint32)
+        if by == "latest":
+            rows = rows[np.argsort(_times(data, by)[rows], kind="stable")[::-1]]
         starts, order = kernels.order_by_key(data.user_side.codes[rows], data.n_users, 1)
         counts = np.diff(starts)
         wanted = np.minimum(test_size if counted else np.rint(test_size * counts), counts - 1)
         if not wanted.any():
             raise DataError(
-                f"no user has a row to spare: each keeps one, and the most is {counts.max():,}. "
-                "Raise test_size, or split with by='rating'"
+                f"no user has a row to spare: each keeps one, and the most is {counts.max():,}. ",
+                *("Raise ", Argument("test_size"), ", or split with ", Argument("by='rating'")),
             )
         ends = np.repeat(starts[:-1] + wanted.astype(np.int64), counts)
         in_test[rows[order]] = np.arange(total) < ends
     elif by == "time" and 0 < size < total:
-        in_test = _latest(data, size)
+        in_test = _latest(_times(data, by), size)
     else:
         in_test[random.choice(total, size, replace=False, shuffle=False)] = True
     return _parts(data, in_test)
 
 
-def _latest(data: Feedback, size: int) -> Array:
-    """Flags for as near to `size` of the latest rows as a cut between two times allows."""
+def _times(data: Feedback, by: str) -> Array:
     if (times := data.times) is None:
-        raise DataError(
-            "by='time' needs rows with times: name their column with ", Argument("time=")
-        )
+        needs = " needs rows with times: name their column with "
+        raise DataError(Argument(f"by={by!r}"), needs, Argument("time="))
+    if times.min() == times.max():
+        problem = "all rows have the same time, so none is the latest: split with "
+        raise DataError(problem, Argument("by='rating'"))
+    return times
+
+
+def _from_date(data: Feedback, first: str | date | np.datetime64) -> Array:
+    """Flags for the rows from that moment on. One without a zone is in UTC, as the times are."""
+    times, (seconds, is_date) = _times(data, "time"), Times([first]).sortable()
+    if not is_date or seconds[0] == -np.inf:
+        raise refusal("test_size", "a share, a number of rows or a date such as 2024-01-31", first)
+    if times.dtype.kind == "M":
+        return np.asarray(times >= np.rint(seconds * 1e6).astype("M8[us]"))
+    for per_second in (1, 1e3, 1e6, 1e9) if times.dtype.kind in "iuf" else ():
+        if UNIX_SECONDS[0] < np.median(times) / per_second < UNIX_SECONDS[1]:
+            return np.asarray(times >= seconds * per_second)
+    problem = f"times such as {times[0]} are neither dates nor Unix times, so "
+    raise DataError(problem, Argument("test_size"), " cannot be a date: give a share")
+
+
+def _latest(times: Array, size: int) -> Array:
+    """Flags for as near to `size` of the latest rows as a cut between two times allows."""
     boundary = np.partition(times, -size)[-size]
     cuts = [cut for cut in (times >= boundary, times > boundary) if cut.any() and not cut.all()]
-    if not cuts:
-        raise DataError(
-            "all rows have the same time, so none is the latest: split with by='rating'"
-        )
     in_test: Array = min(cuts, key=lambda cut: abs(np.count_nonzero(cut) - size))
     if not size / 2 <= (actual := np.count_nonzero(in_test)) <= size * 2:
         warn(f"the test set has {actual:,} rows, not {size:,}: rows of one time stay together")

@@ -48,3 +48,20 @@ def _open_nameless(folder: str) -> int | None:
         with suppress(OSError):
             return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
     return None
+
+
+@contextmanager
+def exclusive(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Processes that read a file and then replace it take turns, so that no change is lost."""
+    if sys.platform == "win32" or not os.path.isfile(path):
+        yield
+        return
+    import fcntl
+
+    while True:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # The one who had the turn before may have put another file in this one's place.
+            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+                yield
+                return

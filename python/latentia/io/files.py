@@ -1,30 +1,21 @@
 """Ratings and interactions from a file."""
 
 import contextlib
-import importlib
-import io
 import os
 import re
 from collections.abc import Iterator
-from itertools import chain
-from typing import IO
 
 from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
-from latentia.data.columns import NO_VALUES, Choice, Choices, NoRatingsError, value_role
+from latentia.data.columns import NO_VALUES, Choice, Choices, value_role
 from latentia.data.frames import Rows
 from latentia.data.ids import encode
 from latentia.data.interactions import RULES, Interactions
 from latentia.data.ratings import Ratings
-from latentia.errors import Argument, DataError, RowError
-from latentia.io.delimited import MAX_LINE, SPACES, LineError, blocks_of_lines
+from latentia.errors import DataError, RowError
+from latentia.io.delimited import LineError
+from latentia.io.opening import Path, as_text, file_name, is_parquet, naming_errors, separator
 from latentia.kernels.arrays import Array
-
-Path = str | os.PathLike[str]
-
-
-class MissingFileError(DataError, FileNotFoundError):
-    """There is no such file."""
 
 
 @within_memory
@@ -117,33 +108,6 @@ def read_pairs(
 
 
 @contextlib.contextmanager
-def naming_errors(name: str, first_row: int = 0, form: str = "") -> Iterator[None]:
-    """Make whatever goes wrong in reading a source a `DataError` that names it."""
-    import lzma
-    import zipfile
-    import zlib
-
-    import pyarrow as pa
-
-    damaged = OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, pa.ArrowException
-    try:
-        yield
-    except RowError as error:
-        located = RowError(first_row + error.row, *error.problem)
-        raise DataError(f"{name}, ", *located.parts) from None
-    except DataError as error:
-        joint = ", " if isinstance(error, LineError) else ": "
-        kept = isinstance(error, NoRatingsError)
-        raise (type(error) if kept else DataError)(name + joint, *error.parts) from None
-    except FileNotFoundError:
-        raise MissingFileError(f"there is no file {name}") from None
-    except MemoryError:
-        raise
-    except damaged as error:
-        raise DataError(f"{name} cannot be read{form}: {error}") from error
-
-
-@contextlib.contextmanager
 def _reading(
     path: Path,
     choices: Choices,
@@ -152,15 +116,14 @@ def _reading(
     missing: float | None = None,
 ) -> Iterator[Rows]:
     """The chosen columns of a file. Errors, also in their use, come out naming the file."""
-    if not isinstance(path, str | os.PathLike) or "\0" in (name := os.fsdecode(path)):
-        raise DataError(Argument("path"), f" must name a file, not {path!r:.80}")
-    sep, role, place = _separator(sep), value_role(choices), os.path.expanduser(name)
+    name = file_name(path)
+    sep, role, place = separator(sep), value_role(choices), os.path.expanduser(name)
     if os.path.isdir(place):
         with _folder(place, choices) as rows:
             yield rows.with_gaps(missing, role)
         return
     with naming_errors(name), open(place, "rb") as file:
-        if file.peek(5)[:5] == b"PAR1\x15" or name.lower().endswith(".parquet"):
+        if is_parquet(file, name):
             from latentia.io.parquet import parquet_rows
 
             yield parquet_rows(file, choices).with_gaps(missing, role)
@@ -168,13 +131,7 @@ def _reading(
         from latentia.io import formats
         from latentia.io.text_table import TextTable
 
-        try:
-            if name.lower().endswith((".xlsx", ".xlsm", ".xls", ".ods")):
-                chunks, sep = _utf8(formats.sheet_as_text(file), None), ","
-            else:
-                chunks = _utf8(_unpacked(file, name), encoding)
-            head = next(chunks, b"").removeprefix("\ufeff".encode())
-            texts = blocks_of_lines(chain([head], chunks))
+        with as_text(file, name, sep, encoding) as (head, texts, sep):
             if head.startswith(b"%%MatrixMarket"):
                 yield formats.matrix_market_rows(texts, choices, missing)
             elif re.match(rb'\s*\[\s*({|\[\s*["\d])', head):
@@ -187,14 +144,6 @@ def _reading(
                     yield table.read().with_gaps(missing, role)
                 except RowError as error:
                     raise LineError(table.line(error.row), *error.problem) from None
-        except UnicodeError as error:
-            start = getattr(error, "start", 0)
-            near = getattr(error, "object", b"")[max(start - 20, 0) : start + 20]
-            problem = (
-                f"it is not {encoding or 'UTF-8'} text, near {near!r}: name its encoding with "
-            )
-            examples = ", such as 'cp1252' or 'utf-16'"
-            raise DataError(problem, Argument("encoding="), examples) from None
 
 
 @contextlib.contextmanager
@@ -222,44 +171,3 @@ def _folder(name: str, choices: Choices) -> Iterator[Rows]:
             while row >= (length := len(parts[path := next(paths)].users)):
                 row -= length
             raise DataError(f"{path}, ", *RowError(row, *error.problem).parts) from None
-
-
-def _separator(sep: str | None) -> str | None:
-    if sep is None:
-        return None
-    if not isinstance(sep, str) or not 0 < len(sep) < 20 or set(sep) & set('"\r\n\0'):
-        problem = f" must be a few characters without quotes or line ends, not {sep!r}"
-        raise DataError(Argument("sep"), problem)
-    return {r"\t": "\t", r"\s+": SPACES}.get(sep, sep)
-
-
-def _unpacked(file: IO[bytes], name: str) -> IO[bytes]:
-    import zipfile
-
-    import pyarrow as pa
-
-    suffix = name.rpartition(".")[2].lower()
-    if module := {"gz": "gzip", "bz2": "bz2", "xz": "lzma"}.get(suffix):
-        file = importlib.import_module(module).open(file)
-    if codec := {"zst": "zstd", "lz4": "lz4"}.get(suffix):
-        file = pa.CompressedInputStream(file, codec)
-    if suffix != "zip":
-        return file
-    try:
-        archive = zipfile.ZipFile(file)
-        members = [m for m in archive.namelist() if m[-1:] != "/" and not m.startswith("__MACOSX")]
-        if len(members) != 1:
-            raise DataError(f"it holds {len(members)} files: unpack the one with the data")
-        return archive.open(members[0])
-    except RuntimeError as error:  # A password, or a rare method of compression.
-        raise DataError(str(error)) from error
-
-
-def _utf8(file: IO[bytes], encoding: str | None) -> Iterator[bytes]:
-    """The file in chunks of at most `MAX_LINE` characters, recoded if it has an `encoding`."""
-    try:
-        text = None if encoding is None else io.TextIOWrapper(file, encoding, newline="")
-    except (LookupError, TypeError, ValueError):
-        raise DataError(Argument("encoding="), f"{encoding!r} is not a known encoding") from None
-    with text or file:
-        yield from iter(lambda: text.read(MAX_LINE).encode() if text else file.read(MAX_LINE), b"")

@@ -20,7 +20,7 @@ from latentia.errors import Argument, DataError, warn
 from latentia.io.delimited import SPACES, Dialect, LineError, unclosed_quote
 
 # The later a separator stands, the likelier it is to occur inside a value.
-_SEPARATORS = ["::", "\t", ";", "|", ",", SPACES]
+SEPARATORS = ["::", "\t", ";", "|", ",", SPACES]
 _SAMPLE_LINES = 200
 _SAMPLE_CELLS = 50_000
 
@@ -109,7 +109,7 @@ def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
             "names the film of the rows below: put that id in front of each row, under the header "
             "movie,user,rating,date"
         )
-    tried = [sep] if sep else [s for s in _SEPARATORS if s in shown or s == SPACES]
+    tried = [sep] if sep else [s for s in SEPARATORS if s in shown or s == SPACES]
     readings = [_Reading(head, separator, choices) for separator in tried]
     most = max(reading.agreeing for reading in readings)
     reading = max(readings, key=lambda reading: reading.merit(most))

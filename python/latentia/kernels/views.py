@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from latentia._core import ItemWeights
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
 
 SparseArrays = tuple[Counts, Codes, Floats]
@@ -70,6 +71,9 @@ class Filter(NamedTuple):
     """Any number of pairs: items by row, and each list's row there. A row past the end is empty."""
 
 
+ANYTHING = Filter(None, [])
+
+
 class Similarity(NamedTuple):
     """The shrunk cosine over common columns, or Pearson's correlation if `centred`."""
 
@@ -89,6 +93,14 @@ class GridPlan(NamedTuple):
     """For each stripe of rows, where its blocks begin in `entries`, and where the last ends."""
     row_bounds: Counts
     column_bounds: Counts
+
+
+class WeightSum(NamedTuple):
+    """For each list, the sum of the weights from its row of `histories`."""
+
+    weights: ItemWeights
+    histories: SparseArrays
+    rows: Codes
 
 
 class Liking(NamedTuple):

@@ -1,4 +1,4 @@
-"""The arguments of predictions and lists, checked and turned into codes."""
+"""Between callers' ids and a scorer's codes: the arguments of serving calls, and their results."""
 
 from collections.abc import Iterable, Set
 from typing import Any, Literal, TypedDict
@@ -16,7 +16,7 @@ from latentia.errors import DataError
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.models.fitted import Fitted
 from latentia.scoring.lists import Request, empty_lists
-from latentia.scoring.results import Recommendations, flatten
+from latentia.scoring.results import Explanation, Recommendations, flatten
 
 Source = Feedback | Frame | SparseMatrix
 Pairs = Feedback | Frame | Iterable[Iterable[object]]
@@ -81,3 +81,24 @@ def recommendations(
     if clip and fitted.scale:
         fitted.scale.clip(found.scores)
     return found
+
+
+def similar(
+    fitted: Fitted, side: int, request: Request, queries: Array, threads: int
+) -> Recommendations:
+    ids = fitted.ids(side)
+    request = request._replace(length=min(request.length, len(ids) - 1))
+    lists = empty_lists(len(queries), request.length) or fitted.scorer.rank_similar(
+        side, request, threads
+    )
+    return flatten(lists, queries, ids, (ids.kind, f"similar_{ids.kind}"))
+
+
+def explanation(fitted: Fitted, user: Codes, item: Codes) -> Explanation:
+    base, parts = fitted.scorer.contributions(user, item)
+    own = fitted.histories.of_users(user, "explain").rows
+    order = np.argsort(-parts, kind="stable")
+    order = order[parts[order] != 0]
+    labels, values = fitted.items.take(own.columns[order]), own.values[order]
+    name = "weight" if fitted.scale is None else "rating"
+    return Explanation(base, labels, values.astype(np.float64), parts[order], name)

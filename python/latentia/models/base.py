@@ -3,24 +3,28 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from latentia.checks.arguments import flag, whole_number
+from latentia.checks.arguments import flag, refusal, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
+from latentia.data.export import exported
 from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
+from latentia.data.interactions import Interactions
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
+from latentia.data.sequences import is_single
 from latentia.data.sources import as_feedback, as_ratings
+from latentia.data.table import html_table
 from latentia.errors import Argument, DataError, NotFittedError
 from latentia.io import model_file
-from latentia.kernels.arrays import UNKNOWN, Array
+from latentia.kernels.arrays import UNKNOWN, Array, Floats
 from latentia.models import arguments, filters, upkeep
 from latentia.models.arguments import ManyIds, OneId, Source, Unknown
 from latentia.models.fitted import Fitted, Settings
@@ -32,9 +36,10 @@ from latentia.models.settings import (
     own_class,
     thread_count,
 )
+from latentia.models.starts import warm_start
 from latentia.models.turns import writers_turn
-from latentia.scoring.lists import empty_lists
-from latentia.scoring.results import Explanation, Recommendations, flatten
+from latentia.scoring.lists import Request
+from latentia.scoring.results import Explanation, Recommendations
 from latentia.scoring.scorer import NEWCOMER
 from latentia.training.data import TrainingData
 from latentia.training.history import History
@@ -69,7 +74,11 @@ class Model(Configurable, ABC):
         """Resolve the settings, which have been checked, and make a scorer."""
 
     def _fit(
-        self, data: Feedback, callback: Callback | None, validation: Ratings | None = None
+        self,
+        data: Feedback,
+        callback: Callback | None,
+        start: "Model | None",
+        validation: Ratings | None = None,
     ) -> Self:
         with writers_turn(self):
             checked, threads, validate = checked_copy(self), thread_count(self), None
@@ -77,6 +86,11 @@ class Model(Configurable, ABC):
                 checked._training_data(data, threads),
                 (data.user_side.ids, data.item_side.ids),
             )
+            if start is not None:
+                if not isinstance(start, Model) or own_class(start) is not own_class(self):
+                    raise refusal("start", f"a fitted {own_class(self).__name__}", start)
+                begun = warm_start(state(start), given_settings(checked), training, ids)
+                training = replace(training, start=begun)
             if validation is not None and training.scale:
                 validate = partial(
                     HeldOut(validation, *ids).measure, scale=training.scale, threads=threads
@@ -99,6 +113,8 @@ class Model(Configurable, ABC):
         min_ratings: int = 1,
         include_seen: bool = False,
         unknown: Unknown = "fallback",
+        diversity: float = 0,
+        clip: bool = True,
     ) -> Recommendations:
         """The best items for one user or for many.
 
@@ -111,10 +127,12 @@ class Model(Configurable, ABC):
             min_ratings: Leave out items with fewer ratings or interactions than this.
             include_seen: Whether a list may have items that are in its user's history.
             unknown: An unknown user gets the list of an average user; or "error".
+            diversity: From 0 to 1: how much of its score an entry may give up for being unlike
+                those above it. It needs a model with factors.
+            clip: Whether predicted ratings are kept within the scale, once they are ranked.
 
         Returns:
-            The lists, in the order of `users`. Those of a rating model are ranked by its
-            predictions, which are clipped afterwards.
+            The lists, in the order of `users`.
 
         Raises:
             DataError: An id or a filter cannot be used, or the model has no histories to leave out.
@@ -122,16 +140,15 @@ class Model(Configurable, ABC):
         fitted = state(self)
         codes, labels = arguments.labelled(fitted.users, users, unknown)
         request = filters.request(
-            fitted, codes, labels, n, candidates, exclude, min_ratings, unknown
+            fitted, codes, labels, n, candidates, exclude, min_ratings, unknown, diversity
         )
         if not flag("include_seen", include_seen) and (
             fitted.histories.has_rows or (codes != UNKNOWN).any()
         ):
             fitted.histories.require_rows(*_LEAVING_OUT)
             request = request._replace(seen=fitted.histories)
-        return arguments.recommendations(
-            fitted, request, labels, self.ranks_by_rating, thread_count(self)
-        )
+        clip = flag("clip", clip) and self.ranks_by_rating
+        return arguments.recommendations(fitted, request, labels, clip, thread_count(self))
 
     @within_memory
     def recommend_for(
@@ -142,13 +159,15 @@ class Model(Configurable, ABC):
         candidates: filters.Items = None,
         exclude: filters.Items = None,
         min_ratings: int = 1,
+        diversity: float = 0,
+        clip: bool = True,
     ) -> Recommendations:
         """The best items for someone new. The model is not changed.
 
         Args:
             ratings: Their `{item: rating}`. A model of choices also takes a list of items, or
                 `{item: weight}` if it was fitted on interactions. Unknown items are left out.
-            n, candidates, exclude, min_ratings: As for `recommend`.
+            n, candidates, exclude, min_ratings, diversity, clip: As for `recommend`.
 
         Returns:
             One list, whose `users` are None.
@@ -157,30 +176,47 @@ class Model(Configurable, ABC):
             DataError: A rating model knows none of the items, or a filter cannot be used.
         """
         fitted, threads = state(self), thread_count(self)
-        request = filters.request(fitted, NEWCOMER, None, n, candidates, exclude, min_ratings)
+        request = filters.request(
+            fitted, NEWCOMER, None, n, candidates, exclude, min_ratings, diversity=diversity
+        )
         if alone := with_newcomer(fitted, ratings, self.ranks_by_rating, threads):
             fitted, request = alone, request._replace(seen=alone.histories)
         else:
             request = request._replace(users=np.array([UNKNOWN], np.uint32))
-        return arguments.recommendations(
-            fitted, request, np.array([None]), self.ranks_by_rating, threads
-        )
+        clip = flag("clip", clip) and self.ranks_by_rating
+        return arguments.recommendations(fitted, request, np.array([None]), clip, threads)
 
-    def similar_items(self, item: OneId | ManyIds, n: int = 10) -> Recommendations:
+    @within_memory
+    def similar_items(
+        self,
+        item: OneId | ManyIds,
+        n: int = 10,
+        *,
+        candidates: filters.Items = None,
+        exclude: filters.Items = None,
+        min_ratings: int = 1,
+    ) -> Recommendations:
         """The items that are most like an item.
 
         Args:
             item: One id, or a sequence of them.
             n: The length of a list.
+            candidates, exclude, min_ratings: As for `recommend`, with `{item: items}` for each
+                list's own.
 
         Returns:
             The lists. Their `users` are the items that were asked about.
 
         Raises:
-            DataError: The model does not know an item.
+            DataError: The model does not know an item, or a filter cannot be used.
         """
-        return self._similar(ITEMS, item, n)
+        fitted = state(self)
+        codes, labels = arguments.labelled(fitted.items, item, "error")
+        of_items = replace(fitted, users=fitted.items)
+        request = filters.request(of_items, codes, labels, n, candidates, exclude, min_ratings)
+        return arguments.similar(fitted, ITEMS, request, labels, thread_count(self))
 
+    @within_memory
     def similar_users(self, user: OneId | ManyIds, n: int = 10) -> Recommendations:
         """The users who are most like a user.
 
@@ -194,40 +230,51 @@ class Model(Configurable, ABC):
         Raises:
             DataError: The model does not know a user.
         """
-        return self._similar(USERS, user, n)
+        fitted = state(self)
+        codes, labels = arguments.labelled(fitted.users, user, "error")
+        request = Request(codes, whole_number("n", n, 0, MAX_LIST))
+        return arguments.similar(fitted, USERS, request, labels, thread_count(self))
 
     @within_memory
-    def _similar(self, side: int, queries: OneId | ManyIds, n: int) -> Recommendations:
-        fitted, threads = state(self), thread_count(self)
-        ids = fitted.ids(side)
-        codes, labels = arguments.labelled(ids, queries, "error")
-        n = min(whole_number("n", n, 0, MAX_LIST), len(ids) - 1)
-        lists = empty_lists(len(codes), n) or fitted.scorer.similar(side, codes, n, threads)
-        return flatten(lists, labels, ids, (ids.kind, f"similar_{ids.kind}"))
-
-    def explain(self, user: OneId, item: OneId) -> Explanation:
+    def explain(self, user: OneId | Mapping[Any, float] | ManyIds, item: OneId) -> Explanation:
         """Which items in a user's history moved the score of an item, and by how much each did.
 
         Args:
-            user, item: One id each.
+            user: One id, or the history of someone new, as `recommend_for` takes it.
+            item: One id.
 
         Returns:
-            The contributions, which add up to the score.
+            The contributions, those in favour first. With the base they add up to the score.
 
         Raises:
-            DataError: An id is unknown, or this kind of model cannot explain its scores.
+            DataError: An id is unknown, or the model is a `UserKNN`.
         """
         fitted = state(self)
-        users, items, single = arguments.pairs(fitted, user, item, "error")
-        if not single:
+        if not is_single(item):
             raise DataError("explain takes one user and one item")
-        base, parts = fitted.scorer.contributions(users, items)
-        own = fitted.histories.of_users(users, "explain").rows
-        order = np.argsort(-np.abs(parts) if self.ranks_by_rating else -parts, kind="stable")
-        order = order[parts[order] != 0]
-        labels, values = fitted.items.take(own.columns[order]), own.values[order]
-        name = "weight" if fitted.scale is None else "rating"
-        return Explanation(base, labels, values.astype(np.float64), parts[order], name)
+        items = arguments.codes_of(fitted.items, item, "error")
+        if is_single(user):
+            return arguments.explanation(
+                fitted, arguments.codes_of(fitted.users, user, "error"), items
+            )
+        if (alone := with_newcomer(fitted, user, self.ranks_by_rating, 1)) is None:
+            raise DataError(
+                "the history has no item that the model knows, so nothing explains a score"
+            )
+        return arguments.explanation(alone, NEWCOMER, items)
+
+    @within_memory
+    def vectors(self) -> tuple[Floats, Floats]:
+        """The users and the items for a vector index that searches by inner product.
+
+        Returns:
+            Two new matrices, with rows in the order of `user_ids_` and `item_ids_`. They hold the
+            factors and then the biases, so that their products are the unclipped scores.
+
+        Raises:
+            DataError: The model's scores are no inner products.
+        """
+        return state(self).scorer.vectors()
 
     @within_memory
     def update(self, ratings: Source) -> Self:
@@ -259,6 +306,27 @@ class Model(Configurable, ABC):
         return self
 
     @within_memory
+    def forget(
+        self, *, users: OneId | ManyIds | None = None, items: OneId | ManyIds | None = None
+    ) -> Self:
+        """Remove some ids, with their histories and their own rows, as one change.
+
+        What their ratings taught the model about others stays until it is fitted from scratch.
+
+        Args:
+            users, items: One id, or a sequence of them. Unknown ones get a warning.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: Neither is given, or nothing would be left. The model is unchanged.
+        """
+        with writers_turn(self):
+            self._state = upkeep.without(state(self), users, items)
+        return self
+
+    @within_memory
     def save(self, path: str | os.PathLike[str], with_ratings: bool = True) -> None:
         """Write the model to one file, atomically. A subclass is saved as its parent in Latentia.
 
@@ -286,6 +354,14 @@ class Model(Configurable, ABC):
         return fitted.settings | scale | local
 
     @property
+    def data_(self) -> Ratings | Interactions:
+        """All rows that the model has been given, updates included, user by user."""
+        fitted = state(self)
+        if fitted.scale is None:
+            return exported(Interactions, fitted.histories, fitted.users, fitted.items)
+        return exported(Ratings, fitted.histories, fitted.users, fitted.items)
+
+    @property
     def history_(self) -> History:
         """The loss and the errors of the fit, by epoch."""
         return state(self).history
@@ -299,6 +375,15 @@ class Model(Configurable, ABC):
     def item_ids_(self) -> Array:
         """The items that the model knows. Those that came by `update` are at the end."""
         return state(self).items.labels
+
+    def _repr_html_(self) -> str:
+        caption, settings = "not fitted", self.get_params()
+        if (fitted := self._state) is not None:
+            caption, settings = fitted.summary, self.settings_
+        values = [f"{x:.4g}" if isinstance(x, float) else x for x in settings.values()]
+        return html_table(
+            f"{type(self).__name__}: {caption}", {"setting": settings, "value": values}
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
@@ -326,4 +411,6 @@ def install(
     """Make `model` fitted. `checked` is the copy of it whose settings the training had."""
     given = given_settings(checked)
     resolved = {name: getattr(trained.config, name, value) for name, value in given.items()}
-    model._state = Fitted(*ids, trained.scorer, scale, trained.history, resolved, given)
+    model._state = Fitted(
+        *ids, trained.scorer, scale, trained.history, resolved, given, choices=trained.choices
+    )

@@ -57,9 +57,11 @@ class BayesianMF(RatingModel, FactorAttributes):
         affordable = min(400, 4e7 / (data.count + 8 * sum(data.sizes)))
         # The more ratings a row has, the shorter are its steps, and the longer it takes to settle.
         needed = min(240, 80 + 0.65 * (data.count / min(data.sizes)) ** 0.5)
-        epochs = self.epochs or round(max(affordable, needed))
-        config = GibbsConfig(factors, epochs, self.seed)
-        return Trained(*loop.run(GibbsTrainer(data, config), data.count), config)
+        epochs = round(max(affordable, needed))
+        if data.start:
+            epochs = data.start.epochs(epochs, fewest=9)
+        config = GibbsConfig(factors, self.epochs or epochs, self.seed)
+        return Trained(*loop.run(GibbsTrainer(data, config), data.count), config, data.choices())
 
     @overload
     def predict(  # type: ignore[overload-overlap]

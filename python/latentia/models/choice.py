@@ -26,12 +26,16 @@ class ListModel(Model, ABC):
     """
 
     @within_memory
-    def fit(self, data: Source, *, callback: Callback | None = None) -> Self:
-        """Train from scratch. A fit that fails or is interrupted leaves the model as it was.
+    def fit(
+        self, data: Source, *, start: Model | None = None, callback: Callback | None = None
+    ) -> Self:
+        """Train. A fit that fails or is interrupted leaves the model as it was.
 
         Args:
             data: `Interactions` or `Ratings`; a frame, which is ratings if it has a column of
                 them; or a sparse matrix of interactions.
+            start: An earlier model of this kind to go on from, which is quicker and keeps lists
+                and factors steady. It is not changed.
             callback: Gets the history after each epoch, and stops the fit by returning True.
 
         Returns:
@@ -40,7 +44,7 @@ class ListModel(Model, ABC):
         Raises:
             DataError: The data or a setting cannot be used.
         """
-        return self._fit(as_feedback(data), callback)
+        return self._fit(as_feedback(data), callback, start)
 
     def predict(self, *arguments: object, **options: object) -> NoReturn:
         """Refuse, and name the models that predict ratings.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import whole_number
-from latentia.checks.limits import MAX_LIST, MAX_RATINGS
+from latentia.checks.arguments import real_number, whole_number
+from latentia.checks.limits import MAX_DIVERSE_LIST, MAX_LIST, MAX_RATINGS
 from latentia.data.column_names import is_name_of
 from latentia.data.feedback import Feedback
 from latentia.data.frames import Frame, is_frame, named_columns
@@ -36,12 +36,17 @@ def request(
     exclude: Items,
     min_ratings: object,
     unknown: str = "fallback",
+    diversity: object = 0,
 ) -> Request:
     """`owners` has the id of each of `users`, known or not. It is None for a newcomer."""
     length = min(whole_number("n", n, 0, MAX_LIST), len(fitted.items))
     least = whole_number("min_ratings", min_ratings, 0, MAX_RATINGS)
     allowed = fitted.histories.item_counts >= least if least > 1 else None
-    result = Request(users, length, allowed=allowed)
+    result = Request(
+        users, length, allowed=allowed, diversity=real_number("diversity", diversity, 0, 1)
+    )
+    if result.diversity and length > MAX_DIVERSE_LIST:
+        raise DataError(Argument("diversity"), f" is for lists of up to {MAX_DIVERSE_LIST:,} items")
     if candidates is not None:
         chosen = _codes(fitted, "candidates", candidates, owners, unknown)
         if isinstance(chosen, PerList):
@@ -69,7 +74,7 @@ def _codes(
         return items[_known(name, items)]
     if owners is None:
         raise DataError(Argument(name), " for someone new is a list of items, with no users")
-    asked, rows = encode(owners, "user")
+    asked, rows = encode(owners, kind := fitted.users.kind)
     if isinstance(given, Mapping):
         users, listed = _pairs_of_mapping(name, given, keys := asked.find(list(given)))
         items, named = codes_of(fitted.items, listed, unknown), list(given)
@@ -78,7 +83,7 @@ def _codes(
         keys, named = users, given.users
     if len(keys) and len(owners) and (keys == UNKNOWN).all():
         if (fitted.users.find(named) == UNKNOWN).all():
-            _matches_nothing(name, "users: its keys, or its first column, must be users")
+            _matches_nothing(name, f"{kind}s: its keys, or its first column, must be {kind}s")
     elif (users == UNKNOWN).any():
         users, items = users[users != UNKNOWN], items[users != UNKNOWN]
     kept = _known(name, items) & (users != UNKNOWN)
@@ -87,7 +92,7 @@ def _codes(
     if name == "candidates" and (lacking := np.setdiff1d(rows, keys[keys != UNKNOWN])).size:
         first = asked.labels[lacking[:1]].tolist()[0]
         lists = (
-            f"{len(lacking):,} of {len(asked):,} users, such as {first!r}, whose lists are empty"
+            f"{len(lacking):,} of {len(asked):,} {kind}s, such as {first!r}, whose lists are empty"
         )
         warn(Argument(name), f" has no entry for {lists}")
     return PerList(by_user, rows)
@@ -115,7 +120,10 @@ def _unwrapped(fitted: Fitted, given: Any) -> Any:
             return given
     if is_frame(given):
         names, columns = named_columns(given)
-        return columns[0] if len(names) == 1 else _Pairs(*as_pairs(given))
+        if len(names) == 1:
+            return columns[0]
+        # For similar items both columns are items, so only their order tells them apart.
+        return _Pairs(*columns[:2] if fitted.users is fitted.items else as_pairs(given))
     return given
 
 
@@ -160,6 +168,9 @@ def _known(name: str, items: Codes) -> Array:
     known: Array = items != UNKNOWN
     if len(items) and not known.any():
         _matches_nothing(name, "items")
+    elif name == "candidates" and (unknown := np.count_nonzero(~known)):
+        count = f"{unknown:,} of {len(items):,} entries"
+        warn(Argument(name), f" has {count} that the model does not know, and cannot list")
     return known
 
 

@@ -19,6 +19,7 @@ from latentia.kernels.arrays import Array
 from latentia.scoring.parts import describe, expect, expect_sparse, restore
 from latentia.scoring.scorer import Scorer
 from latentia.training.history import History
+from latentia.training.start import Choices
 
 Settings = dict[str, Any]
 
@@ -39,6 +40,7 @@ class Fitted:
     """As they were given for the fit. `set_params` may have changed the model's since."""
     unsolved: Patched | None = None
     """For each item, how many rows updates have brought since it was last solved for."""
+    choices: Choices | None = None
 
     @property
     def histories(self) -> Histories:
@@ -52,6 +54,11 @@ class Fitted:
                 "and evaluate_ranking, or fit it, or BiasedMF, on ratings"
             )
         return self.scale
+
+    @property
+    def summary(self) -> str:
+        rows = f"{self.histories.total:,} {'ratings' if self.scale else 'interactions'}"
+        return f"{rows} by {len(self.users):,} users of {len(self.items):,} items"
 
     def ids(self, side: int) -> Ids:
         return (self.users, self.items)[side]
@@ -77,6 +84,7 @@ class Fitted:
             "settings": self.settings,
             "given": self.given,
             "unsolved": self.unsolved and self.unsolved.array,
+            "choices": self.choices,
         }
         return {name: describe(part, name, tensors) for name, part in parts.items()}, tensors
 
@@ -98,7 +106,10 @@ class Fitted:
             expect(unsolved, np.int64, len(items))
             unsolved = Patched.of(unsolved)
         history = History(*(tensors[f"history.{each.name}"].tolist() for each in fields(History)))
-        return cls(users, items, scorer, scale, history, dict(resolved), dict(given), unsolved)
+        if (choices := restore(description.get("choices"), tensors)) is not None:
+            choices.check()
+        resolved, given = dict(resolved), dict(given)
+        return cls(users, items, scorer, scale, history, resolved, given, unsolved, choices)
 
 
 def _ids(stored: Array, kind: str) -> Ids:

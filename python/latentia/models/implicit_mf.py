@@ -47,4 +47,4 @@ class ImplicitMF(ListModel, FactorAttributes):
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         config = als_config(data, **given_settings(self))
-        return Trained(*loop.run(AlsTrainer(data, config), None), config)
+        return Trained(*loop.run(AlsTrainer(data, config), None), config, data.choices())

@@ -51,10 +51,10 @@ def _rows(fitted: Fitted, given: Any, needs_ratings: bool) -> Feedback | None:
     if isinstance(given, Mapping) and (given or not needs_ratings):
         return _of_kind(fitted, list(given), list(given.values())) if given else None
     if needs_ratings:
-        raise DataError("recommend_for takes a dict {item: rating} with at least one entry")
+        raise DataError("someone new is given as a dict {item: rating} with at least one entry")
     if given is None or is_frame(given) or isinstance(given, Feedback):
         raise DataError(
-            "recommend_for takes a list of items, or a dict of their ratings or weights"
+            "someone new is given as a list of items, or a dict of their ratings or weights"
         )
     if not (items := [given] if is_single(given) else list(given)):
         return None

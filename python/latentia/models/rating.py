@@ -60,17 +60,20 @@ class RatingModel(Model, Regressor, ABC):
     @within_memory
     def fit(
         self,
-        ratings: Source | Pairs,
+        data: Source | Pairs,
         y: Values | None = None,
         *,
+        start: Model | None = None,
         validation: Source | None = None,
         callback: Callback | None = None,
     ) -> Self:
-        """Train from scratch. A fit that fails or is interrupted leaves the model as it was.
+        """Train. A fit that fails or is interrupted leaves the model as it was.
 
         Args:
-            ratings: A `Ratings`, a frame or a sparse matrix; or with `y`, (user, item) pairs.
+            data: A `Ratings`, a frame or a sparse matrix; or with `y`, (user, item) pairs.
             y: The rating of each pair.
+            start: An earlier model of this kind to go on from, which is quicker and keeps lists
+                and factors steady. It is not changed.
             validation: Ratings to score after each epoch. With `patience`, the best epoch is kept.
             callback: Gets the history after each epoch, and stops the fit by returning True.
 
@@ -82,7 +85,7 @@ class RatingModel(Model, Regressor, ABC):
             DivergenceError: A given learning rate made training blow up.
         """
         held_out = None if validation is None else as_ratings(validation)
-        return self._fit(as_ratings(ratings, y), callback, held_out)
+        return self._fit(as_ratings(data, y), callback, start, held_out)
 
     def _training_data(self, data: Feedback, threads: int) -> TrainingData:
         training = TrainingData.of(data, threads, self.scale)

@@ -1,7 +1,7 @@
 """The front door for lists."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
@@ -12,12 +12,12 @@ from latentia.data.sequences import Values
 from latentia.data.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError
 from latentia.models.arguments import Pairs, Source
+from latentia.models.base import Model
 from latentia.models.choice import point_out_unusable_times
 from latentia.models.factorization import BiasedMF
 from latentia.models.rating import RatingModel
 from latentia.models.settings import given_settings, setting
 from latentia.scoring.blend import LIMITS
-from latentia.scoring.factors import Factors
 from latentia.training.blend import choose_weights, fit_parts, mixed
 from latentia.training.data import TrainingData
 from latentia.training.list_trial import has_times
@@ -69,14 +69,21 @@ class Recommender(RatingModel):
 
     @within_memory
     def fit(  # type: ignore[override]
-        self, data: Source | Pairs, y: Values | None = None, *, callback: Callback | None = None
+        self,
+        data: Source | Pairs,
+        y: Values | None = None,
+        *,
+        start: Model | None = None,
+        callback: Callback | None = None,
     ) -> Self:
-        """Train from scratch. A fit that fails or is interrupted leaves the model as it was.
+        """Train. A fit that fails or is interrupted leaves the model as it was.
 
         Args:
             data: `Interactions` or `Ratings`; a frame, which is ratings if it has a column of
                 them; a sparse matrix of interactions; or with `y`, (user, item) pairs.
             y: The rating of each pair.
+            start: An earlier model of this kind to go on from, which is quicker and keeps lists
+                and factors steady. It is not changed.
             callback: Gets the history after each epoch of `ImplicitMF`, and ends them by
                 returning True.
 
@@ -86,7 +93,7 @@ class Recommender(RatingModel):
         Raises:
             DataError: The data cannot be used, or lacks the ratings or times that a setting needs.
         """
-        return self._fit(as_feedback(data) if y is None else as_ratings(data, y), callback)
+        return self._fit(as_feedback(data) if y is None else as_ratings(data, y), callback, start)
 
     def _training_data(self, data: Feedback, threads: int) -> TrainingData:
         training = super()._training_data(data, threads)
@@ -110,13 +117,16 @@ class Recommender(RatingModel):
             name: given.get(name, 0.0) for name in LIMITS if name in given or name in lacking
         }
 
-        def fit_predictor(ratings: TrainingData) -> Factors | None:
+        def fit_predictor(ratings: TrainingData) -> Trained | None:
             if ratings.scale is None:
                 return None
-            trained = fit_sgd(BiasedMF.sgd_defaults, SgdSettings(self.seed), ratings, Loop())
-            return cast(Factors, trained.scorer)
+            if start := ratings.start:
+                ratings = replace(ratings, start=start.of_part(start.scorer.ratings))
+            return fit_sgd(BiasedMF.sgd_defaults, SgdSettings(self.seed), ratings, Loop())
 
         weights = choose_weights(data, weights, fit_predictor, self.seed)
-        blend, history = fit_parts(data, fit_predictor(data), self.seed, loop)
+        blend, history = fit_parts(data, predictor := fit_predictor(data), self.seed, loop)
         blend = mixed(blend, weights, data.threads)
-        return Trained(blend, history, blend.mix)
+        return Trained(
+            blend, history, blend.mix, predictor.choices if predictor else data.choices()
+        )

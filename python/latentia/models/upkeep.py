@@ -1,4 +1,4 @@
-"""A fitted model with more rows, but no refit."""
+"""A fitted model with more rows or with fewer ids, but no refit."""
 
 from dataclasses import replace
 
@@ -6,10 +6,13 @@ import numpy as np
 
 from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS
+from latentia.data.ids import Ids
 from latentia.data.merging import NewRows, merged
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
-from latentia.kernels.arrays import Doubles
+from latentia.errors import Argument, DataError, warn
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
+from latentia.models.arguments import ItemsOrNone, labelled
 from latentia.models.fitted import Fitted
 
 GROWTH = 0.05
@@ -37,3 +40,30 @@ def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
     return replace(
         old, users=user_ids, items=item_ids, scorer=scorer, scale=scale, unsolved=unsolved
     )
+
+
+def without(old: Fitted, users: ItemsOrNone, items: ItemsOrNone) -> Fitted:
+    """It shares no array and no cache with `old` that has a row of those users and items."""
+    if users is None and items is None:
+        raise DataError("forget needs ", Argument("users="), " or ", Argument("items="))
+    kept = _others(old.users, users), _others(old.items, items)
+    if not all(map(len, kept)) or not (histories := old.histories.selected(*kept)).total:
+        raise DataError("that would leave the model with no data: delete it instead")
+    return replace(
+        old,
+        users=Ids(old.users.take(kept[0]), "user"),
+        items=Ids(old.items.take(kept[1]), "item"),
+        scorer=old.scorer.selected(histories, *kept),
+        unsolved=old.unsolved and Patched.of(old.unsolved.take(kept[1])),
+    )
+
+
+def _others(ids: Ids, given: ItemsOrNone) -> Codes:
+    kept = np.ones(len(ids), np.bool_)
+    if given is not None:
+        codes, labels = labelled(ids, given, "fallback")
+        if len(unknown := labels[codes == UNKNOWN]):
+            share = f"{len(unknown):,} of {len(codes):,} {ids.kind}s, such as {unknown.item(0)!r}"
+            warn(f"there is nothing to forget of {share}, which the model does not know")
+        kept[codes[codes != UNKNOWN]] = False
+    return np.flatnonzero(kept).astype(np.uint32)

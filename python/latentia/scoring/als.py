@@ -1,17 +1,15 @@
-"""Folding in and explanations for `ImplicitMF`, whose scores and lists are those of `Factors`."""
+"""Folding in and explanations for `ImplicitMF`, whose scorer is `Factors`."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.checks.settings import amount
-from latentia.data.sparse import Sparse, starts_of
+from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
-from latentia.scoring.factors import Factors
 from latentia.scoring.rows import FactorRows, RowSolver
 from latentia.scoring.weighting import Weighting
 
@@ -48,7 +46,7 @@ class ConfidenceSolver(RowSolver):
         scaled = weights * np.float32(self.confidence)
         if self.weighting.kind != "liking" or (kept := weights > 0).all():
             return entries.holding(scaled)
-        return Sparse(starts_of(kept)[entries.starts], entries.columns[kept], scaled[kept])
+        return entries.holding(scaled).where(kept)
 
     def biases(self, counts: Counts) -> Floats:
         return (self.popularity * np.log1p(counts)).astype(np.float32)
@@ -69,11 +67,10 @@ class ConfidenceSolver(RowSolver):
         factors = self._solutions(self.weights(entries), other, None, threads)
         return self.biases(entries.counts()), factors
 
-    def contributions(self, history: Sparse, other: FactorRows, target: Codes) -> Doubles:
-        """What each entry `j` of one row adds to its product with the row `target` of `other`.
-
-        With `A` the matrix of the row's equations, that is `c_j q_j' inv(A) q_target`.
-        """
+    def contributions(
+        self, history: Sparse, offset: float, own: FactorRows, other: FactorRows, target: Codes
+    ) -> Doubles:
+        """With `A` the matrix of the row's equations, entry `j` adds `c_j q_j' inv(A) q_target`."""
         weights = self.weights(history)
         solution = self._solutions(weights, other, other.at(target).factors, 1)[0].astype(
             np.float64
@@ -89,14 +86,3 @@ class ConfidenceSolver(RowSolver):
         self.weighting.check()
         if other.implicit is not None:
             raise ValueError("these factors have no implicit term")
-
-
-@dataclass(frozen=True, eq=False)
-class ImplicitFactors(Factors):
-    """Both sides have a `ConfidenceSolver`. An unknown user has no factors, so popularity ranks."""
-
-    def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
-        """The base is what separates the user's stored factors from the exact solution."""
-        history = self.histories.of_users(user, "explain").rows
-        parts = cast(ConfidenceSolver, self.users.solver).contributions(history, self.items, item)
-        return float(self.score(user, item, 1)[0] - parts.sum()), parts

@@ -17,6 +17,7 @@ from latentia.scoring.item_weights import ItemWeights
 from latentia.scoring.lists import Request, only_positive
 from latentia.scoring.parts import Part
 from latentia.scoring.popularity import Popularity
+from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
 
 LIMITS = {
@@ -62,6 +63,10 @@ class Blend(Scorer):
     @property
     def ratings(self) -> Scorer:
         return self.predictor or self
+
+    @property
+    def item_factors(self) -> FactorRows | None:
+        return self.factors.items
 
     def _item_terms(self) -> tuple[Floats, Floats]:
         """What is added to each item's choice, and what that is then multiplied by."""
@@ -110,10 +115,10 @@ class Blend(Scorer):
         items = self.factors.listed_items(len(users))
         if request.candidates is not None and 50 * len(request.candidates) < size:
             return super().rank_catalogue(request, threads)
+        histories = self.neighbors.weighted_histories(users, threads)
         return kernels.top_of_blend(
             self._kernel_mix(users),
-            self.neighbors.matrix.packed,
-            *self.neighbors.weighted_histories(users, threads),
+            [kernels.WeightSum(self.neighbors.matrix.packed, *histories)],
             self.factors.listing_form(users),
             items.base.cached("panels", lambda: kernels.FactorPanels(items.side)),
             request.filter_with_candidates(size),
@@ -121,11 +126,11 @@ class Blend(Scorer):
             threads,
         )
 
-    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+    def similar(self, side: int, request: Request, threads: int) -> Lists:
         """By the neighbours. One who has none, as an item that came after the fit, has factors."""
-        codes, scores = self.neighbors.similar(side, rows, length, threads)
+        codes, scores = self.neighbors.similar(side, request, threads)
         if (alone := codes[:, 0] == UNKNOWN).any():
-            codes[alone], scores[alone] = self.factors.similar(side, rows[alone], length, threads)
+            codes[alone], scores[alone] = self.factors.similar(side, request.take(alone), threads)
         return only_positive((codes, scores))
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
@@ -158,6 +163,12 @@ class Blend(Scorer):
         arguments = histories, users, items, threads
         return self._changed(
             lambda part: part.updated(*arguments), self.popularity.updated(*arguments)
+        )
+
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        arguments = histories, users, items
+        return self._changed(
+            lambda part: part.selected(*arguments), self.popularity.selected(*arguments)
         )
 
     def check(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
-from latentia.data.histories import USERS, Histories
+from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
@@ -40,6 +40,19 @@ class Factors(Scorer):
     def sides(self, side: int) -> tuple[FactorRows, FactorRows]:
         """The rows of one side, and then those opposite."""
         return (self.users, self.items) if side == USERS else (self.items, self.users)
+
+    @property
+    def item_factors(self) -> FactorRows | None:
+        return self.items if len(self.items.cold_start) else None
+
+    def vectors(self) -> tuple[Floats, Floats]:
+        users, items = self.users, self.items
+        return (
+            np.column_stack(
+                (users.factors, users.biases + self.offset, np.ones_like(users.biases))
+            ),
+            np.column_stack((items.factors, np.ones_like(items.biases), items.biases)),
+        )
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
         form = kernels.FactorForm(self.offset, self.users.side, self.items.side)
@@ -83,11 +96,11 @@ class Factors(Scorer):
             (similarity, shrinkage), lambda: Comparer(*baseline, similarity, shrinkage)
         )
 
-    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+    def similar(self, side: int, request: Request, threads: int) -> Lists:
         """By the cosine of the factors around the cold start, shrunk for rows with few ratings."""
         own, counts = self.sides(side)[0], self.histories.patched_counts(side)
         if not len(own.cold_start):
-            return self.comparer().nearest(side, rows, length, threads)
+            return self.comparer().nearest(side, request, threads)
 
         def directions(factors: Floats, counts: Counts | None = None) -> kernels.Side:
             factors = factors - own.cold_start
@@ -106,10 +119,19 @@ class Factors(Scorer):
         if len(changed := np.union1d(own.patched[0].rows, counts.rows)):
             late = directions(own.at(changed).factors, counts.take(changed))
             shrunk = shrunk._replace(patch=kernels.Patch(changed, *late[:2]))
-        form = kernels.FactorForm(0, directions(own.at(rows).factors), shrunk)
-        itself = Sparse(np.arange(len(rows) + 1), rows, form.users.biases)
-        others = kernels.Filter(None, [(itself, itself.rows())])
-        return kernels.top(form, catalogue, others, length, threads)
+        form = kernels.FactorForm(0, directions(own.at(request.users).factors), shrunk)
+        others = request.filter_of_others(own.size)
+        return kernels.top(form, catalogue, others, request.length, threads)
+
+    def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
+        return self.contributions_of(self.histories.of_users(user, "explain").rows, user, item)
+
+    def contributions_of(self, history: Sparse, user: Codes, item: Codes) -> tuple[float, Doubles]:
+        """By how the user's row would be solved for. The base has what training left different."""
+        parts = self.users.solver.contributions(
+            history, self.offset, self.users.take(user), self.items, item
+        )
+        return float(self.score(user, item, 1)[0] - parts.sum()), parts
 
     def fold_in(
         self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
@@ -123,6 +145,11 @@ class Factors(Scorer):
             own = own.grown(size).with_rows(rows, *solved, threads)
         users, items = (own, other) if side == USERS else (other, own)
         return replace(self, histories=histories, users=users, items=items)
+
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        """An UNKNOWN one starts cold."""
+        sides = self.users.take(users), self.items.take(items)
+        return replace(self, histories=histories, users=sides[USERS], items=sides[ITEMS])
 
     def of_users(self, rows: Codes) -> Self:
         """Only some users, and no histories: what a worker on a cluster is sent."""

@@ -32,7 +32,9 @@ class WeightMatrix(Part):
 
     @property
     def packed(self) -> kernels.ItemWeights:
-        return self.cached("packed", lambda: kernels.ItemWeights(self.by_source))
+        return self.cached(
+            "packed", lambda: kernels.ItemWeights(self.by_source, self.by_source.size)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,24 +103,27 @@ class ItemWeights(Scorer):
         parts = self.matrix.packed.pairs(singles, no_base, rows, item.repeat(len(rows)), 1)
         return 0.0, parts
 
-    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+    def similar(self, side: int, request: Request, threads: int) -> Lists:
         """Only those with a positive similarity are listed."""
         find = self._similar_items if side == ITEMS else self._similar_users
-        return only_positive(find(rows, length, threads))
+        return only_positive(find(request, threads))
 
-    def _similar_items(self, items: Codes, length: int, threads: int) -> Lists:
+    def _similar_items(self, request: Request, threads: int) -> Lists:
         """By `B[j, i] sqrt(n_j / n_i)` for the item j, which is much like a partial correlation.
 
         The weights alone would put the most popular items under everything.
         """
-        neighbors, counts = self.matrix.by_source.take(items), self.histories.item_counts
+        items, counts = request.users, self.histories.item_counts
+        neighbors = self.matrix.by_source.take(items)
         own_counts = counts[items].repeat(neighbors.counts())
         ratios = (own_counts + _COUNT_DAMPING) / (counts[neighbors.columns] + _COUNT_DAMPING)
         scores = neighbors.values.astype(np.float64) * np.sqrt(ratios)
-        anything = kernels.Filter(None, [])
-        return kernels.top_of_pairs(neighbors, scores, len(counts), anything, length, threads)
+        eligible = request.filter_with_candidates(len(counts))
+        return kernels.top_of_pairs(
+            neighbors, scores, len(counts), eligible, request.length, threads
+        )
 
-    def _similar_users(self, users: Codes, length: int, threads: int) -> Lists:
+    def _similar_users(self, request: Request, threads: int) -> Lists:
         """By the cosine of their sets of items, which is a sum of item-to-user weights."""
         by_user, counts = self.histories.require("similar_users"), self.histories.user_counts
 
@@ -127,14 +132,13 @@ class ItemWeights(Scorer):
             return entries.holding(1 / np.sqrt(lengths.repeat(lengths)))
 
         def item_to_user_weights() -> kernels.ItemWeights:
-            size = max(len(counts), len(self.histories.item_counts))  # The kernel takes a square.
-            return kernels.ItemWeights(unit_rows(by_user).transposed(size, threads))
+            by_item = unit_rows(by_user).transposed(self.histories.size(ITEMS), threads)
+            return kernels.ItemWeights(by_item, len(counts))
 
-        rows = np.arange(len(users), dtype=np.uint32)
-        themselves = Sparse(np.arange(len(users) + 1), users, np.ones(len(users), np.float32))
-        others, no_base = kernels.Filter(None, [(themselves, rows)]), np.zeros_like(counts, "f4")
+        own, rows = by_user.take(request.users), np.arange(len(request.users), dtype=np.uint32)
+        others, no_base = request.filter_of_others(len(counts)), np.zeros_like(counts, "f4")
         weights = self.cached("item_to_user", item_to_user_weights)
-        return weights.top(unit_rows(by_user.take(users)), no_base, rows, others, length, threads)
+        return weights.top(unit_rows(own), no_base, rows, others, request.length, threads)
 
     def fold_in(
         self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
@@ -144,6 +148,10 @@ class ItemWeights(Scorer):
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         return replace(self, histories=histories)
+
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        matrix = WeightMatrix(self.matrix.by_source.selected(items, items)[0])
+        return replace(self, histories=histories, matrix=matrix)
 
     def check(self) -> None:
         rows = self.matrix.by_source

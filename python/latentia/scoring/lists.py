@@ -8,7 +8,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.data.histories import Histories
-from latentia.data.sparse import Sparse
+from latentia.data.sparse import Sparse, starts_of
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
 
@@ -20,7 +20,7 @@ class PerList(NamedTuple):
     rows: Codes
     """Each list's row of `items`."""
 
-    def take(self, lists: slice) -> "PerList":
+    def take(self, lists: slice | Array) -> "PerList":
         return PerList(self.items, self.rows[lists])
 
 
@@ -38,6 +38,7 @@ class Request(NamedTuple):
     excluded: PerList | None = None
     own_candidates: PerList | None = None
     """In place of `candidates`."""
+    diversity: float = 0.0
 
     @property
     def filter(self) -> kernels.Filter:
@@ -54,7 +55,25 @@ class Request(NamedTuple):
         allowed[candidates] = True if self.allowed is None else self.allowed[candidates]
         return self.filter._replace(allowed=allowed)
 
-    def take(self, lists: slice) -> "Request":
+    def filter_of_others(self, catalogue_size: int) -> kernels.Filter:
+        """For lists of similar users or items, which leave out the one that they are for."""
+        count, eligible = len(self.users), self.filter_with_candidates(catalogue_size)
+        itself = Sparse(np.arange(count + 1), self.users, np.zeros(count, np.float32))
+        return eligible._replace(left_out=[*eligible.left_out, (itself, itself.rows())])
+
+    def with_others_excluded(self, catalogue_size: int) -> "Request":
+        """The same request, with all but each list's own candidates as its exclusions."""
+        out = np.ones((len(self.users), catalogue_size), np.bool_)
+        for items, flag in (self.own_candidates, False), (self.excluded, True):
+            if items:
+                pairs = items.items.take(items.rows)
+                out[pairs.rows(), pairs.columns] = flag
+        columns = out.nonzero()[1].astype(np.uint32)
+        others = Sparse(starts_of(out.sum(1)), columns, np.zeros(len(columns), np.float32))
+        rows = np.arange(len(out), dtype=np.uint32)
+        return self._replace(own_candidates=None, excluded=PerList(others, rows))
+
+    def take(self, lists: slice | Array) -> "Request":
         excluded, own = self.excluded, self.own_candidates
         return self._replace(
             users=self.users[lists],
@@ -93,5 +112,5 @@ def best_of(rivals: Sequence[Lists], catalogue_size: int, threads: int) -> Lists
     codes, scores = map(np.hstack, zip(*rivals, strict=True))
     starts = np.arange(len(codes) + 1) * codes.shape[1]
     pairs = Sparse(starts, codes.ravel(), np.empty(codes.size, np.float32))
-    how = catalogue_size, kernels.Filter(None, []), rivals[0][0].shape[1], threads
+    how = catalogue_size, kernels.ANYTHING, rivals[0][0].shape[1], threads
     return kernels.top_of_pairs(pairs, scores.ravel(), *how)

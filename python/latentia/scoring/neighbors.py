@@ -43,13 +43,17 @@ class _OnBaseline(Scorer, ABC):
     def comparer(self) -> Comparer:
         return self.baseline.comparer(self.similarity, self.shrinkage)
 
-    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
-        return self.comparer.nearest(side, rows, length, threads)
+    def similar(self, side: int, request: Request, threads: int) -> Lists:
+        return self.comparer.nearest(side, request, threads)
 
     def fold_in(
         self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
     ) -> Self:
         baseline = self.baseline.fold_in(histories, side, rows, entries, threads)
+        return replace(self, histories=histories, baseline=baseline)
+
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        baseline = self.baseline.selected(histories, users, items)
         return replace(self, histories=histories, baseline=baseline)
 
     def check(self) -> None:
@@ -124,7 +128,8 @@ class NearestNeighbors(_OnBaseline):
         if self.side == USERS:
             return super().contributions(user, item)
         own = self.comparer.deviations_of(user)
-        similarities = kernels.similarities(self.comparer.similarity(ITEMS, 1), item, 1)
+        similarity = (self.population or self.comparer).similarity(ITEMS, 1)
+        similarities = kernels.similarities(similarity, item, 1)
         weights = similarities[0, own.columns].astype(np.float64)
         weights[np.lexsort((own.columns, -weights))[self.neighbors :]] = 0
         parts = weights * own.values / (self.damping + weights.sum() or 1)
@@ -147,6 +152,10 @@ class NeighborWeights(Part):
     """For each item that was trained, its neighbours and their `w`."""
     offsets: Floats
     """The `c` of each entry of `weights`."""
+
+    def selected(self, items: Codes) -> "NeighborWeights":
+        weights, positions = self.weights.selected(items, items)
+        return NeighborWeights(weights, self.offsets[positions])
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +181,9 @@ class LearnedNeighbors(_OnBaseline):
         parts = np.zeros(len(own.columns))
         parts[rated] = (own.values[rated] * w + c) / max(len(rated), 1) ** 0.5
         return 0.0, parts
+
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        return replace(super().selected(histories, users, items), links=self.links.selected(items))
 
     def check(self) -> None:
         super().check()

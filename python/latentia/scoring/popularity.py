@@ -15,7 +15,7 @@ from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.scoring.lists import Request
 from latentia.scoring.parts import Part, expect
 from latentia.scoring.scorer import Scorer
-from latentia.scoring.similarity import SHRINKAGE
+from latentia.scoring.similarity import SHRINKAGE, nearest
 
 _HALF_LIFE = 0.025
 """A row counts half once this share of all rows has come after it."""
@@ -77,7 +77,7 @@ class Popularity(Scorer):
         form = kernels.FactorForm(0, biases_alone(np.zeros(len(request.users))), items)
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 
-    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
+    def similar(self, side: int, request: Request, threads: int) -> Lists:
         """By the number of users, or of items, that two have in common, from two on."""
 
         def matrices() -> tuple[Sparse, Sparse]:
@@ -86,8 +86,7 @@ class Popularity(Scorer):
             return ones, ones.transposed(len(self.histories.item_counts), threads)
 
         own, other = (self.cached("matrices", matrices)[each] for each in (side, 1 - side))
-        similarity = kernels.Similarity(own, other, own.size, False, SHRINKAGE)
-        return kernels.nearest(similarity, rows, length, threads)
+        return nearest(kernels.Similarity(own, other, own.size, False, SHRINKAGE), request, threads)
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         return self.score(user, item, 1).item(), np.zeros(self.histories.user_counts[user[0]])
@@ -103,6 +102,12 @@ class Popularity(Scorer):
         if histories.latest is not None and missed >= _LAG * histories.total:
             return self.of(histories)
         return replace(self, histories=histories, missed=missed)
+
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        if histories.has_rows:
+            return self.of(histories)
+        trend = Trend(take_or_fill(self.trend.ratios, items, 1))
+        return replace(self, histories=histories, trend=trend)
 
     def check(self) -> None:
         ratios = self.trend.ratios

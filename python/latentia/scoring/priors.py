@@ -1,7 +1,8 @@
 """Folding in ratings: a ridge regression on the other side's factors, under a normal prior."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,27 +18,87 @@ _LEAST_PENALTY = 1e-5
 """For each rating. With no penalty at all, a few ratings would not determine a row."""
 
 
-def _posterior_mean(
-    ratings: Sparse,
-    offset: float,
-    other: FactorRows,
-    prior_mean: tuple[Floats, Floats],
-    prior_stds: Doubles,
-    root: Doubles | None,
-    threads: int,
-    precisions: Floats | None = None,
-) -> tuple[Floats, Floats]:
-    biases, factors = map(np.ascontiguousarray, prior_mean)
-    form = kernels.FactorForm(offset, kernels.Side(biases, factors), other.side)
-    expected = kernels.predict(form, 0, ratings.rows(), ratings.columns, threads)
-    residuals = ratings.holding(ratings.values - expected)
-    stds = prior_stds.astype(np.float32)
-    step = kernels.ridge(residuals, other.factors, stds, root, threads, precisions)
-    return biases + step[0], factors + step[1]
+class Normal(NamedTuple):
+    """The prior of some rows, as `kernels.ridge` takes it."""
+
+    mean: kernels.Side
+    stds: Doubles
+    root: Doubles | None = None
+    precisions: Floats | None = None
+
+
+def predictions(
+    rows: kernels.Side, offset: float, entries: Sparse, other: FactorRows, threads: int = 1
+) -> Doubles:
+    """Of each entry, where `rows` has a row for each of those of `entries`."""
+    form = kernels.FactorForm(offset, rows, other.side)
+    return kernels.predict(form, 0, entries.rows(), entries.columns, threads)
 
 
 @dataclass(frozen=True, eq=False)
-class RidgePrior(RowSolver):
+class NormalPrior(RowSolver, ABC):
+    """A row is its posterior mean."""
+
+    @abstractmethod
+    def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
+        """Its arrays are new."""
+
+    def solve(
+        self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
+    ) -> tuple[Floats, Floats]:
+        entries, other = other.used_by(entries)
+        return self.posterior(
+            self.prior(entries, own, other, threads), entries, offset, other, threads
+        )
+
+    def posterior(
+        self, prior: Normal, entries: Sparse, offset: float, other: FactorRows, threads: int
+    ) -> tuple[Floats, Floats]:
+        expected = predictions(prior.mean, offset, entries, other, threads)
+        residuals = entries.holding(entries.values - expected)
+        stds = prior.stds.astype(np.float32)
+        step = kernels.ridge(residuals, other.factors, stds, prior.root, threads, prior.precisions)
+        return prior.mean.biases + step[0], prior.mean.factors + step[1]
+
+    def linearized(
+        self, prior: Normal, entries: Sparse, offset: float, own: FactorRows, other: FactorRows
+    ) -> tuple[Normal, Sparse]:
+        """The ridge regression that has `own`'s only row as its solution."""
+        return prior, entries
+
+    def contributions(
+        self, history: Sparse, offset: float, own: FactorRows, other: FactorRows, target: Codes
+    ) -> Doubles:
+        """The posterior mean is linear in what the prior's mean leaves of each rating."""
+        count, wanted = len(history.columns), np.append(1, other.at(target).factors)
+        if not count:
+            return np.zeros(0)
+        entries = history._replace(columns=np.arange(count, dtype=np.uint32))
+        other = other.take(history.columns)
+        prior, entries = self.linearized(
+            self.prior(entries, own, other, 1), entries, offset, own, other
+        )
+        stds = np.append(prior.stds[0, 0], np.full(len(wanted) - 1, prior.stds[0, 1]))
+        root = (np.eye(len(wanted)) if prior.root is None else prior.root) * stds
+        sizes = np.sqrt(np.ones(count) if prior.precisions is None else prior.precisions)
+        rows = np.column_stack((np.ones(count), other.factors)) * sizes[:, None]
+        design = kernels.product(rows, root)
+        values, axes = kernels.eigh(kernels.product(design.T, design))
+        solution = np.einsum("i,ij->j", np.einsum("i,ij->j", wanted, root), axes) / (
+            1 + values.clip(0)
+        )
+        parts: Doubles = np.einsum("ij,j->i", design, np.einsum("ij,j->i", axes, solution)) * sizes
+        parts *= entries.values - predictions(prior.mean, offset, entries, other)
+        if other.implicit is not None:
+            parts += (
+                np.einsum("ij,j->i", other.implicit, wanted[-other.implicit.shape[1] :])
+                / count**0.5
+            )
+        return parts
+
+
+@dataclass(frozen=True, eq=False)
+class RidgePrior(NormalPrior):
     """The penalties of training, around the cold start plus the implicit term, if there is one."""
 
     penalty: ByCount
@@ -46,11 +107,8 @@ class RidgePrior(RowSolver):
     unit: float
     """The size of what the factors predict."""
 
-    def solve(
-        self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
-    ) -> tuple[Floats, Floats]:
-        entries, other = other.used_by(entries)
-        counts, prior_stds = entries.counts(), np.zeros((entries.size, 2))
+    def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
+        counts, prior_stds = np.maximum(entries.counts(), 1), np.zeros((entries.size, 2))
         for column, (penalty, unit) in enumerate(
             [(self.bias_penalty, 1), (self.penalty, self.unit)]
         ):
@@ -60,8 +118,7 @@ class RidgePrior(RowSolver):
         factors = own.cold_start[None].repeat(entries.size, 0)
         if other.implicit is not None:
             factors += kernels.implicit_terms(entries, other.implicit, threads)
-        mean = np.zeros(entries.size, np.float32), factors
-        return _posterior_mean(entries, offset, other, mean, prior_stds, None, threads)
+        return Normal(kernels.Side(np.zeros(entries.size, np.float32), factors), prior_stds)
 
     def check(self, other: FactorRows) -> None:
         for penalty in self.penalty, self.bias_penalty or self.penalty:
@@ -79,7 +136,7 @@ def doubt(spectrum: Doubles, noise_variance: float, counts: Counts) -> Doubles:
 
 
 @dataclass(frozen=True, eq=False)
-class LearnedPrior(RowSolver):
+class LearnedPrior(NormalPrior):
     """What `BayesianMF` has learned of one side's rows, each a bias and then factors."""
 
     mean: Doubles
@@ -102,18 +159,13 @@ class LearnedPrior(RowSolver):
             else np.pad(known, (0, size - len(known)), constant_values=1)
         )
 
-    def solve(
-        self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
-    ) -> tuple[Floats, Floats]:
-        entries, other = other.used_by(entries)
+    def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
         assert other.implicit is not None and isinstance(other.solver, LearnedPrior)
         rows = kernels.implicit_terms(entries, other.implicit, threads)
         rows += self.mean.astype(np.float32)
-        mean, prior_stds = (rows[:, 0], rows[:, 1:]), np.full((len(rows), 2), 1 / self.noise_std)
-        weights = other.solver.weights(other.size)
-        return _posterior_mean(
-            entries, offset, other, mean, prior_stds, self.root, threads, weights
-        )
+        mean = kernels.Side(rows[:, 0].copy(), rows[:, 1:].copy())
+        stds = np.full((len(rows), 2), 1 / self.noise_std)
+        return Normal(mean, stds, self.root, other.solver.weights(other.size))
 
     def take(self, rows: Codes) -> Self:
         if self.noise_weights is None:

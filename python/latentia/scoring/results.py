@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentia.data.ids import Ids
-from latentia.data.table import Table
+from latentia.data.table import IterableTable
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Doubles
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recommendations(Table):
+class Recommendations(IterableTable):
     """Lists as flat arrays, one list after the other, best first.
+
+    Iterating gives named rows of `user`, `item`, `score` and `rank`.
 
     Attributes:
         users: Whose list each row belongs to. For similar items or users, the query.
@@ -55,11 +57,8 @@ def flatten(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation(Table):
-    """The items of a user's history behind a score.
-
-    For a predicted rating, those that moved it most come first. For a model of choices, those that
-    speak most for the item do.
+class Explanation(IterableTable):
+    """The items of a user's history behind a score. Those that speak most for it come first.
 
     Attributes:
         base: The part of the prediction that none of them accounts for.
@@ -78,6 +77,9 @@ class Explanation(Table):
     def prediction(self) -> float:
         """The base plus all contributions. It is not clipped."""
         return self.base + float(np.sum(self.contributions))
+
+    def _caption(self) -> str:
+        return f"{self.prediction:.4f}, from a base of {self.base:.4f} and {len(self):,} items"
 
     def columns(self) -> dict[str, Array]:
         values = {self._value_name: self.ratings}

@@ -27,6 +27,12 @@ class RowSolver(Part, ABC):
         """A bias and factors for each row of `entries`, whose columns are rows of `other`."""
 
     @abstractmethod
+    def contributions(
+        self, history: Sparse, offset: float, own: "FactorRows", other: "FactorRows", target: Codes
+    ) -> Doubles:
+        """What each entry of `history` adds to the score of `own`'s only row with one of `other`."""
+
+    @abstractmethod
     def check(self, other: "FactorRows") -> None:
         """As `Scorer.check`."""
 

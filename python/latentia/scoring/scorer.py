@@ -9,15 +9,18 @@ import numpy as np
 from latentia import kernels
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
-from latentia.errors import DataError
+from latentia.errors import Argument, DataError
 from latentia.kernels import Lists
-from latentia.kernels.arrays import Codes, Doubles
+from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.lists import Request, stacked
 from latentia.scoring.parts import Part
+from latentia.scoring.rows import FactorRows
 
 NEWCOMER = np.zeros(1, np.uint32)
 """The code of the only user that the result of `for_newcomer` has."""
 _SCORES_AT_ONCE = 1 << 22
+_LEAST_POOL = 100
+"""A diverse list is picked from at least so many of the best items."""
 _MOSTLY = 0.75
 """A user or an item is well known if the model had at least this share of its history."""
 
@@ -33,8 +36,8 @@ class Scorer(Part, ABC):
         """A new array with the score of each pair."""
 
     @abstractmethod
-    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
-        """For each of some users or items, a list of the others that are most like it."""
+    def similar(self, side: int, request: Request, threads: int) -> Lists:
+        """For each of the request's users or items, a list of the others that are most like it."""
 
     @abstractmethod
     def fold_in(
@@ -48,6 +51,10 @@ class Scorer(Part, ABC):
         """
 
     @abstractmethod
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        """A scorer of only some ascending users and items, with no array that has the others."""
+
+    @abstractmethod
     def check(self) -> None:
         """Raise a `ValueError` unless the fields fit together, as those from a file may not."""
 
@@ -56,13 +63,52 @@ class Scorer(Part, ABC):
         """The part whose scores are predicted ratings, for a model that has any."""
         return self
 
+    @property
+    def item_factors(self) -> FactorRows | None:
+        """Those that tell how alike two items are, for a model that has any."""
+        return None
+
+    def vectors(self) -> tuple[Floats, Floats]:
+        """For the users and the items, such that their inner products are the scores."""
+        raise DataError(
+            "this model's scores are no inner products, so it has no vectors: those of ImplicitMF, "
+            "BiasedMF and the other factor models are"
+        )
+
     def rank(self, request: Request, threads: int) -> Lists:
         """Exact lists."""
+        if request.diversity:
+            return self._diversified(request, threads)
         if (own := request.own_candidates) is None:
             return self.rank_catalogue(request, threads)
         pairs, size = own.items.take(own.rows), self.histories.size(ITEMS)
         scores = self.score_candidates(request.users, pairs, threads)
         return kernels.top_of_pairs(pairs, scores, size, request.filter, request.length, threads)
+
+    def _diversified(self, request: Request, threads: int) -> Lists:
+        if (items := self.item_factors) is None:
+            raise DataError(
+                Argument("diversity"),
+                " compares items by their factors, and this model has none: Recommender, "
+                "ImplicitMF, BiasedMF and the other factor models do",
+            )
+        base, length = items.base, request.length
+        centre = base.cached("centre", lambda: base.factors.mean(0, np.float64).astype(np.float32))
+        pool = min(max(_LEAST_POOL, 3 * length), items.size)
+        parts = []
+        for part in request._replace(length=pool, diversity=0).in_batches(_SCORES_AT_ONCE // pool):
+            how = items.side, centre, request.diversity, length, threads
+            parts.append(kernels.diversified(self.rank(part, threads), *how))
+        return stacked(parts)
+
+    def rank_similar(self, side: int, request: Request, threads: int) -> Lists:
+        """`similar`, for a request whose lists may each have their own candidates."""
+        if request.own_candidates is None:
+            return self.similar(side, request, threads)
+        size, parts = self.histories.size(side), []
+        for part in request.in_batches(max(1, _SCORES_AT_ONCE // size)):
+            parts.append(self.similar(side, part.with_others_excluded(size), threads))
+        return stacked(parts)
 
     def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
         """The score that lists give each entry of `candidates`, which has a row for each user."""
@@ -84,7 +130,7 @@ class Scorer(Part, ABC):
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         """One pair's score as a base, and what each entry of the user's history adds to that."""
         raise DataError(
-            "this model has no explanations: Recommender, ItemKNN and NeighborhoodModel do"
+            "UserKNN goes by other users' ratings, and has no explanations: all other models do"
         )
 
     def for_newcomer(self, history: Sparse, threads: int) -> Self:

@@ -9,6 +9,7 @@ from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Floats
+from latentia.scoring.lists import Request
 from latentia.scoring.parts import Part
 
 SHRINKAGE = 100.0
@@ -59,5 +60,10 @@ class Comparer(Part):
             rows, columns, rows.size, self.measure == "pearson", self.shrinkage
         )
 
-    def nearest(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
-        return kernels.nearest(self.similarity(side, threads), rows, length, threads)
+    def nearest(self, side: int, request: Request, threads: int) -> Lists:
+        return nearest(self.similarity(side, threads), request, threads)
+
+
+def nearest(similarity: kernels.Similarity, request: Request, threads: int) -> Lists:
+    eligible = request.filter_with_candidates(similarity.others)
+    return kernels.nearest(similarity, request.users, eligible, request.length, threads)

@@ -10,6 +10,8 @@ from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.scoring.factors import Factors
+from latentia.scoring.lists import Request
+from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
 
 
@@ -20,16 +22,26 @@ class Sum(Scorer):
     factors: Factors
     term: Scorer
 
+    @property
+    def item_factors(self) -> FactorRows | None:
+        return self.factors.item_factors
+
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
         return self.factors.score(users, items, threads) + self.term.score(users, items, threads)
 
-    def similar(self, side: int, rows: Codes, length: int, threads: int) -> Lists:
-        part = self.factors if len(self.factors.users.cold_start) else self.term
-        return part.similar(side, rows, length, threads)
+    def similar(self, side: int, request: Request, threads: int) -> Lists:
+        return (self.factors if self.item_factors else self.term).similar(side, request, threads)
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         base, parts = self.term.contributions(user, item)
-        return base + self.factors.score(user, item, 1).item(), parts
+        if self.item_factors is None:
+            return base + self.factors.score(user, item, 1).item(), parts
+        history = self.histories.of_users(user, "explain").rows
+        explained = self.term.score(user.repeat(len(history.columns)), history.columns, 1)
+        rest = self.factors.contributions_of(
+            history.holding(history.values - explained), user, item
+        )
+        return base + rest[0], parts + rest[1]
 
     def fold_in(
         self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
@@ -41,6 +53,18 @@ class Sum(Scorer):
         factors = self.factors.fold_in(histories, side, rows, residuals, threads)
         return replace(self, histories=histories, factors=factors, term=term)
 
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        factors = self.factors.selected(histories, users, items)
+        term = self.term.selected(histories, users, items)
+        return replace(self, histories=histories, factors=factors, term=term)
+
     def check(self) -> None:
         self.factors.check()
         self.term.check()
+
+
+def factors_of(scorer: Scorer) -> Factors:
+    """Of a model that was trained by gradient descent."""
+    factors = scorer.factors if isinstance(scorer, Sum) else scorer
+    assert isinstance(factors, Factors)
+    return factors

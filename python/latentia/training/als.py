@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import ceil, exp, sqrt
+from typing import cast
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.kernels.arrays import Counts, Floats
-from latentia.scoring.als import ConfidenceSolver, ImplicitFactors
+from latentia.scoring.als import ConfidenceSolver
+from latentia.scoring.factors import Factors
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.weighting import Weighting
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
+from latentia.training.start import overlay
 
 _EPOCHS = 6
 _MOST_FACTORS = 256
@@ -52,6 +55,11 @@ def als_config(
     users, items = (max(1, int(np.count_nonzero(each))) for each in counts)
     count, side = max(1, data.count), sqrt(users * items)
     density = count / (users * items)
+    if (start := data.start) and start.choices:
+        factors, epochs = (
+            len(cast(Factors, start.scorer).items.cold_start),
+            epochs or start.epochs(_EPOCHS),
+        )
     if factors is None:
         # The penalty silences factors that the data cannot support, so more of them only cost time.
         factors = 8 * ceil(min(_MOST_FACTORS, 3 * sqrt(side), 50 * count / (users + items)) / 8)
@@ -96,6 +104,10 @@ class AlsTrainer:
         self.by_item = self.by_user.transposed(data.sizes[ITEMS], data.threads)
         users = random_start(data.histories.user_counts, config, data.threads)
         items = np.zeros((data.sizes[ITEMS], width), np.float32)
+        if start := data.start:
+            earlier = start.factors(cast(Factors, start.scorer), data.histories, data.threads)
+            overlay(users, earlier.users.factors)
+            overlay(items, earlier.items.factors)
         self.tables = kernels.Als(users, items, config.regularization, data.threads)
 
     def epoch(self, number: int) -> Totals:
@@ -103,16 +115,16 @@ class AlsTrainer:
         self.tables.half_epoch(ITEMS, self.by_item, STEPS)
         return self.tables.half_epoch(USERS, self.by_user, STEPS), 0.0, 0.0
 
-    def scorer(self) -> ImplicitFactors:
+    def scorer(self) -> Factors:
         return als_scorer(self.histories, self.solver, *map(self.tables.factors, (USERS, ITEMS)))
 
 
 def als_scorer(
     histories: Histories, solver: ConfidenceSolver, users: Floats, items: Floats
-) -> ImplicitFactors:
+) -> Factors:
     def rows(side: int, factors: Floats, solver: ConfidenceSolver) -> FactorRows:
         biases = solver.biases(histories.counts(side))
         return FactorRows(biases, factors, np.zeros(factors.shape[1], np.float32), solver)
 
     of_items = replace(solver, popularity=_TIE_BREAK)
-    return ImplicitFactors(histories, rows(USERS, users, solver), rows(ITEMS, items, of_items))
+    return Factors(histories, rows(USERS, users, solver), rows(ITEMS, items, of_items))

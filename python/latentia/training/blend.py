@@ -20,7 +20,7 @@ from latentia.training.history import History
 from latentia.training.item_regressions import derive_config, fit_item_weights
 from latentia.training.list_quality import ndcg
 from latentia.training.list_trial import ListTrial, list_trial
-from latentia.training.loop import Loop
+from latentia.training.loop import Loop, Trained
 from latentia.training.trials import climb
 
 Weights = Mapping[str, float]
@@ -54,18 +54,21 @@ _TRIAL_EPOCHS = 4
 
 
 def fit_parts(
-    data: TrainingData, predictor: Factors | None, seed: int, loop: Loop, epochs: int | None = None
+    data: TrainingData, predictor: Trained | None, seed: int, loop: Loop, epochs: int | None = None
 ) -> tuple[Blend, History]:
     """The parts, in the mix to start from. `loop` watches the epochs of the factors."""
     weighting = data.weighting()
     ease = derive_config(data)
     ease = replace(ease, regularization=_PENALTY_SHARE * ease.regularization)
     neighbors = fit_item_weights(data, ease, weighting, loop)
+    if start := data.start:
+        data = replace(data, start=start.of_part(cast(Blend, start.scorer).factors))
     config = als_config(data, epochs=epochs, seed=seed)
     trainer = AlsTrainer(data, replace(config, factors=min(config.factors, _MOST_FACTORS)))
     factors, history = loop.run(trainer, None)
-    parts = neighbors, cast(Factors, factors), Popularity.of(data.histories), predictor
-    return Blend(data.histories, *parts, data.rating_std, 1.0, Mix(**_START)), history
+    parts = neighbors, cast(Factors, factors), Popularity.of(data.histories)
+    of_ratings = cast(Factors, predictor.scorer) if predictor else None
+    return Blend(data.histories, *parts, of_ratings, data.rating_std, 1.0, Mix(**_START)), history
 
 
 def mixed(blend: Blend, weights: Weights, threads: int) -> Blend:
@@ -85,10 +88,13 @@ def mixed(blend: Blend, weights: Weights, threads: int) -> Blend:
 def choose_weights(
     data: TrainingData,
     given: Weights,
-    fit_predictor: Callable[[TrainingData], Factors | None],
+    fit_predictor: Callable[[TrainingData], Trained | None],
     seed: int,
 ) -> dict[str, float]:
     """The weights that are not given, by the NDCG of lists for held-out rows."""
+    if data.start and data.start.choices:
+        earlier = cast(Blend, data.start.scorer).mix
+        return {name: float(given.get(name, getattr(earlier, name))) for name in _START}
     start = {name: float(given.get(name, value)) for name, value in _START.items()}
     ladders = {
         name: tuple(map(float, rungs)) for name, rungs in _LADDERS.items() if name not in given
@@ -117,8 +123,9 @@ def choose_weights(
     def quality(weights: Weights) -> Doubles:
         candidate = replace(with_recency(weights["recency"]), mix=Mix(**weights))
         scores = candidate.mixed(users, shortlist, part_scores(weights["recency"]), threads)
-        anything = kernels.Filter(None, [])
-        lists = kernels.top_of_pairs(shortlist, scores, data.sizes[1], anything, _LENGTH, threads)
+        lists = kernels.top_of_pairs(
+            shortlist, scores, data.sizes[1], kernels.ANYTHING, _LENGTH, threads
+        )
         return ndcg(lists[0], trial.relevant, _LENGTH)
 
     return climb(start, ladders, quality, _CAUTION, rounds=2)

@@ -13,6 +13,7 @@ from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse, count
 from latentia.kernels.arrays import Array, Doubles, Floats
 from latentia.scoring.weighting import Weighting
+from latentia.training.start import Choices, Tuning, WarmStart
 
 
 def sampled(values: Floats, count: int) -> Floats:
@@ -34,6 +35,8 @@ class TrainingData:
     """For each entry of `by_user`, when its pair first occurred, if that is not its own time."""
     sample: Floats | None = None
     """Some of the values, where a cluster keeps the histories."""
+    start: WarmStart | None = None
+    """A part of the data has none: its model has seen the rows that a trial holds out."""
 
     @classmethod
     def of(
@@ -79,6 +82,11 @@ class TrainingData:
         least = max(float(np.quantile(sample, 0.01, method="lower")), 1e-30)
         return Weighting("log", least, float(np.log1p(sample.astype(np.float64) / least).mean()))
 
+    def choices(self, tuning: Tuning = Tuning()) -> Choices:
+        """What a fit on these data leaves for the next."""
+        earlier = self.start and self.start.choices
+        return Choices(self.count, earlier.rows_of_trials if earlier else self.count, tuning)
+
     def of_users(self, users: Array) -> "TrainingData":
         """Some users, numbered anew in this order, with the same items and moments."""
         starts, positions = self.by_user.locate(users)
@@ -96,4 +104,4 @@ class TrainingData:
         counts = by_user.counts(), count(by_user.columns, len(whole.item_counts))
         times, first = (t if t is None else t[entries] for t in (whole.times, self.first_times))
         histories = Histories(*counts, by_user, times, whole.are_dates)
-        return replace(self, histories=histories, first_times=first)
+        return replace(self, histories=histories, first_times=first, start=None)

@@ -14,10 +14,12 @@ from latentia.scoring.factors import Factors
 from latentia.scoring.priors import RidgePrior
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
+from latentia.scoring.sum import factors_of
 from latentia.training.baseline import ROUGH_EPOCHS, fit_baseline
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
 from latentia.training.sgd_config import SgdConfig
+from latentia.training.start import overlay
 
 _CONSTANT = 5
 """In the "biases" start. The larger it is, the less of the penalty falls on the bias opposite."""
@@ -34,7 +36,13 @@ class SgdTrainer(ABC):
         size = 12 * sum(data.sizes) * (8 + config.factors)
         require_memory(size, f"a fit with {config.factors} factors")
         damping = config.tuning.damping
-        self.first_biases = fit_baseline(data, damping, ROUGH_EPOCHS) if damping else None
+        self.earlier = data.start and data.start.factors(
+            factors_of(data.start.scorer), data.histories, data.threads
+        )
+        """The model to go on from."""
+        self.first_biases = self.earlier or (
+            fit_baseline(data, damping, ROUGH_EPOCHS) if damping else None
+        )
         self.prepare()
 
     @abstractmethod
@@ -69,6 +77,8 @@ class SgdTrainer(ABC):
             biases[:] = self.first_biases.sides(side)[0].biases[order]
         if config.factors:
             self._start(side, factors)
+            if self.earlier:
+                overlay(factors, self.earlier.sides(side)[0].factors[order])
         return table
 
     def _penalties(self, side: int) -> tuple[ByCount, ByCount]:
@@ -107,7 +117,7 @@ class SgdTrainer(ABC):
         for_factors, for_biases = self._penalties(side)
         given, ran = config.given, (self.done, side)
         for_factors += config.stopping_penalty(config.learning_rate, given.learning_rate, *ran)
-        if not self.first_biases:  # Biases that start at their optimum do not stop short of it.
+        if not config.tuning.damping:  # Biases that start at their optimum do not stop short of it.
             for_biases += config.stopping_penalty(
                 config.bias_learning_rate, given.bias_learning_rate, *ran
             )

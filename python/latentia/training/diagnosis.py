@@ -9,7 +9,7 @@ from latentia.data.sparse import count
 from latentia.kernels.arrays import Doubles, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.scorer import Scorer
-from latentia.scoring.sum import Sum
+from latentia.scoring.sum import factors_of
 from latentia.training.trials import Trial
 
 _LITTLE_NOISE = 0.4
@@ -23,7 +23,7 @@ class HeldOutFit:
 
     def __init__(self, trials: Sequence[Trial], scorers: Sequence[Scorer]) -> None:
         data, self.trials = trials[0].data, trials
-        self.models = [_factors_of(scorer) for scorer in scorers]
+        self.models = [factors_of(scorer) for scorer in scorers]
         pairs = zip(trials, scorers, strict=True)
         self.predicted = np.concatenate([s.score(t.users, t.items, data.threads) for t, s in pairs])
         self.values = np.concatenate([trial.values for trial in trials]).astype(np.float64)
@@ -87,9 +87,3 @@ def _centred_products(trial: Trial, model: Factors) -> Doubles:
         sides.append(kernels.Side(np.zeros_like(rows.biases), centred))
     form = kernels.FactorForm(0, *sides)
     return kernels.predict(form, 0, trial.users, trial.items, trial.data.threads)
-
-
-def _factors_of(scorer: Scorer) -> Factors:
-    factors = scorer.factors if isinstance(scorer, Sum) else scorer
-    assert isinstance(factors, Factors)
-    return factors

@@ -1,6 +1,7 @@
 """Runs the Gibbs sampler of `BayesianMF`, in memory that does not grow with the chain's length."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from latentia.scoring.rows import FactorRows
 from latentia.training.data import TrainingData
 from latentia.training.gibbs_start import standardized
 from latentia.training.loop import Totals
-from latentia.training.posterior import Average, Side, merged, spectrum, square_root
+from latentia.training.posterior import Average, Side, merged, spectrum, square_root, turned
+from latentia.training.start import overlay
 
 _SIDES = USERS, ITEMS
 _BURN_IN = 8
@@ -90,6 +92,43 @@ class GibbsTrainer:
         self.counts = [data.histories.counts(side) for side in _SIDES]
         self.kept = _Kept([], 0.0)
         self.stretch: _Stretch | None = None
+        self.earlier = None
+        if data.start:
+            old = cast(Factors, data.start.scorer)
+            self.earlier = self._as_stretch(data.start.factors(old, data.histories, data.threads))
+            self._go_on_from(self.earlier)
+
+    def _units(self, width: int) -> Doubles:
+        """Of a row's bias and factors."""
+        return np.where(np.arange(width) > 0, self.unit**0.5, self.unit)
+
+    def _as_stretch(self, model: Factors) -> _Stretch:
+        """The inverse of `scorer`."""
+        units, sides, noise = self._units(1 + len(model.users.cold_start)), [], []
+        for side in _SIDES:
+            own, other = model.sides(side)
+            prior = cast(LearnedPrior, own.solver)
+            rows, root = np.column_stack((own.biases, own.factors)), prior.root / units[:, None]
+            tables = (np.asarray(t) / units.astype(np.float32) for t in (rows, other.implicit))
+            sides.append(Side(*tables, kernels.product(root, root.T)))
+            noise.append(1 / prior.weights(own.size))
+        return _Stretch(sides, np.concatenate([[(prior.noise_std / self.unit) ** 2], *noise]))
+
+    def _go_on_from(self, earlier: _Stretch) -> None:
+        """The chain starts at the earlier mean's strongest factors."""
+        variance, multiples = self._noise(earlier.noise)
+        self.sampler.alpha = self.tempering / variance
+        for side, known in enumerate(earlier.sides):
+            rows, implicit, _, _, precision, beta, weights, shape = self.sampler.state(side)
+            overlay(rows, known.rows)
+            overlay(implicit, known.implicit)
+            rows[:, 0] -= self.offsets[side]
+            left = rows - kernels.implicit_terms(self.ratings[side], implicit, self.data.threads)
+            left -= (mean := left.mean(0))
+            if self.least_noise < _COARSE:
+                weights = (1 / multiples[side]).astype(np.float32)
+            state = rows, implicit, left, mean.tolist(), precision, beta, weights, shape
+            self.sampler.load(side, state)
 
     def _sample(self) -> _Stretch:
         sampler = self.sampler
@@ -146,10 +185,17 @@ class GibbsTrainer:
         """The posterior mean so far, in the ratings' unit."""
         data, unit, sample = self.data, self.unit, self._sample()
         kept = self._with(self.stretch or sample)
+        if self.earlier and data.start and data.start.effort < 1:
+            # The samples get the share that the change calls for, and the earlier mean the rest.
+            weight = sum(each.weight for each in kept.averages) * (1 / data.start.effort - 1)
+            averages = [*kept.averages, Average(self.earlier.sides, weight)]
+            kept = _Kept(averages, kept.noise + weight * self.earlier.noise)
         mean = self._merged(kept, _STORED_RANK)
+        if self.earlier:
+            mean = turned(mean, self.earlier.sides[ITEMS], self.counts[ITEMS], data.threads)
         variance, multiples = self._noise(np.asarray(kept.noise) / mean.weight)
         width = len(mean.sides[USERS].covariance)
-        units = np.where(np.arange(width) > 0, unit**0.5, unit)
+        units = self._units(width)
 
         def rows(side: int) -> FactorRows:
             own, other = mean.sides[side], mean.sides[1 - side]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from latentia.data.table import Table
+from latentia.data.table import IterableTable
 from latentia.errors import import_optional
 from latentia.kernels.arrays import Array
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(repr=False)
-class History(Table):
+class History(IterableTable):
     """One number for each epoch that ran.
 
     `to_arrow()`, `to_pandas()` and `to_polars()` give `epoch`, from 1, and each recorded curve.

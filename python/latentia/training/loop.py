@@ -11,6 +11,7 @@ from latentia.errors import Argument, DataError, DivergenceError
 from latentia.scoring.scorer import Scorer
 from latentia.training.history import History
 from latentia.training.progress import counting
+from latentia.training.start import Choices
 from latentia.training.validation import Evaluation
 
 Totals = tuple[float, float, float]
@@ -34,6 +35,7 @@ class Trained(NamedTuple):
     history: History
     config: object = None
     """A dataclass. Where a field has the name of a setting, it is that setting as resolved."""
+    choices: Choices | None = None
 
 
 def diverged(epoch: int) -> DivergenceError:

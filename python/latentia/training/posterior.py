@@ -121,3 +121,24 @@ def merged(averages: list[Average], counts: list[Counts], rank: int, threads: in
     for side, other in zip(sides, (items, users), strict=True):
         side.rows[:, 0] += constant * other.rarity / (users.rarity + items.rarity)
     return Average(sides, float(weights.sum()))
+
+
+def turned(average: Average, toward: Side, counts: Counts, threads: int) -> Average:
+    """The same model, rotated so that its items' factors lie as near as can be to some others."""
+    own, width = average.sides[ITEMS].rows[:, 1:], average.sides[ITEMS].rows.shape[1] - 1
+    wanted = np.zeros_like(own)
+    wanted[:, : toward.rows.shape[1] - 1] = toward.rows[:, 1 : 1 + width]
+    left, _, right = kernels.svd(
+        _moments(np.hstack((own, wanted)), counts, threads)[:width, width:]
+    )
+    rotation = np.eye(1 + width)
+    rotation[1:, 1:] = _product(left, right)
+    sides = [
+        Side(
+            kernels.multiply(side.rows, rotation, threads),
+            kernels.multiply(side.implicit, rotation, threads),
+            _product(rotation.T, side.covariance, rotation),
+        )
+        for side in average.sides
+    ]
+    return Average(sides, average.weight)

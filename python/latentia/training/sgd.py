@@ -17,10 +17,10 @@ from latentia.training.sgd_config import (
     SgdConfig,
     SgdDefaults,
     SgdSettings,
-    Tuning,
     derived_epochs,
     resolve,
 )
+from latentia.training.start import Tuning
 from latentia.training.summed import BatchTrainer, UserStepTrainer
 from latentia.training.tuning import choose_tuning
 from latentia.training.user_major import UserMajorTrainer
@@ -55,7 +55,7 @@ def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop:
         scorer, history = loop.run(new_trainer(data, config), data.count, given.tol, given.patience)
         if has_blown_up(scorer, data.by_user, config, data.rating_std):
             raise diverged(len(history))
-        return Trained(scorer, history, config)
+        return Trained(scorer, history, config, data.choices(tuning))
 
     warn_if_far_from_zero(defaults, data)
     return with_retries(attempt, given)

@@ -15,6 +15,7 @@ from latentia.errors import Argument, DataError
 from latentia.scoring.similarity import SHRINKAGE
 from latentia.training.baseline import DAMPING
 from latentia.training.data import TrainingData
+from latentia.training.start import Tuning
 
 T = TypeVar("T")
 
@@ -84,21 +85,6 @@ class SgdSettings:
 
 
 @dataclass(frozen=True)
-class Tuning:
-    """How trials on held-out ratings have changed the derived settings. By default, not at all."""
-
-    strength: float = 1
-    """Multiplies the penalty of the factors."""
-    effort: float = 1
-    """Multiplies the epochs."""
-    speed: float = 1
-    """Multiplies the rates."""
-    factors: int | None = None
-    damping: tuple[float, float] | None = None
-    """The penalties of the biases, which then start from the baseline with this damping."""
-
-
-@dataclass(frozen=True)
 class SgdConfig:
     """What a fit runs with. The settings that are never derived are in `given`."""
 
@@ -111,6 +97,8 @@ class SgdConfig:
     error_cap: float
     summed_pace: float
     """Over `n + 10`, it multiplies a derived rate for a row that moves by a summed gradient."""
+    earlier_work: float
+    """The total rate of a fit from scratch over that of this one, which may go on from another."""
     factors: int
     epochs: int
     learning_rate: float
@@ -159,6 +147,7 @@ class SgdConfig:
             total = rate * epochs * (1 + self.decayed(1, as_given, epochs - 1)) / 2
         else:
             total = rate * (1 - ratio**epochs) / (1 - ratio)
+        total *= self.earlier_work
         strength = min(self.tuning.strength, 1)
         penalty = strength * (1 - self.momentum) / total if total > 1e-30 else 0.0
         if self.is_summed(side) and self.given.learning_rate is None:
@@ -212,7 +201,15 @@ def resolve(
     # Factors that carry the mean are longer, and need shorter steps.
     unit = std if own.centred else hypot(std, data.mean / 2)
     epochs = given.epochs or derived_epochs(defaults, step, count)
-    strength, speed = tuning.strength, pace * tuning.speed
+    epochs, strength, speed = (
+        max(round(epochs * tuning.effort), 1),
+        tuning.strength,
+        pace * tuning.speed,
+    )
+    usual_work = epochs * (speed if rate is None else 1)
+    if data.start:
+        epochs = epochs if given.epochs else data.start.epochs(epochs)
+        speed *= data.start.effort
     # Terms for what a user has rated are held back mostly by their low rates.
     term_speed = speed / max(strength, 1) ** 2
     bias_penalty: Penalties = own.bias_penalty
@@ -234,8 +231,9 @@ def resolve(
         offset=data.mean if own.centred else 0.0,
         error_cap=_ERROR_CAP * unit * max(strength, 1) if rate is None else inf,
         summed_pace=summed_pace,
+        earlier_work=usual_work / (epochs * (speed if rate is None else 1)),
         factors=given.factors or tuning.factors or own.factors,
-        epochs=max(round(epochs * tuning.effort), 1),
+        epochs=epochs,
         learning_rate=_first(rate, default=speed * own.rate / unit),
         regularization=_first(
             given.regularization, default=(users, items) if own.penalty_once else by_count

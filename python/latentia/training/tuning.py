@@ -17,7 +17,8 @@ from latentia.scoring.scorer import Scorer
 from latentia.training.baseline import DAMPING, ROUGH_EPOCHS, fit_baseline
 from latentia.training.data import TrainingData
 from latentia.training.diagnosis import HeldOutFit
-from latentia.training.sgd_config import SgdDefaults, SgdSettings, Tuning, derived_epochs
+from latentia.training.sgd_config import SgdDefaults, SgdSettings, derived_epochs
+from latentia.training.start import Tuning
 from latentia.training.trials import Trial, climb, sample_of_users
 
 FEWEST_RATINGS = 20
@@ -46,6 +47,8 @@ def choose_tuning(
     defaults: SgdDefaults, given: SgdSettings, data: TrainingData, fit: Fit
 ) -> Tuning:
     """`fit` trains on a part of the data, unwatched."""
+    if data.start and data.start.choices:
+        return data.start.choices.tuning
     # Without a penalty, it is the number of epochs that limits the fit.
     limit = given.regularization if defaults.penalty else given.epochs
     if limit is not None or data.count < FEWEST_RATINGS or not data.deviation:

@@ -1,6 +1,7 @@
 """Epochs that take all of a user's ratings in turn: SVD++, learned neighbourhoods, or both."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -9,13 +10,15 @@ from latentia.checks.memory import require_memory
 from latentia.checks.settings import both
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.sparse import Sparse, starts_of
-from latentia.kernels.arrays import UNKNOWN
+from latentia.kernels.arrays import UNKNOWN, Floats
+from latentia.scoring.lists import Request
 from latentia.scoring.neighbors import LearnedNeighbors, NeighborWeights
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.sum import Sum
 from latentia.training.baseline import fit_baseline
 from latentia.training.descent import SgdTrainer
 from latentia.training.loop import Totals
+from latentia.training.start import WarmStart, overlay
 
 
 class UserMajorTrainer(SgdTrainer):
@@ -28,9 +31,8 @@ class UserMajorTrainer(SgdTrainer):
             self.baseline = fit_baseline(data, given.baseline_damping)
             # On a copy, so that the fitted model does not keep the matrices.
             comparer = replace(self.baseline).comparer(given.similarity, given.shrinkage)
-            found = comparer.nearest(ITEMS, np.arange(items, dtype=np.uint32), count, data.threads)[
-                0
-            ]
+            everything = Request(np.arange(items, dtype=np.uint32), count)
+            found = comparer.nearest(ITEMS, everything, data.threads)[0]
             columns = found[real := found != UNKNOWN]
             self.neighbors = Sparse(
                 starts_of(real.sum(1)), columns, np.zeros(len(columns), np.float32)
@@ -39,6 +41,24 @@ class UserMajorTrainer(SgdTrainer):
         self.sgd = kernels.UserMajorSgd(
             data.by_user, items, self.config.factors, self.neighbors, deviations
         )
+        if data.start and self.earlier:
+            self._carry_terms(data.start, self.earlier.items.implicit)
+
+    def _carry_terms(self, start: WarmStart, known: Floats | None) -> None:
+        """Go on from an earlier model's `y`, and from the links that both have."""
+        data, width = self.data, self.config.factors
+        if known is not None:
+            overlay(implicit := np.zeros((len(self.items), width), np.float32), known)
+            self.sgd.set_implicit(implicit)
+            # A model's user factors include the implicit term, and those of the table do not.
+            own = kernels.table_parameters(self.users, width)[1]
+            own -= kernels.implicit_terms(data.by_user, implicit, data.threads)
+        if self.neighbors is not None:
+            links = cast(LearnedNeighbors, cast(Sum, start.scorer).term).links.selected(start.items)
+            here, there = links.weights.find(self.neighbors.rows(), self.neighbors.columns)
+            w, c = np.zeros((2, len(self.neighbors.columns)), np.float32)
+            w[here], c[here] = links.weights.values[there], links.offsets[there]
+            self.sgd.set_weights(self.neighbors.holding(w), c)
 
     def epoch(self, number: int) -> Totals:
         config, given = self.config, self.config.given

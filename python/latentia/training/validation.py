@@ -1,11 +1,12 @@
 """Rows that a model is scored on, and the signs that their score would mislead."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import sqrt
 
 import numpy as np
 
 from latentia import kernels
+from latentia.checks.record import Record
 from latentia.data.feedback import Feedback
 from latentia.data.ids import Ids
 from latentia.data.scale import RatingScale
@@ -29,7 +30,7 @@ def figure_columns(rows: list[dict[str, float | None]]) -> dict[str, Array]:
 
 
 @dataclass(frozen=True)
-class Evaluation(Table):
+class Evaluation(Record, Table):
     """Errors over all `count` test rows, of which some had an unknown user or item."""
 
     rmse: float
@@ -44,7 +45,7 @@ class Evaluation(Table):
     """How many of the rows' pairs the model was given. None if it has no histories to tell by."""
 
     def columns(self) -> dict[str, Array]:
-        return figure_columns([asdict(self)])
+        return figure_columns([self])
 
 
 class HeldOut:

@@ -113,11 +113,17 @@ struct OpenList {
     threshold: f32,
 }
 
-pub struct Blend<'a> {
+/// A sum of weights over each list's history.
+pub struct WeightSum<'a> {
     pub weights: &'a ItemWeights,
     /// The weighted histories, and each list's row there.
     pub histories: Sparse<'a>,
-    pub history_rows: &'a [u32],
+    pub rows: &'a [u32],
+}
+
+pub struct Blend<'a> {
+    /// They add up to the part of the neighbours.
+    pub sums: Vec<WeightSum<'a>>,
     /// It has a row for each list, and no offset or user biases.
     pub factors: FactorForm<'a>,
     pub panels: &'a FactorPanels,
@@ -212,8 +218,9 @@ impl Blend<'_> {
             list.slack = largest_bias + size * (4 * users.width + 32) as f32 * f32::EPSILON;
             list.threshold = f32::NEG_INFINITY;
             list.neighbors.fill([0.0; LANES]);
-            let row = self.history_rows[n] as usize;
-            self.weights.add_scores(simd, self.histories, row, &mut list.neighbors);
+            for WeightSum { weights, histories, rows } in &self.sums {
+                weights.add_scores(simd, *histories, rows[n] as usize, &mut list.neighbors);
+            }
             filter.left_out(n).for_each(|item| list.left_out.insert(item));
             for &item in self.factors.items.patch.codes {
                 self.offer(simd, n, item, filter, list);
@@ -245,10 +252,10 @@ impl Blend<'_> {
         }
     }
 
-    /// One list for each of `history_rows`.
+    /// One list for each user of `factors`.
     pub fn top(&self, exec: Exec, filter: &Filter, mut out: Lists) {
         let (size, length) = (self.mix.base.len(), out.length);
-        let tile = self.history_rows.len().div_ceil(exec.threads).clamp(1, TILE);
+        let tile = self.factors.users.size().div_ceil(exec.threads).clamp(1, TILE);
         let list = |_| OpenList {
             best: Best::new(length),
             left_out: ItemSet::new(size),

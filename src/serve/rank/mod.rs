@@ -3,6 +3,7 @@
 mod best;
 pub mod blend;
 mod catalogue;
+pub mod diversity;
 mod filter;
 #[cfg(test)]
 mod tests;

@@ -29,8 +29,9 @@ impl ItemTerms {
     ) -> Result<Self> {
         let mut buffer = Buffer::zeros(items)?;
         let charges = &mut buffer[..];
-        for rated in (0..by_user.rows()).map(|user| by_user.columns(user)) {
-            rated.iter().for_each(|&item| charges[item as usize] += rated.len() as f64);
+        for user in 0..by_user.rows() {
+            let steps = by_user.row(user).filter(|(_, rating)| !rating.is_nan()).count();
+            by_user.row(user).for_each(|(item, _)| charges[item] += steps as f64);
         }
         let links = neighbors.map(LinkTable::new).transpose()?;
         Ok(Self {

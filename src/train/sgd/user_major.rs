@@ -13,7 +13,7 @@ use crate::{Chunk, Exec, LANES};
 
 /// What one epoch reads. The parameters that it moves are the arguments of [`Self::run`].
 pub struct UserMajorEpoch<'a> {
-    /// By user.
+    /// By user. NaN marks an item that the user has not rated, but that counts in the implicit term.
     pub ratings: Sparse<'a>,
     /// Each rating less its fixed baseline, in the order of the ratings. Only links read them.
     pub deviations: &'a [f32],
@@ -139,12 +139,16 @@ impl UserMajorEpoch<'_> {
         }
 
         // One step for each rating.
-        let keep_y = 1.0 - self.implicit_rate * self.implicit_penalty;
+        let (keep_y, mut steps) = (1.0 - self.implicit_rate * self.implicit_penalty, 0);
         for (n, (item, rating)) in self.ratings.row(user).enumerate() {
             if let Some(&later) = rated.get(n + AHEAD) {
                 Cells::prefetch_to_write(at.items, later as usize, stride);
             }
+            if rating.is_nan() {
+                continue;
+            }
             let q = &items.get(item)[..length];
+            steps += 1;
             let mut error =
                 stepper.error_of(rating - self.offset, biases(p, q), stepper.terms(z, q));
             if let Some(links) = at.links {
@@ -181,7 +185,7 @@ impl UserMajorEpoch<'_> {
         for (p, own) in p.iter().zip(own) {
             own.store(p.load(simd));
         }
-        let decay = f64::from(keep_y).powi(rated.len() as i32) as f32;
+        let decay = f64::from(keep_y).powi(steps) as f32;
         for (addend, start) in term.iter().zip(first_term) {
             addend.store((addend.load(simd) - start.load(simd) * decay) * norm);
         }

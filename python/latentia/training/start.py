@@ -1,0 +1,89 @@
+"""An earlier model to go on from. The less the data has changed, the less work the fit does."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from latentia.checks import settings
+from latentia.checks.arguments import real_number, whole_number
+from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.kernels.arrays import Codes, Floats
+from latentia.scoring.factors import Factors
+from latentia.scoring.parts import Part
+from latentia.scoring.scorer import Scorer
+
+_GROWN = 1.25
+"""A row whose history has grown by this factor is solved for before the first epoch."""
+
+
+@dataclass(frozen=True)
+class Tuning(Part):
+    """How trials on held-out ratings have changed the derived settings. By default, not at all."""
+
+    strength: float = 1
+    """Multiplies the penalty of the factors."""
+    effort: float = 1
+    """Multiplies the epochs."""
+    speed: float = 1
+    """Multiplies the rates."""
+    factors: int | None = None
+    damping: tuple[float, float] | None = None
+    """The penalties of the biases, which then start from the baseline with this damping."""
+
+
+@dataclass(frozen=True, eq=False)
+class Choices(Part):
+    """What a fit leaves for one that starts from it."""
+
+    rows: int
+    """How many it had. Those that updates bring have not been trained on."""
+    rows_of_trials: int
+    """How many there were when the settings were last chosen."""
+    tuning: Tuning = Tuning()
+
+    def check(self) -> None:
+        for count in self.rows, self.rows_of_trials:
+            whole_number("rows", count, 1, 2**62)
+        tuning = self.tuning
+        for share in tuning.strength, tuning.effort, tuning.speed, *(tuning.damping or ()):
+            real_number("a share", share, 1e-30, 1e6)
+        settings.factors("factors", tuning.factors or 1)
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    scorer: Scorer
+    users: Codes
+    """For each user of the new data, their code in `scorer`, or UNKNOWN."""
+    items: Codes
+    effort: float
+    """The share of the derived epochs and rates that the change calls for."""
+    choices: Choices | None
+    """None if they no longer hold, so that the settings are chosen anew."""
+
+    def epochs(self, usual: int, fewest: int = 1) -> int:
+        return min(max(ceil(self.effort * usual), fewest), usual)
+
+    def factors(self, old: Factors, histories: Histories, threads: int) -> Factors:
+        """A part of `scorer`, for the new histories."""
+        new = old.selected(histories, self.users, self.items)
+        grown = [
+            np.flatnonzero(histories.counts(side) > _GROWN * known).astype(np.uint32)
+            for side, codes in ((USERS, self.users), (ITEMS, self.items))
+            for known in [old.histories.patched_counts(side).take(codes)]
+        ]
+        if len(rows := grown[USERS]):
+            new = new.fold_in(histories, USERS, rows, histories.of_users(rows).rows, threads)
+        if len(rows := grown[ITEMS]):
+            new = new.fold_in(histories, ITEMS, rows, histories.of_items(rows, threads), threads)
+        return new
+
+    def of_part(self, scorer: Scorer) -> "WarmStart":
+        return replace(self, scorer=scorer)
+
+
+def overlay(fresh: Floats, known: Floats) -> None:
+    """Copy as many factors as both have. A row that has none yet keeps its random start."""
+    width = min(fresh.shape[1], known.shape[1])
+    np.copyto(fresh[:, :width], known[:, :width], where=known.any(1)[:, None])
