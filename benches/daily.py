@@ -32,7 +32,7 @@ def refit(kind, train, test):
     print(f"changed {shares[0]:.1%} fresh, {shares[1]:.1%} warm; {fresh / warm:.1f}x as fast")
 
 
-def month(kind, train, test):
+def after_a_month(kind, train):
     """Thirty days that double the data. A fifth of the users and of the items come on the way."""
     random = np.random.default_rng(0)
     days = random.uniform(-50, 30, len(train))
@@ -42,6 +42,11 @@ def month(kind, train, test):
     for count in np.linspace(len(train) // 2, len(train), 31).astype(int):
         model, seconds = timed(kind().fit, train.take(np.sort(order[:count])), start=model)
         spent.append(seconds)
+    return model, spent
+
+
+def month(kind, train, test):
+    model, spent = after_a_month(kind, train)
     fresh, seconds = timed(kind().fit, train)
     for name, each in ("fresh", fresh), ("warm", model):
         rmse = lt.evaluate(each, test).rmse if isinstance(each, lt.RatingModel) else np.nan
@@ -58,7 +63,9 @@ def diversity(kind, train, test):
         lists = model.recommend(model.user_ids_, diversity=amount)
         pairs = {(row.user, genre) for row in lists for genre in genres[row.item]}
         ndcg = lt.evaluate_ranking(model, test, diversity=amount).ndcg
-        print(f"{amount}: NDCG {ndcg:.3f}, {len(pairs) / len(model.user_ids_):.1f} genres", end="; ")
+        print(
+            f"{amount}: NDCG {ndcg:.3f}, {len(pairs) / len(model.user_ids_):.1f} genres", end="; "
+        )
     print()
 
 

@@ -17,7 +17,8 @@ ALL = [kind for kind in EVERY if kind.ranks_by_rating]
 WITH_FACTORS = [kind for kind in ALL if "factors" in kind().get_params()]
 BY_DESCENT = [kind for kind in ALL if "learning_rate" in kind().get_params()]
 WITH_VIEWS = [kind for kind in ALL if hasattr(kind, "user_factors_")]
-WITH_MEAN = [kind for kind in ALL if kind not in (lt.BasicMF, lt.RegularizedMF)]
+WITH_MEAN = [kind for kind in ALL if kind not in (lt.BasicMF, lt.RegularizedMF, lt.NMF)]
+WITH_FEATURES = [kind for kind in EVERY if kind.takes_features]
 WITH_STEPS = [lt.BasicMF, lt.RegularizedMF, lt.BiasedMF]
 
 
@@ -47,6 +48,12 @@ def two_camps():
 
 def medium():
     return lt.train_test_split(lt.datasets.synthetic(300, 200, 9000), 1000)
+
+
+def numbered():
+    """The training rows of `medium`, with ids that have no gaps."""
+    train = medium()[0]
+    return lt.Ratings(train.user_side.codes, train.item_side.codes, train.values)
 
 
 def raw(model, test):

@@ -14,6 +14,7 @@ from latentia import kernels
 from latentia.models import upkeep
 from latentia.models.base import state
 from latentia.scoring import factors as factor_scorer
+from latentia.scoring.logistic import LogisticFactors
 from latentia.scoring.sum import Sum
 from latentia.training import grid, sgd
 from latentia.training.user_major import UserMajorTrainer
@@ -53,7 +54,7 @@ class Recording:
     """For each epoch, the (user, item) pairs as they were visited. Empty for batch steps."""
 
 
-def record(model, ratings, stripes=None):
+def record(model, ratings, stripes=None, **arguments):
     """Fit the model, and note what only the trainer knows. `stripes` forces a grid's size."""
     recording, make = Recording(), sgd.new_trainer
 
@@ -73,7 +74,7 @@ def record(model, ratings, stripes=None):
 
     sized = patch.object(grid, "grid_size", lambda *_: stripes) if stripes else nullcontext()
     with patch.object(sgd, "new_trainer", watched), sized:
-        model.fit(as_ratings(ratings))
+        model.fit(as_ratings(ratings), **arguments)
     return recording
 
 
@@ -115,7 +116,7 @@ def _parameters(scorer, users, items):
         _by_id(factors.users.factors, users),
         _by_id(factors.items.factors, items),
     )
-    implicit = factors.items.implicit
+    result.logistic, implicit = isinstance(factors, LogisticFactors), factors.items.implicit
     result.y = _by_id(np.empty((len(items), 0)) if implicit is None else implicit, items)
     if isinstance(scorer, Sum):
         links, dense = scorer.term.links, np.zeros((2, len(items), len(items)))

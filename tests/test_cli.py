@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-import shlex
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -16,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import latentia as lt
-from latentia.cli import run
+from command_line import CommandLine
 from latentia.cli.messages import in_options
 from latentia.errors import Argument
 from latentia.models import MODELS
@@ -44,16 +43,12 @@ def model(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cli(model, capfd):
-    def call(line, status=0):
-        assert run(shlex.split(line)) == status, capfd.readouterr()
-        return capfd.readouterr()
-
-    return call
+    return CommandLine(capfd)
 
 
 @pytest.fixture
 def rows(cli):
-    return lambda line: list(map(json.loads, cli(f"{line} --format jsonl").out.splitlines()))
+    return cli.rows
 
 
 def test_version_and_help(cli):

@@ -45,7 +45,7 @@ def listed(cli):
 
     def call(model, options):
         rows, said = cli(f"recommend {model} 1,2 -n 99 --include-seen {options}")
-        assert not said
+        assert all("does not know, and cannot list" in line for line in said)
         return {(row["user"], row["item"]) for row in rows}
 
     return call

@@ -2,14 +2,13 @@
 
 import json
 import os
-import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
 import latentia as lt
-from latentia.cli import run
+from command_line import CommandLine
 
 
 def write(path, header, *columns):
@@ -26,16 +25,12 @@ def cli(tmp_path, monkeypatch, capfd):
         write(f"{name}-plays.csv", "user,item,plays", rows.users, rows.items, rows.values)
         write(f"{name}-ones.csv", "user,item,rating", rows.users, rows.items, [1] * len(rows))
 
-    def call(line, status=0):
-        assert run(shlex.split(line)) == status, capfd.readouterr()
-        return capfd.readouterr()
-
-    return call
+    return CommandLine(capfd)
 
 
 @pytest.fixture
 def rows(cli):
-    return lambda line: list(map(json.loads, cli(f"{line} --format jsonl").out.splitlines()))
+    return cli.rows
 
 
 @pytest.mark.parametrize(
@@ -84,7 +79,7 @@ def test_equal_ratings_are_interactions(cli):
 def test_what_needs_ratings_says_what_to_use(cli):
     err = cli("train train-plays.csv -o got --learning-rate 0.1", 1).err
     assert "--rating-column. Without ratings, use --model Recommender" in err
-    assert "score lists with latentia train" in cli("compare train-plays.csv", 1).err
+    assert "with --ranking" in cli("compare train-plays.csv", 1).err
     for line, cause in ("train-plays.csv", "interactions"), ("train.csv -m popular", "only ranks"):
         cli(f"train {line} -o got")
         assert f"{cause}" in (err := cli("predict got 1 2", 1).err) and "no ratings" in err

@@ -150,5 +150,5 @@ def test_a_newcomers_series_is_not_read_by_its_row_numbers(model):
     for form in frame.set_index("item")["rating"], pd.Series({30: 5, 31: 1}):
         assert rows(model.recommend_for(form)) == expected
     for form in frame["rating"], frame["item"], frame, [30, 31], {}:
-        with pytest.raises(lt.DataError, match="takes a dict"):
+        with pytest.raises(lt.DataError, match="as a dict"):
             model.recommend_for(form)

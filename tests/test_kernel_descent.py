@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from itertools import groupby
-from math import sqrt
+from math import inf, log, sqrt
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import latentia as lt
 import replay
+from cases import WITH_MEAN
 from reference import baseline, factorization, koren
 from reference.parameters import Settings
 from reference.ratings import by_item, by_user, generate, mean
@@ -72,6 +73,7 @@ def meaning(kind, chosen):
         pair(chosen.get("neighbor_learning_rate", rate)),
         pair(chosen.get("neighbor_regularization", penalty[1])),
         chosen.get("momentum", 0.0),
+        0.0 if kind is lt.NMF else -inf,
     )
 
 
@@ -79,16 +81,19 @@ def close(actual, expected, name):
     np.testing.assert_allclose(actual, expected, rtol=2e-5, atol=3e-6, err_msg=name)
 
 
-def check(kind, chosen, ratings, level, stripes=None):
+def check(kind, chosen, ratings, level, stripes=None, viewed=()):
     if chosen.get("step") == "batch":  # It has no threads to race, and refuses `hogwild`.
         chosen = chosen | {"hogwild": False}
     model = kind(**chosen, threads=1)
+    others = {"interactions": lt.Interactions(*zip(*viewed, strict=True))} if viewed else {}
     with replay.simd_level(level):
-        recording = replay.record(model, ratings, stripes)
+        recording = replay.record(model, ratings, stripes, **others)
         pairs = [(u, i) for u in range(len(recording.start.p)) for i in model.item_ids_[:4]]
         predicted = model.predict(*zip(*pairs, strict=True), clip=False)
     m, step = recording.start, chosen.get("step", "rating")
-    assert m.mu == pytest.approx(0 if kind in (lt.BasicMF, lt.RegularizedMF) else mean(ratings))
+    centre = mean(ratings) if kind in WITH_MEAN else 0
+    assert m.logistic == ("loss" in chosen)
+    assert m.mu == pytest.approx(log(centre / (1 - centre)) if m.logistic else centre)
     assert len(recording.orders) == len(model.history_) == chosen["epochs"]
 
     values = {(u, i): r for u, i, r in ratings}
@@ -97,6 +102,8 @@ def check(kind, chosen, ratings, level, stripes=None):
     if kind in KOREN:
         estimates = baseline.fit(ratings, chosen.get("baseline_damping", (1, 1)))
         rated = by_user(baseline.deviations(ratings, *estimates))
+        for u, i in set(viewed) - set(values):
+            rated[u].append((i, None))
         fixed = koren.Fixed(rated, replay.neighbor_sets(model))
 
     for number, order in enumerate(recording.orders):
@@ -136,7 +143,7 @@ def check(kind, chosen, ratings, level, stripes=None):
 
 
 @levels
-@pytest.mark.parametrize("kind", [*PLAIN, lt.PMF, *KOREN])
+@pytest.mark.parametrize("kind", [*PLAIN, lt.PMF, lt.NMF, *KOREN])
 @settings(max_examples=12)
 @given(data=st.data(), ratings=SMALL)
 def test_steps_by_rating(level, kind, data, ratings):
@@ -146,7 +153,9 @@ def test_steps_by_rating(level, kind, data, ratings):
 @levels
 @pytest.mark.parametrize("stripes", [2, 4, 8])
 @settings(max_examples=10)
-@given(data=st.data(), kind=st.sampled_from([lt.BiasedMF, lt.PMF, *PLAIN[:2]]), ratings=LARGER)
+@given(
+    data=st.data(), kind=st.sampled_from([lt.BiasedMF, lt.PMF, lt.NMF, *PLAIN[:2]]), ratings=LARGER
+)
 def test_steps_on_a_grid(level, stripes, data, kind, ratings):
     check(kind, data.draw(literal_settings(kind)), ratings, level, stripes)
 
@@ -166,6 +175,28 @@ def test_steps_by_user(level, kind, data, ratings):
 def test_batch_steps(level, kind, data, ratings, momentum):
     chosen = data.draw(literal_settings(kind)) | {"step": "batch", "momentum": momentum}
     check(kind, chosen, ratings, level)
+
+
+@levels
+@pytest.mark.parametrize("step", ["rating", "user", "batch"])
+@settings(max_examples=8)
+@given(data=st.data(), ratings=LARGER)
+def test_steps_of_the_logistic_loss(level, step, data, ratings):
+    chosen = data.draw(literal_settings(lt.BiasedMF)) | {"step": step, "loss": "logistic"}
+    check(
+        lt.BiasedMF,
+        chosen,
+        [(u, i, float(n % 3 > 0)) for n, (u, i, _) in enumerate(ratings)],
+        level,
+    )
+
+
+@levels
+@settings(max_examples=8)
+@given(data=st.data(), ratings=LARGER)
+def test_interactions_count_in_the_implicit_term_and_take_no_step(level, data, ratings):
+    viewed = data.draw(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), min_size=5))
+    check(lt.SVDpp, data.draw(literal_settings(lt.SVDpp)), ratings, level, viewed=viewed)
 
 
 DISTINCT = {

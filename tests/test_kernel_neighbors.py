@@ -150,7 +150,7 @@ def check_explanation(model, ratings, user, item, terms):
     explanation = model.explain(user, item)
     total = explanation.base + explanation.contributions.sum()
     assert total == pytest.approx(model.predict(user, item, clip=False), abs=1e-5)
-    assert (np.diff(np.abs(explanation.contributions)) <= 0).all()
+    assert (np.diff(explanation.contributions) <= 0).all()
     rated = dict(by_user(ratings)[user])
     assert explanation.ratings.tolist() == [rated[j] for j in explanation.items]
     if terms is not None:
@@ -185,7 +185,8 @@ def test_explaining_learned_weights(kind, ratings, k):
     m = replay.parameters(model)
     fixed = koren.Fixed(by_user(deviations), replay.neighbor_sets(model))
     for item in range(len(m.q)):
-        check_explanation(model, ratings, 1, item, koren.contributions(m, fixed, 1, item))
+        terms = koren.contributions(m, fixed, 1, item)  # Factors add parts of their own.
+        check_explanation(model, ratings, 1, item, None if m.q[0] else terms)
 
 
 @measures

@@ -28,6 +28,8 @@ JUNK = st.sampled_from(
 @settings(max_examples=300)
 @given(st.sampled_from(ALL), ROWS, ROWS)
 def test_any_ratings_give_finite_answers(kind, rows, later):
+    if kind is lt.NMF:
+        rows, later = ([(user, item, abs(r)) for user, item, r in each] for each in (rows, later))
     model = quick(kind).fit(ratings(rows))
     for data in ratings(rows), ratings(later):
         try:
@@ -51,10 +53,14 @@ def test_any_ratings_give_finite_answers(kind, rows, later):
 def test_junk_arguments_give_our_errors(kind, draws):
     model, data = quick(kind).fit(ratings(T)), ratings(T)
     lists = {"n": 2, "candidates": [10], "exclude": [11], "min_ratings": 1}
+    extras = dict.fromkeys(["start", "item_features", "user_features", "interactions"])
     call, arguments = draws.draw(
         st.sampled_from(
             [
-                (model.fit, {"ratings": data, "y": None, "validation": data, "callback": None}),
+                (
+                    model.fit,
+                    {"data": data, "y": None, "validation": data, "callback": None} | extras,
+                ),
                 (model.predict, {"users": 1, "items": 10, "clip": True, "unknown": "error"}),
                 (model.predict, {"users": [[1, 10]]}),
                 (model.score, {"X": [[1, 10]], "y": [1]}),
@@ -62,9 +68,26 @@ def test_junk_arguments_give_our_errors(kind, draws):
                 (model.recommend_for, {"ratings": {10: 1}} | lists),
                 (model.similar_users, {"user": 1, "n": 1}),
                 (model.update, {"ratings": data}),
+                (model.similar_items, {"item": 10} | lists),
+                (model.recommend, {"users": 1, "diversity": 0, "clip": True}),
+                (model.explain, {"user": 1, "item": 10}),
+                (model.forget, {"users": 3, "items": 13}),
+                (model.add_items, {"features": None}),
+                (lt.read_features, {"path": "", "id": 0, "sep": ",", "encoding": None}),
                 (lambda **given: model.set_params(**given).fit(data), model.get_params()),
                 (lt.evaluate_ranking, {"model": model, "test": data, "n": 2, "threshold": 1}),
-                (lt.compare, {"models": [model], "ratings": data, "folds": 2, "seed": 0}),
+                (
+                    lt.compare,
+                    {
+                        "models": [model],
+                        "data": data,
+                        "folds": 2,
+                        "seed": 0,
+                        "test": None,
+                        "ranking": False,
+                        "n": None,
+                    },
+                ),
                 (lt.train_test_split, {"ratings": data, "test_size": 0.5, "by": "rating"}),
                 (lt.complete, {"matrix": [[1, np.nan]], "factors": 1, "missing": 0, "model": None}),
                 (lt.Ratings, {"users": [1], "items": [1], "values": [1], "times": [1]}),

@@ -19,6 +19,7 @@ from latentia.evaluation.comparison import compare, cross_validate
 from latentia.evaluation.metrics import mae, mse, rmse
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.splits import train_test_split
+from latentia.io.feature_files import read_features
 from latentia.io.files import read_interactions, read_ratings
 from latentia.kernels import VERSION as __version__
 from latentia.models import *  # noqa: F403
@@ -55,6 +56,7 @@ __all__ = [
     "load",
     "mae",
     "mse",
+    "read_features",
     "read_interactions",
     "read_ratings",
     "rmse",

@@ -1,10 +1,10 @@
-"""BasicMF, RegularizedMF, BiasedMF and PMF, and the three ways to learn them.
+"""BasicMF, RegularizedMF, BiasedMF, PMF and NMF, and the three ways to learn them.
 
 A step changes the parameters in place, and gives the errors from before it.
 """
 
 from dataclasses import replace
-from math import sqrt
+from math import exp, sqrt
 from random import Random
 
 from reference.algebra import add, dot
@@ -13,7 +13,8 @@ from reference.ratings import by_item, by_user
 
 
 def predict(m, u, i):
-    return m.mu + m.b_user[u] + m.b_item[i] + dot(m.p[u], m.q[i])
+    total = m.mu + m.b_user[u] + m.b_item[i] + dot(m.p[u], m.q[i])
+    return 1 / (1 + exp(-total)) if m.logistic else total
 
 
 def user_penalty(m, s, u):
@@ -41,8 +42,8 @@ def rating_step(m, s, u, i, r):
     m.b_item[i] += s.bias_rate * (e - s.bias_penalty[1] * m.b_item[i])
     for f in range(len(m.p[u])):
         p, q = m.p[u][f], m.q[i][f]
-        m.p[u][f] += s.rate * (e * q - s.penalty[0] * p)
-        m.q[i][f] += s.rate * (e * p - s.penalty[1] * q)
+        m.p[u][f] = max(s.floor, p + s.rate * (e * q - s.penalty[0] * p))
+        m.q[i][f] = max(s.floor, q + s.rate * (e * p - s.penalty[1] * q))
     return e
 
 

@@ -1,6 +1,7 @@
 """What gradient descent learns, and what it is told."""
 
 from dataclasses import dataclass, field, replace
+from math import inf
 
 
 @dataclass
@@ -16,6 +17,8 @@ class Parameters:
     w: list = field(default_factory=list)
     """`w[i][j]`, for all pairs of items; likewise `c`."""
     c: list = field(default_factory=list)
+    logistic: bool = False
+    """Whether the prediction is the sigmoid of the sum."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Settings:
     neighbor_rate: tuple = (0.0, 0.0)
     neighbor_penalty: tuple = (0.0, 0.0)
     momentum: float = 0.0
+    floor: float = -inf
+    """Of every factor. NMF's is zero."""
 
     def decayed(self, decay, epoch, epochs):
         """In an epoch, counted from zero. A linear decay ends on a twentieth."""

@@ -105,9 +105,8 @@ impl GibbsSampler {
         Ok(out)
     }
 
-    // The rest serves warm starts, and lets tests check each conditional alone. A side's state is
-    // its rows, every `y`, the residuals, the prior's mean and precision, `beta`, and the noise
-    // weights and their shape.
+    // The rest lets tests check each conditional alone. A side's state is its rows, every `y`, the
+    // residuals, the prior's mean and precision, `beta`, and the noise weights and their shape.
 
     fn state<'py>(&self, py: Python<'py>, side: usize) -> PyResult<StateOut<'py>> {
         let Chain { residuals, prior, beta, noise, .. } = self.chain(side)?;

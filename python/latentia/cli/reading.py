@@ -17,7 +17,10 @@ from latentia.errors import DataError
 from latentia.io.files import read_interactions, read_ratings
 from latentia.models.rating import MANY_EQUAL
 
-DATA = "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; or .mtx. - is standard input."
+DATA = (
+    "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; .mtx; or - "
+    "for standard input."
+)
 
 
 def _column(of: str) -> Any:

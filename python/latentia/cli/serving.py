@@ -236,9 +236,7 @@ def explain(
     titled = titler(titles, fitted.items, encoding)
     user = newcomer(rated, fitted.items, model.ranks_by_rating) if rated else ids[0]
     why = model.explain(user, ids[-1])
-    say(
-        f"the score is {why.prediction:.4g}: a base of {why.base:.4g}, and {len(why):,} contributions"
-    )
+    say(f"the score is {why.prediction:.4g}: a base of {why.base:.4g}, and {len(why):,} parts")
     output.write([titled(why.to_arrow()[:n])])
 
 

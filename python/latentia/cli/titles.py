@@ -11,9 +11,9 @@ from typer import Option
 from latentia.cli.stdin import local
 from latentia.data.arrow import ArrowTable, from_numpy, is_text, trimmed
 from latentia.data.column_names import TITLE, plain
-from latentia.data.feature_columns import id_position
 from latentia.data.ids import Ids, encode
 from latentia.errors import DataError
+from latentia.io.feature_files import features_in
 from latentia.kernels.arrays import UNKNOWN
 
 Titles = Annotated[
@@ -29,13 +29,10 @@ def titler(
         return lambda table: table
     import pyarrow as pa
 
-    from latentia.io.tables import read_table, typed_ids
-
-    listed, untyped = read_table(local(path, "titles"), None, encoding)
-    at, names = id_position(listed.column_names, "item"), listed.column_names
-    texts = [n for n in range(len(names)) if n != at and is_text(listed[n])]
-    named = [n for n in texts if re.fullmatch(f"{TITLE}|name|description", plain(names[n]))]
-    ids, rows = encode(typed_ids(listed[at], "item") if untyped else listed[at], "item")
+    listed = features_in(local(path, "titles"), "item", encoding=encoding)
+    ids, rows = encode(listed[0], "item")
+    texts = [n for n in range(1, listed.num_columns) if is_text(listed[n])]
+    named = [n for n in texts if re.fullmatch(f"{TITLE}|name", plain(listed.column_names[n]))]
     if not texts or (items.translate(ids) == UNKNOWN).all():
         raise DataError(f"{path} needs a column of the model's items, and then one of their titles")
     titles = pa.concat_arrays(

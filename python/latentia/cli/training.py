@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from latentia.cli.features import SideData
 from latentia.cli.messages import say
 from latentia.cli.output import check_output
 from latentia.cli.reading import DATA, Reader
@@ -41,6 +42,7 @@ def train(
         Path | None, Option(metavar="FILE", help="With --cluster: save progress here, and resume.")
     ] = None,
     *,
+    side_data: SideData,
     settings: SettingOptions,
     reader: Reader,
 ) -> None:
@@ -70,29 +72,37 @@ def train(
     [(name, model)] = settings.models([name], earlier).items()
     if without_ratings and model.scores_from_histories:
         raise BadParameter(f"{name} scores from its training data", param_hint="--without-ratings")
+    if side_data.interactions and not model.takes_interactions:
+        raise BadParameter(
+            f"SVDpp and Recommender take them, and not {name}", param_hint="--interactions"
+        )
     if validation and not isinstance(model, RatingModel):
         raise BadParameter(f"{name} predicts no ratings", param_hint="--validation")
     if checkpoint and cluster is None:
         raise BadParameter("it needs --cluster", param_hint="--checkpoint")
-    if cluster is not None and (start or validation or reader.sep or reader.encoding):
+    if cluster is not None and (
+        start or side_data.files or validation or reader.sep or reader.encoding
+    ):
         raise BadParameter(
-            "it takes no --start, --validation, --sep or --encoding", param_hint="--cluster"
+            "it takes no other file than the data, and no --sep or --encoding",
+            param_hint="--cluster",
         )
     sources = list(map(Path, [source, *glob(source, recursive=True)]))
-    check_output(output, validation, checkpoint, *sources)
+    check_output(output, validation, checkpoint, *sources, *side_data.files)
     if checkpoint:
         check_output(checkpoint, *sources)
 
     started, remedy = perf_counter(), "use --model Recommender, ImplicitMF or EASE"
     held_out = reader.ratings(validation, "leave out --validation") if validation else None
+    others = side_data.read(reader) | {"start": earlier}
     if cluster is not None:
         _fit_on_cluster(model, source, cluster, checkpoint, reader)
     elif model.ranks_by_rating:
-        model.fit(reader.ratings(Path(source), remedy + reason), start=earlier, validation=held_out)
+        model.fit(reader.ratings(Path(source), remedy + reason), **others, validation=held_out)
     elif validation:
-        model.fit(reader.ratings(Path(source), "leave out --validation"), start=earlier)
+        model.fit(reader.ratings(Path(source), "leave out --validation"), **others)
     else:
-        model.fit(reader.choices(Path(source)), start=earlier)
+        model.fit(reader.choices(Path(source)), **others)
     with exclusive(output):
         model.save(output, with_ratings=not without_ratings)
     size = f"{len(model.user_ids_):,} users and {len(model.item_ids_):,} items"

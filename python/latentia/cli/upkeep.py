@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option, echo
 
 import latentia as lt
+from latentia.cli.features import SideData
 from latentia.cli.ids import typed
 from latentia.cli.messages import say
 from latentia.cli.options import ModelFile, Threads
@@ -37,21 +38,37 @@ def _rewriting(source: Path, target: Path | None, *inputs: Path | None) -> Itera
 
 def update(
     model_file: ModelFile,
-    data: Annotated[Path, Argument(metavar="DATA", help=DATA)],
+    data: Annotated[Path | None, Argument(metavar="DATA", help=DATA)] = None,
     output: Target = None,
     threads: Threads = None,
     *,
+    side_data: SideData,
     reader: Reader,
 ) -> None:
-    """Take new rows into a model, without a refit.
+    """Take new rows, or new ids with their features, into a model without a refit.
 
-    Example: latentia update model.safetensors today.csv
+    \b
+    Examples:
+      latentia update model.safetensors today.csv
+      latentia update model.safetensors --item-features arrivals.csv
     """
-    with _rewriting(model_file, output, data) as model:
-        if state(model.set_params(threads=threads)).scale is None:
-            model.update(reader.interactions(data))
-        else:
-            model.update(reader.ratings(data, "a model of ratings cannot be updated"))
+    if data is None and not side_data.files:
+        raise BadParameter("give some data, or some features")
+    with _rewriting(model_file, output, data, *side_data.files) as model:
+        has_ratings, others = state(model.set_params(threads=threads)).scale, side_data.read(reader)
+        for name, take in (
+            ("item_features", model.add_items),
+            ("user_features", model.add_users),
+            ("interactions", model.update),
+        ):
+            if name in others:
+                take(others[name])
+        if data is not None:
+            model.update(
+                reader.ratings(data, "use --interactions")
+                if has_ratings
+                else reader.interactions(data)
+            )
 
 
 def forget(

@@ -18,7 +18,7 @@ def is_text(column: ArrowArray) -> bool:
     """Whether a column is Arrow text, dictionary-encoded or not."""
     if isinstance(column, np.ndarray):
         return False
-    kind = getattr(column.type, "value_type", column.type)
+    kind = column.type.value_type if hasattr(column.type, "index_type") else column.type
     return str(kind) in ("string", "large_string", "string_view")
 
 

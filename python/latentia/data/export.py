@@ -19,7 +19,7 @@ def exported(kind: type[F], histories: Histories, users: Ids, items: Ids) -> F:
     return kind.from_sides(
         _side(users, by_user.rows(), histories.user_counts > 0),
         _side(items, by_user.columns, histories.item_counts > 0),
-        _widened(by_user.values),
+        _widened(np.nan_to_num(by_user.values, nan=1)),
         None if times is None else Times(_times(times, histories.are_dates)),
     )
 

@@ -1,6 +1,6 @@
 """What each user has rated or interacted with, as a fitted model keeps it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,9 @@ from latentia import kernels
 from latentia.data.feedback import Feedback
 from latentia.data.immutable import Immutable
 from latentia.data.patched import Patched
-from latentia.data.sparse import Sparse, count
+from latentia.data.sparse import Sparse, count, starts_of
 from latentia.errors import Argument, DataError
-from latentia.kernels.arrays import Codes, Counts, Doubles
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts, Doubles
 
 USERS, ITEMS = 0, 1
 """The two sides. The one opposite `side` is `1 - side`."""
@@ -46,11 +46,13 @@ class Histories(Immutable):
     user_counts: Counts
     item_counts: Counts
     by_user: Sparse | None = None
-    """None if the model was saved or trained without them."""
+    """None if the model was saved or trained without them. NaN marks an item that is not rated."""
     times: Doubles | None = None
     """For each entry of `by_user`, with minus infinity for one that is not known."""
     are_dates: bool = False
     """Whether the times were dates, which are kept as Unix seconds."""
+    features: tuple[Sparse | None, Sparse | None] = None, None
+    """Of the users and of the items. A row past the end has none."""
 
     @classmethod
     def of(cls, data: Feedback, values: Doubles, threads: int) -> "Histories":
@@ -63,17 +65,57 @@ class Histories(Immutable):
         return cls(by_user.counts(), count(items, data.n_items), by_user, times, are_dates)
 
     def without_rows(self) -> "Histories":
-        """The counts alone."""
-        return Histories(self.user_counts, self.item_counts)
+        """Nothing of any user but a count."""
+        return Histories(self.user_counts, self.item_counts, features=(None, self.features[ITEMS]))
+
+    def grown(self, users: int, items: int) -> "Histories":
+        """With so many ids. Those that are added have no entries."""
+        whole: Histories = self.whole
+        sizes = (0, users - self.size(USERS)), (0, items - self.size(ITEMS))
+        counts = np.pad(whole.user_counts, sizes[USERS]), np.pad(whole.item_counts, sizes[ITEMS])
+        by_user = whole.by_user and whole.by_user._replace(starts=starts_of(counts[USERS]))
+        return Histories(*counts, by_user, whole.times, self.are_dates, self.features)
+
+    def with_features(self, side: int, rows: Codes, matrix: Sparse) -> "Histories":
+        """With those of some distinct users or items, who may be new."""
+        sizes, features = [self.size(USERS), self.size(ITEMS)], list(self.features)
+        sizes[side] = max(sizes[side], int(rows.max()) + 1)
+        old = features[side] or matrix.take(rows[:0])
+        sources = np.full(sizes[side], UNKNOWN, np.uint32)
+        sources[: old.size], sources[rows] = np.arange(old.size), old.size + np.arange(len(rows))
+        features[side] = Sparse.stacked([old, matrix]).take(sources)
+        return replace(self.grown(*sizes), features=(features[USERS], features[ITEMS]))
+
+    def are_described(self, side: int, rows: Codes) -> Array:
+        """Which of some users or items have features."""
+        if (features := self.features[side]) is None:
+            return np.zeros(len(rows), np.bool_)
+        ends = features.starts.take(rows.astype(np.int64) + 1, mode="clip")
+        return np.asarray(ends > features.starts.take(rows, mode="clip"))
+
+    def where(self, kept: Array) -> "Histories":
+        """Only the flagged entries, with the same ids."""
+        by_user = self.require("this").where(kept)
+        counts = by_user.counts(), count(by_user.columns, self.size(ITEMS))
+        times = None if self.times is None else self.times[kept]
+        return Histories(*counts, by_user, times, self.are_dates, self.features)
+
+    def rated(self) -> "Histories":
+        """Without the entries that are only interactions."""
+        if self.by_user is None or not (unrated := np.isnan(self.by_user.values)).any():
+            return self
+        return self.where(~unrated)
 
     def selected(self, users: Codes, items: Codes) -> "Histories":
         """Those of some users and items, numbered anew."""
+        of_users, of_items = self.features
+        features = of_users and of_users.take(users), of_items and of_items.take(items)
         if self.by_user is None:
-            return Histories(self.user_counts[users], self.item_counts[items])
+            return Histories(self.user_counts[users], self.item_counts[items], features=features)
         by_user, positions = self.by_user.selected(users, items)
         counts = by_user.counts(), count(by_user.columns, len(items))
         times = None if self.times is None else self.times[positions]
-        return Histories(*counts, by_user, times, self.are_dates)
+        return Histories(*counts, by_user, times, self.are_dates, features)
 
     def counts(self, side: int) -> Counts:
         return self.patched_counts(side).array

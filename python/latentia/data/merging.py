@@ -27,26 +27,30 @@ class NewRows(NamedTuple):
 def merged(old: Histories, new: NewRows, threads: int, *, adding: bool) -> tuple[Histories, Array]:
     """The histories with new rows, and which of those rows changed a value.
 
-    With `adding`, the values of a repeated pair add up. Otherwise the later one counts.
+    With `adding`, the values of a repeated pair add up. Otherwise the later one counts, but
+    NaN, which is an interaction among ratings, never takes the place of a rating.
     """
     touched, slots = np.unique(new.users, return_inverse=True)
     before, earlier = old.of_users(touched, "update")
     repeated, stored = before.find(slots, new.items)
     values, changed = new.values.astype(np.float32), np.ones(len(slots), np.bool_)
     times, are_dates = _times_of(old, new.source)
+    either_unrated = np.isnan(values[repeated]) | np.isnan(before.values[stored])
     if times is not None:
         earlier = np.full(len(before.values), -np.inf) if earlier is None else earlier.copy()
         if not adding:
             # Only the choice between two different ratings cannot do without a readable time.
             in_doubt = (values[repeated] != before.values[stored]) & (earlier[stored] > -np.inf)
-            _ = new.source.take(repeated[in_doubt]).times
-            is_older = times[repeated] < earlier[stored]
+            _ = new.source.take(repeated[in_doubt & ~either_unrated]).times
+            is_older = (times[repeated] < earlier[stored]) & ~either_unrated
             values[repeated[is_older]] = before.values[stored[is_older]]
         earlier[stored] = np.maximum(earlier[stored], times[repeated])
     if adding:
         values[repeated] += before.values[stored]
     else:
-        changed[repeated] = values[repeated] != before.values[stored]
+        unrated = np.isnan(values[repeated])
+        values[repeated[unrated]] = before.values[stored[unrated]]
+        changed[repeated] = (values[repeated] != before.values[stored]) & ~unrated
     kept_values = before.values.copy()
     kept_values[stored] = values[repeated]
 

@@ -59,7 +59,7 @@ class PatchedHistories(Histories):
     ) -> None:
         """`facts` are `total`, `latest` and `are_dates`."""
         vars(self).update(base=base, owners=owners, patch=patch, _counts=counts, _facts=facts)
-        vars(self).update(_threads=threads, _cache={}, are_dates=facts[2])
+        vars(self).update(_threads=threads, _cache={}, are_dates=facts[2], features=base.features)
 
     @property
     def user_counts(self) -> Counts:
@@ -114,7 +114,8 @@ class PatchedHistories(Histories):
             old = Entries(self.base.require("update"), self.base.times)
             starts = starts_of(self.user_counts)
             by_user, times = _spliced(old, self.patch.take(rows), users, starts, self._threads)
-            return Histories(self.user_counts, self.item_counts, by_user, times, self.are_dates)
+            counts = self.user_counts, self.item_counts
+            return Histories(*counts, by_user, times, self.are_dates, self.features)
 
         return self.cached("whole", work_in)
 

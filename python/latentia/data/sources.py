@@ -62,6 +62,15 @@ def as_feedback(data: Any, y: Values | None = None) -> Ratings | Interactions:
     return Interactions.from_frame(frame)
 
 
+def as_interactions(data: Any) -> Interactions:
+    """Where they come beside ratings, so that their own values do not count."""
+    if is_frame(data):
+        return Interactions.from_frame(data)
+    if isinstance(rows := as_feedback(data), Interactions):
+        return rows
+    return Interactions(rows.users, rows.items, None, rows.columns().get("time"))
+
+
 def as_targets(y: Any) -> Values:
     """The ratings that go with pairs. As in scikit-learn, they may have the shape (n, 1)."""
     if isinstance(y, np.ndarray) and y.shape[1:] == (1,):

@@ -110,7 +110,7 @@ def _cell(value: object, spell: Callable[[object], str]) -> str:
 
 
 def html_table(caption: str, columns: Mapping[str, Iterable[object]]) -> str:
-    """For a notebook. The classes keep MathJax from taking text between dollar signs for its own."""
+    """For a notebook. The classes keep MathJax away from text between dollar signs."""
 
     def row(tag: str, values: Iterable[object]) -> str:
         cells = (f"<{tag}>{escape(_cell(value, str)[:200])}</{tag}>" for value in values)

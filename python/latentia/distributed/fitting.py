@@ -28,8 +28,8 @@ from latentia.distributed.workers import (
 )
 from latentia.errors import Argument, DataError
 from latentia.io.opening import Path
-from latentia.models.base import install, require_model
-from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
+from latentia.models.base import as_fitted, install, require_model
+from latentia.models.factorization import NMF, PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.implicit_mf import ImplicitMF
 from latentia.models.rating import require_variation
 from latentia.models.settings import checked_copy, given_settings, thread_count
@@ -42,7 +42,7 @@ from latentia.training.loop import Callback, Loop, Trained, diverged
 from latentia.training.sgd import has_blown_up, with_retries
 from latentia.training.sgd_config import SgdConfig, resolve
 
-OnCluster = BasicMF | RegularizedMF | BiasedMF | PMF | ImplicitMF
+OnCluster = BasicMF | RegularizedMF | BiasedMF | PMF | NMF | ImplicitMF
 M = TypeVar("M", bound=OnCluster)
 
 
@@ -69,7 +69,7 @@ def fit(
     The model ends up without its training data, like one that was saved with `with_ratings=False`.
 
     Args:
-        model: A `BasicMF`, `RegularizedMF`, `BiasedMF`, `PMF` or `ImplicitMF`.
+        model: A `BasicMF`, `RegularizedMF`, `BiasedMF`, `PMF`, `NMF` or `ImplicitMF`.
         source: A Parquet file, folder or glob that the workers see too, or a Dask DataFrame.
         client: A blocking Dask client.
         checkpoint: A file on the driver to write checkpoints to, and to resume from if it exists.
@@ -112,7 +112,7 @@ def fit(
                 trained = ClusterTrainer(job, ratings, every).train(loop, checkpoint, saved, None)
             else:
                 trained = _by_descent(checked, data, ratings, every, loop, checkpoint, saved)
-            install(model, checked, ratings.ids, data.scale, trained)
+            install(model, as_fitted(checked, ratings.ids, data.scale, trained))
     finally:
         ratings.release()
     return model
@@ -151,7 +151,7 @@ def _has_blown_up(scorer: Factors, sample: Sparse, config: SgdConfig, rating_std
 def _checked(model: M) -> M:
     if not isinstance(require_model(model), OnCluster):
         raise DataError(
-            f"a cluster trains BasicMF, RegularizedMF, BiasedMF, PMF and ImplicitMF, not "
+            f"a cluster trains BasicMF, RegularizedMF, BiasedMF, PMF, NMF and ImplicitMF, not "
             f"{type(model).__name__}: fit that on one machine"
         )
     given = given_settings(checked := checked_copy(model))

@@ -10,13 +10,14 @@ from latentia.checks.memory import within_memory
 from latentia.checks.record import Record
 from latentia.data.columns import NoRatingsError
 from latentia.data.feedback import Feedback
+from latentia.data.histories import USERS, Histories
 from latentia.data.interactions import Interactions
 from latentia.data.ratings import Ratings
 from latentia.data.sources import as_feedback, as_ratings
 from latentia.data.sparse import Sparse
 from latentia.data.table import Table
 from latentia.errors import Argument, DataError, warn
-from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts
+from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.models import filters
 from latentia.models.arguments import Source
 from latentia.models.base import Model, require_model, state
@@ -98,9 +99,7 @@ def evaluate_ranking(
     if not flag("include_seen", include_seen):
         histories.require_rows("evaluate_ranking")
     seen = None if histories.by_user is None else held_out.seen(histories.by_user, threads)
-    rows = _relevant_rows(
-        held_out, histories.user_counts, None if include_seen else seen, threshold
-    )
+    rows = _relevant_rows(held_out, histories, None if include_seen else seen, threshold)
     if seen is not None and len(seen) and isinstance(test, Ratings):  # Interactions may recur.
         effect = "flatter its lists" if include_seen else "do not count as relevant"
         warn(f"the model was trained on {len(seen):,} of {len(test):,} test pairs, which {effect}")
@@ -160,9 +159,10 @@ def _threshold(fitted: Fitted, test: Feedback, given: float | None) -> float | N
 
 
 def _relevant_rows(
-    held_out: HeldOut, user_counts: Counts, seen: Array | None, threshold: float | None
+    held_out: HeldOut, histories: Histories, seen: Array | None, threshold: float | None
 ) -> Array:
-    kept = (held_out.users != UNKNOWN) & (user_counts.take(held_out.users, mode="clip") > 0)
+    kept = histories.patched_counts(USERS).take(held_out.users) > 0
+    kept |= histories.are_described(USERS, held_out.users)
     total, unknown = len(kept), np.count_nonzero(~kept)
     if unknown == total:
         raise DataError(

@@ -4,7 +4,7 @@ from latentia.models.baseline import Baseline
 from latentia.models.bayesian import BayesianMF
 from latentia.models.choice import ListModel
 from latentia.models.ease import EASE
-from latentia.models.factorization import PMF, BasicMF, BiasedMF, RegularizedMF
+from latentia.models.factorization import NMF, PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.implicit_mf import ImplicitMF
 from latentia.models.knn import ItemKNN, UserKNN
 from latentia.models.koren import IntegratedModel, NeighborhoodModel, SVDpp
@@ -19,6 +19,7 @@ __all__ = [  # noqa: RUF022
     "BiasedMF",
     "SVDpp",
     "PMF",
+    "NMF",
     "BayesianMF",
     "UserKNN",
     "ItemKNN",

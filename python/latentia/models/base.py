@@ -20,12 +20,12 @@ from latentia.data.interactions import Interactions
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.sequences import is_single
-from latentia.data.sources import as_feedback, as_ratings
+from latentia.data.sources import as_feedback, as_interactions, as_ratings
 from latentia.data.table import html_table
 from latentia.errors import Argument, DataError, NotFittedError
 from latentia.io import model_file
 from latentia.kernels.arrays import UNKNOWN, Array, Floats
-from latentia.models import arguments, filters, upkeep
+from latentia.models import arguments, filters, side_features, upkeep
 from latentia.models.arguments import ManyIds, OneId, Source, Unknown
 from latentia.models.fitted import Fitted, Settings
 from latentia.models.newcomers import with_newcomer
@@ -36,6 +36,7 @@ from latentia.models.settings import (
     own_class,
     thread_count,
 )
+from latentia.models.side_features import FeatureSource
 from latentia.models.starts import warm_start
 from latentia.models.turns import writers_turn
 from latentia.scoring.lists import Request
@@ -67,6 +68,10 @@ class Model(Configurable, ABC):
     """Whether scores are worked out from the training data, which a file must then hold."""
     ranks_by_rating: ClassVar[bool] = False
     """Whether the scores of its lists are predicted ratings."""
+    takes_features: ClassVar[bool] = False
+    takes_interactions: ClassVar[bool] = False
+    """Whether it learns from them beside ratings."""
+
     _state = None  # type: Fitted | None
 
     @abstractmethod
@@ -78,25 +83,40 @@ class Model(Configurable, ABC):
         data: Feedback,
         callback: Callback | None,
         start: "Model | None",
+        features: tuple[FeatureSource | None, FeatureSource | None],
+        interactions: Source | None = None,
         validation: Ratings | None = None,
     ) -> Self:
+        """`features` are those of the users and of the items."""
         with writers_turn(self):
             checked, threads, validate = checked_copy(self), thread_count(self), None
-            training, ids = (
+            _refuse_what_it_lacks(checked, start, features, interactions)
+            training, earlier = (
                 checked._training_data(data, threads),
-                (data.user_side.ids, data.item_side.ids),
+                state(start) if start else None,
             )
-            if start is not None:
-                if not isinstance(start, Model) or own_class(start) is not own_class(self):
-                    raise refusal("start", f"a fitted {own_class(self).__name__}", start)
-                begun = warm_start(state(start), given_settings(checked), training, ids)
+            ids = data.user_side.ids, data.item_side.ids
+            if interactions is not None:
+                training, ids = upkeep.with_interactions(
+                    training, ids, as_interactions(interactions)
+                )
+            described = [
+                side_features.for_fit(features[s], ids[s], s, earlier) for s in (USERS, ITEMS)
+            ]
+            if earlier:
+                begun = warm_start(earlier, given_settings(checked), training, ids)
                 training = replace(training, start=begun)
             if validation is not None and training.scale:
-                validate = partial(
-                    HeldOut(validation, *ids).measure, scale=training.scale, threads=threads
-                )
+                held_out = HeldOut(validation, *ids)
+                validate = partial(held_out.measure, scale=training.scale, threads=threads)
             loop = Loop(type(self).__name__, checked.progress, callback, validate)
-            install(self, checked, ids, training.scale, checked._train(training, loop))
+            fitted = as_fitted(checked, ids, training.scale, checked._train(training, loop))
+            for side, own in enumerate(described):
+                if own is not None:
+                    fitted = side_features.learned(
+                        fitted, side, own, not self.ranks_by_rating, threads
+                    )
+            install(self, fitted)
         return self
 
     def _training_data(self, data: Feedback, threads: int) -> TrainingData:
@@ -287,6 +307,7 @@ class Model(Configurable, ABC):
 
         Args:
             ratings: Anything that `fit` takes, of the kind that the model was fitted on.
+                `SVDpp` and `Recommender` also take `Interactions` beside their ratings.
 
         Returns:
             The model itself.
@@ -296,13 +317,48 @@ class Model(Configurable, ABC):
         """
         with writers_turn(self):
             fitted = state(self)
-            new = as_feedback(ratings) if fitted.scale is None else as_ratings(ratings)
+            either = fitted.scale is None or (
+                self.takes_interactions and isinstance(ratings, Interactions)
+            )
+            new = as_feedback(ratings) if either else as_ratings(ratings)
             if fitted.scale is None and isinstance(new, Ratings):
                 raise DataError(
                     "this model was fitted on interactions, and these are ratings: pass "
                     "Interactions(users, items), or fit anew"
                 )
             self._state = upkeep.updated(fitted, new, thread_count(self))
+        return self
+
+    @within_memory
+    def add_items(self, features: FeatureSource) -> Self:
+        """Take in items that have only features, without a refit.
+
+        Args:
+            features: A frame or a file with the columns of the fit's `item_features`. An item
+                that the model has already gets these in place of its old ones.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The fit had no such features, or a column is missing. The model is unchanged.
+        """
+        with writers_turn(self):
+            self._state = side_features.added(state(self), ITEMS, features, thread_count(self))
+        return self
+
+    @within_memory
+    def add_users(self, features: FeatureSource) -> Self:
+        """Take in users who have only features, as `add_items` does items.
+
+        Args:
+            features: A frame or a file with the columns of the fit's `user_features`.
+
+        Returns:
+            The model itself.
+        """
+        with writers_turn(self):
+            self._state = side_features.added(state(self), USERS, features, thread_count(self))
         return self
 
     @within_memory
@@ -348,10 +404,15 @@ class Model(Configurable, ABC):
 
     @property
     def settings_(self) -> Settings:
-        """Every setting, as the fit resolved it."""
+        """Every setting, as the fit resolved it, and the kind of each column of features."""
         fitted, local = state(self), {"threads": thread_count(self), "progress": self.progress}
         scale = {"scale": fitted.scale[:2]} if fitted.scale and "scale" in fitted.settings else {}
-        return fitted.settings | scale | local
+        kinds = {
+            f"{ids.kind}_features": {column.name: column.kind for column in schema}
+            for ids, schema in zip((fitted.users, fitted.items), fitted.schemas, strict=True)
+            if schema
+        }
+        return fitted.settings | scale | local | kinds
 
     @property
     def data_(self) -> Ratings | Interactions:
@@ -359,7 +420,15 @@ class Model(Configurable, ABC):
         fitted = state(self)
         if fitted.scale is None:
             return exported(Interactions, fitted.histories, fitted.users, fitted.items)
-        return exported(Ratings, fitted.histories, fitted.users, fitted.items)
+        return exported(Ratings, fitted.histories.rated(), fitted.users, fitted.items)
+
+    @property
+    def interactions_(self) -> Interactions | None:
+        """Those that it has beside its ratings, for `fit` with `data_`. None if it has none."""
+        fitted = state(self)
+        if not (unrated := np.isnan(fitted.histories.require("interactions_").values)).any():
+            return None
+        return exported(Interactions, fitted.histories.where(unrated), fitted.users, fitted.items)
 
     @property
     def history_(self) -> History:
@@ -405,12 +474,32 @@ def state(model: Model) -> Fitted:
     return fitted
 
 
-def install(
-    model: Model, checked: Model, ids: tuple[Ids, Ids], scale: RatingScale | None, trained: Trained
+def as_fitted(
+    checked: Model, ids: tuple[Ids, Ids], scale: RatingScale | None, trained: Trained
+) -> Fitted:
+    """`checked` is the copy of a model whose settings the training had."""
+    given, (scorer, history, config, choices) = given_settings(checked), trained
+    resolved = {name: getattr(config, name, value) for name, value in given.items()}
+    return Fitted(*ids, scorer, scale, history, resolved, given, choices=choices)
+
+
+def install(model: Model, fitted: Fitted) -> None:
+    model._state = fitted
+
+
+def _refuse_what_it_lacks(
+    model: Model, start: object, features: tuple[object, object], interactions: object
 ) -> None:
-    """Make `model` fitted. `checked` is the copy of it whose settings the training had."""
-    given = given_settings(checked)
-    resolved = {name: getattr(trained.config, name, value) for name, value in given.items()}
-    model._state = Fitted(
-        *ids, trained.scorer, scale, trained.history, resolved, given, choices=trained.choices
-    )
+    name = own_class(model).__name__
+    if start is not None and (
+        not isinstance(start, Model) or own_class(start) is not own_class(model)
+    ):
+        raise refusal("start", f"a fitted {name}", start)
+    for kind, given in zip(("user", "item"), features, strict=True):
+        if given is not None and not model.takes_features:
+            those = ": Recommender, ImplicitMF, BiasedMF and the other factor models do"
+            raise DataError(f"{name} takes no ", Argument(f"{kind}_features="), those)
+    if interactions is not None and not model.takes_interactions:
+        raise DataError(
+            f"{name} takes no ", Argument("interactions="), ": SVDpp and Recommender do"
+        )

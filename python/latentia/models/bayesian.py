@@ -48,6 +48,8 @@ class BayesianMF(RatingModel, FactorAttributes):
     factors: int | None = setting(checks.factors)
     epochs: int | None = setting(checks.epochs)
 
+    takes_features = True
+
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         # Rows with a handful of ratings cannot tell many factors apart, but would pay for them.
         per_row = data.count / sum(data.sizes)

@@ -10,6 +10,7 @@ from latentia.data.sources import as_feedback
 from latentia.errors import Argument, DataError, warn
 from latentia.models.arguments import Source
 from latentia.models.base import Model
+from latentia.models.side_features import FeatureSource
 from latentia.training.data import TrainingData
 from latentia.training.loop import Callback
 
@@ -27,7 +28,13 @@ class ListModel(Model, ABC):
 
     @within_memory
     def fit(
-        self, data: Source, *, start: Model | None = None, callback: Callback | None = None
+        self,
+        data: Source,
+        *,
+        start: Model | None = None,
+        item_features: FeatureSource | None = None,
+        user_features: FeatureSource | None = None,
+        callback: Callback | None = None,
     ) -> Self:
         """Train. A fit that fails or is interrupted leaves the model as it was.
 
@@ -36,6 +43,8 @@ class ListModel(Model, ABC):
                 them; or a sparse matrix of interactions.
             start: An earlier model of this kind to go on from, which is quicker and keeps lists
                 and factors steady. It is not changed.
+            item_features, user_features: A frame or a file with a column of ids, and any of
+                categories, numbers, tags or embeddings. Ids that have only these are added.
             callback: Gets the history after each epoch, and stops the fit by returning True.
 
         Returns:
@@ -44,7 +53,7 @@ class ListModel(Model, ABC):
         Raises:
             DataError: The data or a setting cannot be used.
         """
-        return self._fit(as_feedback(data), callback, start)
+        return self._fit(as_feedback(data), callback, start, (user_features, item_features))
 
     def predict(self, *arguments: object, **options: object) -> NoReturn:
         """Refuse, and name the models that predict ratings.

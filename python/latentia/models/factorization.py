@@ -1,6 +1,6 @@
 """Matrix factorization by gradient descent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
@@ -51,6 +51,7 @@ class BasicMF(SgdModel, FactorAttributes):
     patience: int | None = setting(checks.epochs)
     hogwild: bool = setting(flag, False)
 
+    takes_features = True
     sgd_defaults = SgdDefaults(
         centred=False, init="mean", penalty=None, factors=8, epochs=20, rate=0.025, summed_epochs=45
     )
@@ -98,6 +99,7 @@ class RegularizedMF(SgdModel, FactorAttributes):
     patience: int | None = setting(checks.epochs)
     hogwild: bool = setting(flag, False)
 
+    takes_features = True
     sgd_defaults = SgdDefaults(
         centred=False, init="mean", penalty=ByCount(0.03, 0.3), rate=0.02, init_scale=0.07
     )
@@ -111,6 +113,8 @@ class BiasedMF(SgdModel, FactorAttributes):
         p += g (e q - l p)      q += g (e p - l q)      b += g (e - l b)
 
     Args:
+        loss: "squared"; or "logistic", for ratings of 0 or 1. The prediction is then the sigmoid
+            of that sum, which is the chance of a 1, and `mu` is the log-odds of the mean.
         factors: The length of `p` and `q`.
         epochs: Passes over the ratings.
         learning_rate: `g`. A given rate is constant unless `decay` is given too.
@@ -148,7 +152,9 @@ class BiasedMF(SgdModel, FactorAttributes):
     tol: float | None = setting(checks.amount)
     patience: int | None = setting(checks.epochs)
     hogwild: bool = setting(flag, False)
+    loss: str = setting(checks.loss, "squared")
 
+    takes_features = True
     sgd_defaults = SgdDefaults(bias_rate=0.03)
 
 
@@ -191,6 +197,48 @@ class PMF(SgdModel, FactorAttributes):
     patience: int | None = setting(checks.epochs)
     hogwild: bool = setting(flag, False)
 
+    takes_features = True
     sgd_defaults = SgdDefaults(
         penalty_once=True, init="biases", penalty=ByCount(0.04, 6), rate=0.013
     )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NMF(SgdModel, FactorAttributes):
+    """Non-negative factorization, whose factors can be read as parts that only add up.
+
+        prediction = p_u . q_i      e = r - prediction
+        p = max(0, p + g (e q - l p))      q = max(0, q + g (e p - l q))
+
+    Args:
+        factors: The length of `p` and `q`.
+        epochs: Passes over the ratings, none of which may be below zero.
+        learning_rate: `g`. A given rate is constant unless `decay` is given too.
+        regularization: `l`: a number or a `ByCount`, or a pair of them for users and items.
+        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
+        init: As for `RegularizedMF`, without the signs.
+        init_scale: The size of the start's noise.
+        tol: Stop once an epoch lowers the loss by less than this share.
+        patience: Stop after this many epochs with no lower validation error, and keep the best.
+        hogwild: Let threads race without order, which gives up reproducible results.
+        scale, seed, threads, progress: As for every `RatingModel`.
+
+    Example:
+        >>> model = lt.NMF().fit(lt.datasets.synthetic(50, 30, 600))
+        >>> bool(model.item_factors_.min() >= 0)
+        True
+    """
+
+    factors: int | None = setting(checks.factors)
+    epochs: int | None = setting(checks.epochs)
+    learning_rate: float | None = setting(checks.amount)
+    regularization: Penalties | None = setting(checks.penalties)
+    decay: float | str | None = setting(checks.decay)
+    init: str | None = setting(checks.init)
+    init_scale: float | None = setting(checks.amount)
+    tol: float | None = setting(checks.amount)
+    patience: int | None = setting(checks.epochs)
+    hogwild: bool = setting(flag, False)
+
+    takes_features = True
+    sgd_defaults = replace(RegularizedMF.sgd_defaults, non_negative=True, rate=0.03)

@@ -8,6 +8,7 @@ import numpy as np
 
 from latentia.checks import settings
 from latentia.checks.arguments import real_number
+from latentia.data.features import Schema
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.ids import Ids
 from latentia.data.patched import Patched
@@ -41,6 +42,8 @@ class Fitted:
     unsolved: Patched | None = None
     """For each item, how many rows updates have brought since it was last solved for."""
     choices: Choices | None = None
+    schemas: tuple[Schema | None, ...] = None, None
+    """How the features of the users and of the items are encoded."""
 
     @property
     def histories(self) -> Histories:
@@ -85,6 +88,7 @@ class Fitted:
             "given": self.given,
             "unsolved": self.unsolved and self.unsolved.array,
             "choices": self.choices,
+            "schemas": self.schemas,
         }
         return {name: describe(part, name, tensors) for name, part in parts.items()}, tensors
 
@@ -100,7 +104,8 @@ class Fitted:
         scorer.check()
         if scale is not None:
             settings.scale("scale", scale[:2])
-            for number in scale.mean, *(scale.levels or ()):
+            real_number("mean", scale.mean)
+            for number in scale.levels or ():
                 real_number("a level", number or 0)
         if (unsolved := restore(description.get("unsolved"), tensors)) is not None:
             expect(unsolved, np.int64, len(items))
@@ -108,8 +113,15 @@ class Fitted:
         history = History(*(tensors[f"history.{each.name}"].tolist() for each in fields(History)))
         if (choices := restore(description.get("choices"), tensors)) is not None:
             choices.check()
-        resolved, given = dict(resolved), dict(given)
-        return cls(users, items, scorer, scale, history, resolved, given, unsolved, choices)
+        schemas = restore(description.get("schemas", [None, None]), tensors)
+        for schema, features, ids in zip(schemas, histories.features, (users, items), strict=True):
+            for column in schema or ():
+                column.check()
+            if features is not None:
+                width = sum(len(column.weights) for column in schema)
+                expect_sparse(features, min(features.size, len(ids)), width)
+        rest = dict(resolved), dict(given), unsolved, choices, schemas
+        return cls(users, items, scorer, scale, history, *rest)
 
 
 def _ids(stored: Array, kind: str) -> Ids:
@@ -131,7 +143,10 @@ def _check(histories: Histories, users: int, items: int) -> None:
         if counts.min() < 0 or counts.max() >= 2**32:
             raise ValueError("a count is out of range")
     if (by_user := histories.by_user) is not None:
-        expect_sparse(by_user, users, items)
+        expect_sparse(
+            by_user.holding(np.where(np.isnan(by_user.values), 0, by_user.values)), users, items
+        )
+        expect(np.zeros_like(by_user.values), np.float32, len(by_user.columns))
         actual = by_user.counts(), count(by_user.columns, items)
         if not all(map(np.array_equal, actual, map(histories.counts, (USERS, ITEMS)))):
             raise ValueError("the histories do not match their counts")

@@ -45,6 +45,8 @@ class ImplicitMF(ListModel, FactorAttributes):
     regularization: float | None = setting(als.regularization)
     confidence: float | None = setting(checks.amount)
 
+    takes_features = True
+
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         config = als_config(data, **given_settings(self))
         return Trained(*loop.run(AlsTrainer(data, config), None), config, data.choices())

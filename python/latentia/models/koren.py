@@ -22,6 +22,8 @@ class SVDpp(SgdModel, FactorAttributes):
         p += g (e q - l p)      q += g (e z - l q)      b += g (e - l b)
         y_j += g (e q / sqrt(n_u) - l y_j) for every j in R(u)
 
+    With `interactions=`, `R(u)` and `n_u` take in those too.
+
     Args:
         factors: The length of `p` and `q`.
         epochs: Passes over the ratings.
@@ -62,6 +64,7 @@ class SVDpp(SgdModel, FactorAttributes):
     patience: int | None = setting(checks.epochs)
     hogwild: bool = setting(flag, False)
 
+    takes_features = takes_interactions = True
     sgd_defaults = SgdDefaults(
         factors=32, rate=0.02, bias_rate=0.02, penalty=ByCount(0.035, 2), implicit_rate=0.012
     )
@@ -189,6 +192,7 @@ class IntegratedModel(SgdModel):
     patience: int | None = setting(checks.epochs)
     hogwild: bool = setting(flag, False)
 
+    takes_features = True
     sgd_defaults = replace(
         SVDpp.sgd_defaults,
         neighbors=64,

@@ -37,6 +37,9 @@ def load(path: str | os.PathLike[str]) -> RatingModel | ListModel:
             raise ValueError("it lacks its scale")
         if model.scores_from_histories:
             fitted.histories.require(name)
+        takes_unrated = model.takes_interactions and fitted.scale is not None
+        if not takes_unrated and fitted.histories.rated() is not fitted.histories:
+            raise ValueError("a rating is not a number")
         # A setting that is newer than the file has its default.
         given = given_settings(model)
         model._state = replace(fitted, given=given, settings=given | fitted.settings)

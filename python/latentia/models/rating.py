@@ -27,6 +27,7 @@ from latentia.models.choice import ListModel, no_ratings
 from latentia.models.fitted import Fitted
 from latentia.models.scikit_learn import Regressor, refuse_unshuffled
 from latentia.models.settings import setting, thread_count
+from latentia.models.side_features import FeatureSource
 from latentia.training.data import TrainingData
 from latentia.training.loop import Callback
 from latentia.training.validation import (
@@ -64,6 +65,9 @@ class RatingModel(Model, Regressor, ABC):
         y: Values | None = None,
         *,
         start: Model | None = None,
+        item_features: FeatureSource | None = None,
+        user_features: FeatureSource | None = None,
+        interactions: Source | None = None,
         validation: Source | None = None,
         callback: Callback | None = None,
     ) -> Self:
@@ -74,6 +78,9 @@ class RatingModel(Model, Regressor, ABC):
             y: The rating of each pair.
             start: An earlier model of this kind to go on from, which is quicker and keeps lists
                 and factors steady. It is not changed.
+            item_features, user_features: A frame or a file with a column of ids, and any of
+                categories, numbers, tags or embeddings. Ids that have only these are added.
+            interactions: What users viewed or bought without rating it, for `SVDpp`.
             validation: Ratings to score after each epoch. With `patience`, the best epoch is kept.
             callback: Gets the history after each epoch, and stops the fit by returning True.
 
@@ -85,7 +92,14 @@ class RatingModel(Model, Regressor, ABC):
             DivergenceError: A given learning rate made training blow up.
         """
         held_out = None if validation is None else as_ratings(validation)
-        return self._fit(as_ratings(data, y), callback, start, held_out)
+        return self._fit(
+            as_ratings(data, y),
+            callback,
+            start,
+            (user_features, item_features),
+            interactions,
+            held_out,
+        )
 
     def _training_data(self, data: Feedback, threads: int) -> TrainingData:
         training = TrainingData.of(data, threads, self.scale)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.checks.memory import within_memory
@@ -17,6 +19,7 @@ from latentia.models.choice import point_out_unusable_times
 from latentia.models.factorization import BiasedMF
 from latentia.models.rating import RatingModel
 from latentia.models.settings import given_settings, setting
+from latentia.models.side_features import FeatureSource
 from latentia.scoring.blend import LIMITS
 from latentia.training.blend import choose_weights, fit_parts, mixed
 from latentia.training.data import TrainingData
@@ -66,6 +69,7 @@ class Recommender(RatingModel):
 
     scores_from_histories = True
     ranks_by_rating = False
+    takes_features = takes_interactions = True
 
     @within_memory
     def fit(  # type: ignore[override]
@@ -74,6 +78,9 @@ class Recommender(RatingModel):
         y: Values | None = None,
         *,
         start: Model | None = None,
+        item_features: FeatureSource | None = None,
+        user_features: FeatureSource | None = None,
+        interactions: Source | None = None,
         callback: Callback | None = None,
     ) -> Self:
         """Train. A fit that fails or is interrupted leaves the model as it was.
@@ -84,6 +91,9 @@ class Recommender(RatingModel):
             y: The rating of each pair.
             start: An earlier model of this kind to go on from, which is quicker and keeps lists
                 and factors steady. It is not changed.
+            item_features, user_features: A frame or a file with a column of ids, and any of
+                categories, numbers, tags or embeddings. Ids that have only these are added.
+            interactions: What users viewed or bought without rating it.
             callback: Gets the history after each epoch of `ImplicitMF`, and ends them by
                 returning True.
 
@@ -93,7 +103,13 @@ class Recommender(RatingModel):
         Raises:
             DataError: The data cannot be used, or lacks the ratings or times that a setting needs.
         """
-        return self._fit(as_feedback(data) if y is None else as_ratings(data, y), callback, start)
+        return self._fit(
+            as_feedback(data) if y is None else as_ratings(data, y),
+            callback,
+            start,
+            (user_features, item_features),
+            interactions,
+        )
 
     def _training_data(self, data: Feedback, threads: int) -> TrainingData:
         training = super()._training_data(data, threads)
@@ -118,7 +134,7 @@ class Recommender(RatingModel):
         }
 
         def fit_predictor(ratings: TrainingData) -> Trained | None:
-            if ratings.scale is None:
+            if ratings.scale is None or np.isnan(ratings.by_user.values).all():
                 return None
             if start := ratings.start:
                 ratings = replace(ratings, start=start.of_part(start.scorer.ratings))

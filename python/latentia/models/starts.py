@@ -6,7 +6,7 @@ import numpy as np
 
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids
-from latentia.errors import Argument, DataError
+from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes
 from latentia.models.fitted import Fitted, Settings
 from latentia.training.data import TrainingData
@@ -25,6 +25,12 @@ def warm_start(old: Fitted, given: Settings, data: TrainingData, ids: tuple[Ids,
     users, items = old.users.translate(ids[0]), old.items.translate(ids[1])
     if (users == UNKNOWN).all() and (items == UNKNOWN).all():
         raise DataError(Argument("start"), " knows none of these users and items: check the ids")
+    if old.histories.rated() is not old.histories and data.histories.rated() is data.histories:
+        warn(
+            Argument("start"),
+            " has interactions beside its ratings, and this fit has no ",
+            Argument("interactions="),
+        )
     total = old.histories.total
     choices = old.choices or Choices(total, total)
     change = (
@@ -49,5 +55,5 @@ def _changed_rows(old: Histories, data: TrainingData, users: Codes, items: Codes
     some = np.arange(0, len(users), 1 + data.count // _SAMPLE)
     new, known = data.by_user.take(some), old.of_users(users[some]).rows
     here, there = known.find(new.rows(), items[new.columns])
-    same = np.count_nonzero(new.values[here] == known.values[there])
+    same = np.count_nonzero(new.values[here].view(np.uint32) == known.values[there].view(np.uint32))
     return max(by_counts, data.count * (1 - same / max(len(new.values), 1)))

@@ -7,6 +7,7 @@ import numpy as np
 from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS
 from latentia.data.ids import Ids
+from latentia.data.interactions import Interactions
 from latentia.data.merging import NewRows, merged
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
@@ -14,6 +15,7 @@ from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
 from latentia.models.arguments import ItemsOrNone, labelled
 from latentia.models.fitted import Fitted
+from latentia.training.data import TrainingData
 
 GROWTH = 0.05
 """An item is solved again once this share of its ratings has come since it last was."""
@@ -21,11 +23,13 @@ GROWTH = 0.05
 
 def scaled(fitted: Fitted, new: Feedback) -> tuple[RatingScale | None, Doubles]:
     """The scale once it has new rows, and their values as the model takes them."""
+    if fitted.scale and isinstance(new, Interactions):
+        return fitted.scale, np.full(len(new), np.nan)
     return (None, new.values) if fitted.scale is None else fitted.scale.including(new)
 
 
 def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
-    """`new` is of the kind that the model was fitted on."""
+    """`new` is of the kind that the model was fitted on, or interactions among its ratings."""
     scale, values = scaled(old, new)
     user_ids, users = old.users.extended(new.user_side.ids)
     item_ids, items = old.items.extended(new.item_side.ids)
@@ -40,6 +44,35 @@ def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
     return replace(
         old, users=user_ids, items=item_ids, scorer=scorer, scale=scale, unsolved=unsolved
     )
+
+
+def with_interactions(
+    data: TrainingData, ids: tuple[Ids, Ids], new: Interactions
+) -> tuple[TrainingData, tuple[Ids, Ids]]:
+    """Ratings for a fit, with these among them as NaN."""
+    if data.scale is None:
+        raise DataError(Argument("interactions="), " goes with ratings, and the data has none")
+    histories, (user_ids, users) = data.histories, ids[0].extended(new.user_side.ids)
+    item_ids, items = ids[1].extended(new.item_side.ids)
+    if (users >= len(ids[0])).all() or (items >= len(ids[1])).all():
+        raise DataError(
+            Argument("interactions="), " has none of the ratings' users or items: check its ids"
+        )
+    if (histories.times is None) != (new.sortable_times() is None):
+        warn(
+            "only one of the ratings and ",
+            Argument("interactions="),
+            " has times, so none are used",
+        )
+        histories, new = (
+            replace(histories, times=None),
+            new.from_sides(new.user_side, new.item_side, new.values, None),
+        )
+    rows = NewRows(
+        users[new.user_side.codes], items[new.item_side.codes], np.full(len(new), np.nan), new
+    )
+    histories = merged(histories, rows, data.threads, adding=False)[0].whole
+    return replace(data, histories=histories), (user_ids, item_ids)
 
 
 def without(old: Fitted, users: ItemsOrNone, items: ItemsOrNone) -> Fitted:

@@ -10,6 +10,7 @@ from latentia.checks.settings import amount
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
+from latentia.scoring.feature_map import Centres
 from latentia.scoring.rows import FactorRows, RowSolver
 from latentia.scoring.weighting import Weighting
 
@@ -62,9 +63,21 @@ class ConfidenceSolver(RowSolver):
         return kernels.als_solve(weights, used.factors, whitening, right, threads)
 
     def solve(
-        self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
+        self,
+        entries: Sparse,
+        offset: float,
+        own: FactorRows,
+        other: FactorRows,
+        threads: int,
+        centres: Centres | None = None,
     ) -> tuple[Floats, Floats]:
-        factors = self._solutions(self.weights(entries), other, None, threads)
+        if len(entries.columns):
+            factors = self._solutions(self.weights(entries), other, None, threads)
+        else:
+            factors = np.zeros((entries.size, len(own.cold_start)), np.float32)
+        if centres is not None:
+            # A centre in the penalty would be outweighed by the cells that are still empty.
+            factors += centres.trust[:, None] * (centres.rows[:, 1:] - factors)
         return self.biases(entries.counts()), factors
 
     def contributions(

@@ -12,9 +12,10 @@ from latentia.data.histories import ITEMS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
+from latentia.scoring.content import Content, NewItems
 from latentia.scoring.factors import Factors
 from latentia.scoring.item_weights import ItemWeights
-from latentia.scoring.lists import Request, only_positive
+from latentia.scoring.lists import Request, best_of, only_positive, stacked
 from latentia.scoring.parts import Part
 from latentia.scoring.popularity import Popularity
 from latentia.scoring.rows import FactorRows
@@ -31,6 +32,8 @@ LIMITS = {
 """Of each weight of the mix. Within them, no score leaves the range of 32-bit floats."""
 _LEAST_POPULARITY = 1e-6
 """It orders the items that a history says nothing about, so that lists are always full."""
+_PROFILES_AT_ONCE = 2048
+"""A history may have thousands of features."""
 _ODDS_UNIT = 0.47
 """So many standard deviations of a rating multiply the odds that it is a liking by `e`."""
 
@@ -46,6 +49,11 @@ class Mix(Part):
     recency: float
     trend: float
 
+    @property
+    def neighbor_share(self) -> float:
+        """Never quite zero, since the features of new items count through it."""
+        return max(1 - self.factor_share, 1e-9)
+
 
 @dataclass(frozen=True, eq=False)
 class Blend(Scorer):
@@ -59,6 +67,8 @@ class Blend(Scorer):
     balance: float
     """What brings the scores of `factors` to the size of those of `neighbors`."""
     mix: Mix
+    content: Content | None = None
+    """Where items have features."""
 
     @property
     def ratings(self) -> Scorer:
@@ -73,19 +83,42 @@ class Blend(Scorer):
         mix, trend, counts = self.mix, self.popularity.trend, self.popularity.histories.item_counts
 
         def make() -> tuple[Floats, Floats]:
-            share = np.maximum(counts, 0.5) / counts.sum()
-            boost = (counts + 3.0) ** -mix.novelty * trend.ratios_of(len(counts)) ** mix.trend
+            own = counts
+            if self._new_items():
+                own = self.factors.effective_counts(ITEMS, np.arange(len(counts), dtype=np.uint32))
+            share = np.maximum(own, 0.5) / counts.sum()
+            boost = (own + 3.0) ** -mix.novelty * trend.ratios_of(len(counts)) ** mix.trend
             base = max(mix.popularity, _LEAST_POPULARITY) * share
             return base.astype(np.float32), boost.astype(np.float32)
 
-        return self.popularity.cached((mix.popularity, mix.novelty, mix.trend), make)
+        return self.popularity.cached(
+            (mix.popularity, mix.novelty, mix.trend), make, self.content is None
+        )
+
+    def _new_items(self) -> NewItems | None:
+        histories, mapped = self.popularity.histories, self.factors.items.feature_map
+        if self.content is None or mapped is None or mapped.trained >= histories.size(ITEMS):
+            return None
+        return self.popularity.cached("new items", lambda: NewItems.of(histories, mapped))
+
+    def _sums(self, users: Codes, threads: int) -> list[kernels.WeightSum]:
+        """That of the neighbours and, if there are new items, that of their features."""
+        histories, rows = self.neighbors.weighted_histories(users, threads)
+        sums = [kernels.WeightSum(self.neighbors.matrix.packed, histories, rows)]
+        if self.content and (new := self._new_items()):
+            own = self.content.weighted(histories.take(rows))
+            profiles = new.profiles(own.holding(own.values / self.mix.neighbor_share), threads)
+            sums.append(
+                kernels.WeightSum(new.weights, profiles, np.arange(len(rows), dtype=np.uint32))
+            )
+        return sums
 
     def _kernel_mix(self, users: Codes) -> kernels.Mix:
         mix, liking = self.mix, None
         if self.predictor is not None and mix.liking:
             form, unit = self.predictor.listing_form(users), _ODDS_UNIT * self.rating_std
             liking = kernels.Liking(form, self.predictor.mean, unit, mix.liking)
-        weights = 1 - mix.factor_share, mix.factor_share * self.balance
+        weights = mix.neighbor_share, mix.factor_share * self.balance
         return kernels.Mix(*weights, *self._item_terms(), liking)
 
     def part_scores(
@@ -95,6 +128,10 @@ class Blend(Scorer):
         owners = users.repeat(candidates.counts())
         neighbors = self.neighbors.score(owners, candidates.columns, threads)
         neighbors[owners == UNKNOWN] = 0  # Popularity is a part of its own here.
+        if new := self._new_items():
+            weights, profiles, _ = self._sums(users, threads)[1]
+            pairs = candidates.rows(), candidates.columns
+            neighbors += weights.pairs(profiles, np.zeros_like(new.trust), *pairs, threads)
         return neighbors, self.factors.score_candidates(users, candidates, threads)
 
     def mixed(
@@ -115,10 +152,12 @@ class Blend(Scorer):
         items = self.factors.listed_items(len(users))
         if request.candidates is not None and 50 * len(request.candidates) < size:
             return super().rank_catalogue(request, threads)
-        histories = self.neighbors.weighted_histories(users, threads)
+        if self._new_items() and len(users) > _PROFILES_AT_ONCE:
+            parts = request.in_batches(_PROFILES_AT_ONCE)
+            return stacked([self.rank_catalogue(part, threads) for part in parts])
         return kernels.top_of_blend(
             self._kernel_mix(users),
-            [kernels.WeightSum(self.neighbors.matrix.packed, *histories)],
+            self._sums(users, threads),
             self.factors.listing_form(users),
             items.base.cached("panels", lambda: kernels.FactorPanels(items.side)),
             request.filter_with_candidates(size),
@@ -129,15 +168,35 @@ class Blend(Scorer):
     def similar(self, side: int, request: Request, threads: int) -> Lists:
         """By the neighbours. One who has none, as an item that came after the fit, has factors."""
         codes, scores = self.neighbors.similar(side, request, threads)
-        if (alone := codes[:, 0] == UNKNOWN).any():
+        alone = codes[:, 0] == UNKNOWN
+        if side == ITEMS and (new := self._new_items()):
+            codes, scores = self._with_new_items(new, request, (codes, scores), threads)
+        if alone.any():
             codes[alone], scores[alone] = self.factors.similar(side, request.take(alone), threads)
         return only_positive((codes, scores))
+
+    def _with_new_items(self, new: NewItems, request: Request, found: Lists, threads: int) -> Lists:
+        """One with the very features of the item asked about is nearer than its tenth neighbour."""
+        size, count = len(new.trust), len(request.users)
+        nearest = self.neighbors.similar(ITEMS, Request(request.users, 10), threads)[1]
+        own, rows = new.features.take(request.users), np.arange(count, dtype=np.uint32)
+        others, no_base = request.filter_of_others(size), np.zeros_like(new.trust)
+        items, cosines = new.weights.top(own, no_base, rows, others, request.length, threads)
+        scores = cosines * 1.5 * np.nan_to_num(np.fmin.reduce(nearest, 1))[:, None]
+        return best_of([found, (items, scores)], size, threads)
 
     def contributions(self, user: Codes, item: Codes) -> tuple[float, Doubles]:
         """Each entry's part of the choice, times all that the choice is multiplied by."""
         mix, score = self._kernel_mix(user), self.score(user, item, 1).item()
         parts = mix.neighbor_weight * self.neighbors.contributions(user, item)[1]
         parts += mix.factor_weight * self.factors.contributions(user, item)[1]
+        if self.content and (new := self._new_items()) and new.trust[item[0]]:
+            histories, row = self.neighbors.weighted_histories(user, 1)
+            own = self.content.weighted(histories.take(row))
+            rows, no_base = np.arange(len(parts), dtype=np.uint32), np.zeros_like(new.trust)
+            features = new.features.take(own.columns)
+            cosines = new.weights.pairs(features, no_base, rows, item.repeat(len(rows)), 1)
+            parts += own.values * cosines
         parts *= score / (max(parts.sum(), 0) + mix.base[item[0]])
         return score - float(parts.sum()), parts
 
@@ -159,6 +218,16 @@ class Blend(Scorer):
         arguments = histories, side, rows, entries, threads
         return self._changed(lambda part: part.fold_in(*arguments), self.popularity)
 
+    def with_factors(self, change: Callable[[Factors], Factors]) -> Self:
+        predictor = self.predictor and change(self.predictor)
+        return replace(self, factors=change(self.factors), predictor=predictor)
+
+    def with_described(self, histories: Histories, side: int, rows: Codes, threads: int) -> Self:
+        return self._changed(
+            lambda part: part.with_described(histories, side, rows, threads),
+            replace(self.popularity, histories=histories),
+        )
+
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         arguments = histories, users, items, threads
         return self._changed(
@@ -176,6 +245,8 @@ class Blend(Scorer):
             part.check()
         if self.predictor is not None:
             self.predictor.check()
+        if self.content is not None:
+            self.content.check()
         for name, limits in LIMITS.items():
             real_number(name, getattr(self.mix, name), *limits)
         real_number("balance", self.balance, 0, 1e6)

@@ -1,5 +1,6 @@
 """The scorer of every factor model: `offset + b_u + b_i + p_u . q_i`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +11,7 @@ from latentia.checks.arguments import real_number
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
-from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
+from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.scoring.lists import Request
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
@@ -96,28 +97,36 @@ class Factors(Scorer):
             (similarity, shrinkage), lambda: Comparer(*baseline, similarity, shrinkage)
         )
 
+    def effective_counts(self, side: int, rows: Codes) -> Array:
+        """Features stand in for a typical history, as far as they are trusted."""
+        counts = self.histories.patched_counts(side).take(rows)
+        if (mapped := self.sides(side)[0].feature_map) is None:
+            return counts
+        return np.asarray(counts + mapped.typical_count * mapped.trust(self.histories, side, rows))
+
     def similar(self, side: int, request: Request, threads: int) -> Lists:
         """By the cosine of the factors around the cold start, shrunk for rows with few ratings."""
         own, counts = self.sides(side)[0], self.histories.patched_counts(side)
         if not len(own.cold_start):
             return self.comparer().nearest(side, request, threads)
 
-        def directions(factors: Floats, counts: Counts | None = None) -> kernels.Side:
+        def directions(factors: Floats, rows: Codes | None = None) -> kernels.Side:
             factors = factors - own.cold_start
             lengths = _lengths(factors)
             factors /= np.where(lengths > 0, lengths, 1)[:, None]
-            if counts is not None:
-                factors *= (counts / (counts + SUPPORT)).astype(np.float32)[:, None]
+            if rows is not None:
+                support = self.effective_counts(side, rows)
+                factors *= (support / (support + SUPPORT)).astype(np.float32)[:, None]
             return kernels.Side(np.zeros(len(factors), np.float32), factors)
 
         def pack() -> tuple[kernels.Side, kernels.Catalogue]:
             size = min(own.base.size, len(counts.base))
-            shrunk = directions(own.base.factors[:size], counts.base[:size])
+            shrunk = directions(own.base.factors[:size], np.arange(size, dtype=np.uint32))
             return shrunk, kernels.Catalogue(shrunk, None, 1)
 
         shrunk, catalogue = own.base.cached("directions", pack, counts.base)
         if len(changed := np.union1d(own.patched[0].rows, counts.rows)):
-            late = directions(own.at(changed).factors, counts.take(changed))
+            late = directions(own.at(changed).factors, changed)
             shrunk = shrunk._replace(patch=kernels.Patch(changed, *late[:2]))
         form = kernels.FactorForm(0, directions(own.at(request.users).factors), shrunk)
         others = request.filter_of_others(own.size)
@@ -138,7 +147,9 @@ class Factors(Scorer):
     ) -> Self:
         own, other = self.sides(side)
         other, size = other.grown(histories.size(1 - side)), histories.size(side)
-        solved = own.solver.solve(entries, self.offset, own, other, threads)
+        mapped = own.feature_map
+        centres = mapped.centres(histories, side, rows, threads) if mapped else None
+        solved = own.solver.solve(entries, self.offset, own, other, threads, centres)
         if size < own.size:  # A newcomer takes the place of all users.
             own = FactorRows(*solved, own.cold_start, own.solver)
         else:
@@ -148,8 +159,17 @@ class Factors(Scorer):
 
     def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
         """An UNKNOWN one starts cold."""
-        sides = self.users.take(users), self.items.take(items)
+        sides = [
+            replace(own.take(rows), feature_map=own.feature_map and own.feature_map.selected(rows))
+            for own, rows in ((self.users, users), (self.items, items))
+        ]
         return replace(self, histories=histories, users=sides[USERS], items=sides[ITEMS])
+
+    def with_factors(self, change: Callable[["Factors"], "Factors"]) -> "Factors":
+        return change(self)
+
+    def with_side(self, side: int, rows: FactorRows) -> Self:
+        return replace(self, users=rows) if side == USERS else replace(self, items=rows)
 
     def of_users(self, rows: Codes) -> Self:
         """Only some users, and no histories: what a worker on a cluster is sent."""
@@ -164,3 +184,6 @@ class Factors(Scorer):
         real_number("offset", self.offset), real_number("mean", self.mean)
         self.users.check(len(self.histories.user_counts), self.items)
         self.items.check(len(self.histories.item_counts), self.users)
+        for rows, features in zip((self.users, self.items), self.histories.features, strict=True):
+            if rows.feature_map is not None:
+                rows.feature_map.check(len(rows.cold_start), features)

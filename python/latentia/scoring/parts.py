@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from latentia.checks.settings import ByCount
+from latentia.data.feature_columns import FeatureColumn
 from latentia.data.histories import Histories
 from latentia.data.immutable import Immutable
 from latentia.data.levels import Levels
@@ -21,7 +22,7 @@ from latentia.io.model_file import Tensors
 from latentia.kernels.arrays import Array
 
 _TYPES: dict[str, Any] = {
-    kind.__name__: kind for kind in (ByCount, Histories, Levels, RatingScale, Sparse)
+    kind.__name__: kind for kind in (ByCount, FeatureColumn, Histories, Levels, RatingScale, Sparse)
 }
 
 

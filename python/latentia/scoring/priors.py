@@ -11,6 +11,7 @@ from latentia.checks.settings import ByCount, amount
 from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
+from latentia.scoring.feature_map import Centres
 from latentia.scoring.parts import expect
 from latentia.scoring.rows import FactorRows, RowSolver
 
@@ -43,13 +44,27 @@ class NormalPrior(RowSolver, ABC):
     def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
         """Its arrays are new."""
 
+    def centre(self, own: FactorRows) -> Doubles:
+        """The prior's mean for a row without a history: a bias and then factors."""
+        return np.append(0.0, own.cold_start)
+
     def solve(
-        self, entries: Sparse, offset: float, own: FactorRows, other: FactorRows, threads: int
+        self,
+        entries: Sparse,
+        offset: float,
+        own: FactorRows,
+        other: FactorRows,
+        threads: int,
+        centres: Centres | None = None,
     ) -> tuple[Floats, Floats]:
         entries, other = other.used_by(entries)
-        return self.posterior(
-            self.prior(entries, own, other, threads), entries, offset, other, threads
-        )
+        prior = self.prior(entries, own, other, threads)
+        if centres is not None:
+            shifts = centres.trust[:, None] * (centres.rows - self.centre(own))
+            prior.mean.biases[:] += shifts[:, 0]
+            prior.mean.factors[:] += shifts[:, 1:]
+            prior.stds[:] *= np.sqrt(1 - centres.trust[:, None] * centres.explained)
+        return self.posterior(prior, entries.rated(), offset, other, threads)
 
     def posterior(
         self, prior: Normal, entries: Sparse, offset: float, other: FactorRows, threads: int
@@ -81,6 +96,7 @@ class NormalPrior(RowSolver, ABC):
         stds = np.append(prior.stds[0, 0], np.full(len(wanted) - 1, prior.stds[0, 1]))
         root = (np.eye(len(wanted)) if prior.root is None else prior.root) * stds
         sizes = np.sqrt(np.ones(count) if prior.precisions is None else prior.precisions)
+        sizes[unrated := np.isnan(entries.values)] = 0
         rows = np.column_stack((np.ones(count), other.factors)) * sizes[:, None]
         design = kernels.product(rows, root)
         values, axes = kernels.eigh(kernels.product(design.T, design))
@@ -88,7 +104,9 @@ class NormalPrior(RowSolver, ABC):
             1 + values.clip(0)
         )
         parts: Doubles = np.einsum("ij,j->i", design, np.einsum("ij,j->i", axes, solution)) * sizes
-        parts *= entries.values - predictions(prior.mean, offset, entries, other)
+        parts[~unrated] *= (entries.values - predictions(prior.mean, offset, entries, other))[
+            ~unrated
+        ]
         if other.implicit is not None:
             parts += (
                 np.einsum("ij,j->i", other.implicit, wanted[-other.implicit.shape[1] :])
@@ -108,7 +126,7 @@ class RidgePrior(NormalPrior):
     """The size of what the factors predict."""
 
     def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
-        counts, prior_stds = np.maximum(entries.counts(), 1), np.zeros((entries.size, 2))
+        counts, prior_stds = np.maximum(entries.rated().counts(), 1), np.zeros((entries.size, 2))
         for column, (penalty, unit) in enumerate(
             [(self.bias_penalty, 1), (self.penalty, self.unit)]
         ):
@@ -166,6 +184,9 @@ class LearnedPrior(NormalPrior):
         mean = kernels.Side(rows[:, 0].copy(), rows[:, 1:].copy())
         stds = np.full((len(rows), 2), 1 / self.noise_std)
         return Normal(mean, stds, self.root, other.solver.weights(other.size))
+
+    def centre(self, own: FactorRows) -> Doubles:
+        return self.mean
 
     def take(self, rows: Codes) -> Self:
         if self.noise_weights is None:

@@ -10,6 +10,7 @@ from latentia import kernels
 from latentia.data.patched import Patched, take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Codes, Doubles, Floats
+from latentia.scoring.feature_map import Centres, FeatureMap
 from latentia.scoring.parts import Part, expect
 
 
@@ -22,7 +23,13 @@ class RowSolver(Part, ABC):
 
     @abstractmethod
     def solve(
-        self, entries: Sparse, offset: float, own: "FactorRows", other: "FactorRows", threads: int
+        self,
+        entries: Sparse,
+        offset: float,
+        own: "FactorRows",
+        other: "FactorRows",
+        threads: int,
+        centres: Centres | None = None,
     ) -> tuple[Floats, Floats]:
         """A bias and factors for each row of `entries`, whose columns are rows of `other`."""
 
@@ -30,7 +37,7 @@ class RowSolver(Part, ABC):
     def contributions(
         self, history: Sparse, offset: float, own: "FactorRows", other: "FactorRows", target: Codes
     ) -> Doubles:
-        """What each entry of `history` adds to the score of `own`'s only row with one of `other`."""
+        """What each entry adds to the score of `own`'s only row with a row of `other`."""
 
     @abstractmethod
     def check(self, other: "FactorRows") -> None:
@@ -54,6 +61,7 @@ class FactorRows(Part):
     """SVD++'s `y`: what each row adds to the rows of the other side that rated it."""
     gram: Doubles | None = None
     """That of the factors, where small updates have kept it current."""
+    feature_map: FeatureMap | None = None
 
     @property
     def base(self) -> "FactorRows":
@@ -136,7 +144,9 @@ class _PatchedRows(FactorRows):
 
     def __init__(self, base: FactorRows, patched: tuple[Patched, Patched], gram: Doubles | None):
         vars(self).update(_base=base, _patched=patched, _cache={}, gram=gram)
-        vars(self).update(cold_start=base.cold_start, solver=base.solver)
+        vars(self).update(
+            cold_start=base.cold_start, solver=base.solver, feature_map=base.feature_map
+        )
 
     @property
     def base(self) -> FactorRows:

@@ -1,13 +1,15 @@
 """What every scorer can do. Users and items are codes here, and UNKNOWN is one that it lacks."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from latentia import kernels
 from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.patched import NO_CODES
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError
 from latentia.kernels import Lists
@@ -67,6 +69,17 @@ class Scorer(Part, ABC):
     def item_factors(self) -> FactorRows | None:
         """Those that tell how alike two items are, for a model that has any."""
         return None
+
+    def with_factors(self, change: Callable[[Any], Any]) -> "Scorer":
+        """With each part that is `Factors` changed, for a model that takes features."""
+        raise NotImplementedError
+
+    def with_described(
+        self, histories: Histories, side: int, rows: Codes, threads: int
+    ) -> "Scorer":
+        """For histories in which some ascending users or items have features, and no entries."""
+        nothing = Sparse(np.zeros(len(rows) + 1, np.int64), NO_CODES, np.zeros(0, np.float32))
+        return self.fold_in(histories, side, rows, nothing, threads)
 
     def vectors(self) -> tuple[Floats, Floats]:
         """For the users and the items, such that their inner products are the scores."""
@@ -135,7 +148,12 @@ class Scorer(Part, ABC):
 
     def for_newcomer(self, history: Sparse, threads: int) -> Self:
         """A scorer with the same items, whose only user has this history."""
-        alone = Histories(history.counts(), self.histories.item_counts, history)
+        alone = Histories(
+            history.counts(),
+            self.histories.item_counts,
+            history,
+            features=(None, self.histories.features[ITEMS]),
+        )
         return self.fold_in(alone, USERS, NEWCOMER, history, threads)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:

@@ -1,5 +1,6 @@
 """Two scorers that were trained together on one error."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -25,6 +26,9 @@ class Sum(Scorer):
     @property
     def item_factors(self) -> FactorRows | None:
         return self.factors.item_factors
+
+    def with_factors(self, change: Callable[[Factors], Factors]) -> Self:
+        return replace(self, factors=change(self.factors))
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
         return self.factors.score(users, items, threads) + self.term.score(users, items, threads)

@@ -25,6 +25,8 @@ class Weighting(Part):
     | "literal" | Weights as they are | `value` |
     | "log" | Long-tailed weights, such as plays | `log1p(value / centre) / unit` |
     | "liking" | Ratings | 1 from `centre` up, falling evenly to 0 at 1.4 `unit` below it |
+
+    An interaction among ratings, whose value is NaN, has the weight 1.
     """
 
     kind: str
@@ -43,7 +45,7 @@ class Weighting(Part):
                 weights: Floats = np.log1p(values / np.float32(self.centre)) / np.float32(self.unit)
             return np.minimum(weights, _MOST, out=weights)
         weights = (values - np.float32(self.centre)) / np.float32(_DISLIKE * self.unit) + 1
-        return np.minimum(np.maximum(weights, 0, out=weights), 1, out=weights)
+        return np.fmin(np.maximum(weights, 0, out=weights), 1, out=weights)
 
     def check(self) -> None:
         one_of("kind", self.kind, "literal", "log", "liking")

@@ -37,6 +37,8 @@ class TrainingData:
     """Some of the values, where a cluster keeps the histories."""
     start: WarmStart | None = None
     """A part of the data has none: its model has seen the rows that a trial holds out."""
+    with_interactions: Histories | None = None
+    """In the result of `rated`: the histories with their interactions too."""
 
     @classmethod
     def of(
@@ -82,10 +84,22 @@ class TrainingData:
         least = max(float(np.quantile(sample, 0.01, method="lower")), 1e-30)
         return Weighting("log", least, float(np.log1p(sample.astype(np.float64) / least).mean()))
 
+    def rated(self) -> "TrainingData":
+        """For a trainer of ratings, where the histories may have interactions among them."""
+        if (rated := self.histories.rated()) is self.histories:
+            return self
+        return replace(self, histories=rated, first_times=None, with_interactions=self.histories)
+
+    @property
+    def everything(self) -> Histories:
+        """What the fitted model keeps."""
+        return self.with_interactions or self.histories
+
     def choices(self, tuning: Tuning = Tuning()) -> Choices:
         """What a fit on these data leaves for the next."""
         earlier = self.start and self.start.choices
-        return Choices(self.count, earlier.rows_of_trials if earlier else self.count, tuning)
+        count = self.everything.total
+        return Choices(count, earlier.rows_of_trials if earlier else count, tuning)
 
     def of_users(self, users: Array) -> "TrainingData":
         """Some users, numbered anew in this order, with the same items and moments."""
@@ -104,4 +118,6 @@ class TrainingData:
         counts = by_user.counts(), count(by_user.columns, len(whole.item_counts))
         times, first = (t if t is None else t[entries] for t in (whole.times, self.first_times))
         histories = Histories(*counts, by_user, times, whole.are_dates)
-        return replace(self, histories=histories, first_times=first, start=None)
+        return replace(
+            self, histories=histories, first_times=first, start=None, with_interactions=None
+        )

@@ -11,6 +11,8 @@ from latentia.checks.settings import ByCount
 from latentia.data.histories import ITEMS, USERS
 from latentia.kernels.arrays import Codes, Floats
 from latentia.scoring.factors import Factors
+from latentia.scoring.logistic import LogisticFactors
+from latentia.scoring.other_losses import LogisticPrior, NonNegativePrior
 from latentia.scoring.priors import RidgePrior
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
@@ -19,8 +21,10 @@ from latentia.training.baseline import ROUGH_EPOCHS, fit_baseline
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
 from latentia.training.sgd_config import SgdConfig
-from latentia.training.start import overlay
+from latentia.training.start import faded, overlay
 
+_FADING = 2.4
+"""Of an earlier model's weak directions, over the share of a whole fit's work that is done."""
 _CONSTANT = 5
 """In the "biases" start. The larger it is, the less of the penalty falls on the bias opposite."""
 
@@ -36,10 +40,12 @@ class SgdTrainer(ABC):
         size = 12 * sum(data.sizes) * (8 + config.factors)
         require_memory(size, f"a fit with {config.factors} factors")
         damping = config.tuning.damping
-        self.earlier = data.start and data.start.factors(
-            factors_of(data.start.scorer), data.histories, data.threads
-        )
+        self.earlier: Factors | None = None
         """The model to go on from."""
+        if start := data.start:
+            earlier = start.factors(factors_of(start.scorer), data.everything, data.threads)
+            share = min(_FADING / config.earlier_work, 0.9) * min(config.tuning.strength, 1)
+            self.earlier = faded(earlier, share, data.threads)
         self.first_biases = self.earlier or (
             fit_baseline(data, damping, ROUGH_EPOCHS) if damping else None
         )
@@ -79,6 +85,8 @@ class SgdTrainer(ABC):
             self._start(side, factors)
             if self.earlier:
                 overlay(factors, self.earlier.sides(side)[0].factors[order])
+            if config.defaults.non_negative:
+                np.abs(factors, out=factors)
         return table
 
     def _penalties(self, side: int) -> tuple[ByCount, ByCount]:
@@ -121,17 +129,21 @@ class SgdTrainer(ABC):
             for_biases += config.stopping_penalty(
                 config.bias_learning_rate, given.bias_learning_rate, *ran
             )
-        prior = RidgePrior(
+        kind = LogisticPrior if config.is_logistic else RidgePrior
+        prior = (NonNegativePrior if defaults.non_negative else kind)(
             for_factors,
             for_biases if defaults.bias_rate else None,
-            hypot(data.mean - config.offset, data.rating_std),
+            hypot(0 if defaults.centred else data.mean, data.rating_std),
         )
         # Without biases, factors of zero would lose what all rows have in common.
         cold_start = np.zeros(config.factors) if defaults.bias_rate else factors.mean(0, np.float64)
         return FactorRows(biases, factors, cold_start.astype(np.float32), prior)
 
     def factor_scorer(self, users: FactorRows, items: FactorRows) -> Factors:
-        return Factors(self.data.histories, users, items, self.config.offset, self.data.mean)
+        histories, offset = self.data.everything, self.config.offset
+        if self.config.is_logistic:
+            return LogisticFactors(histories, users, items, offset, offset)
+        return Factors(histories, users, items, offset, self.data.mean)
 
     def scorer(self) -> Scorer:
         return self.factor_scorer(self.rows(USERS), self.rows(ITEMS))

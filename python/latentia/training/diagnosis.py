@@ -8,6 +8,7 @@ from latentia import kernels
 from latentia.data.sparse import count
 from latentia.kernels.arrays import Doubles, Floats
 from latentia.scoring.factors import Factors
+from latentia.scoring.logistic import LogisticFactors
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.sum import factors_of
 from latentia.training.trials import Trial
@@ -30,6 +31,11 @@ class HeldOutFit:
         clipped = data.scale.clip(self.predicted.copy()) if data.scale else self.predicted
         self.errors: Doubles = np.square((self.values - clipped) / data.rating_std)
         """Squared, for each rating, over the ratings' variance."""
+        self.sums, self.slopes = self.predicted, np.ones(1)
+        """Of each prediction's terms, and how fast the prediction rises with that sum."""
+        if isinstance(scorers[0], LogisticFactors):
+            self.sums = np.log(self.predicted / (1 - self.predicted))
+            self.slopes = self.predicted * (1 - self.predicted)
 
     def has_little_noise(self) -> bool:
         return bool(self.errors.mean() < _LITTLE_NOISE)
@@ -54,8 +60,9 @@ class HeldOutFit:
         biases, residuals = self._biases(), self.values - self.predicted
         # Where factors act as biases, what else they have begun to learn shows only once centred.
         products = list(map(_centred_products, self.trials, self.models))
-        terms = np.vstack((biases, self.predicted - biases.sum(0), np.concatenate(products)))
+        terms = np.vstack((biases, self.sums - biases.sum(0), np.concatenate(products)))
         terms -= terms.mean(1, keepdims=True)
+        terms *= self.slopes
         sizes = np.square(terms).sum(1) * np.square(residuals).sum()
         gains = np.square((terms * residuals).sum(1)) / np.maximum(sizes, 1e-300)
         by_chance = len(terms) / len(residuals)
@@ -69,7 +76,7 @@ class HeldOutFit:
             axes = np.ascontiguousarray(axes[:, np.argsort(-values, kind="stable")])
             users, items = (kernels.multiply(side, axes, 1) for side in sides)
             components.append(users * items)
-        products = np.concatenate(components).cumsum(1, np.float64)
+        products = np.concatenate(components).cumsum(1, np.float64) * self.slopes[:, None]
         target = self.values - self.predicted + products[:, -1]
         # Each rank's product is taken at its best scale, which undoes the penalty's shrinking.
         overlaps = np.maximum((products * target[:, None]).sum(0), 0)

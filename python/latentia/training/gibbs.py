@@ -8,7 +8,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.data.histories import ITEMS, USERS
-from latentia.kernels.arrays import Doubles
+from latentia.kernels.arrays import Doubles, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.priors import LearnedPrior, doubt
 from latentia.scoring.rows import FactorRows
@@ -16,7 +16,6 @@ from latentia.training.data import TrainingData
 from latentia.training.gibbs_start import standardized
 from latentia.training.loop import Totals
 from latentia.training.posterior import Average, Side, merged, spectrum, square_root, turned
-from latentia.training.start import overlay
 
 _SIDES = USERS, ITEMS
 _BURN_IN = 8
@@ -93,10 +92,10 @@ class GibbsTrainer:
         self.kept = _Kept([], 0.0)
         self.stretch: _Stretch | None = None
         self.earlier = None
+        """A mean to add to. The chain starts afresh, since at a mean its priors would collapse."""
         if data.start:
             old = cast(Factors, data.start.scorer)
             self.earlier = self._as_stretch(data.start.factors(old, data.histories, data.threads))
-            self._go_on_from(self.earlier)
 
     def _units(self, width: int) -> Doubles:
         """Of a row's bias and factors."""
@@ -108,27 +107,12 @@ class GibbsTrainer:
         for side in _SIDES:
             own, other = model.sides(side)
             prior = cast(LearnedPrior, own.solver)
-            rows, root = np.column_stack((own.biases, own.factors)), prior.root / units[:, None]
-            tables = (np.asarray(t) / units.astype(np.float32) for t in (rows, other.implicit))
-            sides.append(Side(*tables, kernels.product(root, root.T)))
+            rows = np.column_stack((own.biases, own.factors)) / units
+            implicit, root = cast(Floats, other.implicit) / units, prior.root / units[:, None]
+            covariance = kernels.product(root, root.T)
+            sides.append(Side(rows.astype(np.float32), implicit.astype(np.float32), covariance))
             noise.append(1 / prior.weights(own.size))
         return _Stretch(sides, np.concatenate([[(prior.noise_std / self.unit) ** 2], *noise]))
-
-    def _go_on_from(self, earlier: _Stretch) -> None:
-        """The chain starts at the earlier mean's strongest factors."""
-        variance, multiples = self._noise(earlier.noise)
-        self.sampler.alpha = self.tempering / variance
-        for side, known in enumerate(earlier.sides):
-            rows, implicit, _, _, precision, beta, weights, shape = self.sampler.state(side)
-            overlay(rows, known.rows)
-            overlay(implicit, known.implicit)
-            rows[:, 0] -= self.offsets[side]
-            left = rows - kernels.implicit_terms(self.ratings[side], implicit, self.data.threads)
-            left -= (mean := left.mean(0))
-            if self.least_noise < _COARSE:
-                weights = (1 / multiples[side]).astype(np.float32)
-            state = rows, implicit, left, mean.tolist(), precision, beta, weights, shape
-            self.sampler.load(side, state)
 
     def _sample(self) -> _Stretch:
         sampler = self.sampler

@@ -40,7 +40,7 @@ def new_trainer(data: TrainingData, config: SgdConfig) -> SgdTrainer:
 
 
 def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop: Loop) -> Trained:
-    tried = given
+    tried, data = given, data.rated()
     if given.patience and given.epochs:  # Then `epochs` is only a limit, and may be huge.
         epochs = min(given.epochs, derived_epochs(defaults, given.step, data.count))
         tried = replace(given, epochs=epochs)
@@ -92,6 +92,10 @@ def has_blown_up(scorer: Scorer, by_user: Sparse, config: SgdConfig, rating_std:
     values = by_user.values[sample].astype(np.float64)
     with np.errstate(all="ignore"):
         error = sqrt(np.mean(np.square(values - scorer.score(users, by_user.columns[sample], 1))))
-    constant = max(sqrt(np.mean(np.square(values - config.offset))), rating_std)
+    constant = (
+        1
+        if config.is_logistic
+        else max(sqrt(np.mean(np.square(values - config.offset))), rating_std)
+    )
     growth = config.factors / 4 if config.init == "uniform" else sqrt(config.factors)
     return not error <= 1.5 * (constant + config.init_scale**2 * growth)

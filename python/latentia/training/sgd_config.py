@@ -6,12 +6,13 @@ weight `w` multiplies a rating, so its own go with the square; biases and `c` ne
 """
 
 from dataclasses import dataclass, replace
-from math import ceil, hypot, inf, sqrt
+from math import ceil, hypot, inf, log, sqrt
 from typing import TypeVar
 
 from latentia import kernels
 from latentia.checks.settings import Amounts, ByCount, Penalties
 from latentia.errors import Argument, DataError
+from latentia.scoring.other_losses import not_binary, require_non_negative
 from latentia.scoring.similarity import SHRINKAGE
 from latentia.training.baseline import DAMPING
 from latentia.training.data import TrainingData
@@ -38,6 +39,8 @@ class SgdDefaults:
     """Whether the mean is part of the prediction."""
     penalty_once: bool = False
     """Whether `regularization` is charged once for each vector, not for each rating."""
+    non_negative: bool = False
+    """Whether a factor that a step takes below zero is set to zero."""
     factors: int = 64
     epochs: int = 30
     rate: float = 0.03
@@ -60,6 +63,7 @@ class SgdSettings:
     """As the user gave them. None is to be derived, or is a setting that the model lacks."""
 
     seed: int = 0
+    loss: str = "squared"
     factors: int | None = None
     epochs: int | None = None
     learning_rate: float | None = None
@@ -115,6 +119,10 @@ class SgdConfig:
     init_scale: float
     momentum: float
 
+    @property
+    def is_logistic(self) -> bool:
+        return self.given.loss == "logistic"
+
     def is_summed(self, side: int) -> bool:
         """Whether the users or the items move by a gradient that is summed over their ratings."""
         return self.given.step in ("user", "batch")[side:]
@@ -157,7 +165,8 @@ class SgdConfig:
     def rates(self, epoch: int) -> kernels.Rates:
         factor = self.decayed(self.learning_rate, self.given.learning_rate, epoch)
         bias = self.decayed(self.bias_learning_rate, self.given.bias_learning_rate, epoch)
-        return kernels.Rates(factor, bias, self.error_cap)
+        logistic = self.offset if self.is_logistic else None
+        return kernels.Rates(factor, bias, self.error_cap, logistic, self.defaults.non_negative)
 
 
 def _first(*given: T | None, default: T) -> T:
@@ -167,6 +176,24 @@ def _first(*given: T | None, default: T) -> T:
 def derived_epochs(defaults: SgdDefaults, step: str, count: int) -> int:
     epochs = defaults.epochs if step == "rating" else defaults.summed_epochs
     return min(max(epochs, ceil(_LEAST_UPDATES / count)), _MOST_EPOCHS)
+
+
+def _for_log_odds(own: SgdDefaults, data: TrainingData) -> SgdDefaults:
+    """The sigmoid's slope at the mean is the ratings' variance, so log-odds have the unit 1 / std.
+
+    For the factors' rate and penalty, the slope and that unit cancel to what other ratings have.
+    """
+    slope, scale = data.mean * (1 - data.mean), data.scale
+    # No other numbers from 0 to 1 have so high a variance.
+    if not scale or scale[:2] != (0, 1) or not 0 < slope < (1 + 1e-7) * data.deviation**2:
+        raise not_binary()
+    return replace(
+        own,
+        rate=0.7 * own.rate,  # Zeros and ones are noisier than stars.
+        bias_rate=own.bias_rate / max(slope, 0.05),
+        bias_penalty=own.bias_penalty * slope,
+        init_scale=own.init_scale / sqrt(slope),
+    )
 
 
 def resolve(
@@ -198,6 +225,11 @@ def resolve(
         # Momentum makes the long direction that carries the mean ring.
         batch_rate, summed_pace = 0.5 if own.centred else 0.15, 1
         own = replace(own, rate=batch_rate, bias_rate=own.bias_rate and batch_rate)
+    offset, cap = data.mean if own.centred else 0.0, _ERROR_CAP if rate is None else inf
+    if own.non_negative and data.scale:
+        require_non_negative(data.scale.low)
+    if given.loss == "logistic":
+        own, offset, cap = _for_log_odds(own, data), log(data.mean / (1 - data.mean)), inf
     # Factors that carry the mean are longer, and need shorter steps.
     unit = std if own.centred else hypot(std, data.mean / 2)
     epochs = given.epochs or derived_epochs(defaults, step, count)
@@ -228,8 +260,8 @@ def resolve(
         defaults,
         pace,
         tuning,
-        offset=data.mean if own.centred else 0.0,
-        error_cap=_ERROR_CAP * unit * max(strength, 1) if rate is None else inf,
+        offset=offset,
+        error_cap=cap * unit * max(strength, 1),
         summed_pace=summed_pace,
         earlier_work=usual_work / (epochs * (speed if rate is None else 1)),
         factors=given.factors or tuning.factors or own.factors,

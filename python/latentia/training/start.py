@@ -5,6 +5,7 @@ from math import ceil
 
 import numpy as np
 
+from latentia import kernels
 from latentia.checks import settings
 from latentia.checks.arguments import real_number, whole_number
 from latentia.data.histories import ITEMS, USERS, Histories
@@ -86,4 +87,24 @@ class WarmStart:
 def overlay(fresh: Floats, known: Floats) -> None:
     """Copy as many factors as both have. A row that has none yet keeps its random start."""
     width = min(fresh.shape[1], known.shape[1])
-    np.copyto(fresh[:, :width], known[:, :width], where=known.any(1)[:, None])
+    np.copyto(fresh[:, :width], known[:, :width], where=known.any(1, keepdims=True))
+
+
+def faded(model: Factors, share: float, threads: int) -> Factors:
+    """With the weak directions of its factors shrunk by up to that share.
+
+    A fit from scratch ends before they have grown, which keeps it from overfitting. Fit after fit
+    would let them grow for ever.
+    """
+    if len(model.items.cold_start) < 2:
+        return model
+    sizes, axes = kernels.eigh(kernels.gram(model.items.factors, threads))
+    usual = max(np.sort(sizes)[:-1].mean(), 1e-30)  # The largest may only carry the mean rating.
+    shrink = kernels.product(axes * (1 - share / (1 + np.square(sizes / usual))), axes.T)
+    for side, rows in enumerate((model.users, model.items)):
+        factors = kernels.multiply(rows.factors, shrink, threads)
+        implicit = (
+            None if rows.implicit is None else kernels.multiply(rows.implicit, shrink, threads)
+        )
+        model = model.with_side(side, replace(rows.whole, factors=factors, implicit=implicit))
+    return model

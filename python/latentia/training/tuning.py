@@ -142,7 +142,7 @@ class _Search:
         """By trials of the baseline, whose squared error it returns."""
         given = self.given
         literal = given.bias_regularization, given.bias_learning_rate, given.learning_rate
-        if not self.defaults.bias_rate or set(literal) != {None}:
+        if not self.defaults.bias_rate or set(literal) != {None} or given.loss == "logistic":
             return inf
 
         def quality(sides: Mapping[str, float]) -> Doubles:

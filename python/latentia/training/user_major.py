@@ -25,6 +25,7 @@ class UserMajorTrainer(SgdTrainer):
     def prepare(self) -> None:
         super().prepare()
         data, given, items = self.data, self.config.given, len(self.items)
+        self.touched = data.everything.require("training")
         self.neighbors, deviations = None, None
         if count := min(self.config.neighbors, items):
             require_memory(32 * items * count, f"{count:,} neighbors for each of {items:,} items")
@@ -39,7 +40,7 @@ class UserMajorTrainer(SgdTrainer):
             )
             deviations = comparer.matrix(USERS, "baseline", data.threads).values
         self.sgd = kernels.UserMajorSgd(
-            data.by_user, items, self.config.factors, self.neighbors, deviations
+            self.touched, items, self.config.factors, self.neighbors, deviations
         )
         if data.start and self.earlier:
             self._carry_terms(data.start, self.earlier.items.implicit)
@@ -52,7 +53,7 @@ class UserMajorTrainer(SgdTrainer):
             self.sgd.set_implicit(implicit)
             # A model's user factors include the implicit term, and those of the table do not.
             own = kernels.table_parameters(self.users, width)[1]
-            own -= kernels.implicit_terms(data.by_user, implicit, data.threads)
+            own -= kernels.implicit_terms(self.touched, implicit, data.threads)
         if self.neighbors is not None:
             links = cast(LearnedNeighbors, cast(Sum, start.scorer).term).links.selected(start.items)
             here, there = links.weights.find(self.neighbors.rows(), self.neighbors.columns)
@@ -81,7 +82,7 @@ class UserMajorTrainer(SgdTrainer):
         data, given, users, items = self.data, self.config.given, self.rows(USERS), self.rows(ITEMS)
         if self.config.factors:
             items = replace(items, implicit=(implicit := self.sgd.implicit()))
-            users.factors[:] += kernels.implicit_terms(data.by_user, implicit, data.threads)
+            users.factors[:] += kernels.implicit_terms(self.touched, implicit, data.threads)
         factors = self.factor_scorer(users, items)
         if self.neighbors is None:
             return factors

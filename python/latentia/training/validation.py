@@ -91,7 +91,7 @@ class HeldOut:
         n, known = len(self.values), self.known
         if not self._measured:
             if (by_user := scorer.histories.by_user) is not None:
-                self._trained_on = len(self.seen(by_user, threads))
+                self._trained_on = len(self.seen(by_user.rated(), threads))
             if self._checked:
                 warn_of_training_rows(self._trained_on, n)
                 warn_of_unknown_ids(n - len(known), n)

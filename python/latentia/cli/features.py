@@ -1,0 +1,40 @@
+"""The options that bring features, and interactions beside ratings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from latentia.cli.reading import Reader
+from latentia.cli.stdin import local
+from latentia.io.feature_files import features_in
+from latentia.io.files import read_interactions
+
+_TABLE = "A table of {} ids, with categories, numbers, tags or embeddings."
+
+
+@dataclass
+class SideData:
+    item_features: Annotated[Path | None, Option(metavar="FILE", help=_TABLE.format("item"))] = None
+    user_features: Annotated[Path | None, Option(metavar="FILE", help=_TABLE.format("user"))] = None
+    interactions: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Views or purchases beside ratings, for SVDpp and Recommender."
+        ),
+    ] = None
+
+    @property
+    def files(self) -> list[Path]:
+        return list(filter(None, vars(self).values()))
+
+    def read(self, reader: Reader) -> dict[str, Any]:
+        """As arguments of `fit`. Of the reader's options, only the encoding holds for these."""
+        found: dict[str, Any] = {}
+        for name, path in vars(self).items():
+            if path is not None and name == "interactions":
+                found[name] = read_interactions(local(path, name), encoding=reader.encoding)
+            elif path is not None:
+                found[name] = features_in(local(path, name), name[:4], encoding=reader.encoding)
+        return found

@@ -1,0 +1,121 @@
+"""Features of users and items, in a model that has been fitted without them."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from latentia.checks.memory import require_memory
+from latentia.data.features import Features, FeatureTable
+from latentia.data.frames import Frame
+from latentia.data.histories import ITEMS
+from latentia.data.ids import Ids
+from latentia.data.patched import Patched
+from latentia.errors import Argument, DataError, warn
+from latentia.io.feature_files import features_in
+from latentia.io.opening import Path
+from latentia.kernels.arrays import UNKNOWN
+from latentia.models.fitted import Fitted
+from latentia.scoring.rows import FactorRows
+from latentia.training.exposure import with_fair_exposure
+from latentia.training.features import with_feature_map
+
+FeatureSource = Frame | Path
+
+
+def _table(source: FeatureSource, kind: str) -> FeatureTable:
+    return FeatureTable(
+        features_in(source, kind) if isinstance(source, str | os.PathLike) else source, kind
+    )
+
+
+def for_fit(
+    source: FeatureSource | None, ids: Ids, side: int, start: Fitted | None
+) -> Features | None:
+    """Those that are given, or else those of the model that the fit starts from."""
+    if source is None:
+        return _carried(start, ids, side) if start else None
+    table, name = _table(source, ids.kind), Argument(f"{ids.kind}_features")
+    known = np.count_nonzero(ids.translate(table.ids) != UNKNOWN)
+    if not known or (2 * known < len(ids) and not table.is_id_sure):
+        raise DataError(
+            name,
+            f" describes {known:,} of the data's {len(ids):,} {ids.kind}s, with its column ",
+            f"{table.id_name!r} as the ids: name the column that has them {ids.kind!r}",
+        )
+    if 2 * known < min(len(ids), len(table.ids)):
+        warn(
+            name, f" describes only {known:,} of the data's {len(ids):,} {ids.kind}s: check its ids"
+        )
+    features = table.learn()
+    if (ids.translate(features.ids)[features.matrix.counts() > 0] == UNKNOWN).all():
+        raise DataError(name, f" is empty for every {ids.kind} that the data has")
+    return features
+
+
+def _carried(start: Fitted, ids: Ids, side: int) -> Features | None:
+    """Without the ids that had a history, and have none now."""
+    old, matrix, schema = start.ids(side), start.histories.features[side], start.schemas[side]
+    if matrix is None or schema is None:
+        return None
+    rows = np.arange(len(old), dtype=np.uint32)
+    stays, described = ids.translate(old) != UNKNOWN, start.histories.are_described(side, rows)
+    if not (stays & described).any():
+        return None
+    rows = rows[described & (stays | (start.histories.counts(side) == 0))]
+    return Features(Ids(old.take(rows), old.kind), matrix.take(rows), schema)
+
+
+def learned(
+    fitted: Fitted, side: int, features: Features, for_choices: bool, threads: int
+) -> Fitted:
+    """With a map from the features to the rows, and with the ids that have only features."""
+    ids, width = fitted.ids(side), sum(len(column.weights) for column in features.schema)
+    items = cast(FactorRows, fitted.scorer.item_factors)
+    require_memory(32 * width * (1 + len(items.cold_start)), f"a map from {width:,} features")
+    own = features.matrix.take(features.ids.translate(ids))
+    fit_map = partial(
+        with_feature_map, side=side, features=own, width=width, trained=len(ids), threads=threads
+    )
+    scorer = fitted.scorer.with_factors(fit_map)
+    if side == ITEMS and for_choices:
+        rows = np.arange(len(ids), dtype=np.uint32)
+        histories = fitted.histories.with_features(side, rows, own)
+        scorer = with_fair_exposure(
+            scorer.with_described(histories, side, rows[:0], threads), threads
+        )
+    schemas = list(fitted.schemas)
+    schemas[side] = features.schema
+    return _with_rows(
+        replace(fitted, scorer=scorer, schemas=tuple(schemas)), side, features, threads
+    )
+
+
+def added(fitted: Fitted, side: int, source: FeatureSource, threads: int) -> Fitted:
+    kind = fitted.ids(side).kind
+    if (schema := fitted.schemas[side]) is None:
+        needs = f"add_{kind}s needs a model that was fitted with "
+        raise DataError(
+            needs, Argument(f"{kind}_features="), ", as Recommender and the factor models can be"
+        )
+    features = _table(source, kind).encode(schema)
+    if len(blank := features.ids.labels[features.matrix.counts() == 0]):
+        share = f"{len(blank):,} of {len(features.ids):,} {kind}s, such as {blank.item(0)!r},"
+        warn(f"{share} have no feature that the fit had, and count as average ones")
+    return _with_rows(fitted, side, features, threads)
+
+
+def _with_rows(fitted: Fitted, side: int, features: Features, threads: int) -> Fitted:
+    """A row that has a history keeps its values until it is next solved for."""
+    ids, rows = fitted.ids(side).extended(features.ids)
+    histories = fitted.histories.with_features(side, rows, features.matrix)
+    cold = np.sort(rows[histories.counts(side)[rows] == 0])
+    fitted = replace(fitted, scorer=fitted.scorer.with_described(histories, side, cold, threads))
+    if side != ITEMS:
+        return replace(fitted, users=ids)
+    unsolved = fitted.unsolved and Patched.of(
+        fitted.unsolved.take(np.arange(len(ids), dtype=np.uint32))
+    )
+    return replace(fitted, items=ids, unsolved=unsolved)

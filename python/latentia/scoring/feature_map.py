@@ -1,0 +1,70 @@
+"""From the features of a user or an item to a bias and factors."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.arguments import real_number, whole_number
+from latentia.data.histories import Histories
+from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import Codes, Floats
+from latentia.scoring.parts import Part, expect
+
+_HALF_TRUST = 20
+"""With so many ratings or interactions, a row's features count half."""
+
+
+class Centres(NamedTuple):
+    """Where the features put some rows that are to be solved for."""
+
+    rows: Floats
+    """A bias and then factors."""
+    trust: Floats
+    """From 1 without a history down to 0, which is also that of a row without features."""
+    explained: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMap(Part):
+    """A linear function, which `training/features.py` fits."""
+
+    weights: Floats
+    """For each feature, a bias and then factors."""
+    intercept: Floats
+    trained: int
+    """The fit had a history for the rows below this code. Later ones go by their features."""
+    typical_count: float
+    """As how long a history a row's features stand in."""
+    explained: Floats
+    """The shares of the biases' and of the factors' variance that features take out of a prior."""
+
+    def rows(self, features: Sparse, threads: int) -> Floats:
+        return kernels.sparse_times_dense(features, self.weights, threads) + self.intercept
+
+    def trust(self, histories: Histories, side: int, rows: Codes) -> Floats:
+        counts = histories.patched_counts(side).take(rows)
+        is_late = histories.are_described(side, rows) & (rows >= self.trained)
+        return np.asarray(is_late * (_HALF_TRUST / (_HALF_TRUST + counts)), np.float32)
+
+    def centres(self, histories: Histories, side: int, rows: Codes, threads: int) -> Centres | None:
+        features = histories.features[side]
+        if features is None or not (trust := self.trust(histories, side, rows)).any():
+            return None
+        return Centres(self.rows(features.take(rows), threads), trust, self.explained)
+
+    def selected(self, rows: Codes) -> "FeatureMap":
+        """For some ascending rows."""
+        return replace(self, trained=int(np.count_nonzero(rows < self.trained)))
+
+    def check(self, factors: int, features: Sparse | None) -> None:
+        expect(self.weights, np.float32, len(self.weights), 1 + factors)
+        expect(self.intercept, np.float32, 1 + factors)
+        expect(self.explained, np.float32, 2)
+        for share in self.explained.tolist():
+            real_number("explained", share, 0, 0.99)
+        whole_number("trained", self.trained, 0, 2**32)
+        real_number("typical_count", self.typical_count, 0, 2**32)
+        if features is not None and features.columns.max(initial=0) >= len(self.weights):
+            raise ValueError("a feature has no weights")

@@ -1,0 +1,92 @@
+"""Gives new items a fair place in lists of choices, whose scores grow with an item's history.
+
+Copies of known items are added as if they were new. Their scores are then scaled, so that they
+take a set part of the places that the same number of known items has.
+"""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from latentia.data.histories import ITEMS
+from latentia.data.sparse import Sparse
+from latentia.kernels import Lists
+from latentia.kernels.arrays import UNKNOWN, Doubles
+from latentia.scoring.blend import Blend
+from latentia.scoring.content import Content
+from latentia.scoring.factors import Factors
+from latentia.scoring.feature_map import FeatureMap
+from latentia.scoring.lists import PerList, Request
+from latentia.scoring.scorer import Scorer
+
+_FAIR_SHARE = 0.2
+"""Less than the whole, since less is known of them."""
+_USERS, _COPIES, _LENGTH = 200, 20_000, 10
+_MOST_SCALE = 4
+"""Of mapped factors, which also enter the equations of the users."""
+
+
+def with_fair_exposure(scorer: Scorer, threads: int) -> Scorer:
+    """`scorer` has a feature map for its items, and its histories have their features."""
+    trial = _Trial(scorer, threads)
+    if isinstance(scorer, Blend):
+        return replace(scorer, content=_content(trial))
+    factors, scores = cast(Factors, scorer), trial.best(trial.copied)[1]
+    scale = np.float32(min(trial.enough(trial.last_places / np.fmax(scores, 1e-30)), _MOST_SCALE))
+    mapped = cast(FeatureMap, factors.items.feature_map)
+    mapped = replace(mapped, weights=scale * mapped.weights, intercept=scale * mapped.intercept)
+    return factors.with_side(ITEMS, replace(factors.items, feature_map=mapped))
+
+
+class _Trial:
+    def __init__(self, scorer: Scorer, threads: int) -> None:
+        histories, random = scorer.histories, np.random.default_rng(0)
+        features, size = cast(Sparse, histories.features[ITEMS]), histories.size(ITEMS)
+        users, originals = (
+            random.permutation(np.flatnonzero(counts))[:most].astype(np.uint32)
+            for counts, most in ((histories.user_counts, _USERS), (features.counts(), _COPIES))
+        )
+        copies, rows = (
+            size + np.arange(len(originals), dtype="u4"),
+            np.arange(len(users), dtype="u4"),
+        )
+        with_copies = histories.with_features(ITEMS, copies, features.take(originals))
+        self.copied, self.threads = (
+            scorer.with_described(with_copies, ITEMS, copies, threads),
+            threads,
+        )
+        known = scorer.rank(Request(users, min(_LENGTH, size), histories), threads)[1]
+        self.last_places = np.fmax(np.fmin.reduce(known, 1), 1e-12)[:, None]
+        """For each user, the score that it takes to be listed."""
+        self.places = int(_FAIR_SHARE * known.size * len(copies) / size)
+        own = histories.of_users(users).rows.selected(rows, originals)[0]
+        seen = PerList(own._replace(columns=copies[own.columns]), rows)
+        self.request = Request(
+            users, min(1 + self.places, len(copies)), None, copies, excluded=seen
+        )
+
+    def best(self, scorer: Scorer) -> Lists:
+        """For each user, enough of the best copies to fill all the places."""
+        return scorer.rank(self.request, self.threads)
+
+    def enough(self, needed: Doubles) -> float:
+        """The factor that fills the places, given the one that each copy needs for each user."""
+        return float(np.clip(np.sort(needed, None)[min(self.places, needed.size - 1)], 1e-3, 1e3))
+
+
+def _content(trial: _Trial) -> Content:
+    blend, users = cast(Blend, trial.copied), trial.request.users
+    items, scores = trial.best(replace(blend, content=Content(1, 0)))
+    pairs = Sparse(
+        np.arange(len(users) + 1) * items.shape[1], items.ravel(), np.zeros(items.size, "f4")
+    )
+    pairs = pairs._replace(columns=np.where(pairs.columns == UNKNOWN, np.uint32(0), pairs.columns))
+    rest = replace(blend, content=Content(0, 0)).score_candidates(users, pairs, trial.threads)
+    gains = np.fmax(scores - (rest := rest.reshape(scores.shape)), 1e-30)
+    lengths, damping = blend.histories.user_counts[users].astype(np.float64), 0.0
+    if (useful := gains[:, 0] > 1e-9).sum() > 10 and (x := np.log(lengths[useful])).var() > 0.01:
+        leads = np.log(gains[useful, :_LENGTH].max(1) / trial.last_places[useful, 0])
+        damping = float(np.clip(np.mean((x - x.mean()) * leads) / x.var(), 0, 1.5))
+    needed = (trial.last_places - rest) / gains * lengths[:, None] ** damping
+    return Content(trial.enough(needed), damping)
