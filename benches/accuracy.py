@@ -17,6 +17,9 @@ def errors():
         label, errors, seconds = f"`{model}`", [], {}
         for name in FILES:
             train, test = split(name)
+            if isinstance(model, lt.NMF) and train.values.min() < 0:
+                errors.append("")
+                continue
             (seconds[name],), _ = race(partial(model.fit, train), rounds=1)
             errors.append(f"{lt.evaluate(model, test).rmse:.4f}")
         row(label, *errors, f"{seconds['ml-1m']:.2g}")
@@ -53,6 +56,15 @@ def intervals():
     row(np.mean(wrong < 1.645 * deviations), tenths[0], tenths[-1])
 
 
+def sweeps():
+    header("Test RMSE of BayesianMF", "Set", "Sweeps", "By default", "With four times as many")
+    for name in [*FILES, "flixster"]:
+        train, test = split(name)
+        count = (usual := lt.BayesianMF().fit(train)).settings_["epochs"]
+        longer = lt.BayesianMF(epochs=4 * count).fit(train)
+        row(name, count, *(f"{lt.evaluate(each, test).rmse:.4f}" for each in (usual, longer)))
+
+
 def lists():
     train, test = split("ml-1m")
     measures = "precision", "recall", "ndcg", "coverage"
@@ -64,4 +76,4 @@ def lists():
 
 
 if __name__ == "__main__":
-    run_sections([errors, newcomers, intervals, lists])
+    run_sections([errors, newcomers, intervals, sweeps, lists])

@@ -24,7 +24,6 @@ from timing import header, race, row, run_sections
 
 SHAPES = {"small": (400, 700, 12_000), "usual": (23_000, 9000, 1_000_000)}
 SHAPES["large"] = 230_000, 30_000, 10_000_000
-EXPLAINING = lt.ItemKNN, lt.NeighborhoodModel, lt.IntegratedModel, lt.ListModel, lt.Recommender
 FOLDER = tempfile.TemporaryDirectory()
 RATINGS, MODEL = Path(FOLDER.name, "ratings.csv"), Path(FOLDER.name, "model.safetensors")
 
@@ -69,7 +68,7 @@ def data_calls(columns):
         "read_ratings": lambda: lt.read_ratings(RATINGS),
         **{
             f"split by {by}": partial(lt.train_test_split, ratings, by=by)
-            for by in ("rating", "per_user", "time")
+            for by in ("rating", "per_user", "time", "latest")
         },
         "rmse": lambda: lt.rmse(ratings.values, columns["rating"]),
         "cross_validate": lambda: lt.cross_validate(lt.Baseline(), ratings),
@@ -82,6 +81,9 @@ def model_calls(model, train, test):
     user, item = train.users[0], train.items[0]
     some, rates = test.take(np.arange(200)), isinstance(model, lt.RatingModel)
     taste = dict(zip(items[:20].tolist(), test.values[:20], strict=True))
+    ids, described = train.item_side.ids.labels, model.takes_features
+    words = np.random.default_rng(0).integers(0, 500, (len(ids), 3)).astype(str)
+    tags = pa.table({"item": ids, "tags": list(map("|".join, words))})
     return {
         "fit": lambda: model.fit(train),
         "predict one": rates and (lambda: model.predict(user, item)),
@@ -96,7 +98,14 @@ def model_calls(model, train, test):
         "update 200": lambda: copy.copy(model).update(some),
         "save": lambda: model.save(MODEL),
         "load": lambda: lt.load(MODEL),
-        "explain": isinstance(model, EXPLAINING) and (lambda: model.explain(user, item)),
+        "explain": not isinstance(model, lt.UserKNN) and (lambda: model.explain(user, item)),
+        "start": lambda: copy.copy(model).fit(train, start=model),
+        "forget": lambda: copy.copy(model).forget(users=user, items=item),
+        "data_": lambda: model.data_,
+        "vectors": hasattr(type(model), "item_factors_") and model.vectors,
+        "200 diverse": described and (lambda: model.recommend(users[:200], diversity=0.5)),
+        "fit with tags": described and (lambda: model.fit(train, item_features=tags)),
+        "add 100 items": described and (lambda: copy.copy(model).add_items(tags[:100])),
     }
 
 
@@ -136,15 +145,29 @@ def command_line():
         "evaluate": ["evaluate", MODEL, RATINGS],
         "recommend --all": ["recommend", MODEL, "--all"],
         "similar --all": ["similar", MODEL, "--all"],
+        "explain": ["explain", MODEL, "--rated", "{item}=3", "{item}"],
+        "info": ["info", MODEL],
+        "update": ["update", MODEL, RATINGS],
+        "forget": ["forget", MODEL, "--item", "{item}"],
+        "split": ["split", RATINGS, MODEL.with_name("a.csv"), MODEL.with_name("b.csv")],
         "compare two": ["compare", RATINGS, "--model", "Baseline", "--model", "BasicMF"],
     }
-    header("The command line with BiasedMF, in seconds", "Ratings", *commands)
+    header("The command line with Recommender, in seconds", "Ratings", *commands)
     run = partial(subprocess.run, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
     for size in SHAPES:
         for text in False, True:
-            table(size, text)
+            item = table(size, text)["item"][0]
             calls = (
-                partial(run, [sys.executable, "-m", "latentia", *c]) for c in commands.values()
+                partial(
+                    run,
+                    [
+                        sys.executable,
+                        "-m",
+                        "latentia",
+                        *(str(word).format(item=item) for word in c),
+                    ],
+                )
+                for c in commands.values()
             )
             row(f"{size}, {'text' if text else 'integer'} ids", *race(*calls, rounds=1)[0])
 

@@ -1,4 +1,4 @@
-"""A local Dask cluster beside one process: python benches/cluster.py [--ratings N] [--epochs N]
+"""A local Dask cluster beside one process: python benches/cluster.py [--ratings N] [--model NAME]
 
 Every fit runs in a fresh process, so that its peak memory is its own. Peaks are read from /proc,
 so this runs on Linux. The driver's figure includes the scheduler, which lives in its process.
@@ -37,8 +37,8 @@ def timed(fit):
     return times[1] - times[0], (times[-1] - times[1]) / (len(times) - 2)
 
 
-def in_one_process(path, epochs):
-    model = lt.BiasedMF(epochs=epochs, threads=2, progress=False)
+def in_one_process(path, model):
+    model.set_params(threads=2)
     return *timed(lambda callback: model.fit(lt.read_ratings(path), callback=callback)), peak()
 
 
@@ -47,20 +47,20 @@ def largest_share(dask_scheduler):
     return max(worker.nbytes for worker in dask_scheduler.workers.values())
 
 
-def on_a_cluster(path, epochs, workers):
+def on_a_cluster(path, model, workers):
     from distributed import Client, LocalCluster
 
     from latentia.distributed import fit
 
     options = {"threads_per_worker": 1, "memory_limit": 0, "dashboard_address": None}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    model, shares = lt.BiasedMF(epochs=epochs, progress=False), []
+    shares = []
     with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
 
         def run(tick):
             def callback(history):
                 tick(history)
-                if len(history) == epochs - 1:
+                if len(history) == model.epochs - 1:
                     shares.append(client.run_on_scheduler(largest_share))
 
             fit(model, path, client, callback=callback)
@@ -77,16 +77,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ratings", type=lambda text: int(float(text)), default=10**8)
     parser.add_argument("--epochs", type=int, default=16)
+    parser.add_argument("--model", choices=["BiasedMF", "ImplicitMF"], default="BiasedMF")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 3, 4])
     arguments = parser.parse_args()
-    print(f"{arguments.ratings:,} ratings, BiasedMF, {arguments.epochs} epochs")
+    model = getattr(lt, arguments.model)(factors=64, epochs=arguments.epochs, progress=False)
+    print(f"{arguments.ratings:,} ratings, {model}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "ratings.parquet"
         apart(write, path, arguments.ratings)
-        start, base, needed = apart(in_one_process, path, arguments.epochs)
+        start, base, needed = apart(in_one_process, path, model)
         print(f"two threads: start {start:.1f} s, epoch {base:.3f} s, peak {needed / 1e6:,.0f} MB")
         for workers in arguments.workers:
-            start, epoch, driver, share, most = apart(on_a_cluster, path, arguments.epochs, workers)
+            start, epoch, driver, share, most = apart(on_a_cluster, path, model, workers)
             print(
                 f"{workers} x one thread: start {start:.1f} s, "
                 f"epoch {epoch:.3f} s ({epoch / base:.2f}x), "

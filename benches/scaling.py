@@ -77,7 +77,8 @@ def shapes():
     ranks = 5, 10, 32, 50, 100
     header("Whole fits of 20 epochs on one thread, ns per update", "Ratings", *ranks)
     for name, ratings in sets.items():
-        fits = [partial(lt.BiasedMF(factors=k, epochs=20, threads=1).fit, ratings) for k in ranks]
+        fixed = {"epochs": 20, "threads": 1, "regularization": 0.1}  # So that no trial runs.
+        fits = [partial(lt.BiasedMF(factors=k, **fixed).fit, ratings) for k in ranks]
         row(name, *(round(s / 20 / len(ratings) * 1e9, 1) for s in race(*fits, rounds=3)[0]))
 
 

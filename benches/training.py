@@ -54,6 +54,21 @@ def libmf():
         chart(ratios, path)
 
 
+def nmf():
+    header("NMF against LIBMF's, 64 factors, 20 epochs", "Work", *COLUMNS)
+    for data, threads in product(("ml-100k", "ml-1m"), (1, 2)):
+        train, test = split(data)
+        penalty = lt.NMF().fit(train).settings_["regularization"]
+        duel(
+            f"{data}, {threads} thread{'s' * (threads > 1)}",
+            lt.NMF(factors=64, epochs=20, threads=threads, regularization=penalty),
+            data,
+            partial(peers.Libmf(train).fit, 64, 20, threads, do_nmf=True),
+            partial(peers.Libmf.rmse, test=test),
+            rounds=7,
+        )
+
+
 def chart(ratios, path):
     from matplotlib import pyplot
 
@@ -214,4 +229,4 @@ def myfm():
 
 
 if __name__ == "__main__":
-    run_sections([libmf, avx2, time_to_error, cornac, surprise, knn, myfm])
+    run_sections([libmf, nmf, avx2, time_to_error, cornac, surprise, knn, myfm])

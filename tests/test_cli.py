@@ -352,6 +352,9 @@ def test_the_manual(cli):
     Path("shown.csv").write_text("user,item\nalice,Up\nbob,Heat\n")
     for name, source in ("orders.csv", "ratings.csv"), ("later.csv", "test.csv"):
         Path(name).write_text(Path(source).read_text().replace("rating", "quantity"))
+    films = "".join(f"film {n},{['jazz', 'folk'][n % 2]}\n" for n in range(2, 45))
+    Path("genres.csv").write_text(f"item,genre\n{films}")
+    Path("films.csv").write_text("item,title\nHeat,Heat (1995)\nUp,Up (2009)\n")
     page = (Path(__file__).parents[1] / "docs" / "command-line.md").read_text("utf-8")
     blocks = "".join(re.findall("```console\n(.*?)```", page, re.DOTALL))
     lines = re.findall(r"^\$ latentia (.*)", blocks, re.MULTILINE)
@@ -359,5 +362,6 @@ def test_the_manual(cli):
     for line in lines:
         out, err = cli(line)
         written = re.search(r"-o (\S+)", line)
-        assert Path(written[1]).stat().st_size if written else out.count("\n") > 1, line
+        said = out.count("\n") > 1 or "wrote " in err
+        assert Path(written[1]).stat().st_size if written else said, line
         assert "warning" not in err, line

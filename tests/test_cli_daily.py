@@ -132,3 +132,9 @@ def test_features_and_interactions_come_from_files(cli):
     assert [row["item"] for row in cli.rows("recommend model 5 --candidate 99")] == [99]
     assert json.loads(cli("info model").out)["settings"]["item_features"] == {"genre": "categories"}
     assert 41 in lt.load("model").interactions_.items
+
+
+def test_comparing_every_model_leaves_out_nmf_on_negative_ratings(cli):
+    Path("jokes.csv").write_text("user,item,rating\n1,1,-3\n1,2,4\n2,1,-1\n2,2,2\n")
+    names = {row["model"] for row in cli.rows("compare jokes.csv --folds 2 --epochs 3")}
+    assert "BiasedMF" in names and "NMF" not in names

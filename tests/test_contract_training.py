@@ -107,7 +107,9 @@ def test_the_seed_matters(kind):
 def test_patience_keeps_the_best_epoch(kind):
     train, test = medium()
     random = np.random.default_rng(0)
-    train, test = (lt.Ratings(r.users, r.items, random.normal(size=len(r))) for r in (train, test))
+    train, test = (
+        lt.Ratings(r.users, r.items, random.normal(5, size=len(r))) for r in (train, test)
+    )
     model = kind(epochs=500, patience=3).fit(train, validation=test)
     curve = model.history_.validation_rmse
     assert len(curve) == np.argmin(curve) + 4 < 500

@@ -81,8 +81,8 @@ def test_added_ids_are_like_those_of_the_fit_and_are_saved(kind, tmp_path):
 def test_evidence_moves_an_item_smoothly_away_from_wrong_features(kind):
     model = fitted(kind)
     leads = [np.diff(scores(model, 90))[0]]
-    for fan in range(1, 120, 3):
-        model.update(ratings([(fan, 90, 5), *[(fan - 1, 90, 1)] * kind.ranks_by_rating]))
+    for user in (n for n in range(100) if n % 3 == 1 or (n % 3 == 0 and kind.ranks_by_rating)):
+        model.update(ratings([(user, 90, 5 if user % 3 else 1)]))
         leads.append(np.diff(scores(model, 90))[0])
     assert leads[0] < 0 < leads[-1] and leads[1] < 0
     assert np.abs(np.diff(leads)).max() < 0.35 * (leads[-1] - leads[0])

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -13,10 +14,11 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import latentia as lt
-from cases import ALL, LIST_MODELS, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
+from cases import ALL, EVERY, LIST_MODELS, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
 from latentia.io import model_file
 
 STORED = Path(__file__).parent / "format-1"
+FORMAT_2 = STORED.with_name("format-2")
 RELEASED = [getattr(lt, name) for name in json.loads((STORED / "expected.json").read_text())]
 
 
@@ -53,6 +55,37 @@ def test_format_1_still_opens(kind, saved_again, path):
     assert len(model.history_) == expected["epochs"]
 
 
+@pytest.mark.parametrize("name", json.loads((FORMAT_2 / "expected.json").read_text()))
+def test_format_2_still_opens(name):
+    expected = json.loads((FORMAT_2 / "expected.json").read_text())[name]
+    model = lt.load(FORMAT_2 / f"{name}.safetensors")
+    for call, found in (
+        ("recommend", model.recommend([1, 2, 3, 4], include_seen=True, clip=False)),
+        ("recommend_for", model.recommend_for({"item 10": 1}, clip=False)),
+    ):
+        scores = {f"{row.user} {row.item}": row.score for row in found}
+        assert scores == pytest.approx(expected[call], abs=1e-4)
+
+
+def test_format_2_has_every_model():
+    assert {kind.__name__ for kind in EVERY} <= {path.stem for path in FORMAT_2.iterdir()}
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(sorted(FORMAT_2.glob("*-*.safetensors"))), st.data())
+def test_an_inconsistent_file_with_features_is_refused_or_works(tmp_path_factory, source, draws):
+    shutil.copy(source, path := tmp_path_factory.getbasetemp() / "inconsistent features")
+    if (model := damaged(path, draws)) is None:
+        return
+    with contextlib.suppress(lt.DataError):
+        model.add_items({"item": ["new"], "tags": ["a"], "size": [2], "vector": [[0.5, 1.0]]})
+    with contextlib.suppress(lt.DataError):
+        model.update(lt.Ratings([1], ["item 14"], [1]))
+        type(model)().fit(model.data_, start=model)
+    assert np.isfinite(model.recommend([1, 4], include_seen=True).scores).all()
+    assert np.isfinite(model.similar_items(model.item_ids_).scores).all()
+
+
 @each(ALL)
 def test_a_file_without_ratings(kind, path):
     model = quick(kind).fit(ratings(T))
@@ -77,8 +110,11 @@ def test_any_cut_or_changed_byte_is_caught(path):
     for at in range(0, len(whole), 7):
         for damaged in whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]:
             path.write_bytes(damaged)
-            with pytest.raises(lt.ModelFileError):
-                lt.load(path)
+            try:
+                lt.load(path).save(path)
+            except lt.ModelFileError:
+                continue
+            assert path.read_bytes() == whole  # The 17th digit of a float may not count.
 
 
 def rewrite(path, change):

@@ -140,6 +140,8 @@ def compare(
         import_optional("matplotlib", "latentia[plot]").use("agg")
     for_ratings = not ranking or any(model.ranks_by_rating for model in models.values())
     rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
+    if not names and for_ratings and rows.values.min() < 0:
+        del models["NMF"]  # It predicts no rating below zero.
     held = None if test is None else reader.either(test, isinstance(rows, lt.Interactions))
     table = lt.compare(models, rows, folds, settings.seed or 0, test=held, ranking=ranking, n=n)
     output.write([table.to_arrow()])

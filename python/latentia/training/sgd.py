@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 
@@ -91,7 +91,10 @@ def has_blown_up(scorer: Scorer, by_user: Sparse, config: SgdConfig, rating_std:
     users = (np.searchsorted(by_user.starts, sample, "right") - 1).astype(np.uint32)
     values = by_user.values[sample].astype(np.float64)
     with np.errstate(all="ignore"):
-        error = sqrt(np.mean(np.square(values - scorer.score(users, by_user.columns[sample], 1))))
+        scores = scorer.score(users, by_user.columns[sample], 1)
+        error = sqrt(np.mean(np.square(values - scores)))
+    if config.defaults.non_negative and config.given.learning_rate and values.any():
+        error = error if scores[values > 0].any() else inf  # Steps that overshoot end at zero.
     constant = (
         1
         if config.is_logistic
