@@ -12,7 +12,7 @@ import numpy as np
 import latentia as lt
 from latentia import kernels
 from latentia.models import upkeep
-from latentia.models.base import state
+from latentia.models.serving import state
 from latentia.scoring import factors as factor_scorer
 from latentia.scoring.logistic import LogisticFactors
 from latentia.scoring.sum import Sum

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from latentia.models.base import state
+from latentia.models.serving import state
 from latentia.training.data import TrainingData
 from latentia.training.gibbs import GibbsConfig, GibbsTrainer
 from latentia.training.gibbs_start import standardized

@@ -9,7 +9,7 @@ import pytest
 
 import latentia as lt
 from latentia import kernels
-from latentia.models.base import state
+from latentia.models.serving import state
 from list_protocol import generated, judge, split, validation
 from reference import ease
 

@@ -12,7 +12,7 @@ import latentia as lt
 import list_protocol
 import replay
 from cases import T, medium, ratings
-from latentia.models.base import state
+from latentia.models.serving import state
 from reference import blend
 from reference.ratings import generate
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import latentia as lt
 from cases import ALL, EVERY, WITH_FACTORS, T, each, medium, quick, ratings, raw
-from latentia.models.base import state
+from latentia.models.serving import state
 
 pytestmark = pytest.mark.filterwarnings("ignore:merged")
 ROW = st.tuples(st.integers(0, 4), st.integers(10, 15), st.integers(1, 5), st.integers(0, 3))

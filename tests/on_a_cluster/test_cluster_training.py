@@ -15,7 +15,7 @@ from distributed import Client
 
 import latentia as lt
 from latentia.distributed import fit, pieces, rounds
-from latentia.models.base import state
+from latentia.models.serving import state
 from latentia.training import grid
 from latentia.training.data import TrainingData
 from latentia.training.sgd_config import SgdSettings, resolve

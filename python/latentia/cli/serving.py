@@ -22,7 +22,7 @@ from latentia.data.histories import ITEMS, USERS
 from latentia.data.table import arrow_column
 from latentia.io.files import read_pairs
 from latentia.models import arguments
-from latentia.models.base import state
+from latentia.models.serving import state
 from latentia.models.settings import thread_count
 from latentia.training.progress import counting
 

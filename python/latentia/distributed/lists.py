@@ -32,8 +32,9 @@ from latentia.io.atomic import replacing
 from latentia.io.opening import Path
 from latentia.kernels.arrays import Array
 from latentia.models import arguments, filters
-from latentia.models.base import Model, require_model, state
+from latentia.models.base import Model, require_model
 from latentia.models.fitted import Fitted
+from latentia.models.serving import state
 from latentia.scoring.factors import Factors
 from latentia.scoring.lists import PerList, Request
 from latentia.scoring.rows import FactorRows

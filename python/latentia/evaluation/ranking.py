@@ -20,8 +20,9 @@ from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.models import filters
 from latentia.models.arguments import Source
-from latentia.models.base import Model, require_model, state
+from latentia.models.base import Model, require_model
 from latentia.models.fitted import Fitted
+from latentia.models.serving import state
 from latentia.models.settings import thread_count
 from latentia.scoring.lists import empty_lists
 from latentia.scoring.popularity import Popularity

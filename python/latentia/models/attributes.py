@@ -3,7 +3,8 @@
 from typing import cast
 
 from latentia.kernels.arrays import Floats, read_only
-from latentia.models.base import Model, state
+from latentia.models.base import Model
+from latentia.models.serving import state
 from latentia.scoring.factors import Factors
 
 

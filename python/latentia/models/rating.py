@@ -22,10 +22,11 @@ from latentia.models.arguments import (
     Unknown,
     UsersOrPairs,
 )
-from latentia.models.base import Model, state
+from latentia.models.base import Model
 from latentia.models.choice import ListModel, no_ratings
 from latentia.models.fitted import Fitted
 from latentia.models.scikit_learn import Regressor, refuse_unshuffled
+from latentia.models.serving import state
 from latentia.models.settings import setting, thread_count
 from latentia.models.side_features import FeatureSource
 from latentia.training.data import TrainingData
