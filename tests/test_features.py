@@ -58,10 +58,22 @@ def test_ids_that_have_only_features_are_served(kind):
 
 
 @each(WITH_FEATURES)
-def test_known_pairs_are_untouched(kind):
-    plain, options = kind().fit(camps()), {"candidates": range(90), "clip": False}
-    found, expected = (model.recommend(range(150), **options) for model in (fitted(kind), plain))
-    assert found.scores == pytest.approx(expected.scores, rel=1e-5)
+def test_pairs_with_long_histories_are_untouched(kind):
+    items = np.flatnonzero(np.bincount(camps().items) >= 40)
+    models = kind().fit(camps(), item_features=ITEMS), kind().fit(camps())
+    found, expected = (
+        model.recommend(range(150), candidates=items, clip=False) for model in models
+    )
+    assert len(items) > 20 and found.scores == pytest.approx(expected.scores, rel=1e-5)
+
+
+@each([lt.BiasedMF, lt.BayesianMF, lt.NMF])
+def test_an_item_with_one_rating_in_the_fit_still_goes_by_its_features(kind):
+    rows = camps().to_pandas()
+    rows.loc[len(rows)] = 2, 91, 3
+    model = kind().fit(rows, item_features=ITEMS)
+    rated_once, unrated = (np.diff(scores(model, item))[0] for item in (91, 94))
+    assert rated_once > 0.7 * unrated > 0
 
 
 @each(WITH_FEATURES)
@@ -105,11 +117,11 @@ def test_a_warm_start_keeps_the_features_but_of_ids_that_have_left():
 def test_the_map_is_the_references():
     tags = [{"a"}, {"a", "b"}, {"b", "c"}, {"c"}, {"a", "c"}]
     table = {"item": range(10, 15), "tags": ["|".join(sorted(each)) for each in tags]}
-    model = lt.BiasedMF(factors=2).fit(ratings(T), item_features=table)
+    plain, model = (lt.BiasedMF(factors=2).fit(ratings(T), item_features=f) for f in (None, table))
     *design, new = (reference.tf_idf(tags, each) for each in tags)
-    for values in model.item_biases_, *model.item_factors_.T:
-        expected = reference.mapped(design, [3, 2, 2, 2], values[:4].tolist(), 1, new)
-        assert values[4] == pytest.approx(expected, abs=1e-5)
+    columns = plain.item_biases_, *plain.item_factors_.T
+    expected = [reference.mapped(design, [3, 2, 2, 2], each.tolist(), 1, new) for each in columns]
+    assert [model.item_biases_[4], *model.item_factors_[4]] == pytest.approx(expected, abs=1e-5)
 
 
 @each([kind for kind in EVERY if kind not in WITH_FEATURES])

@@ -20,7 +20,7 @@ from latentia.kernels.arrays import UNKNOWN
 from latentia.models.fitted import Fitted
 from latentia.scoring.rows import FactorRows
 from latentia.training.exposure import with_fair_exposure
-from latentia.training.features import with_feature_map
+from latentia.training.features import with_feature_map, with_thin_rows_nudged
 
 FeatureSource = Frame | Path
 
@@ -79,10 +79,11 @@ def learned(
     fit_map = partial(
         with_feature_map, side=side, features=own, width=width, trained=len(ids), threads=threads
     )
-    scorer = fitted.scorer.with_factors(fit_map)
+    rows = np.arange(len(ids), dtype=np.uint32)
+    histories = fitted.histories.with_features(side, rows, own)
+    nudge = partial(with_thin_rows_nudged, side=side, histories=histories, threads=threads)
+    scorer = fitted.scorer.with_factors(fit_map).with_factors(nudge)
     if side == ITEMS and for_choices:
-        rows = np.arange(len(ids), dtype=np.uint32)
-        histories = fitted.histories.with_features(side, rows, own)
         scorer = with_fair_exposure(
             scorer.with_described(histories, side, rows[:0], threads), threads
         )

@@ -14,6 +14,8 @@ from latentia.scoring.parts import Part, expect
 
 _HALF_TRUST = 20
 """With so many ratings or interactions, a row's features count half."""
+THIN = 40
+"""A row that the fit had fewer ratings of is still moved by its features."""
 
 
 class Centres(NamedTuple):
@@ -24,6 +26,8 @@ class Centres(NamedTuple):
     trust: Floats
     """From 1 without a history down to 0, which is also that of a row without features."""
     explained: Floats
+    nudges: Floats
+    """For a thin row of the fit, in place of trust: part of what sets its features apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,8 @@ class FeatureMap(Part):
     weights: Floats
     """For each feature, a bias and then factors."""
     intercept: Floats
+    mean: Floats
+    """Of the rows of the fit, weighted by their counts."""
     trained: int
     """The fit had a history for the rows below this code. Later ones go by their features."""
     typical_count: float
@@ -49,10 +55,13 @@ class FeatureMap(Part):
         return np.asarray(is_late * (_HALF_TRUST / (_HALF_TRUST + counts)), np.float32)
 
     def centres(self, histories: Histories, side: int, rows: Codes, threads: int) -> Centres | None:
-        features = histories.features[side]
-        if features is None or not (trust := self.trust(histories, side, rows)).any():
+        if (features := histories.features[side]) is None:
             return None
-        return Centres(self.rows(features.take(rows), threads), trust, self.explained)
+        counts, trust = histories.patched_counts(side).take(rows), self.trust(histories, side, rows)
+        is_trained = histories.are_described(side, rows) & (rows < self.trained)
+        thinness = (is_trained * (1 - counts / THIN).clip(0)).astype(np.float32)
+        mapped = self.rows(features.take(rows), threads)
+        return Centres(mapped, trust, self.explained, thinness[:, None] * (mapped - self.mean))
 
     def selected(self, rows: Codes) -> "FeatureMap":
         """For some ascending rows."""
@@ -61,6 +70,7 @@ class FeatureMap(Part):
     def check(self, factors: int, features: Sparse | None) -> None:
         expect(self.weights, np.float32, len(self.weights), 1 + factors)
         expect(self.intercept, np.float32, 1 + factors)
+        expect(self.mean, np.float32, 1 + factors)
         expect(self.explained, np.float32, 2)
         for share in self.explained.tolist():
             real_number("explained", share, 0, 0.99)

@@ -60,7 +60,7 @@ class NormalPrior(RowSolver, ABC):
         entries, other = other.used_by(entries)
         prior = self.prior(entries, own, other, threads)
         if centres is not None:
-            shifts = centres.trust[:, None] * (centres.rows - self.centre(own))
+            shifts = centres.trust[:, None] * (centres.rows - self.centre(own)) + centres.nudges
             prior.mean.biases[:] += shifts[:, 0]
             prior.mean.factors[:] += shifts[:, 1:]
             prior.stds[:] *= np.sqrt(1 - centres.trust[:, None] * centres.explained)

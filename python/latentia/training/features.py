@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from latentia import kernels
+from latentia.data.histories import USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Array, Floats
 from latentia.scoring.factors import Factors
-from latentia.scoring.feature_map import FeatureMap
+from latentia.scoring.feature_map import THIN, FeatureMap
+from latentia.scoring.other_losses import NonNegativePrior
+from latentia.scoring.priors import NormalPrior
 
 _PENALTIES = np.array([0.3, 1, 3, 10, 30, 300], np.float32)
 """In rows of the mean weight."""
@@ -29,14 +32,38 @@ def with_feature_map(
     # A long history makes a row surer, but is still only one example of its features.
     weights = (np.sqrt(shares) / np.sqrt(shares).mean()).astype(np.float32)
     targets = np.column_stack((own.biases[rows], own.factors[rows]))
-    intercept = np.einsum("i,ij->j", shares, targets, dtype=np.float64).astype(np.float32)
+    mean = np.einsum("i,ij->j", shares, targets, dtype=np.float64).astype(np.float32)
     targets -= np.einsum("i,ij->j", weights / len(rows), targets)
     penalties, explained = _choose_penalties(matrix, width, weights, targets, threads)
     solution = ridge(matrix, width, weights, targets, penalties, _STEPS, threads)
     typical = np.bincount(matrix.columns, matrix.values * shares.repeat(matrix.counts()), width)
-    intercept -= np.einsum("i,ij->j", typical.astype(np.float32), solution)
-    mapped = FeatureMap(solution, intercept, trained, float(np.median(counts[rows])), explained)
+    intercept = mean - np.einsum("i,ij->j", typical.astype(np.float32), solution)
+    mapped = FeatureMap(
+        solution, intercept, mean, trained, float(np.median(counts[rows])), explained
+    )
     return model.with_side(side, replace(own.whole, feature_map=mapped))
+
+
+def with_thin_rows_nudged(model: Factors, side: int, histories: Histories, threads: int) -> Factors:
+    """Each moves by as much as its features would move it if it were folded in.
+
+    `histories` are the model's, with the features of the rows that it has.
+    """
+    own, other = model.sides(side)
+    if own.feature_map is None or not isinstance(own.solver, NormalPrior):
+        return model
+    rows = np.flatnonzero(histories.counts(side) < THIN).astype(np.uint32)
+    entries = histories.of_users(rows).rows if side == USERS else histories.of_items(rows, threads)
+    centres = own.feature_map.centres(histories, side, rows, threads)
+    moved, unmoved = (
+        own.solver.solve(entries, model.offset, own, other, threads, c) for c in (centres, None)
+    )
+    biases, factors = (
+        old + (a - b) for old, a, b in zip(own.at(rows)[:2], moved, unmoved, strict=True)
+    )
+    if isinstance(own.solver, NonNegativePrior):
+        factors = np.maximum(factors, 0)
+    return model.with_side(side, own.with_rows(rows, biases, factors, threads).whole)
 
 
 def ridge(
