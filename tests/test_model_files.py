@@ -16,6 +16,7 @@ from safetensors.numpy import load_file, save_file
 import latentia as lt
 from cases import ALL, EVERY, LIST_MODELS, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
 from latentia.io import model_file
+from latentia.models.serving import state
 
 STORED = Path(__file__).parent / "format-1"
 FORMAT_2 = STORED.with_name("format-2")
@@ -217,7 +218,8 @@ def test_an_inconsistent_file_of_a_list_model_is_refused_or_works(tmp_path_facto
     user, item = model.user_ids_[0], model.item_ids_[0]
     assert np.isfinite(model.recommend(user, include_seen=True).scores).tolist() == [True] * 4
     assert len(model.recommend_for([item])) == 3
-    assert item not in model.similar_items(item).items
+    if kind is not lt.Popular or state(model).histories.has_rows:  # It compares by its rows.
+        assert item not in model.similar_items(item).items
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")

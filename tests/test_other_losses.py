@@ -113,6 +113,7 @@ def test_the_logistic_loss_meets_its_target_and_is_calibrated(data):
         assert abs(chances[tenth].mean() - test.values[tenth].mean()) < 0.02
 
 
+@pytest.mark.slow
 def test_ratings_that_come_only_as_interactions_still_help(data):
     train, test = protocol.split("ml-1m")
     rated, rest = lt.train_test_split(train, 0.5)

@@ -33,21 +33,27 @@ def error(kind, name, **settings):
     return lt.evaluate(fitted(kind, name, **settings), split(name)[1]).rmse
 
 
-@each(TARGETS)
+@each([kind for kind in TARGETS if kind is not lt.BayesianMF])
 def test_defaults_meet_their_targets(kind):
     for name, target in zip(SETS, TARGETS[kind], strict=False):
         assert error(kind, name) <= target, name
 
 
+@pytest.mark.slow
+def test_bayesian_mf_meets_its_targets():
+    test_defaults_meet_their_targets(lt.BayesianMF)
+
+
+@pytest.mark.slow
 @each(ALL)
 def test_defaults_beat_the_mean(kind):
-    for name in FILES.keys() - (
-        {"jester"} if kind is lt.UserKNN else set()
-    ):  # That takes a minute.
+    # On jester, UserKNN takes a minute, and NMF refuses the negative ratings.
+    for name in FILES.keys() - ({"jester"} if kind in (lt.UserKNN, lt.NMF) else set()):
         train, test = split(name)
         assert error(kind, name) < lt.rmse(test.values, np.full(len(test), train.values.mean()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SETS[:2])
 def test_the_order_of_the_models(name):
     assert error(lt.RegularizedMF, name) < error(lt.Baseline, name)
@@ -83,6 +89,7 @@ def test_the_large_worked_example(data):
     assert (result.mae, result.rmse) == pytest.approx((0.63, 0.805), abs=0.01)
 
 
+@pytest.mark.slow
 @each([lt.BiasedMF, lt.SVDpp, lt.BayesianMF, lt.ItemKNN])
 def test_new_users_are_served_as_well_as_by_a_refit(kind):
     train, test = split("ml-1m")
@@ -92,12 +99,14 @@ def test_new_users_are_served_as_well_as_by_a_refit(kind):
     assert lt.evaluate(model, test).rmse < lt.evaluate(fitted(kind, "ml-1m"), test).rmse + 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["filmtrust", "flixster"])
 def test_four_times_the_sweeps_do_no_harm(name):
     sweeps = 4 * fitted(lt.BayesianMF, name).settings_["epochs"]
     assert error(lt.BayesianMF, name, epochs=sweeps) < error(lt.BayesianMF, name) + 0.001
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SETS)
 def test_intervals_are_calibrated(name):
     test = split(name)[1]
@@ -122,6 +131,7 @@ def test_film_ratings_need_no_search(step, monkeypatch):
     assert len(lt.BiasedMF(step=step).fit(split("ml-1m")[0]).history_) > 0
 
 
+@pytest.mark.slow
 @each([lt.BiasedMF, lt.SVDpp])
 def test_late_items_are_learned_as_well_in_fifty_updates_as_in_one(kind):
     train, test = split("ml-1m")

@@ -74,6 +74,7 @@ def test_a_start_that_cannot_serve_is_refused():
             lt.Recommender().fit(rows, start=start)
 
 
+@pytest.mark.slow
 def test_a_month_of_warm_starts_is_as_good_as_a_fresh_fit(data):
     train, test = protocol.split("ml-1m")
     warm, fresh = daily.after_a_month(lt.BiasedMF, train)[0], lt.BiasedMF().fit(train)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from latentia.checks.memory import within_memory
 from latentia.data.column_names import is_name_of
 from latentia.data.feature_columns import id_position
-from latentia.errors import Argument, DataError
+from latentia.errors import DataError
 from latentia.io.opening import Path, file_name, naming_errors
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def features_in(
         elif id in names or (type(id) is int and 0 <= id < len(names)):
             at = id if isinstance(id, int) else names.index(id)
         else:
-            raise DataError(Argument("id="), f"{id!r} is none of its columns: {names!r:.200}")
+            raise DataError(f"the id column {id!r:.80} is none of its columns: {names!r:.200}")
         ids = typed_ids(table[at], kind or "user or item") if untyped else table[at]
     others = table.remove_column(at)
     others = others.rename_columns([f"{n}_2" if n == "id" else n for n in others.column_names])

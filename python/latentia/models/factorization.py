@@ -101,7 +101,12 @@ class RegularizedMF(SgdModel, FactorAttributes):
 
     takes_features = True
     sgd_defaults = SgdDefaults(
-        centred=False, init="mean", penalty=ByCount(0.03, 0.3), rate=0.02, init_scale=0.07
+        centred=False,
+        init="mean",
+        penalty=ByCount(0.03, 0.3),
+        rate=0.02,
+        init_scale=0.07,
+        thin_rows=2,
     )
 
 

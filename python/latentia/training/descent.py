@@ -137,6 +137,12 @@ class SgdTrainer(ABC):
         )
         # Without biases, factors of zero would lose what all rows have in common.
         cold_start = np.zeros(config.factors) if defaults.bias_rate else factors.mean(0, np.float64)
+        if given.regularization is None and defaults.thin_rows:
+            # A penalty pulls toward zero, which does not hold back a row with one high rating.
+            weight = defaults.thin_rows * min(config.tuning.strength, 1) ** 2 / config.earlier_work
+            factors += (weight / (weight + data.histories.counts(side)))[:, None] * (
+                cold_start - factors
+            )
         return FactorRows(biases, factors, cold_start.astype(np.float32), prior)
 
     def factor_scorer(self, users: FactorRows, items: FactorRows) -> Factors:

@@ -41,6 +41,8 @@ class SgdDefaults:
     """Whether `regularization` is charged once for each vector, not for each rating."""
     non_negative: bool = False
     """Whether a factor that a step takes below zero is set to zero."""
+    thin_rows: float = 0.0
+    """With a derived penalty, the average row counts in each row as so many ratings."""
     factors: int = 64
     epochs: int = 30
     rate: float = 0.03
