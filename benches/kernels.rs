@@ -1,4 +1,4 @@
-//! Each kernel on generated ratings: `cargo bench`. Throughput is in ratings.
+//! Each kernel on generated ratings: `cargo bench --features criterion`. Throughput is in ratings.
 
 use std::hint::black_box;
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import features as protocol
 import latentia as lt
 from cases import EVERY, WITH_FEATURES, T, each, quick, ratings
+from protocol import split
 from reference import features as reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::latentia.DataWarning")
@@ -168,6 +169,15 @@ def test_any_cells_give_finite_scores_or_our_error(kind, first, second, later):
 @pytest.mark.parametrize(("kind", "target"), [("item", 1.003), ("user", 0.975)])
 def test_new_films_and_users_meet_their_targets(data, kind, target):
     assert protocol.new_ratings(kind, lt.BiasedMF()) <= target
+
+
+@pytest.mark.parametrize("real", [True, False])
+def test_features_do_no_harm_on_known_films_and_users(data, real):
+    (train, test), tables = split("ml-1m"), {"item": protocol.films(), "user": protocol.people()}
+    given = {f"{k}_features": t if real else protocol.noise(k, t[k]) for k, t in tables.items()}
+    plain, model = lt.BiasedMF().fit(train), lt.BiasedMF().fit(train, **given)
+    assert lt.evaluate(model, test).rmse <= lt.evaluate(plain, test).rmse + 0.001
+    assert lt.evaluate_ranking(model, test).ndcg >= 0.99 * lt.evaluate_ranking(plain, test).ndcg
 
 
 def test_new_papers_meet_their_target_and_get_a_fair_place(data):

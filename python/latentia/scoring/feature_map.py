@@ -7,7 +7,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number, whole_number
-from latentia.data.histories import Histories
+from latentia.data.histories import ITEMS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Codes, Floats
 from latentia.scoring.parts import Part, expect
@@ -61,7 +61,10 @@ class FeatureMap(Part):
         is_trained = histories.are_described(side, rows) & (rows < self.trained)
         thinness = (is_trained * (1 - counts / THIN).clip(0)).astype(np.float32)
         mapped = self.rows(features.take(rows), threads)
-        return Centres(mapped, trust, self.explained, thinness[:, None] * (mapped - self.mean))
+        nudges = thinness[:, None] * (mapped - self.mean)
+        if side == ITEMS:  # Rare items that their few raters liked would crowd everyone's list.
+            np.minimum(nudges[:, 0], 0, out=nudges[:, 0])
+        return Centres(mapped, trust, self.explained, nudges)
 
     def selected(self, rows: Codes) -> "FeatureMap":
         """For some ascending rows."""
