@@ -2,10 +2,12 @@
 
 Each size runs with integer and with text ids, on a shape that no default was tuned to. Times are in
 milliseconds. A star marks a call of over 20 ms that spends most of its time in Python code.
+MODELS may name some models, with spaces between them.
 """
 
 import copy
 import cProfile
+import os
 import pstats
 import subprocess
 import sys
@@ -120,7 +122,8 @@ def library(size):
             lt.Ratings(*columns.values()), 1000 if size == "small" else 10_000
         )
         header(title, "Model", *model_calls(lt.Baseline(), train, test))
-        for name, kind in MODELS.items():
+        for name in os.environ.get("MODELS", " ".join(MODELS)).split():
+            kind = MODELS[name]
             # An epoch costs the same whichever it is, so a few show what all would take.
             model = kind(epochs=3) if "epochs" in kind().get_params() else kind()
             row(name, *(timed(c) if c else "" for c in model_calls(model, train, test).values()))

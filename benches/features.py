@@ -12,9 +12,11 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 import latentia as lt
 import list_protocol
+from cluster import peak
 from protocol import FOLDER, split
 
 
@@ -83,6 +85,22 @@ def known(name, kind, train, test, **features):
     print(name, kind.__name__, *figures, places, f"{ratio:.2f} times as long", sep="; ")
 
 
+def many_tags():
+    """A million items with ten of 100,000 tags each. A tenth of the items have ratings."""
+    random, count = np.random.default_rng(0), 10**6
+    words = pa.array([f"tag {n}" for n in range(100_000)]).take(
+        random.integers(0, 100_000, 10 * count)
+    )
+    table = pa.table(
+        {"item": np.arange(count), "tags": pa.FixedSizeListArray.from_arrays(words, 10)}
+    )
+    ratings = lt.datasets.synthetic(20_000, count // 10, count)
+    for model in lt.BiasedMF(), lt.Recommender():
+        started = time.perf_counter()
+        model.fit(ratings, item_features=table).recommend(1)
+        print(f"{model} on tags: {time.perf_counter() - started:.0f} s, {peak() / 1e9:.1f} GB")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", lt.DataWarning)
     validation = "--validation" in sys.argv
@@ -102,3 +120,4 @@ if __name__ == "__main__":
         train, test = map(lt.Interactions.from_frame, list_protocol.split("citeulike"))
         for kind in lt.ImplicitMF, lt.Recommender:
             known("citeulike", kind, train, test, item_features=papers())
+        many_tags()

@@ -137,3 +137,16 @@ def test_many_tags_stay_sparse():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(model.item_ids_) == count and peak < 40e6
+
+
+def test_a_stray_word_among_numbers_is_named():
+    with pytest.warns(lt.DataWarning, match="'minutes', since .* '#DIV/0!' is none"):
+        rows(TABLE.assign(minutes=["#DIV/0!", *map(str, range(49))]))
+
+
+def test_a_word_is_the_same_however_its_accents_are_encoded():
+    spellings = (
+        ["Caf\xe9", "Bar"] * 25,
+        ["Cafe\u0301", "Bar", "Caf\xe9", "Bar"] * 12 + ["CAF\xc9", "bar"],
+    )
+    assert rows(TABLE.assign(studio=spellings[0])) == rows(TABLE.assign(studio=spellings[1]))

@@ -17,6 +17,7 @@ from latentia.checks.limits import MAX_MAGNITUDE
 from latentia.data import arrow
 from latentia.data.arrow import ArrowArray
 from latentia.data.column_names import matches, plain
+from latentia.data.sequences import is_pandas
 from latentia.data.values import NUMBER, rating_values
 from latentia.errors import DataError
 from latentia.kernels.arrays import UNKNOWN, Array, Doubles, Floats
@@ -115,7 +116,7 @@ def as_arrow(values: Any) -> ArrowArray:
             column = pa.FixedSizeListArray.from_arrays(
                 values.astype(float).ravel(), values.shape[1]
             )
-        elif hasattr(values, "__arrow_c_stream__") and not hasattr(values, "index"):
+        elif hasattr(values, "__arrow_c_stream__") and not is_pandas(values, "Series"):
             column = pa.chunked_array(values)
         else:
             column = pa.array(values, from_pandas=True)
@@ -192,9 +193,13 @@ def _numbers(column: ArrowArray) -> Doubles | None:
             except ValueError:
                 return None
             return np.asarray(dates.view("m8[s]") / np.timedelta64(1, "s"))
-        if not arrow.matching(distinct, f"{_MISSING}|na|{NUMBER}").all():
-            return None
         if arrow.matching(distinct, r"0\d+").any():
+            return None
+        if (odd := ~arrow.matching(distinct, f"{_MISSING}|na|{NUMBER}")).any():
+            if len(odd) > _FEW_NUMBERS and odd.mean() < 0.05:
+                raise DataError(
+                    f"its cells are numbers, but {distinct[odd.argmax()].as_py()!r:.80} is none"
+                )
             return None
         return rating_values(arrow.trimmed(column), role="number")
     if not any(
@@ -243,7 +248,7 @@ def _words(column: ArrowArray, separator: str) -> tuple[Array, list[str], Array]
         rows = rows.repeat(pc.list_value_length(column).fill_null(0).to_numpy())
         column = pc.list_flatten(column)
     try:
-        coded = pc.utf8_lower(arrow.trimmed(column)).dictionary_encode()
+        coded = pc.utf8_lower(pc.utf8_normalize(arrow.trimmed(column), "NFKC")).dictionary_encode()
     except pa.ArrowException:
         raise DataError(f"its cells are of the type {column.type}") from None
     positions = arrow.to_numpy(coded.indices)

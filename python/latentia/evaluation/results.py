@@ -116,5 +116,5 @@ class Comparison(Record, Table):
         left.set(xlabel=f"{label} is better){over}", ylim=(len(self) - 0.5, -0.5))
         left.grid(axis="x", color="0.9")
         right.set_xlabel("seconds to fit and score")
-        right.margins(x=0.2)
+        right.margins(x=0.35)
         return cast("Figure", figure)

@@ -79,7 +79,7 @@ class Explanation(IterableTable):
         return self.base + float(np.sum(self.contributions))
 
     def _caption(self) -> str:
-        return f"{self.prediction:.4f}, from a base of {self.base:.4f} and {len(self):,} items"
+        return f"{self.prediction:.4f}, from a base of {self.base:.4f}"
 
     def columns(self) -> dict[str, Array]:
         values = {self._value_name: self.ratings}
