@@ -1,6 +1,8 @@
 """Warm starts, forgetting, and the data that a model gives back."""
 
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -137,3 +139,49 @@ def test_interactions_come_back_with_their_summed_weights():
     model = lt.Popular().fit(lt.Interactions(["a", "b"], [1, 2], [2, 1]))
     given = model.update(lt.Interactions(["a"], [1], [3])).data_
     assert (type(given), given.weights.tolist()) == (lt.Interactions, [5, 1])
+
+
+@each([lt.BiasedMF, lt.Recommender])
+def test_readers_see_a_whole_model_while_ids_come_and_go(kind):
+    table = {"item": range(200), "genre": ["jazz", "folk"] * 100}
+    model, done = quick(kind).fit(medium()[0], item_features=table), threading.Event()
+
+    def read():
+        while not done.is_set():
+            found = model.recommend(150, 20, diversity=0.3)
+            assert len(set(found.items)) == 20 and np.isfinite(found.scores).all()
+            assert np.isfinite(model.explain(150, 150).prediction)
+
+    def write(first):
+        for n in range(first, first + 8):
+            model.add_items({"item": [1000 + n], "genre": ["jazz"]}).forget(users=n, items=n)
+
+    with ThreadPoolExecutor(4) as pool:
+        readers = [pool.submit(read) for _ in range(2)]
+        try:
+            list(pool.map(write, (0, 8)))
+        finally:
+            done.set()
+        assert [reader.result() for reader in readers] == [None, None]
+    assert set(model.item_ids_) == {*range(16, 200), *range(1000, 1016)}
+
+
+def test_an_interrupted_change_leaves_the_model(monkeypatch):
+    table = {"item": range(200), "genre": ["jazz", "folk"] * 100}
+    model = quick(lt.BiasedMF).fit(train := medium()[0], item_features=table)
+    before = pickle.dumps(model)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    for name in "selected", "fold_in":
+        monkeypatch.setattr(f"latentia.scoring.factors.Factors.{name}", interrupt)
+    for change in (
+        lambda: model.forget(users=1),
+        lambda: model.add_items({"item": [999], "genre": ["jazz"]}),
+        lambda: model.fit(train, start=model),
+        lambda: model.fit(train, item_features=table),
+    ):
+        with pytest.raises(KeyboardInterrupt):
+            change()
+        assert pickle.dumps(model) == before
