@@ -185,3 +185,9 @@ def test_an_interrupted_change_leaves_the_model(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             change()
         assert pickle.dumps(model) == before
+
+
+@each([lt.BiasedMF, lt.ImplicitMF, lt.BayesianMF])
+def test_a_start_that_a_callback_cut_short_is_trained_in_full(kind):
+    cut_short = kind().fit(train := medium()[0], callback=lambda _: True)
+    assert len(kind().fit(train, start=cut_short).history_) == len(kind().fit(train).history_)

@@ -100,6 +100,8 @@ class Model(Serving, ABC):
                 validate = partial(held_out.measure, scale=training.scale, threads=threads)
             loop = Loop(type(self).__name__, checked.progress, callback, validate)
             fitted = as_fitted(checked, ids, training.scale, checked._train(training, loop))
+            if loop.stops and fitted.choices:
+                fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
             for side, own in enumerate(described):
                 if own is not None:
                     fitted = side_features.learned(

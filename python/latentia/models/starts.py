@@ -4,7 +4,7 @@ from math import sqrt
 
 import numpy as np
 
-from latentia.data.histories import Histories
+from latentia.data.histories import USERS, Histories
 from latentia.data.ids import Ids
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes
@@ -40,6 +40,7 @@ def warm_start(old: Fitted, given: Settings, data: TrainingData, ids: tuple[Ids,
         given | {"seed": 0} == old.given | {"seed": 0}
         and 1 / _OUTGROWN < data.count / choices.rows_of_trials < _OUTGROWN
         and change < 0.5
+        and choices.is_finished
     )
     # The distance to the new optimum grows with the root of the share of rows that are new.
     effort = min(max(1.7 * sqrt(change), _LEAST_EFFORT), 1) if holds else 1
@@ -48,7 +49,7 @@ def warm_start(old: Fitted, given: Settings, data: TrainingData, ids: tuple[Ids,
 
 def _changed_rows(old: Histories, data: TrainingData, users: Codes, items: Codes) -> float:
     """About how many rows have come, gone or got another value."""
-    before, now = old.patched_counts(0).take(users), data.histories.user_counts
+    before, now = old.patched_counts(USERS).take(users), data.histories.user_counts
     by_counts = float(np.abs(now - before).sum() + old.total - before.sum())
     if not old.has_rows:
         return by_counts

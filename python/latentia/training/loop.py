@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf, isfinite, sqrt
 from typing import NamedTuple, Protocol
 
@@ -55,6 +55,9 @@ class Loop:
     callback: Callback | None = None
     validate: Callable[[Scorer], Evaluation] | None = None
 
+    stops: list[int] = field(default_factory=list)
+    """Each epoch at which the callback has ended a run."""
+
     def __post_init__(self) -> None:
         if self.callback is not None and not callable(self.callback):
             raise refusal("callback", "a function", self.callback)
@@ -89,9 +92,11 @@ class Loop:
                     history.validation_mae.append(result.mae)
                     if patience and result.rmse < best_error:
                         best, best_error, best_epoch = current, result.rmse, number
+                if self.callback is not None and self.callback(history):
+                    self.stops.append(number)
+                    break
                 if (
-                    (self.callback is not None and self.callback(history))
-                    or (patience and number - best_epoch >= patience)
+                    (patience and number - best_epoch >= patience)
                     or (tol is not None and number and before - loss <= tol * before)
                     or number + 1 >= trainer.epochs
                 ):

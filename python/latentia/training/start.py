@@ -42,6 +42,8 @@ class Choices(Part):
     rows_of_trials: int
     """How many there were when the settings were last chosen."""
     tuning: Tuning = Tuning()
+    is_finished: bool = True
+    """False if a callback ended the fit."""
 
     def check(self) -> None:
         for count in self.rows, self.rows_of_trials:
