@@ -25,6 +25,8 @@ from latentia.training.start import faded, overlay
 
 _FADING = 2.4
 """Of an earlier model's weak directions, over the share of a whole fit's work that is done."""
+_LONG = 40
+"""A row with so many ratings stays exactly as it was trained, with any zeros that it has."""
 _CONSTANT = 5
 """In the "biases" start. The larger it is, the less of the penalty falls on the bias opposite."""
 
@@ -140,9 +142,9 @@ class SgdTrainer(ABC):
         if given.regularization is None and defaults.thin_rows:
             # A penalty pulls toward zero, which does not hold back a row with one high rating.
             weight = defaults.thin_rows * min(config.tuning.strength, 1) ** 2 / config.earlier_work
-            factors += (weight / (weight + data.histories.counts(side)))[:, None] * (
-                cold_start - factors
-            )
+            counts = data.histories.counts(side)
+            shares = weight / (weight + counts) * (1 - counts / _LONG).clip(0)
+            factors += shares[:, None] * (cold_start - factors)
         return FactorRows(biases, factors, cold_start.astype(np.float32), prior)
 
     def factor_scorer(self, users: FactorRows, items: FactorRows) -> Factors:
