@@ -24,10 +24,10 @@ from latentia.io import model_file
 from latentia.kernels.arrays import Array
 from latentia.models import side_features, upkeep
 from latentia.models.arguments import ManyIds, OneId, Source
+from latentia.models.feature_sources import FeatureSource
 from latentia.models.fitted import Fitted, Settings
 from latentia.models.serving import Serving, install, state
 from latentia.models.settings import checked_copy, given_settings, own_class, thread_count
-from latentia.models.side_features import FeatureSource
 from latentia.models.starts import warm_start
 from latentia.models.turns import writers_turn
 from latentia.training.data import TrainingData

@@ -10,7 +10,7 @@ from latentia.data.sources import as_feedback
 from latentia.errors import Argument, DataError, warn
 from latentia.models.arguments import Source
 from latentia.models.base import Model
-from latentia.models.side_features import FeatureSource
+from latentia.models.feature_sources import FeatureSource
 from latentia.training.data import TrainingData
 from latentia.training.loop import Callback
 

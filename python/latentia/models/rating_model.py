@@ -23,12 +23,12 @@ from latentia.models.arguments import (
     UsersOrPairs,
 )
 from latentia.models.base import Model
+from latentia.models.feature_sources import FeatureSource
 from latentia.models.fitted import Fitted
 from latentia.models.list_model import ListModel, no_ratings
 from latentia.models.scikit_learn import Regressor, refuse_unshuffled
 from latentia.models.serving import state
 from latentia.models.settings import setting, thread_count
-from latentia.models.side_features import FeatureSource
 from latentia.training.data import TrainingData
 from latentia.training.loop import Callback
 from latentia.training.validation import (

@@ -16,10 +16,10 @@ from latentia.errors import Argument, DataError
 from latentia.models.arguments import Pairs, Source
 from latentia.models.base import Model
 from latentia.models.factorization import BiasedMF
+from latentia.models.feature_sources import FeatureSource
 from latentia.models.list_model import point_out_unusable_times
 from latentia.models.rating_model import RatingModel
 from latentia.models.settings import given_settings, setting
-from latentia.models.side_features import FeatureSource
 from latentia.scoring.blend import LIMITS
 from latentia.training.blend import choose_weights, fit_parts, mixed
 from latentia.training.data import TrainingData

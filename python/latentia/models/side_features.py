@@ -1,6 +1,5 @@
 """Features of users and items, in a model that has been fitted without them."""
 
-import os
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -8,26 +7,15 @@ from typing import cast
 import numpy as np
 
 from latentia.checks.memory import require_memory
-from latentia.data.features import Features, FeatureTable
-from latentia.data.frames import Frame
+from latentia.data.features import Features
 from latentia.data.histories import ITEMS
 from latentia.data.ids import Ids
-from latentia.errors import Argument, DataError, warn
-from latentia.io.feature_files import features_in
-from latentia.io.opening import Path
 from latentia.kernels.arrays import UNKNOWN
+from latentia.models.feature_sources import FeatureSource, features_for_fit, features_to_add
 from latentia.models.fitted import Fitted
 from latentia.scoring.rows import FactorRows
 from latentia.training.exposure import with_fair_exposure
 from latentia.training.features import with_feature_map, with_thin_rows_nudged
-
-FeatureSource = Frame | Path
-
-
-def _table(source: FeatureSource, kind: str) -> FeatureTable:
-    return FeatureTable(
-        features_in(source, kind) if isinstance(source, str | os.PathLike) else source, kind
-    )
 
 
 def for_fit(
@@ -36,22 +24,7 @@ def for_fit(
     """Those that are given, or else those of the model that the fit starts from."""
     if source is None:
         return _carried(start, ids, side) if start else None
-    table, name = _table(source, ids.kind), Argument(f"{ids.kind}_features")
-    known = np.count_nonzero(ids.translate(table.ids) != UNKNOWN)
-    if not known or (2 * known < len(ids) and not table.is_id_sure):
-        raise DataError(
-            name,
-            f" describes {known:,} of the data's {len(ids):,} {ids.kind}s, with its column ",
-            f"{table.id_name!r} as the ids: name the column that has them {ids.kind!r}",
-        )
-    if 2 * known < min(len(ids), len(table.ids)):
-        warn(
-            name, f" describes only {known:,} of the data's {len(ids):,} {ids.kind}s: check its ids"
-        )
-    features = table.learn()
-    if (ids.translate(features.ids)[features.matrix.counts() > 0] == UNKNOWN).all():
-        raise DataError(name, f" is empty for every {ids.kind} that the data has")
-    return features
+    return features_for_fit(source, ids)
 
 
 def _carried(start: Fitted, ids: Ids, side: int) -> Features | None:
@@ -94,16 +67,7 @@ def learned(
 
 
 def added(fitted: Fitted, side: int, source: FeatureSource, threads: int) -> Fitted:
-    kind = fitted.ids(side).kind
-    if (schema := fitted.schemas[side]) is None:
-        needs = f"add_{kind}s needs a model that was fitted with "
-        raise DataError(
-            needs, Argument(f"{kind}_features="), ", as Recommender and the factor models can be"
-        )
-    features = _table(source, kind).encode(schema)
-    if len(blank := features.ids.labels[features.matrix.counts() == 0]):
-        share = f"{len(blank):,} of {len(features.ids):,} {kind}s, such as {blank.item(0)!r},"
-        warn(f"{share} have no feature that the fit had, and count as average ones")
+    features = features_to_add(source, fitted.ids(side), fitted.schemas[side])
     return _with_rows(fitted, side, features, threads)
 
 
