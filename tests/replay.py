@@ -13,7 +13,7 @@ import latentia as lt
 from latentia import kernels
 from latentia.models import upkeep
 from latentia.models.serving import state
-from latentia.scoring import factors as factor_scorer
+from latentia.scoring import defaults
 from latentia.scoring.logistic import LogisticFactors
 from latentia.scoring.sum import Sum
 from latentia.training import grid, sgd
@@ -23,7 +23,7 @@ from reference.parameters import Parameters
 LEVELS = kernels.simd_levels()
 FACTORS = [1, 3, 8, 13, 21, 27, 37, 61, 67, 125]
 """Rows of each length that kernels unroll, and two that they do not (37 and 67)."""
-SUPPORT = factor_scorer.SUPPORT
+SUPPORT = defaults.SUPPORT
 THIN = round(1 / upkeep.GROWTH)
 
 

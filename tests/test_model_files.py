@@ -17,6 +17,8 @@ import latentia as lt
 from cases import ALL, EVERY, LIST_MODELS, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
 from latentia.io import model_file
 from latentia.models.serving import state
+from latentia.training.baseline import BaselineTrainer
+from latentia.training.loop import Trained
 
 STORED = Path(__file__).parent / "format-1"
 FORMAT_2 = STORED.with_name("format-2")
@@ -66,6 +68,22 @@ def test_format_2_still_opens(name):
     ):
         scores = {f"{row.user} {row.item}": row.score for row in found}
         assert scores == pytest.approx(expected[call], abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::latentia.DataWarning")
+@pytest.mark.parametrize(
+    "source",
+    sorted([*STORED.glob("*.safetensors"), *FORMAT_2.glob("*.safetensors")]),
+    ids=lambda source: f"{source.parent.name}-{source.stem}",
+)
+def test_an_old_file_can_be_updated_refitted_and_saved(source, path):
+    model = lt.load(source)
+    kind, before = type(model.data_), len(model.data_)
+    model.update(kind(["newcomer"] * 2, ["item 10", "item 11"], [1, 1])).save(path)
+    assert list(lt.load(path).recommend("newcomer")) == list(model.recommend("newcomer"))
+    refit = type(model)(**model.get_params()).fit(model.data_, start=model)
+    assert len(refit.data_) == before + 2
+    assert set(refit.recommend("newcomer").items) >= {"item 12", "item 13"}
 
 
 def test_format_2_has_every_model():
@@ -130,8 +148,8 @@ def rewrite(path, change):
 
 
 def test_foreign_missing_and_newer_files(path):
-    rewrite(path, lambda description, _: description.update(format=3))
-    with pytest.raises(lt.ModelFileError, match=r"format 3.*upgrade"):
+    rewrite(path, lambda description, _: description.update(format=4))
+    with pytest.raises(lt.ModelFileError, match=r"format 4.*upgrade"):
         lt.load(path)
     save_file({"weights": np.zeros(3)}, path)
     with pytest.raises(lt.ModelFileError, match="not a Latentia model"):
@@ -254,7 +272,69 @@ def test_no_padding_is_stored(path):
     tensors = load_file(path)
     assert {array.shape[1] for array in tensors.values() if array.ndim == 2} == {0, 3}
     assert np.diff(tensors["scorer.term.links.weights.starts"]).max() == 5
-    assert tensors["scorer.term.links.weights.columns"].max() < len(tensors["items.ids"])
+    assert tensors["scorer.term.links.weights.columns"].max() < len(tensors["items"])
+
+
+@pytest.mark.parametrize("source", [None, FORMAT_2 / "BiasedMF.safetensors"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda description: description.update(novelty=1),
+        lambda description: description.update(model="Transformer"),
+        lambda description: description["given"].update(dropout=0.1),
+        lambda description: description["given"].update(loss="huber"),
+        lambda description: description["settings"].update(dropout=0.1),
+        lambda description: description["scorer"]["items"].update(temperature=2),
+        lambda description: description["scorer"]["items"]["solver"].update(type="horseshoe"),
+    ],
+)
+def test_what_a_newer_release_added_asks_for_an_upgrade(source, change, path):
+    if source:
+        shutil.copy(source, path)
+    rewrite(path, lambda description, _: change(description))
+    with pytest.raises(lt.ModelFileError, match=r"which this release does not know: upgrade"):
+        lt.load(path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "call"),
+    [
+        (lt.BiasedMF, ["support"], lambda model: model.similar_items(10)),
+        (lt.Baseline, ["shrinkage"], lambda model: model.similar_items(10)),
+        (lt.EASE, ["count_damping"], lambda model: model.similar_items(10)),
+        (lt.EASE, ["weighting", "dislike"], lambda model: model.recommend(2)),
+    ],
+)
+def test_constants_come_from_the_file_and_not_from_the_code(kind, keys, call, path):
+    def change(description, _):
+        part = description["scorer"]
+        for key in keys[:-1]:
+            part = part[key]
+        part[keys[-1]] /= 3
+
+    kind().fit(ratings(T)).save(path)
+    before = call(lt.load(path)).scores.tolist()
+    rewrite(path, change)
+    assert call(lt.load(path)).scores.tolist() != before
+
+
+def test_a_model_that_load_could_not_make_is_not_saved(path):
+    @dataclass(kw_only=True, eq=False, repr=False)
+    class ItemMeans(lt.RatingModel):
+        def _train(self, data, loop):
+            return Trained(*loop.run(BaselineTrainer(data, (1e30, 3)), data.count))
+
+    class OwnScorer(lt.Baseline):
+        def _train(self, data, loop):
+            scorer, *rest = super()._train(data, loop)
+            own = type("Own", (type(scorer),), {})
+            return Trained(own(scorer.histories, scorer.users, scorer.items), *rest)
+
+    before = path.read_bytes()
+    for kind, cause in (ItemMeans, "cannot be saved"), (OwnScorer, "no form for a Own"):
+        with pytest.raises(lt.ModelFileError, match=cause):
+            kind().fit(ratings(T)).save(path)
+    assert path.read_bytes() == before
 
 
 def test_a_subclass_is_saved_as_its_parent(path):

@@ -328,8 +328,8 @@ class ItemWeights:
 def decayed_counts(keys: Codes, times: Doubles, size: int, half_life: float) -> Doubles:
     """Each key's entries, halved for every share `half_life` of all entries that came later."""
 
-def faded(rows: _Sparse, times: Doubles, power: float, threads: int) -> Floats:
-    """The values times `(1 + k / 3) ^ -power`, where `k` entries of the same row are later."""
+def faded(rows: _Sparse, times: Doubles, power: float, scale: float, threads: int) -> Floats:
+    """The values times `(1 + k / scale) ^ -power`, where `k` entries of the same row are later."""
 
 def mixed(
     mix: Mix,

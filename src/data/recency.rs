@@ -30,11 +30,10 @@ pub fn decayed_counts(exec: Exec, keys: &[u32], times: &[f64], half_life: f64, c
     }
 }
 
-/// Multiplies each value of `rows` by `(1 + k / 3) ^ -power`, where `k` entries of its row are later.
-pub fn fade(exec: Exec, rows: Sparse, times: &[f64], power: f32, out: &mut [f32]) {
+/// Multiplies each value of `rows` by `(1 + k / scale) ^ -power`, where `k` entries of its row are
+/// later.
+pub fn fade(exec: Exec, rows: Sparse, times: &[f64], power: f32, scale: f32, out: &mut [f32]) {
     const ROWS: usize = 256;
-    /// The number of later entries that, at a power of one, halves an entry.
-    const HALVING: f32 = 3.0;
     let firsts = || (0..rows.rows()).step_by(ROWS);
     let jobs = pieces(out, firsts().chain([rows.rows()]).map(|row| rows.starts[row])).zip(firsts());
     let make = || (Vec::new(), Vec::new());
@@ -47,7 +46,7 @@ pub fn fade(exec: Exec, rows: Sparse, times: &[f64], power: f32, out: &mut [f32]
                 order.extend(rows.span(row).map(|at| (times[at], at)));
                 order.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
                 shares.extend(
-                    (shares.len()..order.len()).map(|k| (1.0 + k as f32 / HALVING).powf(-power)),
+                    (shares.len()..order.len()).map(|k| (1.0 + k as f32 / scale).powf(-power)),
                 );
                 let mut later = 0;
                 for simultaneous in order.chunk_by(|a, b| a.0 == b.0) {
@@ -76,7 +75,7 @@ mod tests {
     fn simultaneous_entries_fade_alike_within_their_row() {
         let rows = Sparse { starts: &[0, 4, 4, 5], columns: &[0; 5], values: &[2.0; 5] };
         let mut out = [0.0; 5];
-        fade(Exec::serial(), rows, &[7.0, 1.0, 7.0, 7.0, 0.0], 1.0, &mut out);
+        fade(Exec::serial(), rows, &[7.0, 1.0, 7.0, 7.0, 0.0], 1.0, 3.0, &mut out);
         assert_eq!(out, [2.0, 1.0, 2.0, 2.0, 2.0]);
     }
 }

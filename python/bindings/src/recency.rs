@@ -29,11 +29,14 @@ pub fn faded<'py>(
     rows: SparseIn,
     times: In<f64>,
     power: f32,
+    scale: f32,
     threads: usize,
 ) -> PyResult<Out<'py, f32>> {
     let (rows, times) = (rows.get(), times.get());
     let mut out = Out::empty(py, &[times.len()])?;
     let values = out.get();
-    run(py, threads, 200 * times.len(), |exec| recency::fade(exec, rows, times, power, values))?;
+    run(py, threads, 200 * times.len(), |exec| {
+        recency::fade(exec, rows, times, power, scale, values)
+    })?;
     Ok(out)
 }

@@ -80,7 +80,7 @@ def decay(name: str, value: Any) -> str | float:
     return real_number(name, value, 0, 1)
 
 
-def _choice(*words: str) -> Check:
+def choice(*words: str) -> Check:
     return lambda name, value: one_of(name, value, *words)
 
 
@@ -91,7 +91,7 @@ neighbors = partial(whole_number, low=1, high=limits.MAX_NEIGHBORS)
 threads = partial(whole_number, low=1, high=limits.MAX_THREADS)
 seed = partial(whole_number, low=0, high=2**64 - 1)
 momentum = partial(real_number, low=0, high=0.9999)
-init = _choice("normal", "uniform", "mean", "biases")
-step = _choice("rating", "user", "batch")
-loss = _choice("squared", "logistic")
-similarity = _choice("baseline", "pearson", "cosine")
+init = choice("normal", "uniform", "mean", "biases")
+step = choice("rating", "user", "batch")
+loss = choice("squared", "logistic")
+similarity = choice("baseline", "pearson", "cosine")

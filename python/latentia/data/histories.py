@@ -173,6 +173,18 @@ class Histories(Immutable):
         """The entries of some ascending items, each by ascending user."""
         return self.require("update").take_columns(items, self.size(ITEMS), threads)
 
+    def check(self) -> None:
+        counts = self.user_counts, self.item_counts
+        if min(map(np.min, counts)) < 0 or max(map(np.max, counts)) >= 2**32:
+            raise ValueError("a count is out of range")
+        if (by_user := self.by_user) is not None:
+            by_user.require_shape(*map(len, counts))
+            if self.times is not None and self.times.shape != by_user.values.shape:
+                raise ValueError("the times do not match the entries")
+            actual = by_user.counts(), count(by_user.columns, len(self.item_counts))
+            if not all(map(np.array_equal, actual, counts)):
+                raise ValueError("the histories do not match their counts")
+
     def left_out(self, users: Codes) -> list[tuple[kernels.SparseArrays, Codes]]:
         """The users' own items, as a filter of lists takes them."""
         return [(self.require("a list"), users)]

@@ -1,5 +1,6 @@
 """The callers' ids, and the codes that stand for them inside."""
 
+import json
 from collections.abc import Callable, Iterable
 from itertools import repeat
 from operator import methodcaller
@@ -77,6 +78,25 @@ class Ids:
 
     def __len__(self) -> int:
         return len(self._labels)
+
+    def packed(self) -> Array:
+        """As a file holds them: 64-bit integers, or else the bytes of a JSON list."""
+        if self.integral:
+            return self.labels
+        text = json.dumps(self.labels.tolist(), separators=(",", ":"))
+        return np.frombuffer(text.encode(), np.uint8)
+
+    @classmethod
+    def unpacked(cls, packed: Array, kind: str) -> "Ids":
+        if packed.dtype == np.uint8:
+            ids = json.loads(packed.tobytes())
+            valid = set(map(type, ids)) <= {int, str} and len(set(map(str, ids))) == len(ids)
+            packed = np.fromiter(ids, object, len(ids))
+        else:
+            valid = packed.dtype == np.int64 and bool(np.diff(np.sort(packed)).all())
+        if not valid or packed.ndim != 1 or not len(packed):
+            raise ValueError(f"the {kind} ids are not distinct integers or text")
+        return cls(packed, kind)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Ids, (self.labels, self.kind)

@@ -1,6 +1,7 @@
 """An array that can have a few rows changed without being copied."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,13 @@ class Patched(Immutable):
             return result
 
         return self.cached("array", work_in) if len(self.rows) else self.base
+
+    @property
+    def whole(self) -> Array:
+        return self.array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Patched.of, (self.array,)
 
     def take(self, codes: Codes, fill: Array | float = 0) -> Array:
         """A new array of some rows, with `fill` for each that is past the end."""

@@ -70,6 +70,10 @@ class RatingScale(NamedTuple):
             )
         return scale._replace(levels=self.levels), values
 
+    def check(self) -> None:
+        if self.low > self.high:
+            raise ValueError("the scale ends below its start")
+
     def clip(self, scores: Doubles) -> Doubles:
         """In place."""
         np.minimum(np.maximum(scores, self.low, out=scores), self.high, out=scores)

@@ -113,6 +113,13 @@ class Sparse(NamedTuple):
         """The same pairs with other values."""
         return self._replace(values=plain(values, np.float32))
 
+    def require_shape(self, height: int, width: int) -> None:
+        """For the checks of what was read from a file."""
+        lengths = {int(self.starts[-1]), len(self.columns), len(self.values)}
+        ascends = self.starts[0] == 0 and (self.counts() >= 0).all() and len(lengths) == 1
+        if not ascends or self.size != height or self.columns.max(initial=0) >= width:
+            raise ValueError("a sparse matrix points outside itself")
+
     def repeated(self, width: int) -> Array:
         """Which entries share their row and column with another."""
         return kernels.mark_repeats(self, width)

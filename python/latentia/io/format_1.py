@@ -11,6 +11,7 @@ from latentia.io.model_file import Description, Tensors
 from latentia.kernels.arrays import UNKNOWN
 
 _SIDES = "user", "item"
+_LEVELS = "low", "high", "floor", "ceiling"
 
 
 def _part(type_: str, **fields: Any) -> Description:
@@ -31,9 +32,9 @@ def _penalty(value: Any, side: int, once: bool) -> Description | None:
     return value and _part("ByCount", **value)
 
 
-def migrate(old: Description, tensors: Tensors) -> Description:
+def migrate(model: str, old: Description, tensors: Tensors) -> Description:
     """The description in format 2, with each array in place of a reference to it."""
-    model, settings = old["model"], old["settings"]
+    settings = old["settings"]
     unit = hypot(old["mean"] - old["offset"], old["spread"])
 
     def prior(side: int, is_baseline: bool) -> Description:
@@ -87,10 +88,10 @@ def migrate(old: Description, tensors: Tensors) -> Description:
     (low, high), is_given = settings["scale"], old["given"]["scale"] is not None
     levels = None
     if "ratings.values" in tensors and not is_given:
-        levels = Levels.of(*tally(tensors["ratings.values"].astype(np.float64), low, high))
+        found = Levels.of(*tally(tensors["ratings.values"].astype(np.float64), low, high))
+        levels = found and _part("Levels", **dict(zip(_LEVELS, found, strict=True)))
     return {
         **{key: {n: _setting(v) for n, v in old[key].items()} for key in ("given", "settings")},
-        "model": model,
         "histories": histories,
         "scorer": scorer,
         "scale": _part(

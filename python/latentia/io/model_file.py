@@ -17,8 +17,12 @@ from latentia.kernels.arrays import Array, plain
 Description = dict[str, Any]
 Tensors = dict[str, Array]
 
-FORMAT = 2
+FORMAT = 3
 _KEY = "latentia"
+
+
+class NewerFileError(Exception):
+    """The file is intact, and holds something that this release does not know. It says what."""
 
 
 def _bytes_of(tensor: Array) -> memoryview:
@@ -77,8 +81,14 @@ def write(path: object, description: Description, tensors: Tensors) -> None:
 
 @contextmanager
 def reading(path: object) -> Iterator[tuple[Description, Tensors]]:
-    """The content of a file of any format. A fault in using it also counts as the file's."""
+    """The description of a file of any format, with arrays in place of their names, and all arrays.
+
+    A fault in using them also counts as the file's.
+    """
     from safetensors import SafetensorError, safe_open
+
+    def with_array(entry: Description) -> Any:
+        return tensors[entry["tensor"]] if "tensor" in entry else entry
 
     name = _file_name(path)
     if not os.path.isfile(name):
@@ -90,16 +100,16 @@ def reading(path: object) -> Iterator[tuple[Description, Tensors]]:
                 raise ModelFileError(f"{name} is a safetensors file, but not a Latentia model")
             description = json.loads(metadata[_KEY])
             if description["format"] not in range(1, FORMAT + 1):
-                raise ModelFileError(
-                    f"{name} has format {description['format']!r:.20}, and this release reads up "
-                    f"to format {FORMAT}: upgrade to a newer Latentia"
-                )
+                raise NewerFileError(f"format {description['format']!r:.20}")
             require_memory(size := os.path.getsize(name), f"the model in {name}")
             np.empty(size, np.uint8)  # Where memory is short, NumPy raises and the library panics.
             tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
         if description.pop("sha256") != checksum(description, tensors):
             raise ModelFileError(f"{name} is damaged or was altered: its checksum does not match")
-        yield description, tensors
+        yield json.loads(json.dumps(description), object_hook=with_array), tensors
+    except NewerFileError as error:
+        problem = f"{name} has {error}, which this release does not know"
+        raise ModelFileError(f"{problem}: upgrade to a newer Latentia") from None
     except OSError as error:
         raise ModelFileError(f"cannot read {name}: {error}") from error
     except (SafetensorError, *faults) as error:

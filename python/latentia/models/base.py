@@ -19,8 +19,8 @@ from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.sources import as_feedback, as_interactions, as_ratings
 from latentia.data.table import html_table
-from latentia.errors import Argument, DataError
-from latentia.io import model_file
+from latentia.errors import Argument, DataError, ModelFileError
+from latentia.io import model_file, schema
 from latentia.kernels.arrays import Array
 from latentia.models import side_features, upkeep
 from latentia.models.arguments import ManyIds, OneId, Source
@@ -202,15 +202,25 @@ class Model(Serving, ABC):
                 Without it, the calls that need it say so.
 
         Raises:
-            ModelFileError: The file cannot be written. An older one is left whole.
+            ModelFileError: The file cannot be written, or the model is of a class of your own that
+                has no such parent. An older file is left whole.
             DataError: The model scores from the training data, and was to be saved without it.
         """
+        from latentia.models import MODELS  # The models import this module.
+
         fitted, name = state(self), own_class(self).__name__
+        if name not in MODELS:
+            raise ModelFileError(
+                f"a {type(self).__name__} cannot be saved, since load knows only Latentia's own "
+                "models and their subclasses: use pickle"
+            )
         if not flag("with_ratings", with_ratings) and self.scores_from_histories:
             needed = Argument("with_ratings=True")
             raise DataError(f"{name} scores from its training data: it needs ", needed)
-        description, tensors = fitted.stored(with_ratings)
-        model_file.write(path, description | {"model": name}, tensors)
+        histories = fitted.histories if with_ratings else fitted.histories.without_rows()
+        tensors: model_file.Tensors = {}
+        others = schema.describe({"model": name, "histories": histories}, "", tensors)
+        model_file.write(path, schema.describe(fitted, "", tensors) | others, tensors)
 
     @property
     def settings_(self) -> Settings:
@@ -218,9 +228,9 @@ class Model(Serving, ABC):
         fitted, local = state(self), {"threads": thread_count(self), "progress": self.progress}
         scale = {"scale": fitted.scale[:2]} if fitted.scale and "scale" in fitted.settings else {}
         kinds = {
-            f"{ids.kind}_features": {column.name: column.kind for column in schema}
-            for ids, schema in zip((fitted.users, fitted.items), fitted.schemas, strict=True)
-            if schema
+            f"{ids.kind}_features": {column.name: column.kind for column in columns}
+            for ids, columns in zip((fitted.users, fitted.items), fitted.schemas, strict=True)
+            if columns
         }
         return fitted.settings | scale | local | kinds
 

@@ -7,8 +7,8 @@ from latentia.checks.settings import Amounts
 from latentia.data.histories import ITEMS, USERS
 from latentia.models.rating_model import RatingModel
 from latentia.models.settings import setting
+from latentia.scoring.defaults import SHRINKAGE
 from latentia.scoring.neighbors import NearestNeighbors
-from latentia.scoring.similarity import SHRINKAGE
 from latentia.training.baseline import DAMPING, BaselineTrainer
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Totals, Trained

@@ -8,7 +8,7 @@ from latentia.checks.settings import Amounts, ByCount, Penalties
 from latentia.models.attributes import FactorAttributes
 from latentia.models.settings import setting
 from latentia.models.sgd import SgdModel
-from latentia.scoring.similarity import SHRINKAGE
+from latentia.scoring.defaults import SHRINKAGE
 from latentia.training.baseline import DAMPING
 from latentia.training.sgd_config import SgdDefaults
 

@@ -4,10 +4,10 @@ import os
 from dataclasses import replace
 
 from latentia.checks.memory import within_memory
-from latentia.errors import ModelFileError
-from latentia.io import format_1, model_file
+from latentia.errors import DataError
+from latentia.io import format_1, format_2, model_file, schema
+from latentia.io.model_file import NewerFileError
 from latentia.models import MODELS
-from latentia.models.fitted import Fitted
 from latentia.models.list_model import ListModel
 from latentia.models.rating_model import RatingModel
 from latentia.models.serving import install
@@ -28,12 +28,20 @@ def load(path: str | os.PathLike[str]) -> RatingModel | ListModel:
         ModelFileError: The file is missing, cut short, altered, foreign, or from a newer release.
     """
     with model_file.reading(path) as (description, tensors):
-        if (name := description["model"]) not in MODELS:
-            raise ModelFileError(f"{path} holds a {name!r:.40}: upgrade to a newer Latentia")
-        if description["format"] == 1:
-            description = format_1.migrate(description, tensors)
-        fitted = Fitted.restored(description, tensors)
-        model = checked_copy(MODELS[name]().set_params(**fitted.given))
+        if (name := description.pop("model")) not in MODELS:
+            raise NewerFileError(f"a {name!r:.40}")
+        if (version := description.pop("format")) == 1:
+            description = format_1.migrate(name, description, tensors)
+        if version <= 2:
+            description = format_2.migrate(description, tensors)
+        fitted = schema.restore(description, schema.restore(description.pop("histories")))
+        model = MODELS[name]()
+        if unknown := sorted((fitted.given | fitted.settings).keys() - model.get_params().keys()):
+            raise NewerFileError(f"the setting {unknown[0]!r:.40}")
+        try:
+            model = checked_copy(model.set_params(**fitted.given))
+        except DataError as error:
+            raise NewerFileError(f"a value of a setting ({error})") from None
         if model.ranks_by_rating and fitted.scale is None:
             raise ValueError("it lacks its scale")
         if model.scores_from_histories:

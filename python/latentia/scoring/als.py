@@ -9,6 +9,10 @@ from latentia.checks.arguments import real_number
 from latentia.checks.settings import amount
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError
+from latentia.io.schema import (
+    number,
+    stored,
+)
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
 from latentia.scoring.feature_map import Centres
 from latentia.scoring.rows import FactorRows, RowSolver
@@ -23,6 +27,13 @@ def regularization(name: str, value: object) -> float:
     return real_number(name, value, 1e-6, 1e12)
 
 
+@stored(
+    "confidence",
+    regularization=regularization,
+    confidence=amount,
+    weighting=Weighting,
+    popularity=number(0, 1),
+)
 @dataclass(frozen=True, eq=False)
 class ConfidenceSolver(RowSolver):
     """Finds the exact minimum of weighted ALS's loss for a row: see `ImplicitMF`."""
@@ -91,9 +102,6 @@ class ConfidenceSolver(RowSolver):
         parts[kept] *= 1 + weights.values
         return parts
 
-    def check(self, other: FactorRows) -> None:
-        regularization("regularization", self.regularization)
-        amount("confidence", self.confidence), real_number("popularity", self.popularity, 0, 1)
-        self.weighting.check()
+    def check_against(self, other: FactorRows) -> None:
         if other.implicit is not None:
             raise ValueError("these factors have no implicit term")

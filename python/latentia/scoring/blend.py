@@ -7,17 +7,21 @@ from typing import Any, Self
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import real_number
 from latentia.data.histories import ITEMS, Histories
+from latentia.data.immutable import Immutable
 from latentia.data.patched import Patched, take_or_fill
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    POSITIVE,
+    number,
+    stored,
+)
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles, Floats
 from latentia.scoring.content import Content, NewItems
 from latentia.scoring.factors import Factors
 from latentia.scoring.item_weights import ItemWeights
 from latentia.scoring.lists import Request, best_of, only_positive, stacked
-from latentia.scoring.parts import Part
 from latentia.scoring.popularity import Popularity
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
@@ -39,8 +43,9 @@ _ODDS_UNIT = 0.47
 """So many standard deviations of a rating multiply the odds that it is a liking by `e`."""
 
 
+@stored("mix", **{name: number(*limits) for name, limits in LIMITS.items()})
 @dataclass(frozen=True, eq=False)
-class Mix(Part):
+class Mix(Immutable):
     """The weights, which `Recommender` describes."""
 
     factor_share: float
@@ -56,6 +61,17 @@ class Mix(Part):
         return max(1 - self.factor_share, 1e-9)
 
 
+@stored(
+    "blend",
+    neighbors=ItemWeights,
+    factors=Factors,
+    popularity=Popularity,
+    predictor=Factors | None,
+    rating_std=POSITIVE,
+    balance=number(0, 1e6),
+    mix=Mix,
+    content=Content | None,
+)
 @dataclass(frozen=True, eq=False)
 class Blend(Scorer):
     neighbors: ItemWeights
@@ -242,15 +258,3 @@ class Blend(Scorer):
         return self._changed(
             lambda part: part.selected(*arguments), self.popularity.selected(*arguments)
         )
-
-    def check(self) -> None:
-        for part in self.neighbors, self.factors, self.popularity:
-            part.check()
-        if self.predictor is not None:
-            self.predictor.check()
-        if self.content is not None:
-            self.content.check()
-        for name, limits in LIMITS.items():
-            real_number(name, getattr(self.mix, name), *limits)
-        real_number("balance", self.balance, 0, 1e6)
-        real_number("rating_std", self.rating_std, 1e-30)

@@ -6,16 +6,20 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import real_number
 from latentia.data.histories import ITEMS, Histories
+from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    number,
+    stored,
+)
 from latentia.kernels.arrays import Floats
 from latentia.scoring.feature_map import FeatureMap
-from latentia.scoring.parts import Part
 
 
+@stored("content", weight=number(0, 1e6), damping=number(0, 2))
 @dataclass(frozen=True, eq=False)
-class Content(Part):
+class Content(Immutable):
     """Both numbers are set by `training/exposure.py`."""
 
     weight: float
@@ -27,9 +31,6 @@ class Content(Part):
         """With what each entry's cosine counts as its value."""
         lengths = histories.counts().repeat(histories.counts())
         return histories.holding(histories.values * self.weight * lengths ** -float(self.damping))
-
-    def check(self) -> None:
-        real_number("weight", self.weight, 0, 1e6), real_number("damping", self.damping, 0, 2)
 
 
 class NewItems(NamedTuple):

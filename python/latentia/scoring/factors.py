@@ -7,22 +7,35 @@ from typing import Self
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import real_number
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    CONSTANT,
+    Rule,
+    number,
+    stored,
+)
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
+from latentia.scoring import defaults
 from latentia.scoring.lists import Request
 from latentia.scoring.rows import FactorRows, row_lengths
 from latentia.scoring.scorer import Scorer
-from latentia.scoring.similarity import SHRINKAGE, Comparer
+from latentia.scoring.similarity import Comparer
 
-SUPPORT = 10
-"""A row with this many ratings keeps half of its similarity to others."""
 _PACKING = 20
 """Packing an item for lists takes about as long as scoring it so many times."""
+KEYS: dict[str, Rule] = {
+    "users": FactorRows,
+    "items": FactorRows,
+    "offset": number(),
+    "mean": number(),
+    "support": CONSTANT,
+    "shrinkage": CONSTANT,
+}
 
 
+@stored("factors", **KEYS)
 @dataclass(frozen=True, eq=False)
 class Factors(Scorer):
     """With no factors at all, it is the baseline."""
@@ -32,6 +45,8 @@ class Factors(Scorer):
     offset: float = 0.0
     mean: float = 0.0
     """A pair with an unknown side scores this, plus the bias of its known side."""
+    support: float = defaults.SUPPORT
+    shrinkage: float = defaults.SHRINKAGE
 
     def sides(self, side: int) -> tuple[FactorRows, FactorRows]:
         """The rows of one side, and then those opposite."""
@@ -86,7 +101,7 @@ class Factors(Scorer):
         catalogue = base.cached("catalogue", pack) if candidates is None else pack()
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 
-    def comparer(self, similarity: str = "baseline", shrinkage: float = SHRINKAGE) -> Comparer:
+    def comparer(self, similarity: str, shrinkage: float) -> Comparer:
         """Compares users or items by their ratings, with these biases as the baseline."""
         baseline = self.histories, self.mean, self.users.biases, self.items.biases
         return self.cached(
@@ -104,7 +119,7 @@ class Factors(Scorer):
         """By the cosine of the factors around the cold start, shrunk for rows with few ratings."""
         own, counts = self.sides(side)[0], self.histories.patched_counts(side)
         if not len(own.cold_start):
-            return self.comparer().nearest(side, request, threads)
+            return self.comparer("baseline", self.shrinkage).nearest(side, request, threads)
 
         def directions(factors: Floats) -> kernels.Side:
             factors = factors - own.cold_start
@@ -113,8 +128,8 @@ class Factors(Scorer):
             return kernels.Side(np.zeros(len(factors), np.float32), factors)
 
         def shrunk(factors: Floats, rows: Codes, own_counts: Counts) -> kernels.Side:
-            result, support = directions(factors), self.effective_counts(side, rows, own_counts)
-            result.factors[:] *= (support / (support + SUPPORT)).astype(np.float32)[:, None]
+            result, seen = directions(factors), self.effective_counts(side, rows, own_counts)
+            result.factors[:] *= (seen / (seen + self.support)).astype(np.float32)[:, None]
             return result
 
         def pack() -> tuple[kernels.Side, kernels.Catalogue]:
@@ -179,9 +194,6 @@ class Factors(Scorer):
         return super().for_newcomer(history, threads)
 
     def check(self) -> None:
-        real_number("offset", self.offset), real_number("mean", self.mean)
-        self.users.check(len(self.histories.user_counts), self.items)
-        self.items.check(len(self.histories.item_counts), self.users)
-        for rows, features in zip((self.users, self.items), self.histories.features, strict=True):
-            if rows.feature_map is not None:
-                rows.feature_map.check(len(rows.cold_start), features)
+        for side in USERS, ITEMS:
+            own, other = self.sides(side)
+            own.check_against(other, self.histories.size(side), self.histories.features[side])

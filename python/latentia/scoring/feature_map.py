@@ -6,16 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import real_number, whole_number
 from latentia.data.histories import ITEMS, Histories
+from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    CONSTANT,
+    FLOATS,
+    expect,
+    number,
+    several,
+    stored,
+    tensor,
+    whole,
+)
 from latentia.kernels.arrays import Array, Codes, Counts, Floats
-from latentia.scoring.parts import Part, expect
-
-_HALF_TRUST = 20
-"""With so many ratings or interactions, a row's features count half."""
-THIN = 40
-"""A row that the fit had fewer ratings of is still moved by its features."""
+from latentia.scoring import defaults
 
 
 class Centres(NamedTuple):
@@ -30,8 +35,19 @@ class Centres(NamedTuple):
     """For a thin row of the fit, in place of trust: part of what sets its features apart."""
 
 
+@stored(
+    "feature_map",
+    weights=tensor(np.float32, 2),
+    intercept=FLOATS,
+    mean=FLOATS,
+    trained=whole(0, 2**32),
+    typical_count=number(0, 2**32),
+    explained=FLOATS,
+    half_trust=CONSTANT,
+    thin_below=CONSTANT,
+)
 @dataclass(frozen=True, eq=False)
-class FeatureMap(Part):
+class FeatureMap(Immutable):
     """A linear function, which `training/features.py` fits."""
 
     weights: Floats
@@ -42,9 +58,11 @@ class FeatureMap(Part):
     trained: int
     """The fit had a history for the rows below this code. Later ones go by their features."""
     typical_count: float
-    """As how long a history a row's features stand in."""
+    """The number of ratings that a row counts as having when it has only features."""
     explained: Floats
     """The shares of the biases' and of the factors' variance that features take out of a prior."""
+    half_trust: float = defaults.HALF_TRUST
+    thin_below: float = defaults.THIN_BELOW
 
     def rows(self, features: Sparse, threads: int) -> Floats:
         return kernels.sparse_times_dense(features, self.weights, threads) + self.intercept
@@ -52,14 +70,14 @@ class FeatureMap(Part):
     def trust(self, rows: Codes, described: Array, counts: Counts) -> Floats:
         """For some rows, given which of them have features, and how long their histories are."""
         is_late = described & (rows >= self.trained)
-        return np.asarray(is_late * (_HALF_TRUST / (_HALF_TRUST + counts)), np.float32)
+        return np.asarray(is_late * (self.half_trust / (self.half_trust + counts)), np.float32)
 
     def centres(self, histories: Histories, side: int, rows: Codes, threads: int) -> Centres | None:
         """None if features move none of the rows."""
         counts = histories.patched_counts(side).take(rows)
         described = histories.are_described(side, rows)
         trust, is_trained = self.trust(rows, described, counts), described & (rows < self.trained)
-        thinness = (is_trained * (1 - counts / THIN).clip(0)).astype(np.float32)
+        thinness = (is_trained * (1 - counts / self.thin_below).clip(0)).astype(np.float32)
         if (features := histories.features[side]) is None or not (trust.any() or thinness.any()):
             return None
         mapped = self.rows(features.take(rows), threads)
@@ -72,14 +90,10 @@ class FeatureMap(Part):
         """For some ascending rows."""
         return replace(self, trained=int(np.count_nonzero(rows < self.trained)))
 
-    def check(self, factors: int, features: Sparse | None) -> None:
-        expect(self.weights, np.float32, len(self.weights), 1 + factors)
-        expect(self.intercept, np.float32, 1 + factors)
-        expect(self.mean, np.float32, 1 + factors)
-        expect(self.explained, np.float32, 2)
-        for share in self.explained.tolist():
-            real_number("explained", share, 0, 0.99)
-        whole_number("trained", self.trained, 0, 2**32)
-        real_number("typical_count", self.typical_count, 0, 2**32)
+    def check_against(self, factors: int, features: Sparse | None) -> None:
+        expect((len(self.weights), 1 + factors), self.weights)
+        expect((1 + factors,), self.intercept, self.mean)
+        expect((2,), self.explained)
+        several(number(0, 0.99))("explained", self.explained.tolist())
         if features is not None and features.columns.max(initial=0) >= len(self.weights):
             raise ValueError("a feature has no weights")

@@ -7,25 +7,29 @@ from typing import Self
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import real_number
 from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    CONSTANT,
+    number,
+    stored,
+)
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
+from latentia.scoring import defaults
 from latentia.scoring.lists import Request, only_positive
-from latentia.scoring.parts import Part, expect_sparse
 from latentia.scoring.scorer import NEWCOMER, Scorer
 from latentia.scoring.weighting import Weighting
 
 _TIE_BREAK = 2.0**-100
 """What each of an item's users adds to its scores. Any weight swallows that in rounding, so it only
 puts the items that a history says nothing about in order of popularity."""
-_COUNT_DAMPING = 20
-"""Added to the counts in `similar`, so that chance does not put the rarest items first."""
 
 
+@stored("weight_matrix", by_source=Sparse)
 @dataclass(frozen=True, eq=False)
-class WeightMatrix(Part):
+class WeightMatrix(Immutable):
     """`B`. It is a part of its own so that its packed form outlives updates of the histories."""
 
     by_source: Sparse
@@ -38,6 +42,14 @@ class WeightMatrix(Part):
         )
 
 
+@stored(
+    "item_weights",
+    matrix=WeightMatrix,
+    weighting=Weighting | None,
+    recency=number(0, 4),
+    recency_scale=CONSTANT,
+    count_damping=CONSTANT,
+)
 @dataclass(frozen=True, eq=False)
 class ItemWeights(Scorer):
     """`score(u, i) = sum(h_uj B[j, i])`. For an unknown user, it is the share of users with `i`."""
@@ -46,7 +58,9 @@ class ItemWeights(Scorer):
     weighting: Weighting | None
     """Gives `h` from a history's values. None counts every entry as 1."""
     recency: float = 0.0
-    """`h` is multiplied by `(1 + k / 3) ^ -recency`, where `k` entries of its history are later."""
+    """`h` is multiplied by `(1 + k / recency_scale) ^ -recency`, where `k` entries are later."""
+    recency_scale: float = defaults.RECENCY_SCALE
+    count_damping: float = defaults.COUNT_DAMPING
 
     def weighted_histories(self, users: Codes, threads: int) -> tuple[Sparse, Codes]:
         """Histories with `h` as their values, and each user's row in them.
@@ -73,7 +87,9 @@ class ItemWeights(Scorer):
         else:
             entries = self.weighting.of(entries)
         if self.recency and times is not None:
-            return entries.holding(kernels.faded(entries, times, self.recency, threads))
+            return entries.holding(
+                kernels.faded(entries, times, self.recency, self.recency_scale, threads)
+            )
         return entries
 
     @property
@@ -120,7 +136,9 @@ class ItemWeights(Scorer):
         items, counts = request.users, self.histories.item_counts
         neighbors = self.matrix.by_source.take(items)
         own_counts = counts[items].repeat(neighbors.counts())
-        ratios = (own_counts + _COUNT_DAMPING) / (counts[neighbors.columns] + _COUNT_DAMPING)
+        ratios = (own_counts + self.count_damping) / (
+            counts[neighbors.columns] + self.count_damping
+        )
         scores = neighbors.values.astype(np.float64) * np.sqrt(ratios)
         eligible = request.filter_with_candidates(len(counts))
         return kernels.top_of_pairs(
@@ -161,11 +179,8 @@ class ItemWeights(Scorer):
         rows = self.matrix.by_source
         if self.histories.by_user is None or rows.size > len(self.histories.item_counts):
             raise ValueError("the weights do not fit the histories")
-        expect_sparse(rows, rows.size, rows.size)
+        rows.require_shape(rows.size, rows.size)
         is_first = np.zeros(len(rows.columns) + 1, np.bool_)
         is_first[rows.starts] = True
         if not (is_first[1:-1] | (rows.columns[1:] > rows.columns[:-1])).all():
             raise ValueError("the weights of an item are out of order")
-        real_number("recency", self.recency, 0, 4)
-        if self.weighting is not None:
-            self.weighting.check()

@@ -7,11 +7,14 @@ import numpy as np
 from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
+from latentia.io.schema import (
+    stored,
+)
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles, Floats
-from latentia.scoring.factors import Factors
+from latentia.scoring.factors import KEYS, Factors
 from latentia.scoring.lists import Request
-from latentia.scoring.priors import Normal, RidgePrior, predictions
+from latentia.scoring.priors import RIDGE_KEYS, Normal, RidgePrior, predictions
 from latentia.scoring.rows import FactorRows
 
 _NEWTON_STEPS, _SETTLED = 30, 1e-4
@@ -32,6 +35,7 @@ def not_binary() -> DataError:
     )
 
 
+@stored("logistic_factors", **KEYS)
 @dataclass(frozen=True, eq=False)
 class LogisticFactors(Factors):
     """Scores are chances. `offset`, `mean` and the vectors are in log-odds."""
@@ -58,6 +62,7 @@ class LogisticFactors(Factors):
         return parts
 
 
+@stored("logistic_prior", **RIDGE_KEYS)
 @dataclass(frozen=True, eq=False)
 class LogisticPrior(RidgePrior):
     """By Newton's method, each step of which is a weighted ridge regression."""

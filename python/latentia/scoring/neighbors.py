@@ -8,14 +8,20 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks import settings
-from latentia.checks.arguments import whole_number
 from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    FLOATS,
+    Rule,
+    expect,
+    stored,
+    whole,
+)
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.lists import Request, best_of, stacked
-from latentia.scoring.parts import Part, expect, expect_sparse
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.similarity import Comparer
 
@@ -23,6 +29,11 @@ _LARGEST_TABLE = 1 << 24
 """The most similarities that are ever held at once."""
 _LISTS_AT_ONCE = 20_000
 """Their votes on one item stay in the cache."""
+_KEYS: dict[str, Rule] = {
+    "baseline": Factors,
+    "similarity": settings.similarity,
+    "shrinkage": settings.amount,
+}
 
 
 def _known_pairs(rows: Codes, columns: Codes, size: int, threads: int) -> tuple[Sparse, Codes]:
@@ -56,12 +67,14 @@ class _OnBaseline(Scorer, ABC):
         baseline = self.baseline.selected(histories, users, items)
         return replace(self, histories=histories, baseline=baseline)
 
-    def check(self) -> None:
-        self.baseline.check()
-        settings.similarity("similarity", self.similarity)
-        settings.amount("shrinkage", self.shrinkage)
 
-
+@stored(
+    "nearest_neighbors",
+    **_KEYS,
+    side=whole(USERS, ITEMS),
+    neighbors=settings.neighbors,
+    damping=settings.amount,
+)
 @dataclass(frozen=True, eq=False)
 class NearestNeighbors(_OnBaseline):
     """The baseline, plus a weighted mean of the deviations of the nearest neighbours."""
@@ -137,16 +150,10 @@ class NearestNeighbors(_OnBaseline):
     def for_newcomer(self, history: Sparse, threads: int) -> Self:
         return replace(super().for_newcomer(history, threads), population=self.comparer)
 
-    def check(self) -> None:
-        super().check()
-        whole_number("side", self.side, USERS, ITEMS)
-        settings.neighbors("neighbors", self.neighbors), settings.amount("damping", self.damping)
-        if self.population is not None:
-            raise ValueError("a newcomer's scorer is never stored")
 
-
+@stored("neighbor_weights", weights=Sparse, offsets=FLOATS)
 @dataclass(frozen=True, eq=False)
-class NeighborWeights(Part):
+class NeighborWeights(Immutable):
     weights: Sparse
     """For each item that was trained, its neighbours and their `w`."""
     offsets: Floats
@@ -157,6 +164,7 @@ class NeighborWeights(Part):
         return NeighborWeights(weights, self.offsets[positions])
 
 
+@stored("learned_neighbors", **_KEYS, links=NeighborWeights)
 @dataclass(frozen=True, eq=False)
 class LearnedNeighbors(_OnBaseline):
     """Koren's term alone: `sum(d_uj w_ij + c_ij for j in K) / sqrt(|K|)`."""
@@ -185,7 +193,6 @@ class LearnedNeighbors(_OnBaseline):
         return replace(super().selected(histories, users, items), links=self.links.selected(items))
 
     def check(self) -> None:
-        super().check()
         weights = self.links.weights
-        expect_sparse(weights, min(weights.size, len(self.histories.item_counts)), weights.size)
-        expect(self.links.offsets, np.float32, len(weights.values))
+        weights.require_shape(min(weights.size, self.histories.size(ITEMS)), weights.size)
+        expect(weights.values.shape, self.links.offsets)

@@ -7,8 +7,11 @@ import numpy as np
 from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
+from latentia.io.schema import (
+    stored,
+)
 from latentia.kernels.arrays import Floats
-from latentia.scoring.priors import Normal, RidgePrior
+from latentia.scoring.priors import RIDGE_KEYS, Normal, RidgePrior
 from latentia.scoring.rows import FactorRows
 
 
@@ -19,6 +22,7 @@ def require_non_negative(lowest: float) -> None:
         )
 
 
+@stored("non_negative_prior", **RIDGE_KEYS)
 @dataclass(frozen=True, eq=False)
 class NonNegativePrior(RidgePrior):
     """The most likely row among those with no factor below zero."""

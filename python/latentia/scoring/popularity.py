@@ -6,31 +6,42 @@ from typing import Self
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import whole_number
 from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.immutable import Immutable
 from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    CONSTANT,
+    FLOATS,
+    stored,
+    whole,
+)
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats
+from latentia.scoring import defaults
 from latentia.scoring.lists import Request
-from latentia.scoring.parts import Part, expect
 from latentia.scoring.scorer import Scorer
-from latentia.scoring.similarity import SHRINKAGE, nearest
+from latentia.scoring.similarity import nearest
 
-_HALF_LIFE = 0.025
-"""A row counts half once this share of all rows has come after it."""
-_LAG = _HALF_LIFE / 25
+_LAG = 0.001
 """Working out the trend takes a pass over all rows, so it waits for this share of new ones."""
-_DAMPING = 3
-"""Added to both counts of a trend, so that one row does not make one."""
 
 
+@stored("trend", ratios=FLOATS)
 @dataclass(frozen=True, eq=False)
-class Trend(Part):
+class Trend(Immutable):
     ratios: Floats
     """For each item, its recent count over its whole count. One that has come since has 1."""
 
 
+@stored(
+    "popularity",
+    trend=Trend,
+    missed=whole(),
+    half_life=CONSTANT,
+    damping=CONSTANT,
+    shrinkage=CONSTANT,
+)
 @dataclass(frozen=True, eq=False)
 class Popularity(Scorer):
     """`count * trend`, which is about the count that an item would have if it always did as now."""
@@ -38,17 +49,24 @@ class Popularity(Scorer):
     trend: Trend
     missed: int = 0
     """About how many rows have come since the trend was worked out."""
+    half_life: float = defaults.TREND_HALF_LIFE
+    damping: float = defaults.TREND_DAMPING
+    shrinkage: float = defaults.SHRINKAGE
 
     @classmethod
     def of(cls, histories: Histories) -> Self:
-        """It follows the trend if the histories have times."""
+        return cls(histories, Trend(np.empty(0, np.float32)))._refreshed(histories)
+
+    def _refreshed(self, histories: Histories) -> Self:
+        """With the trend of these histories, which is flat unless they have times."""
         counts = histories.item_counts
         recent = counts.astype(np.float64)
         if histories.times is not None:
             items = histories.require("the trend").columns
-            decayed = kernels.decayed_counts(items, histories.times, len(counts), _HALF_LIFE)
+            decayed = kernels.decayed_counts(items, histories.times, len(counts), self.half_life)
             recent = decayed * (len(items) / decayed.sum())
-        return cls(histories, Trend(((recent + _DAMPING) / (counts + _DAMPING)).astype(np.float32)))
+        ratios = ((recent + self.damping) / (counts + self.damping)).astype(np.float32)
+        return replace(self, histories=histories, trend=Trend(ratios), missed=0)
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
         counts = self.histories.patched_counts(ITEMS).take(items).astype(np.float32)
@@ -84,7 +102,9 @@ class Popularity(Scorer):
             return ones, ones.transposed(len(self.histories.item_counts), threads)
 
         own, other = (self.cached("matrices", matrices)[each] for each in (side, 1 - side))
-        return nearest(kernels.Similarity(own, other, own.size, False, SHRINKAGE), request, threads)
+        return nearest(
+            kernels.Similarity(own, other, own.size, False, self.shrinkage), request, threads
+        )
 
     def contributions(self, user: Codes, item: Codes) -> Doubles:
         return np.zeros(self.histories.patched_counts(USERS).take(user))
@@ -98,18 +118,19 @@ class Popularity(Scorer):
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         missed = self.missed + max(histories.total - self.histories.total, len(users))
         if histories.latest is not None and missed >= _LAG * histories.total:
-            return self.of(histories)
+            return self._refreshed(histories)
         return replace(self, histories=histories, missed=missed)
 
     def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
         if histories.has_rows:
-            return self.of(histories)
+            return self._refreshed(histories)
         trend = Trend(take_or_fill(self.trend.ratios, items, 1))
         return replace(self, histories=histories, trend=trend)
 
     def check(self) -> None:
         ratios = self.trend.ratios
-        expect(ratios, np.float32, min(len(ratios), self.histories.size(ITEMS)))
-        whole_number("missed", self.missed, 0, 2**62)
-        if not 1e-10 < ratios.min() <= ratios.max() < 1e10:
+        if (
+            len(ratios) > self.histories.size(ITEMS)
+            or not 1e-10 < ratios.min() <= ratios.max() < 1e10
+        ):
             raise ValueError("a trend is out of range")

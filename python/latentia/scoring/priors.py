@@ -7,16 +7,31 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.settings import ByCount, amount
+from latentia.checks.settings import ByCount
 from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    CONSTANT,
+    DOUBLES,
+    FLOATS,
+    POSITIVE,
+    Rule,
+    expect,
+    optional,
+    stored,
+    tensor,
+)
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
+from latentia.scoring import defaults
 from latentia.scoring.feature_map import Centres
-from latentia.scoring.parts import expect
 from latentia.scoring.rows import FactorRows, RowSolver
 
-_LEAST_PENALTY = 1e-5
-"""For each rating. With no penalty at all, a few ratings would not determine a row."""
+RIDGE_KEYS: dict[str, Rule] = {
+    "penalty": ByCount,
+    "bias_penalty": ByCount | None,
+    "unit": POSITIVE,
+    "least_penalty": CONSTANT,
+}
 
 
 class Normal(NamedTuple):
@@ -108,6 +123,7 @@ class NormalPrior(RowSolver, ABC):
         return parts
 
 
+@stored("ridge_prior", **RIDGE_KEYS)
 @dataclass(frozen=True, eq=False)
 class RidgePrior(NormalPrior):
     """The penalties of training, around the cold start plus the implicit term, if there is one."""
@@ -117,24 +133,23 @@ class RidgePrior(NormalPrior):
     """None for a model without biases."""
     unit: float
     """The size of what the factors predict."""
+    least_penalty: float = defaults.LEAST_PENALTY
 
     def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
         counts, prior_stds = np.maximum(entries.rated().counts(), 1), np.zeros((entries.size, 2))
         for column, penalty, unit in (0, self.bias_penalty, 1), (1, self.penalty, self.unit):
             if penalty is not None:
                 total = penalty.constant * counts + penalty.inverse
-                prior_stds[:, column] = np.maximum(total, _LEAST_PENALTY * unit * counts) ** -0.5
+                prior_stds[:, column] = (
+                    np.maximum(total, self.least_penalty * unit * counts) ** -0.5
+                )
         factors = own.cold_start[None].repeat(entries.size, 0)
         if other.implicit is not None:
             factors += kernels.implicit_terms(entries, other.implicit, threads)
         return Normal(kernels.Side(np.zeros(entries.size, np.float32), factors), prior_stds)
 
-    def check(self, other: FactorRows) -> None:
-        for penalty in self.penalty, self.bias_penalty or self.penalty:
-            amount("a penalty", penalty.constant), amount("a penalty", penalty.inverse)
-        amount("1 / unit", 1 / self.unit)
-        if other.implicit is not None:
-            expect(other.implicit, np.float32, *other.factors.shape)
+    def check_against(self, other: FactorRows) -> None:
+        expect(other.factors.shape, other.implicit)
 
 
 def doubt(spectrum: Doubles, noise_variance: float, counts: Counts) -> Doubles:
@@ -144,6 +159,14 @@ def doubt(spectrum: Doubles, noise_variance: float, counts: Counts) -> Doubles:
     return left[positions]
 
 
+@stored(
+    "learned_prior",
+    mean=DOUBLES,
+    root=tensor(np.float64, 2),
+    spectrum=DOUBLES,
+    noise_std=POSITIVE,
+    noise_weights=optional(FLOATS),
+)
 @dataclass(frozen=True, eq=False)
 class LearnedPrior(NormalPrior):
     """What `BayesianMF` has learned of one side's rows, each a bias and then factors."""
@@ -187,16 +210,12 @@ class LearnedPrior(NormalPrior):
         worth = np.rint(counts * self.weights(len(counts))).astype(counts.dtype)
         return doubt(self.spectrum, self.noise_std**2, worth) / 2
 
-    def check(self, other: FactorRows) -> None:
-        size, width = len(other.biases), len(other.cold_start) + 1
-        expect(np.asarray(other.implicit), np.float32, size, width)
-        expect(self.mean, np.float64, width)
-        expect(self.root, np.float64, width, width)
-        expect(self.spectrum, np.float64, len(self.spectrum))
-        amount("1 / noise_std", 1 / self.noise_std)
+    def check_against(self, other: FactorRows) -> None:
+        width = len(other.cold_start) + 1
+        expect((other.size, width), np.asarray(other.implicit))
+        expect((width,), self.mean)
+        expect((width, width), self.root)
         if not isinstance(other.solver, LearnedPrior):
             raise ValueError("only one side has a learned prior")
-        if self.noise_weights is not None:
-            expect(self.noise_weights, np.float32, len(self.noise_weights))
-            if (self.noise_weights <= 0).any():
-                raise ValueError("a noise weight is not positive")
+        if self.noise_weights is not None and (self.noise_weights <= 0).any():
+            raise ValueError("a noise weight is not positive")

@@ -7,11 +7,18 @@ from typing import ClassVar, Self
 import numpy as np
 
 from latentia import kernels
+from latentia.data.immutable import Immutable
 from latentia.data.patched import Patched, take_or_fill
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    FLOATS,
+    expect,
+    optional,
+    stored,
+    tensor,
+)
 from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.feature_map import Centres, FeatureMap
-from latentia.scoring.parts import Part, expect
 
 
 def row_lengths(rows: Floats) -> Floats:
@@ -20,7 +27,7 @@ def row_lengths(rows: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class RowSolver(Part, ABC):
+class RowSolver(Immutable, ABC):
     """How a row is found from its ratings, while the other side stays fixed."""
 
     needs_gram: ClassVar[bool] = False
@@ -45,16 +52,26 @@ class RowSolver(Part, ABC):
         """What each entry adds to the score of `own`'s only row with a row of `other`."""
 
     @abstractmethod
-    def check(self, other: "FactorRows") -> None:
-        """As `Scorer.check`."""
+    def check_against(self, other: "FactorRows") -> None:
+        """Raise a `ValueError` unless it fits the other side, as what a file held may not."""
 
     def take(self, rows: Codes) -> Self:
         """For some of its side's rows."""
         return self
 
 
+@stored(
+    "factor_rows",
+    biases=FLOATS,
+    factors=tensor(np.float32, 2),
+    cold_start=FLOATS,
+    solver=RowSolver,
+    implicit=optional(tensor(np.float32, 2)),
+    gram=optional(tensor(np.float64, 2)),
+    feature_map=FeatureMap | None,
+)
 @dataclass(frozen=True, eq=False)
-class FactorRows(Part):
+class FactorRows(Immutable):
     """After a small update, reading an array copies all of it. Methods copy only what they give."""
 
     biases: Floats
@@ -148,14 +165,15 @@ class FactorRows(Part):
         added = np.arange(self.size, size, dtype=np.uint32)
         return self.with_rows(added, *self.at(added)[:2], 1)
 
-    def check(self, size: int, other: "FactorRows") -> None:
+    def check_against(self, other: "FactorRows", size: int, features: Sparse | None) -> None:
         width = len(other.cold_start)
-        expect(self.biases, np.float32, size)
-        expect(self.factors, np.float32, size, width)
-        expect(self.cold_start, np.float32, width)
-        if self.gram is not None:
-            expect(self.gram, np.float64, width, width)
-        self.solver.check(other)
+        expect((size,), self.biases)
+        expect((size, width), self.factors)
+        expect((width,), self.cold_start)
+        expect((width, width), self.gram)
+        self.solver.check_against(other)
+        if self.feature_map is not None:
+            self.feature_map.check_against(width, features)
 
 
 class _PatchedRows(FactorRows):

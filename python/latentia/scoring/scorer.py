@@ -9,13 +9,13 @@ import numpy as np
 
 from latentia import kernels
 from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.immutable import Immutable
 from latentia.data.patched import NO_CODES
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.lists import Request, stacked
-from latentia.scoring.parts import Part
 from latentia.scoring.rows import FactorRows
 
 NEWCOMER = np.zeros(1, np.uint32)
@@ -28,7 +28,7 @@ _MOSTLY = 0.75
 
 
 @dataclass(frozen=True, eq=False)
-class Scorer(Part, ABC):
+class Scorer(Immutable, ABC):
     """`threads` never changes a result."""
 
     histories: Histories
@@ -55,10 +55,6 @@ class Scorer(Part, ABC):
     @abstractmethod
     def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
         """A scorer of only some ascending users and items, with no array that has the others."""
-
-    @abstractmethod
-    def check(self) -> None:
-        """Raise a `ValueError` unless the fields fit together, as those from a file may not."""
 
     @property
     def ratings(self) -> "Scorer":

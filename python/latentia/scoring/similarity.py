@@ -6,17 +6,15 @@ import numpy as np
 
 from latentia import kernels
 from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Floats
 from latentia.scoring.lists import Request
-from latentia.scoring.parts import Part
-
-SHRINKAGE = 100.0
 
 
 @dataclass(frozen=True, eq=False)
-class Comparer(Part):
+class Comparer(Immutable):
     """The matrices that similarities come from. Each is made on first use."""
 
     histories: Histories

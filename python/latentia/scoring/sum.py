@@ -8,6 +8,9 @@ import numpy as np
 
 from latentia.data.histories import USERS, Histories
 from latentia.data.sparse import Sparse
+from latentia.io.schema import (
+    stored,
+)
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.scoring.factors import Factors
@@ -16,6 +19,7 @@ from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
 
 
+@stored("sum", factors=Factors, term=Scorer)
 @dataclass(frozen=True, eq=False)
 class Sum(Scorer):
     """Biases and factors, which account for whatever another term leaves."""
@@ -59,10 +63,6 @@ class Sum(Scorer):
         factors = self.factors.selected(histories, users, items)
         term = self.term.selected(histories, users, items)
         return replace(self, histories=histories, factors=factors, term=term)
-
-    def check(self) -> None:
-        self.factors.check()
-        self.term.check()
 
 
 def factors_of(scorer: Scorer) -> Factors:

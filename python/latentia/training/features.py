@@ -9,7 +9,7 @@ from latentia.data.histories import USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Array, Floats
 from latentia.scoring.factors import Factors
-from latentia.scoring.feature_map import THIN, FeatureMap
+from latentia.scoring.feature_map import FeatureMap
 from latentia.scoring.non_negative import NonNegativePrior
 from latentia.scoring.priors import NormalPrior
 
@@ -52,7 +52,7 @@ def with_thin_rows_nudged(model: Factors, side: int, histories: Histories, threa
     own, other = model.sides(side)
     if own.feature_map is None or not isinstance(own.solver, NormalPrior):
         return model
-    rows = np.flatnonzero(histories.counts(side) < THIN).astype(np.uint32)
+    rows = np.flatnonzero(histories.counts(side) < own.feature_map.thin_below).astype(np.uint32)
     entries = histories.of_users(rows).rows if side == USERS else histories.of_items(rows, threads)
     centres = own.feature_map.centres(histories, side, rows, threads)
     moved, unmoved = (

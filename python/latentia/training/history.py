@@ -7,12 +7,27 @@ import numpy as np
 
 from latentia.data.table import IterableTable
 from latentia.errors import import_optional
+from latentia.io.schema import (
+    stored,
+)
 from latentia.kernels.arrays import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+def _curve(key: str, values: Array) -> list[float]:
+    return [float(value) for value in values]
+
+
+@stored(
+    "history",
+    loss=_curve,
+    train_rmse=_curve,
+    train_mae=_curve,
+    validation_rmse=_curve,
+    validation_mae=_curve,
+)
 @dataclass(repr=False)
 class History(IterableTable):
     """One number for each epoch that ran.

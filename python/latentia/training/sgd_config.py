@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from latentia import kernels
 from latentia.checks.settings import Amounts, ByCount, Penalties
-from latentia.scoring.similarity import SHRINKAGE
+from latentia.scoring.defaults import SHRINKAGE
 from latentia.training.baseline import DAMPING
 from latentia.training.start import Tuning
 

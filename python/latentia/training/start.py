@@ -7,19 +7,33 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks import settings
-from latentia.checks.arguments import real_number, whole_number
 from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.io.schema import (
+    number,
+    optional,
+    several,
+    stored,
+    whole,
+)
 from latentia.kernels.arrays import Codes, Floats
 from latentia.scoring.factors import Factors
-from latentia.scoring.parts import Part
 from latentia.scoring.scorer import Scorer
 
+_SCALE = number(1e-30, 1e6)
 _GROWN = 1.25
 """A row whose history has grown by this factor is solved for before the first epoch."""
 
 
+@stored(
+    "adjustments",
+    penalty_scale=_SCALE,
+    epoch_scale=_SCALE,
+    rate_scale=_SCALE,
+    factors=optional(settings.factors),
+    damping=optional(several(_SCALE)),
+)
 @dataclass(frozen=True)
-class Tuning(Part):
+class Tuning:
     """How trials on held-out ratings have changed the derived settings. By default, not at all."""
 
     strength: float = 1
@@ -33,8 +47,9 @@ class Tuning(Part):
     """The penalties of the biases, which then start from the baseline with this damping."""
 
 
+@stored("choices", rows=whole(1), rows_when_chosen=whole(1), adjustments=Tuning, is_finished=bool)
 @dataclass(frozen=True, eq=False)
-class Choices(Part):
+class Choices:
     """What a fit leaves for one that starts from it."""
 
     rows: int
@@ -44,14 +59,6 @@ class Choices(Part):
     tuning: Tuning = Tuning()
     is_finished: bool = True
     """False if a callback ended the fit."""
-
-    def check(self) -> None:
-        for count in self.rows, self.rows_of_trials:
-            whole_number("rows", count, 1, 2**62)
-        tuning = self.tuning
-        for share in tuning.strength, tuning.effort, tuning.speed, *(tuning.damping or ()):
-            real_number("a share", share, 1e-30, 1e6)
-        settings.factors("factors", tuning.factors or 1)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,53 @@
+"""The migration of a model file from format 2, whose types and keys were the names of classes."""
+
+import re
+from typing import Any
+
+from latentia.io.model_file import Description, Tensors
+
+_TAGS = {"ConfidenceSolver": "confidence", "Tuning": "adjustments"}
+"""The others are the old names in snake case."""
+_KEYS = {
+    "Choices": {"rows_of_trials": "rows_when_chosen", "tuning": "adjustments"},
+    "Tuning": {"strength": "penalty_scale", "effort": "epoch_scale", "speed": "rate_scale"},
+}
+_IMPLIED: dict[str, Description] = {
+    "Choices": {"is_finished": True},
+    "ConfidenceSolver": {"popularity": 0.0},
+    "Factors": {"support": 10.0, "shrinkage": 100.0},
+    "FeatureMap": {"half_trust": 20.0, "thin_below": 40.0},
+    "Histories": {"are_dates": False, "features": [None, None]},
+    "ItemWeights": {"recency": 0.0, "recency_scale": 3.0, "count_damping": 20.0},
+    "Popularity": {"missed": 0, "half_life": 0.025, "damping": 3.0, "shrinkage": 100.0},
+    "RidgePrior": {"least_penalty": 1e-5},
+    "Weighting": {"most": 8.0, "dislike": 1.4},
+}
+"""What a file could leave out, and the constants that the releases which wrote it had in code."""
+_IMPLIED["LogisticFactors"] = _IMPLIED["Factors"]
+_IMPLIED["LogisticPrior"] = _IMPLIED["NonNegativePrior"] = _IMPLIED["RidgePrior"]
+
+
+def migrate(old: Description, tensors: Tensors) -> Description:
+    """The description in format 3. Both have their arrays in place of references to them."""
+    curves = {k.removeprefix("history."): v for k, v in tensors.items() if k.startswith("history.")}
+    return {
+        "type": "fitted",
+        "users": tensors["users.ids"],
+        "items": tensors["items.ids"],
+        "history": {"type": "history", **curves},
+        "schemas": [None, None],
+        **_migrated(old),
+    }
+
+
+def _migrated(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_migrated, value))
+    if not isinstance(value, dict):
+        return value
+    name = value.get("type", "")
+    fields = {_KEYS.get(name, {}).get(key, key): _migrated(each) for key, each in value.items()}
+    fields.pop("population", None)  # It was always null.
+    if name:
+        fields["type"] = _TAGS.get(name, re.sub("(?<!^)(?=[A-Z])", "_", name).lower())
+    return _IMPLIED.get(name, {}) | fields
