@@ -125,6 +125,7 @@ fn by_row(criterion: &mut Criterion) {
         group.bench_function(name, |bench| bench.iter(&mut *kernel));
     };
     let epoch = UserMajorEpoch {
+        unrated: &[],
         ratings,
         deviations: &values,
         offset: 0.0,
@@ -135,7 +136,7 @@ fn by_row(criterion: &mut Criterion) {
         link_rates: LinkRates { rates: [1e-4; 2], penalties: [0.01; 2] },
     };
     for (name, neighbors) in [("svd++", None), ("integrated", Some(ratings))] {
-        let mut terms = ItemTerms::new(ratings, ROWS, 32, neighbors).unwrap();
+        let mut terms = ItemTerms::new(ratings, &[], ROWS, 32, neighbors).unwrap();
         terms.implicit.fill_normal(exec, 0, 0.1);
         time(name, &mut || {
             epoch.run(exec, Tables { rows, columns, stride }, &mut terms, false);

@@ -70,11 +70,11 @@ def test_a_given_test_set_is_scored_as_the_single_calls_do():
     train, test = medium()
     errors = lt.compare([lt.Baseline(), lt.BiasedMF()], train, test=test)
     assert errors["BiasedMF"].folds == (lt.evaluate(lt.BiasedMF().fit(train), test),)
-    assert list(errors.columns()) == ["model", "rmse", "mae", "seconds"]
+    assert list(errors.arrays()) == ["model", "rmse", "mae", "seconds"]
     lists = lt.compare([lt.Baseline(), lt.EASE()], train, test=test, ranking=True, n=5)
     assert lists["EASE"].ndcg == lt.evaluate_ranking(lt.EASE().fit(train), test, 5).ndcg
     assert set(lists) == {"Baseline", "EASE", "Popular"}
-    assert (np.diff(lists.columns()["ndcg"]) <= 0).all()
+    assert (np.diff(lists.arrays()["ndcg"]) <= 0).all()
 
 
 def test_the_picture_has_each_model_and_its_folds():

@@ -33,13 +33,13 @@ def added_up(given):
 def test_weights_add_up_and_a_cut_comes_before_that(given, cut):
     data = pickle.loads(pickle.dumps(Interactions(*zip(*given, strict=True))))
     assert sorted(rows(data)) == added_up(given)
-    events = data.unmerged()
-    assert rows(events) == given
-    early = events.take(np.flatnonzero(events.times <= cut))
-    assert sorted(rows(early.merged())) == added_up(row for row in given if row[3] <= cut)
-    assert rows(as_feedback(early)) == rows(early.merged())
+    assert list(data.events.to_pandas().itertuples(index=False, name=None)) == given
+    if len(early := np.flatnonzero(data.events.times <= cut)):
+        assert sorted(rows(data.take_events(early))) == added_up(r for r in given if r[3] <= cut)
     some = data.take(np.arange(0, len(data), 2))
-    assert rows(some.unmerged()) == [r for r in given if r[:2] in {s[:2] for s in rows(some)}]
+    assert list(some.events.to_pandas().itertuples(index=False, name=None)) == [
+        r for r in given if r[:2] in {s[:2] for s in rows(some)}
+    ]
 
 
 def test_weights_are_ones_unless_given():
@@ -163,8 +163,8 @@ def test_what_a_list_model_takes():
 def test_frames_read_back(kind, convert, times):
     data = kind(["007", "7"], [1, 2], [4.5, 1], times)
     again = kind.from_frame(getattr(data, convert)())
-    assert repr(again.columns()) == repr(data.columns())
-    assert list(data.columns()) == ["user", "item", kind.role, "time"][: 3 + bool(times)]
+    assert repr(again.arrays()) == repr(data.arrays())
+    assert list(data.arrays()) == ["user", "item", kind.role, "time"][: 3 + bool(times)]
 
 
 def test_invoices(data):

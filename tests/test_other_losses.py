@@ -83,11 +83,13 @@ def test_interactions_are_part_of_a_history_and_never_a_rating(kind, tmp_path):
     quick(kind).fit(ratings(T), interactions=viewed).save(tmp_path / "model")
     model = lt.load(tmp_path / "model")
     assert model.data_.to_pandas().values.tolist() == list(map(list, T))
-    assert model.interactions_.to_pandas().values.tolist() == [[1, 13, 1], [2, 14, 1], [4, 10, 1]]
+    assert sorted(model.interactions_.to_pandas().values[:, :2].tolist()) == sorted(
+        viewed.values.tolist()
+    )
     assert model.recommend(1).items.tolist() == [14]
     assert lt.evaluate(model, ratings([(1, 13, 3)])).trained_on == 0
     model.update(ratings([(1, 13, 2)])).update(lt.Interactions([1, 3, 5], [11, 11, 11]))
-    assert model.data_.values[:4].tolist() == [5, 4, 1, 2] and len(model.interactions_) == 4
+    assert model.data_.values[:4].tolist() == [5, 4, 1, 2] and len(model.interactions_) == 7
     assert np.isfinite(model.recommend([1, 2, 3, 4, 5], include_seen=True).scores).sum() == 25
     assert np.isfinite(model.explain(3, 14).contributions).all()
     again = quick(kind).fit(model.data_, interactions=model.interactions_, start=model)

@@ -188,8 +188,6 @@ def test_repeat_purchases_do_not_hide_the_trend():
     rows = list_protocol.generated(2500, 400, 40_000, times=True)
     habits = rows.sample(10_000, random_state=0).assign(time=rows.time.max() + 1)
     data = lt.Interactions.from_frame(pd.concat([habits, rows]))
-    first = data.to_pandas().assign(first=data.first_times()).merge(rows, on=["user", "item"])
-    assert first["first"].equals(first.time_y.astype(float))
     assert lt.Recommender().fit(data).settings_["trend"] >= 0.5
 
 

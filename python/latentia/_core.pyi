@@ -40,6 +40,9 @@ def order_by_key(keys: Codes, size: int, threads: int) -> tuple[Counts, Codes]:
     """Where each key starts, and the positions of the keys in their stable order."""
 
 def mark_repeats(matrix: _Sparse, width: int) -> Array: ...
+def latest_of_pairs(log: _Sparse, times: Doubles | None, threads: int) -> Codes:
+    """For each event, the position of the latest one with its row and column."""
+
 def positions(keys: Codes, wanted: Array, threads: int) -> Counts: ...
 def splice_rows(
     old_starts: Counts,
@@ -154,6 +157,7 @@ class UserMajorSgd:
     def __new__(
         cls,
         by_user: _Sparse,
+        unrated: Array | None,
         items: int,
         factors: int,
         neighbors: _Sparse | None,

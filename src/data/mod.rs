@@ -1,5 +1,6 @@
 //! Sparse rows, ids and recency.
 
+pub mod events;
 pub mod ids;
 pub mod recency;
 pub mod sparse;

@@ -55,7 +55,9 @@ mod _core {
     #[pymodule_export]
     use crate::sgd::{accelerate, bucket, grid_epoch, settle, user_epoch};
     #[pymodule_export]
-    use crate::sparse::{count, group, mark_repeats, order_by_key, positions, splice_rows};
+    use crate::sparse::{
+        count, group, latest_of_pairs, mark_repeats, order_by_key, positions, splice_rows,
+    };
     #[pymodule_export]
     use crate::tables::{copy_table, fill_normal, new_table, table_parameters, table_rows};
     #[pymodule_export]

@@ -1,5 +1,6 @@
 //! Grouping and splicing sparse rows.
 
+use latentia::data::events;
 use latentia::data::sparse::{self, Ragged};
 use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::prelude::*;
@@ -56,6 +57,20 @@ pub fn mark_repeats<'py>(
     let mut out = Out::zeros(py, &[matrix.columns.len()])?;
     let flags = out.get();
     run(py, 1, 0, |_| sparse::mark_repeats(matrix, width, flags))?;
+    Ok(out)
+}
+
+#[pyfunction]
+pub fn latest_of_pairs<'py>(
+    py: Python<'py>,
+    log: SparseIn,
+    times: Option<In<f64>>,
+    threads: usize,
+) -> PyResult<Out<'py, u32>> {
+    let (log, times) = (log.get(), times.as_ref().map(In::get));
+    let mut out = Out::empty(py, &[log.columns.len()])?;
+    let latest = out.get();
+    run(py, threads, 30 * latest.len(), |exec| events::latest_of_pairs(exec, log, times, latest))?;
     Ok(out)
 }
 

@@ -26,6 +26,7 @@ pub struct NeighborRatesIn {
 pub struct UserMajorSgd {
     /// The caller's arrays, which each epoch borrows anew.
     by_user: Py<PyAny>,
+    unrated: Py<PyAny>,
     deviations: Py<PyAny>,
     terms: ItemTerms,
 }
@@ -36,6 +37,7 @@ impl UserMajorSgd {
     fn new(
         py: Python,
         by_user: Py<PyAny>,
+        unrated: Py<PyAny>,
         items: usize,
         factors: usize,
         neighbors: Option<SparseIn>,
@@ -43,8 +45,11 @@ impl UserMajorSgd {
     ) -> PyResult<Self> {
         let borrowed: SparseIn = by_user.extract(py)?;
         let (ratings, neighbors) = (borrowed.get(), neighbors.as_ref().map(SparseIn::get));
-        let terms = try_run(py, 1, 0, |_| ItemTerms::new(ratings, items, factors, neighbors))?;
-        Ok(Self { by_user, deviations, terms })
+        let flags: Option<In<bool>> = unrated.extract(py)?;
+        let flags = flags.as_ref().map_or(&[][..], In::get);
+        let terms =
+            try_run(py, 1, 0, |_| ItemTerms::new(ratings, flags, items, factors, neighbors))?;
+        Ok(Self { by_user, unrated, deviations, terms })
     }
 
     fn epoch(
@@ -62,7 +67,9 @@ impl UserMajorSgd {
     ) -> PyResult<(f64, f64, f64)> {
         let by_user: SparseIn = self.by_user.extract(py)?;
         let deviations: Option<In<f32>> = self.deviations.extract(py)?;
+        let unrated: Option<In<bool>> = self.unrated.extract(py)?;
         let epoch = UserMajorEpoch {
+            unrated: unrated.as_ref().map_or(&[], In::get),
             ratings: by_user.get(),
             deviations: deviations.as_ref().map_or(&[], In::get),
             offset,

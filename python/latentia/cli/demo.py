@@ -63,7 +63,7 @@ def _show_lists(model: lt.Model, train: Feedback, test: Feedback) -> None:
         warn("no test row is a new item that a known user liked, so the lists cannot be scored")
     else:
         echo(f"{'lists':13}  {f'NDCG@{_LENGTH}':>8}")
-        for name, ndcg in zip(names, quality.columns()["ndcg"], strict=True):
+        for name, ndcg in zip(names, quality.arrays()["ndcg"], strict=True):
             echo(f"{name:13}  {ndcg:8.4f}")
         echo()
     user = train.users[:1]

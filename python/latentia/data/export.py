@@ -1,31 +1,37 @@
-"""A model's histories, as data that can be fitted again."""
+"""A model's events, as data that can be fitted again."""
 
 from typing import TypeVar
 
 import numpy as np
 
+from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback, Side
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
+from latentia.data.kinds import Kinds
+from latentia.data.sparse import count
 from latentia.data.times import Times
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats, looked_up
 
 F = TypeVar("F", bound=Feedback)
 
 
-def exported(kind: type[F], histories: Histories, users: Ids, items: Ids) -> F:
+def exported(form: type[F], events: Entries, histories: Histories, users: Ids, items: Ids) -> F:
     """The rows come user by user, and the ids are encoded as those of any other data are."""
-    by_user, times = histories.require("data_"), histories.times
-    return kind.from_sides(
-        _side(users, by_user.rows(), histories.user_counts > 0),
-        _side(items, by_user.columns, histories.item_counts > 0),
-        _widened(np.nan_to_num(by_user.values, nan=1)),
+    (rows, times, kinds), weights = events, histories.kind_weights
+    result = form.from_sides(
+        _side(users, rows.rows()),
+        _side(items, rows.columns),
+        _widened(rows.values),
         None if times is None else Times(_times(times, histories.are_dates)),
     )
+    if kinds is not None and any(name for name, _ in weights):
+        result.kinds = Kinds(kinds, weights)
+    return result
 
 
-def _side(ids: Ids, codes: Codes, used: Array) -> Side:
-    renumbered = np.zeros(len(ids), np.uint32)
+def _side(ids: Ids, codes: Codes) -> Side:
+    renumbered, used = np.zeros(len(ids), np.uint32), count(codes, len(ids)) > 0
     ids, renumbered[used] = encode(ids.labels[used], ids.kind)
     return Side(ids, looked_up(renumbered, codes))
 

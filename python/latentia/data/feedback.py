@@ -10,6 +10,7 @@ from latentia.checks.limits import MAX_RATINGS
 from latentia.checks.memory import within_memory
 from latentia.data.frames import Rows
 from latentia.data.ids import Ids, encode
+from latentia.data.kinds import Kinds
 from latentia.data.sequences import Values, aligned_columns
 from latentia.data.sparse import Sparse, count
 from latentia.data.table import SHOWN, Table
@@ -59,10 +60,14 @@ class Feedback(Table):
     item_side: Side
     _values: Doubles
     _times: Times | None
+    kinds: Kinds | None = None
+    """The kind of each row, if the rows are events that have kinds."""
+    are_pairs: bool = True
+    """Whether the rows are sure to repeat no pair, and to have no weight below zero."""
 
     @classmethod
     def from_sides(cls, users: Side, items: Side, values: Doubles, times: Times | None) -> Self:
-        """From rows that are encoded already and repeat no pair. Nothing is checked.
+        """From rows that are encoded already. Nothing is checked.
 
         Args:
             users, items: The distinct ids, and each row's code among them.
@@ -97,27 +102,24 @@ class Feedback(Table):
             self._values = rows.values[keep]
             self._times = None if rows.times is None else rows.times.take(np.flatnonzero(keep))
 
-    def _pairs(self, rows: Array | slice) -> Array:
-        """A number for each row's pair."""
-        users, items = self.user_side.codes[rows], self.item_side.codes[rows]
-        return users.astype(np.int64) * self.n_items + items
+    def _merged(self, rule: str, kept: Array | None = None) -> tuple[Self, Codes | None]:
+        """Only the latest row of each pair, whose value `rule` decides, and each row's pair there.
 
-    def _without_repeats(self, rule: str, kept: Array | None = None) -> Self:
-        """With only the latest row of each pair, whose value `rule` decides.
-
-        `kept` marks these rows among the caller's, for the row number in an error.
+        If no pair repeats, it gives itself and None. `kept` marks these rows among the caller's,
+        for the row number in an error.
         """
-        users, items = self.user_side.codes, self.item_side.codes
+        users, items, threads = self.user_side.codes, self.item_side.codes, kernels.all_threads()
         # Row numbers travel through the sort as the bits of the values.
-        numbers = np.arange(len(self), dtype=np.uint32).view(np.float32)
-        by_user = Sparse.group(users, items, numbers, self.n_users, kernels.all_threads())
-        rows = by_user.values.view(np.uint32)[by_user.repeated(self.n_items)]
-        if not len(rows):
-            return self
-        rows = rows[np.argsort(self._pairs(rows), kind="stable")]
-        last = np.append(np.diff(self._pairs(rows)) != 0, True)
-        if rule == "error":
-            row = rows[1:][~last[:-1]].min(keepdims=True)
+        rows = np.arange(len(self), dtype=np.uint32)
+        by_user = Sparse.group(users, items, rows.view(np.float32), self.n_users, threads)
+        if not by_user.repeated(self.n_items).any():
+            return self, None
+        order, latest = by_user.values.view(np.uint32), np.empty_like(rows)
+        timed = (-rows.astype(np.float64), False) if rule == "error" else self.sortable_times()
+        times = None if timed is None else timed[0].take(order)
+        latest[order] = order.take(kernels.latest_of_pairs(by_user, times, threads))
+        if rule == "error":  # Time ran backwards, so `latest` has the first row of each pair.
+            row = np.flatnonzero(latest != rows)[:1]
             user, item = self.users[row].tolist()[0], self.items[row].tolist()[0]
             verb = "rated" if self.role == "rating" else "has"
             raise RowError(
@@ -126,28 +128,16 @@ class Feedback(Table):
                 *(Argument("duplicates='latest'"), " or ", Argument("duplicates='mean'")),
                 " to merge repeated pairs",
             )
-        group = np.cumsum(last) - last
-        if self._times is not None:
-            rows = rows[self._time_order(self._times.take(rows), group, rows, rule)]
-        whole = copy.copy(self)
+        result = Feedback.take(self, np.flatnonzero(is_latest := latest == rows))
+        pairs: Codes = (np.cumsum(is_latest, dtype=np.uint32) - np.uint32(1)).take(latest)
         if rule != "latest":
-            totals = np.bincount(group, self._values[rows])
-            whole._values = self._values.copy()
-            whole._values[rows[last]] = totals if rule == "sum" else totals / np.bincount(group)
-        keep = np.ones(len(self), np.bool_)
-        keep[rows[~last]] = False
-        return whole.take(np.flatnonzero(keep))
-
-    def _time_order(self, times: Times, group: Array, rows: Array, rule: str) -> Array:
-        """How to sort each group of repeated rows by time, and then by row."""
-        try:
-            return np.lexsort((times.values(), group))
-        except DataError:
-            # Only the choice among different values cannot do without its times.
-            differs = (np.diff(group) == 0) & (np.diff(self._values[rows]) != 0)
-            if rule == "latest" and differs.any():
-                times.take(np.flatnonzero(np.isin(group, group[1:][differs]))).values()
-            return np.lexsort((times.sortable()[0], group))
+            totals: Array = np.bincount(pairs, self._values)
+            result._values = totals if rule == "sum" else totals / np.bincount(pairs)
+        elif self._times is not None:
+            # Only the choice among different values cannot do without readable times.
+            in_doubt = np.bincount(pairs, self._values != self._values[latest]) > 0
+            self._times.take(np.flatnonzero(in_doubt[pairs])).values()
+        return result, pairs
 
     @within_memory
     def take(self, rows: Array) -> Self:
@@ -163,35 +153,18 @@ class Feedback(Table):
         part.user_side, part.item_side = self.user_side.take(rows), self.item_side.take(rows)
         part._values = self._values[rows]
         part._times = None if self._times is None else self._times.take(rows)
+        part.kinds = self.kinds and self.kinds._replace(codes=self.kinds.codes[rows])
         return part
 
-    def unmerged(self) -> Self:
-        """The rows before repeated pairs were added up, so that a split by time can cut first.
-
-        Returns:
-            Rows that may repeat a pair. Ratings are never added up, and give themselves.
-        """
+    @property
+    def log(self) -> "Feedback":
+        """The rows that a model takes as its events."""
         return self
 
-    def merged(self) -> Self:
-        """Undo `unmerged`, also for a part of what it gave.
-
-        Returns:
-            One row for each pair.
-        """
-        return self
-
-    def by_user(self, threads: int) -> Sparse:
-        """The rows grouped by user.
-
-        Args:
-            threads: How many to use.
-
-        Returns:
-            The codes of each user's items, with their values.
-        """
-        users, items = self.user_side.codes, self.item_side.codes
-        return Sparse.group(users, items, self._values, self.n_users, threads)
+    def without_times(self) -> Self:
+        untimed = copy.copy(self)
+        untimed._times = None
+        return untimed
 
     def sortable_times(self) -> tuple[Doubles, bool] | None:
         """The times as numbers to sort by. A faulty time is never an error here.
@@ -202,17 +175,20 @@ class Feedback(Table):
         """
         return None if self._times is None else self._times.sortable()
 
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         columns = {"user": self.users, "item": self.items, self.role: self.values}
-        if self._times is None or self._times.column.doubt:
-            return columns
-        return columns | {"time": self._times.exported()}
+        if self._times is not None and not self._times.column.doubt:
+            columns["time"] = self._times.exported()
+        if self.kinds is not None:
+            names = np.array(["", *(name for name, _ in self.kinds.weights)], object)
+            columns["event"] = names.take(self.kinds.codes)
+        return columns
 
     def __len__(self) -> int:
         return len(self._values)
 
     def _first_rows(self) -> tuple[dict[str, Array], int]:
-        return self.take(np.arange(min(len(self), SHOWN // 2))).columns(), len(self)
+        return Feedback.take(self, np.arange(min(len(self), SHOWN // 2))).arrays(), len(self)
 
     def _caption(self) -> str:
         sizes = f"{len(self):,} by {self.n_users:,} users of {self.n_items:,} items"

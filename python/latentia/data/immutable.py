@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -27,14 +27,13 @@ class Immutable:
             known = self._cache[key] = source, make()
         return known[1]
 
-    @property
-    def whole(self) -> Any:
-        """With any patch worked in, as a file or a pickle has it."""
+    def knowing(self, **values: Any) -> Self:
+        """For a new object: put values in its cache that would be costly to work out again."""
+        self._cache.update((key, (None, value)) for key, value in values.items())
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        whole = self.whole
-        return _unpickled, (type(whole), *(getattr(whole, f.name) for f in fields(whole) if f.init))
+        return _unpickled, (type(self), *(getattr(self, f.name) for f in fields(self) if f.init))
 
 
 def _unpickled(kind: Any, *values: Any) -> Any:

@@ -1,6 +1,5 @@
 """Who clicked, played or bought what, checked and encoded once."""
 
-import copy
 from typing import Self
 
 import numpy as np
@@ -11,15 +10,35 @@ from latentia.data.columns import Choice
 from latentia.data.feedback import Feedback
 from latentia.data.frames import Frame, frame_rows
 from latentia.data.id_values import absent
+from latentia.data.ids import encode
+from latentia.data.kinds import Kinds, weighted
 from latentia.data.matrices import Matrix, known_cells
-from latentia.data.sequences import Values
+from latentia.data.sequences import Values, aligned_columns
 from latentia.data.times import Times
 from latentia.errors import DataError, RowError, warn
-from latentia.kernels.arrays import UNKNOWN, Array, Doubles
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Doubles
+
+
+class Events(Feedback):
+    """Interactions as they came, with a row for each, however often a pair repeats.
+
+    `to_arrow()`, `to_pandas()` and `to_polars()` give the columns `user`, `item` and `weight`, and
+    `time` and `event`, the kind, if the rows have them.
+    """
+
+    role, are_pairs = "weight", False
+
+    def as_interactions(self, duplicates: str = "sum") -> "Interactions":
+        result = object.__new__(Interactions)
+        result._view(self, duplicates)
+        return result
 
 
 class Interactions(Feedback):
-    """Rows of (user, item), and optionally a weight and a time. Never changed once made.
+    """A log of events: rows of (user, item), each optionally with a weight, a time and a kind.
+
+    It is never changed once made. `events` has the rows as they came. Its length, its other
+    attributes and its tables show one row for each pair.
 
     Ids are integers or text. Rows without a user or an item, such as a guest's, are skipped with
     a warning, and so are rows without a weight above zero, such as returns.
@@ -29,6 +48,7 @@ class Interactions(Feedback):
         items: The item id of each row.
         weights: How much each row counts, such as plays or a quantity. By default 1.
         times: When each took place: numbers, dates or text.
+        kinds: The kind of each row, such as "view" or "purchase".
         duplicates: What a repeated pair means. It becomes one row with the latest time, whose
             weight is the "sum", the "latest" or the "mean"; "error" refuses it.
 
@@ -43,10 +63,10 @@ class Interactions(Feedback):
 
     role = "weight"
     repeat_rules = "sum", "latest", "mean", "error"
-    _unmerged: Self | None = None
-    """The rows as they came, if any were merged. Every part that is taken shares them."""
-    _pending: str | None = None
-    """The rule for repeated pairs, while these rows may still have some."""
+    _rule: str = "sum"
+    _events: Events | None = None
+    """None if they are the same rows as the pairs."""
+    _pair_of_event: Codes
 
     @within_memory
     def __init__(
@@ -56,6 +76,7 @@ class Interactions(Feedback):
         weights: Values | None = None,
         times: Values | Times | None = None,
         *,
+        kinds: Values | None = None,
         duplicates: str = "sum",
     ) -> None:
         one_of("duplicates", duplicates, *self.repeat_rules)
@@ -75,11 +96,25 @@ class Interactions(Feedback):
             raise DataError(f"there are no interactions{cause}")
         for what, count in counts.items():
             warn(f"skipped {count:,} of {len(keep):,} rows, which have no {what}")
-        if duplicates == "error":
-            self._without_repeats(duplicates, keep)
-        else:
-            self._pending = duplicates
-            vars(self).update(vars(copy.copy(self).merged()))
+        events = Events.from_sides(self.user_side, self.item_side, self._values, self._times)
+        if kinds is not None:
+            names, codes = encode(
+                aligned_columns({"users": rows.users, "kinds": kinds})[1], "kind", keep
+            )
+            events.kinds = Kinds(codes + 1, tuple((str(name), 1.0) for name in names.labels))
+        self._view(events, duplicates, keep)
+
+    def _view(self, events: Events, rule: str, kept: Array | None = None) -> None:
+        """Become the pairs of some events."""
+        weights = weighted(events._values, *events.kinds or (None, ()))
+        rows = self.from_sides(events.user_side, events.item_side, weights, events._times)
+        pairs, numbers = rows._merged(rule, kept)
+        vars(self).update(vars(pairs), _rule=rule, are_pairs=bool(pairs._values.min() > 0))
+        if numbers is not None or events.kinds is not None:
+            self._events = events
+            self._pair_of_event = (
+                np.arange(len(events), dtype=np.uint32) if numbers is None else numbers
+            )
 
     @classmethod
     def from_frame(
@@ -139,35 +174,43 @@ class Interactions(Feedback):
         """Whether any weight differs from 1."""
         return bool((self._values != 1).any())
 
-    def unmerged(self) -> Self:
-        if (source := self._unmerged) is None:
-            return self
-        return source.take(np.flatnonzero(self._rows_of(source) >= 0))
+    @property
+    def events(self) -> Events:
+        """The rows as they came, as a table with `to_pandas()` and its kin."""
+        if self._events is None:
+            return Events.from_sides(self.user_side, self.item_side, self._values, self._times)
+        return self._events
 
-    def first_times(self) -> Doubles | None:
-        """When each pair first occurred. A merged row's own time is when it last did.
+    @property
+    def log(self) -> Feedback:
+        """The rows that a model takes as its events. Unless repeats add up, those are the pairs."""
+        return self._events if self._events is not None and self._rule == "sum" else self
+
+    @within_memory
+    def take(self, rows: Array) -> Self:
+        """Some of the pairs.
+
+        Args:
+            rows: Their distinct numbers, from 0.
 
         Returns:
-            The times as `sortable_times` gives them, or None without times or repeated pairs.
+            Those pairs in that order, with all their events.
         """
-        if (source := self._unmerged) is None or (times := source.sortable_times()) is None:
-            return None
-        first = np.full(len(self) + 1, np.inf)  # The last one takes the pairs that are gone.
-        np.minimum.at(first, self._rows_of(source), times[0])
-        return first[:-1]
+        part = super().take(rows)
+        if self._events is not None:
+            numbers = np.full(len(self), UNKNOWN, np.uint32)
+            numbers[rows] = np.arange(len(part))
+            kept = np.flatnonzero((numbers := numbers.take(self._pair_of_event)) != UNKNOWN)
+            part._events, part._pair_of_event = self._events.take(kept), numbers[kept]
+        return part
 
-    def _rows_of(self, source: Self) -> Array:
-        """For each row of `source`, the row here that has its pair, or -1."""
-        users = source.user_side.codes_in(self.user_side.ids)
-        items = source.item_side.codes_in(self.item_side.ids)
-        pairs, own = users.astype(np.int64) * self.n_items + items, self._pairs(slice(None))
-        order = np.argsort(own)
-        rows = order.take(np.searchsorted(own[order], pairs), mode="clip")
-        return np.where((np.maximum(users, items) != UNKNOWN) & (own[rows] == pairs), rows, -1)
+    def take_events(self, rows: Array) -> "Interactions":
+        """Some of the events.
 
-    def merged(self) -> Self:
-        if self._pending is None:
-            return self
-        result = copy.copy(self._without_repeats(self._pending))
-        result._pending, result._unmerged = None, self if len(result) < len(self) else None
-        return result
+        Args:
+            rows: Their distinct numbers in `events`, from 0.
+
+        Returns:
+            The interactions that those alone make.
+        """
+        return self.events.take(rows).as_interactions(self._rule)

@@ -1,13 +1,15 @@
-"""New rows, taken into the histories."""
+"""New events, taken into the histories."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback
-from latentia.data.histories import ITEMS, Entries, Histories
-from latentia.data.patched_histories import with_users
+from latentia.data.histories import ITEMS, USERS, Histories
+from latentia.data.kinds import recoded
+from latentia.data.patched import find
 from latentia.data.sparse import Sparse
 from latentia.data.times import UNIX_SECONDS
 from latentia.errors import Argument, DataError
@@ -15,78 +17,109 @@ from latentia.kernels.arrays import Array, Codes, Doubles
 
 
 class NewRows(NamedTuple):
-    """Rows for an update, in the model's codes. No pair repeats."""
+    """Events for an update, in the model's codes. No two are ratings of one pair."""
 
     users: Codes
     items: Codes
     values: Doubles
     source: Feedback
-    """The same rows as they were given, with their times."""
+    """The same events as they were given, with their times and kinds."""
 
 
-def merged(old: Histories, new: NewRows, threads: int, *, adding: bool) -> tuple[Histories, Array]:
-    """The histories with new rows, and which of those rows changed a value.
+def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array]:
+    """The histories with new events, and which of those changed what a scorer reads."""
+    log, (users, owners) = old.require("update"), np.unique(new.users, return_inverse=True)
+    given, are_dates = new.source.sortable_times() or (None, False)
+    times, are_dates = _times(old, given, are_dates, len(owners))
+    among_ratings = old.are_ratings and new.source.role != "rating"
+    kinds, weights = recoded(new.source.kinds, len(owners), old.kind_weights, among_ratings)
+    before, changed = log.take(users), np.ones(len(owners), np.bool_)
+    added = Entries(Sparse(owners[:0], new.items, new.values.astype(np.float32)), times, kinds)
+    events, order = before.followed_by(owners.astype(np.uint32), added, threads)
+    earlier = before if old.are_pairs else old.of_users(users)
+    if new.source.role == "rating":
+        numbers = order.astype(np.int64) - len(before.rows.values)
+        events = _without_replaced(events, numbers, given, new.source, changed, threads)
+    elif among_ratings:  # Only a negative event can change a pair that is there already.
+        changed[earlier.rows.find(owners, new.items)[0]] = min(w for _, w in weights) < 0
+    notation = old.are_ratings, are_dates, weights, old.features
+    pairs, merges = Histories((), None, *notation).pairs_of(events, threads)
 
-    With `adding`, the values of a repeated pair add up. Otherwise the later one counts, but
-    NaN, which is an interaction among ratings, never takes the place of a rating.
+    items, counts = np.unique(new.items), old.patched_counts
+    gains = _tally(items, pairs.rows.columns) - _tally(items, earlier.rows.columns)
+    counts = (
+        counts[USERS].with_rows(users, pairs.rows.counts()),
+        counts[ITEMS].with_rows(items, counts[ITEMS].take(items) + gains),
+    )
+    view = log = log.with_rows(users, events, threads)
+    if merges is not None or not old.are_pairs:
+        view = old.patched_pairs.with_rows(users, pairs, threads)
+    latest = -np.inf if times is None else max(old.latest, times.max())
+    result = Histories(counts, log, *notation)
+    return result.knowing(pairs=view, total=old.total + int(gains.sum()), latest=latest), changed
+
+
+def _tally(ascending: Codes, codes: Codes) -> Array:
+    """How often each of some items occurs among others."""
+    places, found = find(ascending, codes)
+    return np.bincount(places[found], minlength=len(ascending))
+
+
+def _without_replaced(
+    events: Entries,
+    numbers: Array,
+    given: Doubles | None,
+    source: Feedback,
+    changed: Array,
+    threads: int,
+) -> Entries:
+    """Of two ratings of a pair, only the later. One that is new and has no time is the later.
+
+    `numbers` has each event's row of `source`, or less than zero. A row that does not change its
+    pair's rating loses its flag in `changed`.
     """
-    touched, slots = np.unique(new.users, return_inverse=True)
-    before, earlier = old.of_users(touched, "update")
-    repeated, stored = before.find(slots, new.items)
-    values, changed = new.values.astype(np.float32), np.ones(len(slots), np.bool_)
-    times, are_dates = _times_of(old, new.source)
-    either_unrated = np.isnan(values[repeated]) | np.isnan(before.values[stored])
+    rows, times, is_new = events.rows, events.times, numbers >= 0
+    if (unrated := events.unrated) is not None:  # An interaction is no rival of a rating.
+        rows = rows._replace(columns=2 * rows.columns + unrated)
     if times is not None:
-        earlier = np.full(len(before.values), -np.inf) if earlier is None else earlier.copy()
-        if not adding:
-            # Only the choice between two different ratings cannot do without a readable time.
-            in_doubt = (values[repeated] != before.values[stored]) & (earlier[stored] > -np.inf)
-            _ = new.source.take(repeated[in_doubt & ~either_unrated]).times
-            is_older = (times[repeated] < earlier[stored]) & ~either_unrated
-            values[repeated[is_older]] = before.values[stored[is_older]]
-        earlier[stored] = np.maximum(earlier[stored], times[repeated])
-    if adding:
-        values[repeated] += before.values[stored]
-    else:
-        unrated = np.isnan(values[repeated])
-        values[repeated[unrated]] = before.values[stored[unrated]]
-        changed[repeated] = (values[repeated] != before.values[stored]) & ~unrated
-    kept_values = before.values.copy()
-    kept_values[stored] = values[repeated]
-
-    fresh = np.delete(np.arange(len(slots)), repeated)
-    keys = np.concatenate((before.rows(), slots[fresh].astype(np.uint32)))
-    starts, order = kernels.order_by_key(keys, len(touched), threads)
-
-    def joined(own: Array, added: Array) -> Array:
-        return np.concatenate((own, added[fresh]))[order]
-
-    rows = Sparse(starts, joined(before.columns, new.items), joined(kept_values, values))
-    after = Entries(rows, None if times is None or earlier is None else joined(earlier, times))
-    items, gains = np.unique(new.items[fresh], return_counts=True)
-    counts = old.patched_counts(ITEMS)
-    counts = counts.with_rows(items, counts.take(items) + gains)
-    return with_users(old, touched, after, counts, are_dates, threads), changed
-
-
-def _times_of(old: Histories, new: Feedback) -> tuple[Doubles | None, bool]:
-    """The times to store for new rows. One that has no time counts as the latest so far."""
-    given, are_dates = new.sortable_times() or (None, False)
-    if old.latest is None and given is None:
-        return None, False
-    times = np.full(len(new), -np.inf) if given is None else given.copy()
-    latest = -np.inf if old.latest is None else old.latest
-    if (unknown := times == -np.inf).any():
-        times[unknown] = max(latest, times.max())
-    if unknown.all() or are_dates == old.are_dates:
-        return times, old.are_dates
-    if latest == -np.inf:
-        return times, are_dates
-    if not UNIX_SECONDS[0] < (latest if are_dates else times.max()) < UNIX_SECONDS[1]:
-        kinds = ("numbers", "dates") if are_dates else ("dates", "numbers")
-        raise DataError(
-            f"the model's times are {kinds[0]} and the new ones are {kinds[1]}, so they cannot "
-            "be put in order: convert the new ones, or read them with ",
-            Argument("time=False"),
+        untimed = (
+            is_new if given is None else is_new & (given.take(numbers, mode="clip") == -np.inf)
         )
-    return times, old.are_dates
+        times = np.where(untimed, np.inf, times)
+    latest = kernels.latest_of_pairs(rows, times, threads)
+    kept = latest == np.arange(len(latest), dtype=np.uint32)
+    if (kept := kept if unrated is None else kept | unrated).all():
+        return events
+    losers, winners = np.flatnonzero(~kept), latest[~kept]
+    differ = rows.values[losers] != rows.values[winners]
+    rivals = np.maximum(numbers[losers], numbers[winners])
+    changed[rivals] = differ & is_new[winners]
+    if given is not None and times is not None:
+        # Only the choice between two different ratings cannot do without a readable time.
+        _ = source.take(rivals[differ & (times[losers] > -np.inf)]).times
+    return events.where(kept)
+
+
+def _times(
+    old: Histories, given: Doubles | None, are_dates: bool, count: int
+) -> tuple[Doubles | None, bool]:
+    """The times to store for new events. One that has none comes just after all so far."""
+    if not old.has_times and given is None:
+        return None, False
+    times, latest = np.full(count, -np.inf) if given is None else given.copy(), old.latest
+    if (unknown := times == -np.inf).all():
+        are_dates = old.are_dates
+    elif are_dates != old.are_dates and latest > -np.inf:
+        if not UNIX_SECONDS[0] < (latest if are_dates else times.max()) < UNIX_SECONDS[1]:
+            kinds = ("numbers", "dates") if are_dates else ("dates", "numbers")
+            raise DataError(
+                f"the model's times are {kinds[0]} and the new ones are {kinds[1]}, so they cannot "
+                "be put in order: convert the new ones, or read them with ",
+                Argument("time=False"),
+            )
+        are_dates = old.are_dates
+    if unknown.any() and (now := max(latest, times.max())) > -np.inf:
+        # Dates are given back in whole microseconds.
+        next_date = (np.rint(now * 1e6) + 1) / 1e6 if are_dates else now
+        times[unknown] = max(next_date, np.nextafter(now, np.inf))
+    return times, are_dates

@@ -1,77 +1,97 @@
-"""An array that can have a few rows changed without being copied."""
+"""The overlay of small updates: a table that can have a few rows changed without being copied."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from latentia.data.entries import Entries
 from latentia.data.immutable import Immutable
-from latentia.kernels.arrays import Array, Codes
+from latentia.kernels.arrays import Array, Codes, plain
+
+T = TypeVar("T", Array, Entries)
 
 NO_CODES: Codes = np.empty(0, np.uint32)
-
-
-def is_small_patch(rows: int, base: int) -> bool:
-    """Each change copies the patch, and working it in copies the base. A root balances them."""
-    return rows * rows <= 16 * base
+_ENTRIES_IN_A_ROW = 8
+"""So many entries of a history cost as much to copy as one row of factors."""
 
 
 @dataclass(frozen=True, eq=False)
-class Patched(Immutable):
-    """`base`, with `values` in place of the ascending `rows`. Any past its end are such."""
+class Patched(Immutable, Generic[T]):
+    """`base`, with `values` in place of the ascending `rows`. Those past its end are such rows."""
 
-    base: Array
+    base: T
     rows: Codes
-    values: Array
+    values: T
+    shared: Immutable
+    """The cache of all that have this base. What is kept there outlives small updates."""
 
     @classmethod
-    def of(cls, array: Array) -> "Patched":
-        return cls(array, NO_CODES, array[:0])
-
-    def __len__(self) -> int:
-        return max(len(self.base), self.rows.item(-1) + 1 if len(self.rows) else 0)
-
-    @property
-    def array(self) -> Array:
-        """All of it, which takes a copy if there is a patch."""
-
-        def work_in() -> Array:
-            result = np.empty((len(self), *self.base.shape[1:]), self.base.dtype)
-            result[: len(self.base)], result[self.rows] = self.base, self.values
-            return result
-
-        return self.cached("array", work_in) if len(self.rows) else self.base
-
-    @property
-    def whole(self) -> Array:
-        return self.array
+    def of(cls, table: T) -> "Patched[T]":
+        if isinstance(table, Entries):
+            return cls(table, NO_CODES, table.at(table.rows.starts[:1], slice(0)), Immutable())
+        return cls(table := plain(table, table.dtype), NO_CODES, table[:0], Immutable())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Patched.of, (self.array,)
+        return Patched.of, (self.whole,)
 
-    def take(self, codes: Codes, fill: Array | float = 0) -> Array:
-        """A new array of some rows, with `fill` for each that is past the end."""
-        result = take_or_fill(self.base, codes, fill)
+    def __len__(self) -> int:
+        size = self.base.size if isinstance(self.base, Entries) else len(self.base)
+        return max(size, self.rows.item(-1) + 1) if len(self.rows) else size
+
+    @property
+    def whole(self) -> T:
+        """All of it, which takes a copy if there is a patch."""
+        if not len(self.rows):
+            return self.base
+        return self.cached("whole", lambda: spliced(self.base, self.values, self.rows))
+
+    def take(self, codes: Codes, fill: Array | float = 0) -> T:
+        """Some rows. One that is past the end is empty or, in an array, which is new, is `fill`."""
         if len(self.rows):
             places, found = find(self.rows, codes)
-            result[found] = self.values[places[found]]
-        return result
+            if len(at := found.nonzero()[0]):
+                changed = take_or_fill(self.values, places[at], fill)
+                if len(at) == len(codes):
+                    return changed
+                return spliced(take_or_fill(self.base, codes, fill), changed, at.astype(np.uint32))
+        return take_or_fill(self.base, codes, fill)
 
-    def grown(self, size: int) -> "Patched":
-        """With zeros up to that length."""
+    def grown(self, size: int) -> "Patched[T]":
+        """With zeros, or empty rows, up to that length."""
         added = np.arange(len(self), size, dtype=np.uint32)
         return self.with_rows(added, self.take(added))
 
-    def with_rows(self, rows: Codes, values: Array) -> "Patched":
+    def with_rows(self, rows: Codes, values: T, threads: int = 1) -> "Patched[T]":
         """`rows` ascend, and leave no gap past the end."""
-        if len(self.rows) and len(rows):
-            merged = np.sort(np.concatenate((self.rows, rows[~find(self.rows, rows)[1]])))
-            both = np.empty((len(merged), *values.shape[1:]), self.base.dtype)
-            both[merged.searchsorted(self.rows)] = self.values
-            both[merged.searchsorted(rows)] = values
-            rows, values = merged, both
-        result = Patched(self.base, rows, values) if len(rows) else self
-        return result if is_small_patch(len(rows), len(self.base)) else Patched.of(result.array)
+        if not len(rows):
+            return self
+        if len(self.rows):
+            both = np.sort(np.concatenate((self.rows, rows[~find(self.rows, rows)[1]])))
+            own, new = (both.searchsorted(each).astype(np.uint32) for each in (self.rows, rows))
+            rows, values = both, spliced(self.values, values, new, own, threads)
+        if isinstance(values, Entries):
+            patch, base = len(values.rows.values) // _ENTRIES_IN_A_ROW, len(self.base.rows.values)
+            fits = [each is None for each in values] == [each is None for each in self.base]
+        else:
+            patch, base, fits = len(rows), len(self.base), True
+        # Each change copies the patch, and working it in copies the base. A root balances the two.
+        if fits and max(patch, len(rows)) ** 2 <= 16 * base:
+            return Patched(self.base, rows, values, self.shared)
+        return Patched.of(spliced(self.base, values, rows, None, threads))
+
+
+def spliced(old: T, new: T, rows: Codes, own: Codes | None = None, threads: int = 1) -> T:
+    """`old`, with `new` as some ascending rows. Its own go to the ascending `own`, or stay put."""
+    if not len(rows):
+        return old
+    if isinstance(old, Entries):
+        return old.spliced(new, rows, own, threads)
+    size = max(len(old) if own is None else own.item(-1) + 1, rows.item(-1) + 1)
+    result = np.empty((size, *old.shape[1:]), object if new.dtype == object else old.dtype)
+    result[slice(len(old)) if own is None else own] = old
+    result[rows] = new
+    return result
 
 
 def find(ascending: Codes, codes: Codes) -> tuple[Array, Array]:
@@ -80,13 +100,15 @@ def find(ascending: Codes, codes: Codes) -> tuple[Array, Array]:
     return places, ascending.take(places, mode="clip") == codes
 
 
-def take_or_fill(array: Array, codes: Codes, fill: Array | float) -> Array:
-    """A new array of some rows, with `fill` for each that is past the end."""
-    if len(codes) == 1 and (code := codes.item()) < len(array):  # A service's usual call.
-        return array[code : code + 1].copy()
-    if not len(array):
-        return np.full((len(codes), *array.shape[1:]), fill, array.dtype)
-    result = array.take(codes, 0, mode="clip")
-    if np.count_nonzero(past := codes >= len(array)):
+def take_or_fill(table: T, codes: Array, fill: Array | float) -> T:
+    """As `Patched.take`."""
+    if isinstance(table, Entries):
+        return table.take(codes)
+    if len(codes) == 1 and (code := codes.item()) < len(table):  # A service's usual call.
+        return table[code : code + 1].copy()
+    if not len(table):
+        return np.full((len(codes), *table.shape[1:]), fill, table.dtype)
+    result = table.take(codes, 0, mode="clip")
+    if np.count_nonzero(past := codes >= len(table)):
         result[past] = fill
     return result

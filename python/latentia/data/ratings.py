@@ -60,7 +60,7 @@ class Ratings(Feedback):
         self._encode(rows, rated)
         if gaps := len(rated) - len(self):
             warn(f"skipped {gaps:,} of {len(rated):,} rows, which have no rating")
-        merged = self._without_repeats(duplicates, rated)
+        merged = self._merged(duplicates, rated)[0]
         if repeats := len(self) - len(merged):
             warn(f"merged {repeats:,} repeated ratings of a pair, keeping the {duplicates} of each")
             vars(self).update(vars(merged))

@@ -50,7 +50,7 @@ def as_feedback(data: Any, y: Values | None = None) -> Ratings | Interactions:
     A frame is ratings if it has a rating column, and a sparse matrix is interactions.
     """
     if y is None and isinstance(data, Interactions):
-        return data.merged()
+        return data
     if y is None and is_sparse(data):
         return Interactions.from_matrix(data)
     if y is not None or not is_frame(data):
@@ -68,7 +68,7 @@ def as_interactions(data: Any) -> Interactions:
         return Interactions.from_frame(data)
     if isinstance(rows := as_feedback(data), Interactions):
         return rows
-    return Interactions(rows.users, rows.items, None, rows.columns().get("time"))
+    return Interactions(rows.users, rows.items, None, rows.arrays().get("time"))
 
 
 def as_targets(y: Any) -> Values:

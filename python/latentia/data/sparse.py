@@ -86,10 +86,6 @@ class Sparse(NamedTuple):
         """The entries that are flagged."""
         return Sparse(starts_of(kept)[self.starts], self.columns[kept], self.values[kept])
 
-    def rated(self) -> "Sparse":
-        """Without the entries whose value is NaN."""
-        return self.where(~unrated) if (unrated := np.isnan(self.values)).any() else self
-
     def selected(self, rows: Codes, columns: Codes) -> tuple["Sparse", Counts]:
         """Some rows and distinct columns, numbered anew, and the position that each entry had."""
         starts, positions = self.locate(rows)

@@ -34,11 +34,11 @@ def arrow_column(values: Array) -> Any:
 
 class Table(ABC):
     @abstractmethod
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         """The arrays by column name."""
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns().values())))
+        return len(next(iter(self.arrays().values())))
 
     @within_memory
     def to_arrow(self) -> "pyarrow.Table":
@@ -49,7 +49,7 @@ class Table(ABC):
         """
         import pyarrow as pa
 
-        return pa.table({name: arrow_column(values) for name, values in self.columns().items()})
+        return pa.table({name: arrow_column(values) for name, values in self.arrays().items()})
 
     @within_memory
     def to_pandas(self) -> "pandas.DataFrame":
@@ -61,7 +61,7 @@ class Table(ABC):
         Raises:
             ImportError: pandas is not installed.
         """
-        return import_optional("pandas", "pandas").DataFrame(self.columns())
+        return import_optional("pandas", "pandas").DataFrame(self.arrays())
 
     @within_memory
     def to_polars(self) -> "polars.DataFrame":
@@ -77,7 +77,7 @@ class Table(ABC):
 
     def _first_rows(self) -> tuple[dict[str, Array], int]:
         """What is shown of the columns, and how many rows there are in all."""
-        columns = self.columns()
+        columns = self.arrays()
         total = len(next(iter(columns.values())))
         return {name: values[:SHOWN] for name, values in columns.items()}, total
 
@@ -100,7 +100,7 @@ class Table(ABC):
 class IterableTable(Table, ABC):
     def __iter__(self) -> Iterator[Any]:
         """Each row as a named tuple of plain Python values."""
-        columns = self.columns()
+        columns = self.arrays()
         return map(_row_type(*columns), *(values.tolist() for values in columns.values()))
 
 

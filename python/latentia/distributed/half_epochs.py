@@ -14,6 +14,7 @@ from distributed import Client
 
 from latentia import kernels
 from latentia.checks.memory import require_memory
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.sparse import Sparse
 from latentia.distributed.workers import Future, addresses, gather, scatter, submit, threads
@@ -49,7 +50,7 @@ class HalfEpochs:
         self.client, self.job, self.next = client, job, first
         workers, size, items = addresses(client), len(shards), job.data.sizes[ITEMS]
         self.homes = [workers[n % len(workers)] for n in range(size)]
-        by_user = self._each(ConfidenceSolver.weights, [job.config.solver] * size, shards)
+        by_user = self._each(_weights, [job.config.solver] * size, shards)
         by_item = self._each(_by_item, by_user, range(size), [size] * size, [items] * size)
         parts = [
             [submit(client, Sparse.take, each, np.arange(n, items, size)) for each in by_item]
@@ -127,3 +128,7 @@ def _improve(
 ) -> tuple[Floats, tuple[Doubles, float]]:
     rows, loss = kernels.als_improve(weights, rows, fixed, whitening, STEPS, threads())
     return rows, (kernels.gram(rows, threads()), loss)
+
+
+def _weights(solver: ConfidenceSolver, shard: Sparse) -> Sparse:
+    return solver.weights(Entries(shard))

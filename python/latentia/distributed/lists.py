@@ -12,8 +12,10 @@ from distributed import Client
 
 from latentia.checks.memory import within_memory
 from latentia.data.columns import Choice
+from latentia.data.entries import Entries
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids
+from latentia.data.patched import Patched
 from latentia.data.sparse import Sparse
 from latentia.distributed.pieces import Source, read_pieces
 from latentia.distributed.shards import column, shard_count, shuffle, survey
@@ -162,8 +164,7 @@ def _write(
     table = pa.concat_tables(part.select(["user", "item", "value"]) for part in tables)
     who, what, values = (column(table, name) for name in table.column_names)
     seen = Sparse.group(who, what, values, len(ids), threads())
-    counts = seen.counts(), fitted.histories.item_counts
-    request = _arrived(request)._replace(seen=Histories(*counts, seen))
+    request = _arrived(request)._replace(seen=Histories((), Patched.of(Entries(seen))))
     lists = arguments.recommendations(fitted, request, ids, clip, threads())
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -270,7 +270,7 @@ def _summary(
     mean = fsum(totals) / size
     deviation = sqrt(fsum(squares + sizes * (totals / sizes - mean) ** 2) / size)
     scale = RatingScale.of(float(lows.min()), float(highs.max()), mean, given)
-    counts = Histories(user_counts, item_counts)
+    counts = Histories.of_counts(user_counts, item_counts)
     summary = TrainingData(
         counts, mean, deviation, scale._replace(levels=levels), 1, sample=np.concatenate(samples)
     )

@@ -51,7 +51,7 @@ class RankingEvaluation(Record, Table):
     popular: "RankingEvaluation | None" = None
     """The same for lists of the most rated items, under the same filters."""
 
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         results = {"model": self} | ({"popular": self.popular} if self.popular else {})
         rows = [{k: v for k, v in r.items() if k != "popular"} for r in results.values()]
         return {"lists": np.array(list(results), object)} | figure_columns(rows)
@@ -98,8 +98,8 @@ def evaluate_ranking(
     threshold, histories = _threshold(fitted, test, threshold), fitted.histories
     held_out = HeldOut(test, fitted.users, fitted.items)
     if not flag("include_seen", include_seen):
-        histories.require_rows("evaluate_ranking")
-    seen = None if histories.by_user is None else held_out.seen(histories.by_user, threads)
+        histories.require("evaluate_ranking")
+    seen = None if histories.log is None else held_out.seen(histories.log.whole.rows, threads)
     rows = _relevant_rows(held_out, histories, None if include_seen else seen, threshold)
     if seen is not None and len(seen) and isinstance(test, Ratings):  # Interactions may recur.
         effect = "flatter its lists" if include_seen else "do not count as relevant"
@@ -129,7 +129,7 @@ def evaluate_ranking(
         )
 
     empty = empty_lists(len(users), request.length)
-    most_rated = Popularity.of(replace(histories.whole, times=None))
+    most_rated = Popularity.of(histories.without_rows())
     popular = measure((empty or most_rated.rank(request._replace(diversity=0), threads))[0])
     return replace(measure((empty or fitted.scorer.rank(request, threads))[0]), popular=popular)
 
@@ -162,7 +162,7 @@ def _threshold(fitted: Fitted, test: Feedback, given: float | None) -> float | N
 def _relevant_rows(
     held_out: HeldOut, histories: Histories, seen: Array | None, threshold: float | None
 ) -> Array:
-    kept = histories.patched_counts(USERS).take(held_out.users) > 0
+    kept = histories.patched_counts[USERS].take(held_out.users) > 0
     kept |= histories.are_described(USERS, held_out.users)
     total, unknown = len(kept), np.count_nonzero(~kept)
     if unknown == total:

@@ -39,7 +39,7 @@ class _OverFolds(Record, Table):
         """More is better."""
         return float(self.sign * self[self.figures[0]])
 
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         rows = [{"fold": n} | fold for n, fold in enumerate(self["folds"], 1)]
         return figure_columns([{k: v for k, v in row.items() if k != "popular"} for row in rows])
 
@@ -81,7 +81,7 @@ class Comparison(Record, Table):
     def __post_init__(self) -> None:
         dict.update(self, self.results)
 
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         main, *others = next(iter(self.values())).figures
         names = main, f"{main}_std", *others, "seconds"
         rows = [{k: each[k] for k in names if each[k] is not None} for each in self.values()]

@@ -1,6 +1,6 @@
 """Training and test rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from numbers import Integral
 from typing import Literal, TypeVar, overload
@@ -59,14 +59,16 @@ def train_test_split(
     """
     data: Feedback = as_ratings(ratings) if is_sparse(ratings) else as_feedback(ratings)
     random = np.random.default_rng(settings.seed("seed", seed))
-    if one_of("by", by, "rating", "per_user", "time", "latest") in ("time", "latest"):
-        data = data.unmerged()
+    by_time = one_of("by", by, "rating", "per_user", "time", "latest") in ("time", "latest")
+    take: Callable[[Array], Feedback] = data.take
+    if by_time and isinstance(data, Interactions):
+        take, data = data.take_events, data.events
     if isinstance(test_size, str | date | np.datetime64):
         if by != "time":
             raise DataError(
                 Argument("test_size"), " may be a date only with ", Argument("by='time'")
             )
-        return _parts(data, _from_date(data, test_size))
+        return _parts(take, _from_date(data, test_size))
     total, counted = len(data), isinstance(test_size, Integral)
     if counted:
         whole_number("test_size", test_size, 1, total)
@@ -92,7 +94,7 @@ def train_test_split(
         in_test = _latest(_times(data, by), size)
     else:
         in_test[random.choice(total, size, replace=False, shuffle=False)] = True
-    return _parts(data, in_test)
+    return _parts(take, in_test)
 
 
 def _times(data: Feedback, by: str) -> Array:
@@ -133,11 +135,11 @@ def k_folds(data: F, folds: int, seed: int) -> Iterator[tuple[F, F]]:
     """Shuffled folds, made one at a time."""
     folds = whole_number("folds", folds, 2, max(len(data), 2))
     numbers = np.random.default_rng(settings.seed("seed", seed)).permutation(len(data)) % folds
-    return (_parts(data, numbers == fold) for fold in range(folds))
+    return (_parts(data.take, numbers == fold) for fold in range(folds))
 
 
-def _parts(data: F, in_test: Array) -> tuple[F, F]:
+def _parts(take: Callable[[Array], F], in_test: Array) -> tuple[F, F]:
     if in_test.all() or not in_test.any():
         empty = "training" if in_test.all() else "test"
-        raise DataError(f"that split of {len(data):,} rows leaves the {empty} set empty")
-    return data.take(np.flatnonzero(~in_test)).merged(), data.take(np.flatnonzero(in_test)).merged()
+        raise DataError(f"that split of {len(in_test):,} rows leaves the {empty} set empty")
+    return take(np.flatnonzero(~in_test)), take(np.flatnonzero(in_test))

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from latentia.io.model_file import Description, Tensors
 
 _TAGS = {"ConfidenceSolver": "confidence", "Tuning": "adjustments"}
@@ -16,7 +18,6 @@ _IMPLIED: dict[str, Description] = {
     "ConfidenceSolver": {"popularity": 0.0},
     "Factors": {"support": 10.0, "shrinkage": 100.0},
     "FeatureMap": {"half_trust": 20.0, "thin_below": 40.0},
-    "Histories": {"are_dates": False, "features": [None, None]},
     "ItemWeights": {"recency": 0.0, "recency_scale": 3.0, "count_damping": 20.0},
     "Popularity": {"missed": 0, "half_life": 0.025, "damping": 3.0, "shrinkage": 100.0},
     "RidgePrior": {"least_penalty": 1e-5},
@@ -37,7 +38,20 @@ def migrate(old: Description, tensors: Tensors) -> Description:
         "history": {"type": "history", **curves},
         "schemas": [None, None],
         **_migrated(old),
+        "histories": _histories(_migrated(old["histories"]), old["scale"] is not None),
     }
+
+
+def _histories(old: Description, are_ratings: bool) -> Description:
+    """Each pair becomes one event. A value of NaN marked an interaction among ratings."""
+    counts, times = [old.pop("user_counts"), old.pop("item_counts")], old.pop("times", None)
+    new = {"counts": counts, "are_ratings": are_ratings, "are_dates": False, "kinds": []}
+    if (rows := old.pop("by_user", None)) is not None:
+        new["events"] = events = {"type": "entries", "rows": rows, "times": times}
+        if are_ratings and (unrated := np.isnan(rows["values"])).any():
+            rows["values"] = np.where(unrated, np.float32(1), rows["values"])
+            events["kinds"], new["kinds"] = unrated.astype(np.uint32), [["", 1.0]]
+    return new | {"features": [None, None]} | old
 
 
 def _migrated(value: Any) -> Any:

@@ -14,11 +14,12 @@ import numpy as np
 
 from latentia.checks.arguments import flag, real_number, whole_number
 from latentia.checks.settings import ByCount, Check, amount, choice
+from latentia.data.entries import Entries
 from latentia.data.feature_columns import FeatureColumn
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids
-from latentia.data.immutable import Immutable
 from latentia.data.levels import Levels
+from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse
 from latentia.errors import ModelFileError
@@ -61,7 +62,7 @@ def stored(tag: str, /, **rules: Rule) -> Callable[[C], C]:
 
 def describe(value: Any, path: str, tensors: Tensors) -> Any:
     """A value as JSON. Its arrays go into `tensors`, each named by the keys that lead to it."""
-    value = value.whole if isinstance(value, Immutable) else value
+    value = value.whole if isinstance(value, Patched) else value
     if (form := FORMS.get(type(value))) is not None:
         own = {key: getattr(value, argument.name) for key, (argument, _) in form.keys.items()}
         return {"type": form.tag} | dict(describe(own, path, tensors))
@@ -102,7 +103,8 @@ def restore(value: Any, histories: Histories | None = None) -> Any:
 
 def _checked(rule: Rule, key: str, value: Any) -> Any:
     if not isinstance(rule, type | UnionType):
-        return rule(key, value)
+        result = rule(key, value)
+        return value if type(value) is int else result  # So that saving again gives the same bytes.
     if not isinstance(value, rule):
         raise ValueError(f"{key} is of the wrong type")
     return value
@@ -122,6 +124,10 @@ def optional(rule: Rule) -> Check:
 
 def several(rule: Rule) -> Check:
     return lambda key, values: tuple(_checked(rule, key, value) for value in values)
+
+
+def patched(rule: Rule) -> Check:
+    return lambda key, value: Patched.of(_checked(rule, key, value))
 
 
 def tensor(dtype: Any, dimensions: int = 1) -> Check:
@@ -145,11 +151,6 @@ CONSTANT = number(1e-6, 1e6)
 FLOATS, DOUBLES, COUNTS = tensor(np.float32), tensor(np.float64), tensor(np.int64)
 
 
-def _values(key: str, array: Array) -> Array:
-    FLOATS(key, np.where(np.isnan(array), np.zeros_like(array), array))
-    return array
-
-
 def _times(key: str, array: Array) -> Array:
     DOUBLES(key, np.where(array == -np.inf, np.zeros_like(array), array))
     return array
@@ -157,7 +158,7 @@ def _times(key: str, array: Array) -> Array:
 
 # The layers below this one cannot import it, so their values are declared here.
 stored("by_count", constant=amount, inverse=amount)(ByCount)
-stored("sparse", starts=COUNTS, columns=tensor(np.uint32), values=_values)(Sparse)
+stored("sparse", starts=COUNTS, columns=tensor(np.uint32), values=FLOATS)(Sparse)
 stored("levels", low=number(), high=number(), floor=optional(number()), ceiling=optional(number()))(
     Levels
 )
@@ -172,12 +173,13 @@ stored(
     weights=FLOATS,
     separator=str,
 )(FeatureColumn)
+stored("entries", rows=Sparse, times=optional(_times), kinds=optional(tensor(np.uint32)))(Entries)
 stored(
     "histories",
-    user_counts=COUNTS,
-    item_counts=COUNTS,
-    by_user=Sparse | None,
-    times=optional(_times),
+    counts=several(patched(COUNTS)),
+    events=optional(patched(Entries)),
+    are_ratings=flag,
     are_dates=flag,
+    kinds=several(lambda key, kind: (_checked(str, key, kind[0]), real_number(key, kind[1]))),
     features=several(Sparse | None),
 )(Histories)

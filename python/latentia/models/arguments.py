@@ -108,9 +108,11 @@ def similar(
 def explanation(fitted: Fitted, user: Codes, item: Codes) -> Explanation:
     parts = fitted.scorer.contributions(user, item)
     base = float(fitted.scorer.score(user, item, 1)[0] - parts.sum())
-    own = fitted.histories.of_users(user, "explain").rows
+    own, _, kinds = fitted.histories.of_users(user, "explain")
     order = np.argsort(-parts, kind="stable")
     order = order[parts[order] != 0]
-    labels, values = fitted.items.take(own.columns[order]), own.values[order]
+    labels, values = fitted.items.take(own.columns[order]), own.values[order].astype(np.float64)
+    if kinds is not None:  # An interaction among ratings has no rating to show.
+        values[kinds[order] > 0] = np.nan
     name = "weight" if fitted.scale is None else "rating"
-    return Explanation(base, labels, values.astype(np.float64), parts[order], name)
+    return Explanation(base, labels, values, parts[order], name)

@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
 
-import numpy as np
-
 from latentia.checks.arguments import flag, refusal
 from latentia.checks.memory import within_memory
 from latentia.data.export import exported
 from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
-from latentia.data.interactions import Interactions
+from latentia.data.interactions import Events, Interactions
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.sources import as_feedback, as_interactions, as_ratings
@@ -237,20 +235,31 @@ class Model(Serving, ABC):
     @property
     @within_memory
     def data_(self) -> Ratings | Interactions:
-        """All rows that the model has been given, updates included, user by user."""
+        """All rows that the model has been given, updates included, user by user.
+
+        Interactions have their `events`, so a fit on them equals a fit on their source.
+        """
         fitted = state(self)
+        log, source = (
+            fitted.histories.require("data_").whole,
+            (fitted.histories, fitted.users, fitted.items),
+        )
         if fitted.scale is None:
-            return exported(Interactions, fitted.histories, fitted.users, fitted.items)
-        return exported(Ratings, fitted.histories.rated(), fitted.users, fitted.items)
+            return exported(Events, log, *source).as_interactions()
+        return exported(Ratings, log.rated(), *source)
 
     @property
     @within_memory
     def interactions_(self) -> Interactions | None:
         """Those that it has beside its ratings, for `fit` with `data_`. None if it has none."""
         fitted = state(self)
-        if not (unrated := np.isnan(fitted.histories.require("interactions_").values)).any():
+        log, source = (
+            fitted.histories.require("interactions_").whole,
+            (fitted.histories, fitted.users, fitted.items),
+        )
+        if fitted.scale is None or log.unrated is None or not log.unrated.any():
             return None
-        return exported(Interactions, fitted.histories.where(unrated), fitted.users, fitted.items)
+        return exported(Events, log.where(log.unrated), *source).as_interactions()
 
     @property
     def history_(self) -> History:

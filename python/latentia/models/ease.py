@@ -47,7 +47,9 @@ class EASE(ListModel):
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         if self.regularization is None:
             point_out_unusable_times(data)
-        config = derive_config(data, self.regularization, self.neighbors, data.histories.times)
+        config = derive_config(
+            data, self.regularization, self.neighbors, data.histories.pairs.times
+        )
         # A low rating is worth less as a clue. How often someone chose an item is no further clue.
         weighting = data.weighting() if data.scale and self.regularization is None else None
         return Trained(fit_item_weights(data, config, weighting, loop), History(), config)

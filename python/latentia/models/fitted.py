@@ -10,7 +10,8 @@ from latentia.data.ids import Ids
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.errors import DataError
-from latentia.io.schema import COUNTS, expect, optional, several, stored
+from latentia.io.schema import COUNTS, expect, optional, patched, several, stored
+from latentia.kernels.arrays import Array
 from latentia.scoring.scorer import Scorer
 from latentia.training.history import History
 from latentia.training.start import Choices
@@ -27,7 +28,7 @@ Settings = dict[str, Any]
     history=History,
     settings=dict,
     given=dict,
-    unsolved=optional(lambda key, counts: Patched.of(COUNTS(key, counts))),
+    unsolved=optional(patched(COUNTS)),
     choices=Choices | None,
     schemas=several(optional(several(FeatureColumn))),
 )
@@ -45,7 +46,7 @@ class Fitted:
     """As resolved. They are for showing: the scorer has all that it needs of them."""
     given: Settings
     """As they were given for the fit. `set_params` may have changed the model's since."""
-    unsolved: Patched | None = None
+    unsolved: Patched[Array] | None = None
     """For each item, how many rows updates have brought since it was last solved for."""
     choices: Choices | None = None
     schemas: tuple[Schema | None, ...] = None, None
@@ -74,6 +75,8 @@ class Fitted:
 
     def check(self) -> None:
         histories = self.histories
+        if histories.has_rows and histories.are_ratings != (self.scale is not None):
+            raise ValueError("its events and its scale disagree")
         expect((len(self.items),), None if self.unsolved is None else self.unsolved.whole)
         for side, schema, rows in zip(
             (USERS, ITEMS), self.schemas, histories.features, strict=True

@@ -78,7 +78,7 @@ def no_ratings(model: Model) -> DataError:
 
 def point_out_unusable_times(data: TrainingData) -> None:
     """For a model that goes by the times."""
-    times = data.histories.times
+    times = data.histories.pairs.times
     if times is not None and (count := np.count_nonzero(times == -np.inf)):
         warn(
             f"{count:,} of {len(times):,} rows have a time that is missing, unreadable or ",

@@ -46,9 +46,8 @@ def load(path: str | os.PathLike[str]) -> RatingModel | ListModel:
             raise ValueError("it lacks its scale")
         if model.scores_from_histories:
             fitted.histories.require(name)
-        takes_unrated = model.takes_interactions and fitted.scale is not None
-        if fitted.histories.has_unrated and not takes_unrated:
-            raise ValueError("a rating is not a number")
+        if fitted.histories.has_unrated and not model.takes_interactions:
+            raise ValueError("it has interactions among its ratings")
         # A setting that is newer than the file has its default.
         given = given_settings(model)
         install(model, replace(fitted, given=given, settings=given | fitted.settings))

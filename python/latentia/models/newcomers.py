@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from latentia.data.column_names import is_name_of
+from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback
 from latentia.data.frames import is_frame
 from latentia.data.interactions import Interactions
@@ -36,7 +37,7 @@ def with_newcomer(
     if not known.any():
         return None
     history = Sparse(np.array([0, known.sum()]), codes[known], values[known].astype(np.float32))
-    return replace(fitted, scorer=fitted.scorer.for_newcomer(history, threads))
+    return replace(fitted, scorer=fitted.scorer.for_newcomer(Entries(history), threads))
 
 
 def _rows(fitted: Fitted, given: Any, needs_ratings: bool) -> Feedback | None:

@@ -3,13 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
-from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.checks.memory import within_memory
-from latentia.data.feedback import Feedback
-from latentia.data.interactions import Interactions
 from latentia.data.sequences import Values
 from latentia.data.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError
@@ -111,13 +106,6 @@ class Recommender(RatingModel):
             interactions,
         )
 
-    def _training_data(self, data: Feedback, threads: int) -> TrainingData:
-        training = super()._training_data(data, threads)
-        if not isinstance(data, Interactions) or (first := data.first_times()) is None:
-            return training
-        by_user = kernels.order_by_key(data.user_side.codes, data.n_users, threads)[1]
-        return replace(training, first_times=first[by_user])
-
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         given = {name: value for name, value in given_settings(self).items() if value is not None}
         point_out_unusable_times(data)
@@ -134,7 +122,7 @@ class Recommender(RatingModel):
         }
 
         def fit_predictor(ratings: TrainingData) -> Trained | None:
-            if ratings.scale is None or np.isnan(ratings.by_user.values).all():
+            if ratings.scale is None or not ratings.rated().count:
                 return None
             if start := ratings.start:
                 ratings = replace(ratings, start=start.of_part(start.scorer.ratings))

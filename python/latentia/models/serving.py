@@ -75,7 +75,7 @@ class Serving(Configurable):
         if not flag("include_seen", include_seen) and (
             fitted.histories.has_rows or (asked.codes != UNKNOWN).any()
         ):
-            fitted.histories.require_rows(*_LEAVING_OUT)
+            fitted.histories.require(*_LEAVING_OUT)
             request = request._replace(seen=fitted.histories)
         clip = flag("clip", clip) and self.ranks_by_rating
         return arguments.recommendations(fitted, request, asked.labels, clip, thread_count(self))

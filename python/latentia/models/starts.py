@@ -49,7 +49,7 @@ def warm_start(old: Fitted, given: Settings, data: TrainingData, ids: tuple[Ids,
 
 def _changed_rows(old: Histories, data: TrainingData, users: Codes, items: Codes) -> float:
     """About how many rows have come, gone or got another value."""
-    before, now = old.patched_counts(USERS).take(users), data.histories.user_counts
+    before, now = old.patched_counts[USERS].take(users), data.histories.user_counts
     by_counts = float(np.abs(now - before).sum() + old.total - before.sum())
     if not old.has_rows:
         return by_counts

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
@@ -23,9 +24,9 @@ GROWTH = 0.05
 
 def scaled(fitted: Fitted, new: Feedback) -> tuple[RatingScale | None, Doubles]:
     """The scale once it has new rows, and their values as the model takes them."""
-    if fitted.scale and isinstance(new, Interactions):
-        return fitted.scale, np.full(len(new), np.nan)
-    return (None, new.values) if fitted.scale is None else fitted.scale.including(new)
+    if fitted.scale is None or new.role != "rating":
+        return fitted.scale, new.values
+    return fitted.scale.including(new)
 
 
 def _in_codes(
@@ -40,13 +41,13 @@ def _in_codes(
 
 def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
     """`new` is of the kind that the model was fitted on, or interactions among its ratings."""
-    scale, values = scaled(old, new)
+    scale, values = scaled(old, new := new.log)
     (user_ids, item_ids), rows = _in_codes((old.users, old.items), new, values)
-    histories, changed = merged(old.histories, rows, threads, adding=scale is None)
+    histories, changed = merged(old.histories, rows, threads)
     items, slots = np.unique(rows.items, return_inverse=True)
     unsolved = old.unsolved or Patched.of(np.zeros(len(old.items), np.int64))
     waiting = unsolved.take(items) + np.bincount(slots[changed], minlength=len(items))
-    is_due = waiting >= GROWTH * histories.patched_counts(ITEMS).take(items)
+    is_due = waiting >= GROWTH * histories.patched_counts[ITEMS].take(items)
     due, unsolved = items[is_due], unsolved.with_rows(items, np.where(is_due, 0, waiting))
     scorer = old.scorer.updated(histories, np.unique(rows.users[changed]), due, threads)
     return replace(
@@ -57,18 +58,20 @@ def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
 def with_interactions(
     data: TrainingData, ids: tuple[Ids, Ids], new: Interactions
 ) -> tuple[TrainingData, tuple[Ids, Ids]]:
-    """Ratings for a fit, with these among them as NaN."""
+    """Ratings for a fit, with these among them."""
     name = Argument("interactions=")
     if data.scale is None:
         raise DataError(name, " goes with ratings, and the data has none")
-    histories, (all_ids, rows) = data.histories, _in_codes(ids, new, np.full(len(new), np.nan))
+    histories, events = data.histories, new.log
+    if histories.has_times != (events.sortable_times() is not None):
+        warn("only one of the ratings and ", name, " has times, so none are used")
+        histories = histories.with_events(Entries(data.by_user), data.sizes[ITEMS])
+        events = events.without_times()
+    all_ids, rows = _in_codes(ids, events, events.values)
     if rows.users.min() >= len(ids[USERS]) or rows.items.min() >= len(ids[ITEMS]):
         raise DataError(name, " has none of the ratings' users or items: check its ids")
-    if (histories.times is None) != (new.sortable_times() is None):
-        warn("only one of the ratings and ", name, " has times, so none are used")
-        histories = replace(histories, times=None)
-        rows = rows._replace(source=new.from_sides(new.user_side, new.item_side, new.values, None))
-    histories = merged(histories, rows, data.threads, adding=False)[0].whole
+    log = merged(histories, rows, data.threads)[0]
+    histories = log.with_events(log.require("a fit").whole, len(all_ids[ITEMS]), data.threads)
     return replace(data, histories=histories), all_ids
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.checks.settings import amount
+from latentia.data.entries import Entries
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError
 from latentia.io.schema import (
@@ -46,7 +47,7 @@ class ConfidenceSolver(RowSolver):
 
     needs_gram = True
 
-    def weights(self, entries: Sparse) -> Sparse:
+    def weights(self, entries: Entries) -> Sparse:
         """Each entry's confidence, less the one that every cell has. A dislike is no entry."""
         weights = self.weighting.of(entries).values
         if (most := self.confidence * float(weights.max(initial=0))) > MAX_CONFIDENCE:
@@ -57,8 +58,8 @@ class ConfidenceSolver(RowSolver):
             )
         scaled = weights * np.float32(self.confidence)
         if self.weighting.kind != "liking" or (kept := weights > 0).all():
-            return entries.holding(scaled)
-        return entries.holding(scaled).where(kept)
+            return entries.rows.holding(scaled)
+        return entries.rows.holding(scaled).where(kept)
 
     def biases(self, counts: Counts) -> Floats:
         return (self.popularity * np.log1p(counts)).astype(np.float32)
@@ -75,29 +76,29 @@ class ConfidenceSolver(RowSolver):
 
     def solve(
         self,
-        entries: Sparse,
+        entries: Entries,
         offset: float,
         own: FactorRows,
         other: FactorRows,
         threads: int,
         centres: Centres | None = None,
     ) -> tuple[Floats, Floats]:
-        if len(entries.columns):
+        if len(entries.rows.columns):
             factors = self._solutions(self.weights(entries), other, None, threads)
         else:
             factors = np.zeros((entries.size, len(own.cold_start)), np.float32)
         if centres is not None:
             # A centre in the penalty would be outweighed by the cells that are still empty.
             factors += centres.trust[:, None] * (centres.rows[:, 1:] - factors)
-        return self.biases(entries.counts()), factors
+        return self.biases(entries.rows.counts()), factors
 
     def contributions(
-        self, history: Sparse, offset: float, own: FactorRows, other: FactorRows, target: Codes
+        self, history: Entries, offset: float, own: FactorRows, other: FactorRows, target: Codes
     ) -> Doubles:
         """With `A` the matrix of the row's equations, entry `j` adds `c_j q_j' inv(A) q_target`."""
         weights = self.weights(history)
         [solution] = self._solutions(weights, other, other.at(target).factors, 1).astype(np.float64)
-        parts, kept = np.zeros(len(history.columns)), np.isin(history.columns, weights.columns)
+        parts = np.zeros(len(kept := np.isin(history.rows.columns, weights.columns)))
         parts[kept] = np.einsum("jd,d->j", other.at(weights.columns).factors, solution)
         parts[kept] *= 1 + weights.values
         return parts

@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, Histories
 from latentia.data.immutable import Immutable
-from latentia.data.patched import Patched, take_or_fill
+from latentia.data.patched import spliced, take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.io.schema import (
     POSITIVE,
@@ -101,7 +102,7 @@ class Blend(Scorer):
         Those of the unpatched counts are kept with the trend, so that they outlive small updates.
         """
         mix, trend = self.mix, self.popularity.trend
-        counts, key = self.popularity.histories.patched_counts(ITEMS), (mix.novelty, mix.trend)
+        counts, key = self.popularity.histories.patched_counts[ITEMS], (mix.novelty, mix.trend)
 
         def terms(items: Codes, plain: Counts) -> tuple[Floats, Floats]:
             own = self.factors.effective_counts(ITEMS, items, plain)
@@ -113,7 +114,7 @@ class Blend(Scorer):
 
         def patched() -> tuple[Floats, Floats]:
             old, new = trend.cached(key, unpatched, counts.base), terms(counts.rows, counts.values)
-            own, boost = (Patched(old[n], counts.rows, new[n]).array for n in (0, 1))
+            own, boost = (spliced(old[n], new[n], counts.rows) for n in (0, 1))
             return own, boost
 
         return self.popularity.cached(key, patched)
@@ -231,7 +232,7 @@ class Blend(Scorer):
         )
 
     def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
         """Only for a newcomer, who changes no item's popularity."""
         arguments = histories, side, rows, entries, threads

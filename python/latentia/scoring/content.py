@@ -49,7 +49,7 @@ class NewItems(NamedTuple):
         features, size = cast(Sparse, histories.features[ITEMS]), histories.size(ITEMS)
         late, trust = np.arange(mapped.trained, size, dtype=np.uint32), np.zeros(size, np.float32)
         described, width = histories.are_described(ITEMS, late), len(mapped.weights)
-        trust[late] = mapped.trust(late, described, histories.patched_counts(ITEMS).take(late))
+        trust[late] = mapped.trust(late, described, histories.patched_counts[ITEMS].take(late))
         own = features.take(late)
         items = late[own.rows()]
         by_feature = Sparse.group(own.columns, items, own.values * trust[items], width, 1)

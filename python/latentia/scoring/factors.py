@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.io.schema import (
@@ -71,9 +72,8 @@ class Factors(Scorer):
 
     def _user_length(self) -> float:
         """A typical one, by which the catalogue puts its most promising items first."""
-        return self.items.base.cached(
-            "user length", lambda: 0.5 * float(row_lengths(self.users.base.factors[:256]).mean())
-        )
+        users = self.users.patched_factors.base[:256]
+        return self.items.of_base("user length", lambda *_: 0.5 * float(row_lengths(users).mean()))
 
     def listed_items(self, lists: int) -> FactorRows:
         """Each list scores a patch's items one by one, so many lists repay working it in."""
@@ -94,11 +94,11 @@ class Factors(Scorer):
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
         form, candidates = self.listing_form(request.users), request.candidates
 
-        def pack() -> kernels.Catalogue:
+        def pack(*_: Floats) -> kernels.Catalogue:
             return kernels.Catalogue(form.items, candidates, self._user_length())
 
-        base = self.listed_items(len(request.users)).base
-        catalogue = base.cached("catalogue", pack) if candidates is None else pack()
+        items = self.listed_items(len(request.users))
+        catalogue = items.of_base("catalogue", pack) if candidates is None else pack()
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 
     def comparer(self, similarity: str, shrinkage: float) -> Comparer:
@@ -117,7 +117,7 @@ class Factors(Scorer):
 
     def similar(self, side: int, request: Request, threads: int) -> Lists:
         """By the cosine of the factors around the cold start, shrunk for rows with few ratings."""
-        own, counts = self.sides(side)[0], self.histories.patched_counts(side)
+        own, counts = self.sides(side)[0], self.histories.patched_counts[side]
         if not len(own.cold_start):
             return self.comparer("baseline", self.shrinkage).nearest(side, request, threads)
 
@@ -132,15 +132,15 @@ class Factors(Scorer):
             result.factors[:] *= (seen / (seen + self.support)).astype(np.float32)[:, None]
             return result
 
-        def pack() -> tuple[kernels.Side, kernels.Catalogue]:
+        def pack(_: Floats, factors: Floats) -> tuple[kernels.Side, kernels.Catalogue]:
             """From nothing that is patched, since models with other patches share the result."""
-            size = min(own.base.size, len(counts.base))
+            size = min(len(factors), len(counts.base))
             rows = np.arange(size, dtype=np.uint32)
-            packed = shrunk(own.base.factors[:size], rows, counts.base[:size])
+            packed = shrunk(factors[:size], rows, counts.base[:size])
             return packed, kernels.Catalogue(packed, None, 1)
 
-        everyone, catalogue = own.base.cached("directions", pack, counts.base)
-        if len(changed := np.union1d(own.patched[0].rows, counts.rows)):
+        everyone, catalogue = own.of_base("directions", pack, counts.base)
+        if len(changed := np.union1d(own.patched_biases.rows, counts.rows)):
             late = shrunk(own.at(changed).factors, changed, counts.take(changed))
             everyone = everyone._replace(patch=kernels.Patch(changed, *late[:2]))
         form = kernels.FactorForm(0, directions(own.at(request.users).factors), everyone)
@@ -148,15 +148,15 @@ class Factors(Scorer):
         return kernels.top(form, catalogue, others, request.length, threads)
 
     def contributions(self, user: Codes, item: Codes) -> Doubles:
-        return self.contributions_of(self.histories.of_users(user, "explain").rows, user, item)
+        return self.contributions_of(self.histories.of_users(user, "explain"), user, item)
 
-    def contributions_of(self, history: Sparse, user: Codes, item: Codes) -> Doubles:
+    def contributions_of(self, history: Entries, user: Codes, item: Codes) -> Doubles:
         """By how the user's row would be solved for."""
         own = self.users.take(user)
         return own.solver.contributions(history, self.offset, own, self.items, item)
 
     def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
         own, other = self.sides(side)
         other, size = other.grown(histories.size(1 - side)), histories.size(side)
@@ -164,7 +164,7 @@ class Factors(Scorer):
         centres = mapped.centres(histories, side, rows, threads) if mapped else None
         solved = own.solver.solve(entries, self.offset, own, other, threads, centres)
         if size < own.size:  # A newcomer takes the place of all users.
-            own = FactorRows(*solved, own.cold_start, own.solver)
+            own = FactorRows.of(*solved, own.cold_start, own.solver)
         else:
             own = own.grown(size).with_rows(rows, *solved, threads)
         users, items = (own, other) if side == USERS else (other, own)
@@ -186,10 +186,10 @@ class Factors(Scorer):
 
     def of_users(self, rows: Codes) -> Self:
         """Only some users, and no histories: what a worker on a cluster is sent."""
-        counts = Histories(self.histories.user_counts[rows], self.histories.item_counts)
+        counts = Histories.of_counts(self.histories.user_counts[rows], self.histories.item_counts)
         return replace(self, histories=counts, users=self.users.take(rows))
 
-    def for_newcomer(self, history: Sparse, threads: int) -> Self:
+    def for_newcomer(self, history: Entries, threads: int) -> Self:
         self._user_length()  # The newcomer shares the catalogue, and may not be typical.
         return super().for_newcomer(history, threads)
 

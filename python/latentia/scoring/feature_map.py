@@ -74,7 +74,7 @@ class FeatureMap(Immutable):
 
     def centres(self, histories: Histories, side: int, rows: Codes, threads: int) -> Centres | None:
         """None if features move none of the rows."""
-        counts = histories.patched_counts(side).take(rows)
+        counts = histories.patched_counts[side].take(rows)
         described = histories.are_described(side, rows)
         trust, is_trained = self.trust(rows, described, counts), described & (rows < self.trained)
         thinness = (is_trained * (1 - counts / self.thin_below).clip(0)).astype(np.float32)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
@@ -70,27 +71,23 @@ class ItemWeights(Scorer):
         histories, asked = self.histories, self.cached("asked", Counter[int])
         asked[USERS] += len(users)
         if 8 * asked[USERS] > histories.size(USERS):
-
-            def everyone() -> Sparse:
-                return self._weighted(histories.require("scoring"), histories.times, threads)
-
-            return self.cached("weighted", everyone), users
+            return self.cached("weighted", lambda: self._weighted(histories.pairs, threads)), users
         rows = NEWCOMER
         if len(users) != 1:
             users, inverse = np.unique(users, return_inverse=True)
             rows = inverse.astype(np.uint32)
-        return self._weighted(*histories.of_users(users, "scoring"), threads), rows
+        return self._weighted(histories.of_users(users), threads), rows
 
-    def _weighted(self, entries: Sparse, times: Doubles | None, threads: int) -> Sparse:
+    def _weighted(self, entries: Entries, threads: int) -> Sparse:
         if self.weighting is None:
-            entries = entries.holding(np.ones_like(entries.values))
+            rows = entries.rows.holding(np.ones_like(entries.rows.values))
         else:
-            entries = self.weighting.of(entries)
-        if self.recency and times is not None:
-            return entries.holding(
-                kernels.faded(entries, times, self.recency, self.recency_scale, threads)
-            )
-        return entries
+            rows = self.weighting.of(entries)
+        if not self.recency or entries.times is None:
+            return rows
+        return rows.holding(
+            kernels.faded(rows, entries.times, self.recency, self.recency_scale, threads)
+        )
 
     @property
     def _base(self) -> Floats:
@@ -117,7 +114,7 @@ class ItemWeights(Scorer):
         return items, self._with_shares(request.users, scores)
 
     def contributions(self, user: Codes, item: Codes) -> Doubles:
-        own = self._weighted(*self.histories.of_users(user, "explain"), 1)
+        own = self._weighted(self.histories.of_users(user, "explain"), 1)
         # Each entry is scored as a history of its own.
         rows = np.arange(len(own.columns), dtype=np.uint32)
         singles, no_base = own._replace(starts=np.arange(len(rows) + 1)), np.zeros_like(self._base)
@@ -147,7 +144,7 @@ class ItemWeights(Scorer):
 
     def _similar_users(self, request: Request, threads: int) -> Lists:
         """By the cosine of their sets of items, which is a sum of item-to-user weights."""
-        by_user, counts = self.histories.require("similar_users"), self.histories.user_counts
+        by_user, counts = self.histories.by_user("similar_users"), self.histories.user_counts
 
         def unit_rows(entries: Sparse) -> Sparse:
             lengths = entries.counts()
@@ -163,7 +160,7 @@ class ItemWeights(Scorer):
         return weights.top(unit_rows(own), no_base, rows, others, request.length, threads)
 
     def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
         """Nothing is solved: a user's scores follow from their history, and weights stay fixed."""
         return replace(self, histories=histories)
@@ -177,7 +174,7 @@ class ItemWeights(Scorer):
 
     def check(self) -> None:
         rows = self.matrix.by_source
-        if self.histories.by_user is None or rows.size > len(self.histories.item_counts):
+        if not self.histories.has_rows or rows.size > len(self.histories.item_counts):
             raise ValueError("the weights do not fit the histories")
         rows.require_shape(rows.size, rows.size)
         is_first = np.zeros(len(rows.columns) + 1, np.bool_)

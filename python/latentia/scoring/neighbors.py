@@ -8,6 +8,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks import settings
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
@@ -58,7 +59,7 @@ class _OnBaseline(Scorer, ABC):
         return self.comparer.nearest(side, request, threads)
 
     def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
         baseline = self.baseline.fold_in(histories, side, rows, entries, threads)
         return replace(self, histories=histories, baseline=baseline)
@@ -117,7 +118,7 @@ class NearestNeighbors(_OnBaseline):
         """Many lists go through the items once, so that each item's similarities serve them all."""
         users, size, items = request.users, self.histories.size(ITEMS), request.candidates
         items = np.arange(size, dtype=np.uint32) if items is None else items
-        entries = self.histories.patched_counts(USERS).take(users).sum()
+        entries = self.histories.patched_counts[USERS].take(users).sum()
         if self.side == USERS or (entries < len(items) and entries * size <= _LARGEST_TABLE):
             return super().rank_catalogue(request, threads)
         similarity = (self.population or self.comparer).similarity(ITEMS, threads)
@@ -147,7 +148,7 @@ class NearestNeighbors(_OnBaseline):
         weights[np.lexsort((own.columns, -weights))[self.neighbors :]] = 0
         return np.asarray(weights * own.values / (self.damping + weights.sum() or 1))
 
-    def for_newcomer(self, history: Sparse, threads: int) -> Self:
+    def for_newcomer(self, history: Entries, threads: int) -> Self:
         return replace(super().for_newcomer(history, threads), population=self.comparer)
 
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
 from latentia.data.patched import take_or_fill
@@ -61,19 +62,19 @@ class Popularity(Scorer):
         """With the trend of these histories, which is flat unless they have times."""
         counts = histories.item_counts
         recent = counts.astype(np.float64)
-        if histories.times is not None:
-            items = histories.require("the trend").columns
-            decayed = kernels.decayed_counts(items, histories.times, len(counts), self.half_life)
+        if histories.has_rows and (times := histories.pairs.times) is not None:
+            items = histories.pairs.rows.columns
+            decayed = kernels.decayed_counts(items, times, len(counts), self.half_life)
             recent = decayed * (len(items) / decayed.sum())
         ratios = ((recent + self.damping) / (counts + self.damping)).astype(np.float32)
         return replace(self, histories=histories, trend=Trend(ratios), missed=0)
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
-        counts = self.histories.patched_counts(ITEMS).take(items).astype(np.float32)
+        counts = self.histories.patched_counts[ITEMS].take(items).astype(np.float32)
         return (counts * take_or_fill(self.trend.ratios, items, 1)).astype(np.float64)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        counts, candidates = self.histories.patched_counts(ITEMS), request.candidates
+        counts, candidates = self.histories.patched_counts[ITEMS], request.candidates
 
         def biases_alone(scores: Array) -> kernels.Side:
             return kernels.Side(scores.astype(np.float32), np.empty((len(scores), 0), np.float32))
@@ -97,7 +98,7 @@ class Popularity(Scorer):
         """By the number of users, or of items, that two have in common, from two on."""
 
         def matrices() -> tuple[Sparse, Sparse]:
-            by_user = self.histories.require("comparing users or items")
+            by_user = self.histories.by_user("comparing users or items")
             ones = by_user.holding(np.ones(len(by_user.values), np.float32))
             return ones, ones.transposed(len(self.histories.item_counts), threads)
 
@@ -107,17 +108,17 @@ class Popularity(Scorer):
         )
 
     def contributions(self, user: Codes, item: Codes) -> Doubles:
-        return np.zeros(self.histories.patched_counts(USERS).take(user))
+        return np.zeros(self.histories.patched_counts[USERS].take(user))
 
     def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
         """Only for a newcomer, who changes no count."""
         return replace(self, histories=histories)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         missed = self.missed + max(histories.total - self.histories.total, len(users))
-        if histories.latest is not None and missed >= _LAG * histories.total:
+        if histories.has_times and missed >= _LAG * histories.total:
             return self._refreshed(histories)
         return replace(self, histories=histories, missed=missed)
 

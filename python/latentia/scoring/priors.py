@@ -8,6 +8,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.settings import ByCount
+from latentia.data.entries import Entries
 from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.io.schema import (
@@ -56,7 +57,7 @@ class NormalPrior(RowSolver, ABC):
     """A row is its posterior mean."""
 
     @abstractmethod
-    def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
+    def prior(self, entries: Entries, own: FactorRows, other: FactorRows, threads: int) -> Normal:
         """Its arrays are new."""
 
     def centre(self, own: FactorRows) -> Doubles:
@@ -65,21 +66,21 @@ class NormalPrior(RowSolver, ABC):
 
     def solve(
         self,
-        entries: Sparse,
+        entries: Entries,
         offset: float,
         own: FactorRows,
         other: FactorRows,
         threads: int,
         centres: Centres | None = None,
     ) -> tuple[Floats, Floats]:
-        entries, other = other.used_by(entries)
-        prior = self.prior(entries, own, other, threads)
+        rows, other = other.used_by(entries.rows)
+        prior = self.prior(entries := Entries(rows, *entries[1:]), own, other, threads)
         if centres is not None:
             shifts = centres.trust[:, None] * (centres.rows - self.centre(own)) + centres.nudges
             prior.mean.biases[:] += shifts[:, 0]
             prior.mean.factors[:] += shifts[:, 1:]
             prior.stds[:] *= np.sqrt(1 - centres.trust[:, None] * centres.explained)
-        return self.posterior(prior, entries.rated(), offset, other, threads)
+        return self.posterior(prior, entries.rated().rows, offset, other, threads)
 
     def posterior(
         self, prior: Normal, entries: Sparse, offset: float, other: FactorRows, threads: int
@@ -97,26 +98,26 @@ class NormalPrior(RowSolver, ABC):
         return prior, entries
 
     def contributions(
-        self, history: Sparse, offset: float, own: FactorRows, other: FactorRows, target: Codes
+        self, history: Entries, offset: float, own: FactorRows, other: FactorRows, target: Codes
     ) -> Doubles:
         """The posterior mean is linear in what the prior's mean leaves of each rating."""
-        count, wanted = len(history.columns), np.append(1, other.at(target).factors)
+        count, wanted = len(history.rows.columns), np.append(1, other.at(target).factors)
         if not count:
             return np.zeros(0)
-        entries, other = other.gathered(history)
-        prior = self.prior(entries, own, other, 1)
+        entries, other = other.gathered(history.rows)
+        prior = self.prior(history._replace(rows=entries), own, other, 1)
         prior, entries = self.linearized(prior, entries, offset, own, other)
         stds = np.append(prior.stds[0, 0], np.full(len(wanted) - 1, prior.stds[0, 1]))
         root = (np.eye(len(wanted)) if prior.root is None else prior.root) * stds
         sizes = np.sqrt(np.ones(count) if prior.precisions is None else prior.precisions)
-        sizes[unrated := np.isnan(entries.values)] = 0
+        if history.unrated is not None:
+            sizes[history.unrated] = 0
         rows = np.column_stack((np.ones(count), other.factors)) * sizes[:, None]
         design = kernels.product(rows, root)
         values, axes = kernels.eigh(kernels.product(design.T, design))
         in_axes = np.einsum("i,ij->j", np.einsum("i,ij->j", wanted, root), axes)
         solution = np.einsum("ij,j->i", axes, in_axes / (1 + values.clip(0)))
         residuals = entries.values - predictions(prior.mean, offset, entries, other)
-        residuals[unrated] = 0
         parts: Doubles = np.einsum("ij,j->i", design, solution) * sizes * residuals
         if (implicit := other.implicit) is not None:
             parts += np.einsum("ij,j->i", implicit, wanted[-implicit.shape[1] :]) / count**0.5
@@ -135,8 +136,11 @@ class RidgePrior(NormalPrior):
     """The size of what the factors predict."""
     least_penalty: float = defaults.LEAST_PENALTY
 
-    def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
-        counts, prior_stds = np.maximum(entries.rated().counts(), 1), np.zeros((entries.size, 2))
+    def prior(self, entries: Entries, own: FactorRows, other: FactorRows, threads: int) -> Normal:
+        counts, prior_stds = (
+            np.maximum(entries.rated().rows.counts(), 1),
+            np.zeros((entries.size, 2)),
+        )
         for column, penalty, unit in (0, self.bias_penalty, 1), (1, self.penalty, self.unit):
             if penalty is not None:
                 total = penalty.constant * counts + penalty.inverse
@@ -145,7 +149,7 @@ class RidgePrior(NormalPrior):
                 )
         factors = own.cold_start[None].repeat(entries.size, 0)
         if other.implicit is not None:
-            factors += kernels.implicit_terms(entries, other.implicit, threads)
+            factors += kernels.implicit_terms(entries.rows, other.implicit, threads)
         return Normal(kernels.Side(np.zeros(entries.size, np.float32), factors), prior_stds)
 
     def check_against(self, other: FactorRows) -> None:
@@ -189,9 +193,9 @@ class LearnedPrior(NormalPrior):
             return known[:size]
         return np.pad(known, (0, size - len(known)), constant_values=1)
 
-    def prior(self, entries: Sparse, own: FactorRows, other: FactorRows, threads: int) -> Normal:
+    def prior(self, entries: Entries, own: FactorRows, other: FactorRows, threads: int) -> Normal:
         assert other.implicit is not None and isinstance(other.solver, LearnedPrior)
-        rows = kernels.implicit_terms(entries, other.implicit, threads)
+        rows = kernels.implicit_terms(entries.rows, other.implicit, threads)
         rows += self.mean.astype(np.float32)
         mean = kernels.Side(rows[:, 0].copy(), rows[:, 1:].copy())
         stds = np.full((len(rows), 2), 1 / self.noise_std)

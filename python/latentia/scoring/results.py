@@ -35,7 +35,7 @@ class Recommendations(IterableTable):
     ranks: Array
     names: tuple[str, str] = ("user", "item")
 
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         first, second = self.names
         return {first: self.users, second: self.items, "score": self.scores, "rank": self.ranks}
 
@@ -81,6 +81,6 @@ class Explanation(IterableTable):
     def _caption(self) -> str:
         return f"{self.prediction:.4f}, from a base of {self.base:.4f}"
 
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         values = {self._value_name: self.ratings}
         return {"item": self.items, **values, "contribution": self.contributions}

@@ -1,24 +1,29 @@
 """The users or the items of a factor model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.immutable import Immutable
-from latentia.data.patched import Patched, take_or_fill
+from latentia.data.patched import Patched, spliced, take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.io.schema import (
     FLOATS,
     expect,
     optional,
+    patched,
     stored,
     tensor,
 )
-from latentia.kernels.arrays import Codes, Doubles, Floats
+from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.scoring.feature_map import Centres, FeatureMap
+
+T = TypeVar("T")
 
 
 def row_lengths(rows: Floats) -> Floats:
@@ -36,7 +41,7 @@ class RowSolver(Immutable, ABC):
     @abstractmethod
     def solve(
         self,
-        entries: Sparse,
+        entries: Entries,
         offset: float,
         own: "FactorRows",
         other: "FactorRows",
@@ -47,7 +52,7 @@ class RowSolver(Immutable, ABC):
 
     @abstractmethod
     def contributions(
-        self, history: Sparse, offset: float, own: "FactorRows", other: "FactorRows", target: Codes
+        self, history: Entries, offset: float, own: "FactorRows", other: "FactorRows", target: Codes
     ) -> Doubles:
         """What each entry adds to the score of `own`'s only row with a row of `other`."""
 
@@ -62,8 +67,8 @@ class RowSolver(Immutable, ABC):
 
 @stored(
     "factor_rows",
-    biases=FLOATS,
-    factors=tensor(np.float32, 2),
+    biases=patched(FLOATS),
+    factors=patched(tensor(np.float32, 2)),
     cold_start=FLOATS,
     solver=RowSolver,
     implicit=optional(tensor(np.float32, 2)),
@@ -74,37 +79,61 @@ class RowSolver(Immutable, ABC):
 class FactorRows(Immutable):
     """After a small update, reading an array copies all of it. Methods copy only what they give."""
 
-    biases: Floats
-    factors: Floats
+    patched_biases: Patched[Array]
+    patched_factors: Patched[Array]
     cold_start: Floats
     """The factors of a user or an item of whom nothing is known."""
     solver: RowSolver
-    implicit: Floats | None = None
-    """SVD++'s `y`: what each row adds to the rows of the other side that rated it."""
+    trained_implicit: Floats | None = None
+    """`implicit`, without the rows that came after the fit."""
     gram: Doubles | None = None
     """That of the factors, where small updates have kept it current."""
     feature_map: FeatureMap | None = None
 
-    @property
-    def base(self) -> "FactorRows":
-        """The rows without their patch. What is cached there outlives small updates."""
-        return self
+    @classmethod
+    def of(cls, biases: Floats, factors: Floats, *others: Any) -> "FactorRows":
+        return cls(Patched.of(biases), Patched.of(factors), *others)
 
     @property
-    def patched(self) -> tuple[Patched, Patched]:
-        """The biases and the factors."""
-        return self.cached("patched", lambda: (Patched.of(self.biases), Patched.of(self.factors)))
+    def biases(self) -> Floats:
+        return self.patched_biases.whole
+
+    @property
+    def factors(self) -> Floats:
+        return self.patched_factors.whole
+
+    @property
+    def implicit(self) -> Floats | None:
+        """SVD++'s `y`: what each row adds to the rows of the other side that rated it."""
+        if (known := self.trained_implicit) is None or len(known) == self.size:
+            return known
+        return self.cached("implicit", lambda: np.pad(known, ((0, self.size - len(known)), (0, 0))))
 
     @property
     def size(self) -> int:
-        return len(self.patched[0])
+        return len(self.patched_biases)
+
+    @property
+    def whole(self) -> "FactorRows":
+        """With any patch worked in."""
+        if not len(self.patched_biases.rows):
+            return self
+        return self.cached("whole", lambda: self.holding(self.biases, self.factors))
+
+    def holding(self, biases: Floats, factors: Floats) -> "FactorRows":
+        return replace(self, patched_biases=Patched.of(biases), patched_factors=Patched.of(factors))
+
+    def of_base(self, key: str, make: Callable[[Floats, Floats], T], source: object = None) -> T:
+        """A function of the unpatched biases and factors. Its result outlives small updates."""
+        biases, factors = self.patched_biases, self.patched_factors
+        return factors.shared.cached(key, lambda: make(biases.base, factors.base), source)
 
     @property
     def side(self) -> kernels.Side:
         """As the kernels take it."""
 
         def make() -> kernels.Side:
-            biases, factors = self.patched
+            biases, factors = self.patched_biases, self.patched_factors
             patch = kernels.Patch(biases.rows, biases.values, factors.values)
             return kernels.Side(biases.base, factors.base, patch if len(biases.rows) else None)
 
@@ -112,14 +141,13 @@ class FactorRows(Immutable):
 
     def at(self, codes: Codes) -> kernels.Side:
         """New arrays for some rows. An unknown one has the cold start."""
-        biases, factors = self.patched
-        return kernels.Side(biases.take(codes), factors.take(codes, self.cold_start))
+        factors = self.patched_factors.take(codes, self.cold_start)
+        return kernels.Side(self.patched_biases.take(codes), factors)
 
     def take(self, rows: Codes) -> "FactorRows":
-        implicit = self.base.implicit
+        implicit = self.trained_implicit
         implicit = None if implicit is None else take_or_fill(implicit, rows, 0)
-        biases, factors, _ = self.at(rows)
-        return FactorRows(biases, factors, self.cold_start, self.solver.take(rows), implicit)
+        return FactorRows.of(*self.at(rows)[:2], self.cold_start, self.solver.take(rows), implicit)
 
     def gathered(self, entries: Sparse) -> tuple[Sparse, "FactorRows"]:
         """The entries with a column each, and the row that each of those columns stands for."""
@@ -135,11 +163,10 @@ class FactorRows(Immutable):
         """The length of each row's factors, and the largest of the biases."""
 
         def make() -> tuple[Floats, float]:
-            if self.base is self:
-                return row_lengths(self.factors), float(self.biases.max())
-            (lengths, largest), (biases, factors) = self.base.bounds, self.patched
-            lengths = Patched(lengths, factors.rows, row_lengths(factors.values)).array
-            return lengths, float(biases.values.max(initial=largest))
+            lengths, largest = self.of_base("bounds", lambda b, f: (row_lengths(f), b.max()))
+            if patch := self.side.patch:
+                lengths = spliced(lengths, row_lengths(patch.factors), patch.codes)
+            return lengths, float(self.patched_biases.values.max(initial=largest))
 
         return self.cached("bounds", make)
 
@@ -154,9 +181,9 @@ class FactorRows(Immutable):
         if self.solver.needs_gram and 8 * len(rows) < self.size:
             change = kernels.gram(factors, threads) - kernels.gram(self.at(rows).factors, threads)
             gram = self.current_gram(threads) + change
-        patched = self.patched[0].with_rows(rows, biases), self.patched[1].with_rows(rows, factors)
-        result = _PatchedRows(self.base, patched, gram)
-        return result if len(patched[0].rows) else result.whole
+        new_biases = self.patched_biases.with_rows(rows, biases)
+        new_factors = self.patched_factors.with_rows(rows, factors)
+        return replace(self, patched_biases=new_biases, patched_factors=new_factors, gram=gram)
 
     def grown(self, size: int) -> "FactorRows":
         """With so many rows. Those that are added start cold."""
@@ -174,41 +201,3 @@ class FactorRows(Immutable):
         self.solver.check_against(other)
         if self.feature_map is not None:
             self.feature_map.check_against(width, features)
-
-
-class _PatchedRows(FactorRows):
-    _base: FactorRows
-    _patched: tuple[Patched, Patched]
-
-    def __init__(self, base: FactorRows, patched: tuple[Patched, Patched], gram: Doubles | None):
-        vars(self).update(_base=base, _patched=patched, _cache={}, gram=gram)
-        vars(self).update(
-            cold_start=base.cold_start, solver=base.solver, feature_map=base.feature_map
-        )
-
-    @property
-    def base(self) -> FactorRows:
-        return self._base
-
-    @property
-    def patched(self) -> tuple[Patched, Patched]:
-        return self._patched
-
-    @property
-    def biases(self) -> Floats:
-        return self._patched[0].array
-
-    @property
-    def factors(self) -> Floats:
-        return self._patched[1].array
-
-    @property
-    def implicit(self) -> Floats | None:
-        if (known := self._base.implicit) is None or len(known) == self.size:
-            return known
-        return self.cached("implicit", lambda: np.pad(known, ((0, self.size - len(known)), (0, 0))))
-
-    @property
-    def whole(self) -> FactorRows:
-        arrays = {name: getattr(self, name) for name in ("biases", "factors", "implicit", "gram")}
-        return self.cached("whole", lambda: replace(self._base, **arrays))

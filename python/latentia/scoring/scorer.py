@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
 from latentia.data.patched import NO_CODES
@@ -43,7 +44,7 @@ class Scorer(Immutable, ABC):
 
     @abstractmethod
     def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
         """A scorer for new histories, with some users or items solved for again.
 
@@ -75,7 +76,7 @@ class Scorer(Immutable, ABC):
     ) -> "Scorer":
         """For histories in which some ascending users or items have features, and no entries."""
         nothing = Sparse.pattern(np.zeros(len(rows) + 1, np.int64), NO_CODES)
-        return self.fold_in(histories, side, rows, nothing, threads)
+        return self.fold_in(histories, side, rows, Entries(nothing), threads)
 
     def vectors(self) -> tuple[Floats, Floats]:
         """For the users and the items, such that their inner products are the scores."""
@@ -101,8 +102,8 @@ class Scorer(Immutable, ABC):
                 " compares items by their factors, and this model has none: Recommender, "
                 "ImplicitMF, BiasedMF and the other factor models do",
             )
-        base, length = items.base, request.length
-        centre = base.cached("centre", lambda: base.factors.mean(0, np.float64).astype(np.float32))
+        length = request.length
+        centre = items.of_base("centre", lambda _, rows: rows.mean(0, np.float64).astype("f4"))
         pool = min(max(_LEAST_POOL, 3 * length), items.size)
         parts = []
         for part in request._replace(length=pool, diversity=0).in_batches(_SCORES_AT_ONCE // pool):
@@ -142,15 +143,9 @@ class Scorer(Immutable, ABC):
             "UserKNN goes by other users' ratings, and has no explanations: all other models do"
         )
 
-    def for_newcomer(self, history: Sparse, threads: int) -> Self:
+    def for_newcomer(self, history: Entries, threads: int) -> Self:
         """A scorer with the same items, whose only user has this history."""
-        alone = Histories(
-            history.counts(),
-            self.histories.item_counts,
-            history,
-            features=(None, self.histories.features[ITEMS]),
-        )
-        return self.fold_in(alone, USERS, NEWCOMER, history, threads)
+        return self.fold_in(self.histories.of_newcomer(history), USERS, NEWCOMER, history, threads)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         """A scorer for longer histories, with some users and items solved for again.
@@ -160,11 +155,11 @@ class Scorer(Immutable, ABC):
         """
 
         def solve_users(scorer: Self, rows: Codes) -> Self:
-            return scorer.fold_in(histories, USERS, rows, histories.of_users(rows).rows, threads)
+            return scorer.fold_in(histories, USERS, rows, histories.of_users(rows), threads)
 
         def fresh(side: int, rows: Codes) -> Codes:
-            known = self.histories.patched_counts(side).take(rows)
-            return rows[known < _MOSTLY * histories.patched_counts(side).take(rows)]
+            known = self.histories.patched_counts[side].take(rows)
+            return rows[known < _MOSTLY * histories.patched_counts[side].take(rows)]
 
         if not len(items):
             return solve_users(self, users)

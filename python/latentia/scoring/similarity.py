@@ -28,7 +28,7 @@ class Comparer(Immutable):
         """The ratings of some users, or of all, less their baseline estimates."""
         purpose = "comparing users or items"
         if users is None:
-            ratings, biases = self.histories.require(purpose), self.user_biases
+            ratings, biases = self.histories.by_user(purpose), self.user_biases
         else:
             ratings, biases = self.histories.of_users(users, purpose).rows, self.user_biases[users]
         estimates = np.repeat(biases, ratings.counts()) + self.item_biases[ratings.columns]
@@ -43,7 +43,7 @@ class Comparer(Immutable):
                 return by_user.transposed(len(self.item_biases), threads)
             if measure == "baseline":
                 return self.deviations_of(None)
-            ratings = self.histories.require("comparing users or items")
+            ratings = self.histories.by_user("comparing users or items")
             if measure == "cosine":
                 return ratings
             # Pearson's ignores a shift. Less a middling rating, sums of stars are small and exact.

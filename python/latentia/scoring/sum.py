@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from latentia.data.entries import Entries
 from latentia.data.histories import USERS, Histories
-from latentia.data.sparse import Sparse
 from latentia.io.schema import (
     stored,
 )
@@ -44,18 +44,18 @@ class Sum(Scorer):
         parts = self.term.contributions(user, item)
         if self.item_factors is None:
             return parts
-        history = self.histories.of_users(user, "explain").rows
-        explained = self.term.score(user.repeat(len(history.columns)), history.columns, 1)
-        residuals = history.holding(history.values - explained)
+        history = self.histories.of_users(user, "explain")
+        _, items, ratings = history.rows
+        residuals = history.holding(ratings - self.term.score(user.repeat(len(items)), items, 1))
         return parts + self.factors.contributions_of(residuals, user, item)
 
     def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Sparse, threads: int
+        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
         term = self.term.fold_in(histories, side, rows, entries, threads)
-        own, other = np.repeat(rows, entries.counts()), entries.columns
+        own, other = np.repeat(rows, entries.rows.counts()), entries.rows.columns
         users, items = (own, other) if side == USERS else (other, own)
-        residuals = entries.holding(entries.values - term.score(users, items, threads))
+        residuals = entries.holding(entries.rows.values - term.score(users, items, threads))
         factors = self.factors.fold_in(histories, side, rows, residuals, threads)
         return replace(self, histories=histories, factors=factors, term=term)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentia.checks.settings import choice
+from latentia.data.entries import Entries
 from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
 from latentia.io.schema import (
@@ -13,7 +14,7 @@ from latentia.io.schema import (
     number,
     stored,
 )
-from latentia.kernels.arrays import Floats
+from latentia.kernels.arrays import Array, Floats
 from latentia.scoring import defaults
 
 
@@ -35,7 +36,7 @@ class Weighting(Immutable):
     | "log" | Long-tailed weights, such as plays | `log1p(value / centre) / unit`, up to `most` |
     | "liking" | Ratings | 1 from `centre` up, falling evenly to 0 at `dislike * unit` below it |
 
-    An interaction among ratings, whose value is NaN, has the weight 1.
+    An interaction among ratings has the weight 1.
     """
 
     kind: str
@@ -44,11 +45,11 @@ class Weighting(Immutable):
     most: float = defaults.MOST_WEIGHT
     dislike: float = defaults.DISLIKE
 
-    def of(self, entries: Sparse) -> Sparse:
+    def of(self, entries: Entries) -> Sparse:
         """The same entries, with their weights as values."""
-        return entries.holding(self.weights(entries.values))
+        return entries.rows.holding(self.weights(entries.rows.values, entries.unrated))
 
-    def weights(self, values: Floats) -> Floats:
+    def weights(self, values: Floats, unrated: Array | None = None) -> Floats:
         if self.kind == "literal":
             return values
         if self.kind == "log":
@@ -56,7 +57,8 @@ class Weighting(Immutable):
                 weights: Floats = np.log1p(values / np.float32(self.centre)) / np.float32(self.unit)
             return np.minimum(weights, self.most, out=weights)
         weights = (values - np.float32(self.centre)) / np.float32(self.dislike * self.unit) + 1
-        return np.fmin(np.maximum(weights, 0, out=weights), 1, out=weights)
+        np.maximum(weights, 0 if unrated is None else unrated, out=weights)
+        return np.minimum(weights, 1, out=weights)
 
     def check(self) -> None:
         if self.kind == "log":

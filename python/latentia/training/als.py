@@ -77,7 +77,7 @@ def als_config(
 
 def _usual_confidence(data: TrainingData, weighting: Weighting, confidence: float) -> float:
     """The geometric mean of `1 + confidence * weight`, over a sample of the entries."""
-    logs = np.log1p(confidence * weighting.weights(data.sample_of_values()).astype(np.float64))
+    logs = np.log1p(confidence * data.sample_of_weights(weighting).astype(np.float64))
     return exp(logs.sum() / max(1, len(logs)))
 
 
@@ -98,7 +98,7 @@ class AlsTrainer:
         size = 8 * sum(data.sizes) * (width + 8) + (64 + 32 * data.threads) * width**2
         require_memory(size + 16 * data.count, f"a fit with {width} factors")
         self.solver = config.solver
-        self.by_user = self.solver.weights(data.by_user)
+        self.by_user = self.solver.weights(data.histories.pairs)
         self.by_item = self.by_user.transposed(data.sizes[ITEMS], data.threads)
         users = random_start(data.histories.user_counts, config, data.threads)
         items = np.zeros((data.sizes[ITEMS], width), np.float32)
@@ -122,7 +122,7 @@ def als_scorer(
 ) -> Factors:
     def rows(side: int, factors: Floats, solver: ConfidenceSolver) -> FactorRows:
         biases = solver.biases(histories.counts(side))
-        return FactorRows(biases, factors, np.zeros(factors.shape[1], np.float32), solver)
+        return FactorRows.of(biases, factors, np.zeros(factors.shape[1], np.float32), solver)
 
     of_items = replace(solver, popularity=_TIE_BREAK)
     return Factors(histories, rows(USERS, users, solver), rows(ITEMS, items, of_items))

@@ -43,7 +43,7 @@ class BaselineTrainer:
         for biases, damping in zip((self.users, self.items), self.damping, strict=True):
             prior = RidgePrior(ByCount(0, 1), ByCount(0, damping), self.data.rating_std)
             factors = np.empty((len(biases), 0), np.float32)
-            sides.append(FactorRows(biases.astype(np.float32), factors, factors.ravel(), prior))
+            sides.append(FactorRows.of(biases.astype(np.float32), factors, factors.ravel(), prior))
         return Factors(self.data.histories, sides[0], sides[1], self.data.mean, self.data.mean)
 
 

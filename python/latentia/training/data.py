@@ -6,17 +6,18 @@ from math import sqrt
 import numpy as np
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback
 from latentia.data.histories import Histories
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse
-from latentia.kernels.arrays import Array, Doubles, Floats
+from latentia.kernels.arrays import Array, Floats
 from latentia.scoring.weighting import Weighting
 from latentia.training.start import Choices, Tuning, WarmStart
 
 
-def sampled(values: Floats, count: int) -> Floats:
+def sampled(values: Array, count: int) -> Array:
     """Their part of a sample of `count` values in all."""
     return values[:: 1 + count // 100_000]
 
@@ -28,11 +29,10 @@ class TrainingData:
     histories: Histories
     mean: float
     deviation: float
+    """Both are those of the ratings. Interactions have no use for them."""
     scale: RatingScale | None
     """None if the values are the weights of interactions."""
     threads: int
-    first_times: Doubles | None = None
-    """For each entry of `by_user`, when its pair first occurred, if that is not its own time."""
     sample: Floats | None = None
     """Some of the values, where a cluster keeps the histories."""
     start: WarmStart | None = None
@@ -44,12 +44,11 @@ class TrainingData:
     def of(
         cls, data: Feedback, threads: int, given_scale: tuple[float, float] | None = None
     ) -> "TrainingData":
-        scale, values = None, data.values
-        if isinstance(data, Ratings):
-            scale, values = RatingScale.fitted(data, given_scale)
-        mean = scale.mean if scale else float(values.mean())
-        deviation = sqrt(kernels.errors_from(values, mean)[0] / len(values))
-        return cls(Histories.of(data, values, threads), mean, deviation, scale, threads)
+        if not isinstance(data, Ratings):
+            return cls(Histories.of(data.log, data.log.values, threads), 1, 1, None, threads)
+        scale, values = RatingScale.fitted(data, given_scale)
+        deviation = sqrt(kernels.errors_from(values, scale.mean)[0] / len(values))
+        return cls(Histories.of(data, values, threads), scale.mean, deviation, scale, threads)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -67,13 +66,18 @@ class TrainingData:
 
     @property
     def by_user(self) -> Sparse:
-        return self.histories.require("training")
+        return self.histories.by_user("training")
 
     def by_item(self) -> Sparse:
         return self.by_user.transposed(self.sizes[1], self.threads)
 
     def sample_of_values(self) -> Floats:
         return sampled(self.by_user.values, self.count) if self.sample is None else self.sample
+
+    def sample_of_weights(self, weighting: Weighting) -> Floats:
+        unrated = self.histories.pairs.unrated if self.sample is None else None
+        flags = None if unrated is None else sampled(unrated, self.count)
+        return weighting.weights(self.sample_of_values(), flags)
 
     def weighting(self) -> Weighting:
         """The default one. It does not depend on the unit of the ratings or of the weights."""
@@ -88,7 +92,7 @@ class TrainingData:
         """For a trainer of ratings, where the histories may have interactions among them."""
         if not (whole := self.histories).has_unrated:
             return self
-        return replace(self, histories=whole.rated(), first_times=None, with_interactions=whole)
+        return replace(self, histories=whole.rated(), with_interactions=whole)
 
     @property
     def everything(self) -> Histories:
@@ -103,19 +107,18 @@ class TrainingData:
 
     def of_users(self, users: Array) -> "TrainingData":
         """Some users, numbered anew in this order, with the same items and moments."""
-        starts, positions = self.by_user.locate(users)
-        return self._with_entries(starts, positions)
+        return self.with_events(self.histories.require("training").whole.take(users))
 
-    def without(self, positions: Array) -> "TrainingData":
-        """All but the entries at these ascending positions, with the same ids and moments."""
-        starts, kept = self.by_user.starts, np.ones(len(self.by_user.values), np.bool_)
-        kept[positions] = False
-        return self._with_entries(starts - np.searchsorted(positions, starts), kept)
+    def without(self, pairs: Array, events: Array | bool = False) -> "TrainingData":
+        """All but the pairs at some positions and the flagged events, with the same ids."""
+        log, histories = self.histories.require("training").whole, self.histories
+        gone = np.zeros(self.count + 1, np.bool_)  # The last is for events that make no pair.
+        gone[pairs] = True
+        numbers = None if histories.are_pairs else histories.pairs_of(log, self.threads)[1]
+        gone = gone[:-1] if numbers is None else gone.take(numbers, mode="clip")
+        return self.with_events(log.where(~(gone if events is False else gone | events)))
 
-    def _with_entries(self, starts: Array, entries: Array) -> "TrainingData":
-        by_user = Sparse(starts, self.by_user.columns[entries], self.by_user.values[entries])
-        histories = self.histories.with_entries(by_user, entries, self.sizes[1])
-        first = None if self.first_times is None else self.first_times[entries]
-        return replace(
-            self, histories=histories, first_times=first, start=None, with_interactions=None
-        )
+    def with_events(self, events: Entries) -> "TrainingData":
+        old = self.histories
+        histories = old.with_events(events, self.sizes[1], self.threads, old.are_pairs)
+        return replace(self, histories=histories, start=None, with_interactions=None)

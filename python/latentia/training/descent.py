@@ -145,7 +145,7 @@ class SgdTrainer(ABC):
             counts = data.histories.counts(side)
             shares = weight / (weight + counts) * (1 - counts / _LONG).clip(0)
             factors += shares[:, None] * (cold_start - factors)
-        return FactorRows(biases, factors, cold_start.astype(np.float32), prior)
+        return FactorRows.of(biases, factors, cold_start.astype(np.float32), prior)
 
     def factor_scorer(self, users: FactorRows, items: FactorRows) -> Factors:
         histories, offset = self.data.everything, self.config.offset

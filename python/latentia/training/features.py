@@ -53,7 +53,7 @@ def with_thin_rows_nudged(model: Factors, side: int, histories: Histories, threa
     if own.feature_map is None or not isinstance(own.solver, NormalPrior):
         return model
     rows = np.flatnonzero(histories.counts(side) < own.feature_map.thin_below).astype(np.uint32)
-    entries = histories.of_users(rows).rows if side == USERS else histories.of_items(rows, threads)
+    entries = histories.of_users(rows) if side == USERS else histories.of_items(rows, threads)
     centres = own.feature_map.centres(histories, side, rows, threads)
     moved, unmoved = (
         own.solver.solve(entries, model.offset, own, other, threads, c) for c in (centres, None)

@@ -196,6 +196,6 @@ class GibbsTrainer:
             )
             values, implicit = (t * units.astype(np.float32) for t in (own.rows, other.implicit))
             biases, factors = values[:, 0].copy(), values[:, 1:].copy()
-            return FactorRows(biases, factors, np.zeros(width - 1, np.float32), prior, implicit)
+            return FactorRows.of(biases, factors, np.zeros(width - 1, np.float32), prior, implicit)
 
         return Factors(data.histories, rows(USERS), rows(ITEMS), data.mean, data.mean)

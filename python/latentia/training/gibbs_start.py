@@ -74,8 +74,7 @@ def standardized(data: TrainingData) -> Start:
         for side, rows in enumerate(codes)
     ]
     values -= offsets[0][codes[0]] + offsets[1][codes[1]]
-    histories = replace(data.histories, by_user=data.by_user.holding(values))
-    standard = replace(data, histories=histories, mean=0, deviation=1)
+    standard = replace(data.with_events(data.histories.pairs.holding(values)), mean=0, deviation=1)
     baseline = BaselineTrainer(standard, DAMPING)
     left = max(Loop().run(baseline, data.count)[1].train_rmse[-1], _LEAST_UNIT)
     by_user = data.by_user.holding(values / left)

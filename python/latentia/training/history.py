@@ -50,7 +50,7 @@ class History(IterableTable):
     validation_rmse: list[float] = field(default_factory=list)
     validation_mae: list[float] = field(default_factory=list)
 
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         curves = {name: np.array(curve) for name, curve in vars(self).items() if curve}
         return {"epoch": np.arange(1, len(self) + 1), "loss": np.array(self.loss)} | curves
 

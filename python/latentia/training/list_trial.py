@@ -1,6 +1,5 @@
 """Training rows that are held out to judge lists by, as the future will judge them."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Array, Codes
 from latentia.training.data import TrainingData
-from latentia.training.trials import Trial, sample_of_users
+from latentia.training.trials import sample_of_users
 
 _MOST_ROWS = 1_000_000
 """Larger data is tried on a sample of its users."""
@@ -27,12 +26,13 @@ class ListTrial(NamedTuple):
 def list_trial(data: TrainingData, random: "np.random.Generator") -> ListTrial | None:
     """None if too few users have anything to hold out."""
     data = sample_of_users(data, _MOST_ROWS, random)
-    data, held = _latest(data, random) if has_times(data) else (data, _at_random(data, random))
-    rest, owners, items, values = Trial.holding_out(data, np.flatnonzero(held))
-    relevant = rest.histories.user_counts[owners] > 0
+    held, late = _latest(data, random) if has_times(data) else (_at_random(data, random), False)
+    rest, pairs = data.without(np.flatnonzero(held), late), data.histories.pairs
+    held &= (rest.histories.user_counts > 0).repeat(data.histories.user_counts)
     if data.scale:
-        relevant &= ~(values < np.float32(data.mean))  # An interaction, which is NaN, counts too.
-    by_user = Sparse.group(owners[relevant], items[relevant], values[relevant], data.sizes[0], 1)
+        liked = pairs.rows.values >= np.float32(data.mean)
+        held &= liked if pairs.unrated is None else liked | pairs.unrated
+    by_user = pairs.rows.where(held)
     users = np.sort(random.permutation(np.flatnonzero(by_user.counts()))[:_MOST_USERS])
     if len(users) < _FEWEST_USERS:
         return None
@@ -41,7 +41,7 @@ def list_trial(data: TrainingData, random: "np.random.Generator") -> ListTrial |
 
 def has_times(data: TrainingData) -> bool:
     """Whether some rows are later than others."""
-    times = data.histories.times
+    times = data.histories.pairs.times
     return times is not None and bool(times.min() < times.max())
 
 
@@ -54,19 +54,25 @@ def _at_random(data: TrainingData, random: "np.random.Generator") -> Array:
     return held
 
 
-def _latest(data: TrainingData, random: "np.random.Generator") -> tuple[TrainingData, Array]:
-    """All pairs new after one moment. Where few users come back after it, also others' last ones.
+def _latest(data: TrainingData, random: "np.random.Generator") -> tuple[Array, Array]:
+    """The pairs whose first event is after one moment, and the events that are after it.
 
-    The first is how lists are used where people return. Where they seldom do, the trend of the
-    moment says little about what follows in a user's history, and the second shows that.
-    In the data that is returned, a pair that was only repeated after the moment has its first time.
+    That is how lists are used where people return. Where few users come back after the moment, its
+    trend says little about what follows in a history, so other users' last pairs are held out too.
     """
-    latest, counts, owners = data.histories.times, data.histories.user_counts, data.by_user.rows()
-    assert latest is not None
-    times = latest if data.first_times is None else data.first_times
+    histories, counts, owners = data.histories, data.histories.user_counts, data.by_user.rows()
+    log = histories.require("training").whole
+    assert log.times is not None
+    times = log.times
+    if (
+        not histories.are_pairs
+        and (numbers := histories.pairs_of(log, data.threads)[1]) is not None
+    ):
+        times = np.full(data.count + 1, np.inf)  # The last is for events that make no pair.
+        np.minimum.at(times, np.minimum(numbers, data.count), log.times)
+        times = times[:-1]
     moment = np.quantile(times, 1 - _SHARE, method="lower")
     held: Array = times > moment
-    before = replace(data.histories, times=np.where(latest > moment, times, latest))
     late = np.bincount(owners[held], minlength=len(counts))
     lacking = _ENOUGH_USERS - np.count_nonzero((late > 0) & (late < counts))
     dormant = random.permutation(np.flatnonzero((late == 0) & (counts > 1)))[: max(lacking, 0)]
@@ -75,4 +81,4 @@ def _latest(data: TrainingData, random: "np.random.Generator") -> tuple[Training
     keys = random.random(len(positions)), -times[positions], np.arange(len(lengths)).repeat(lengths)
     places = np.arange(len(positions)) - starts[:-1].repeat(lengths)
     held[positions[np.lexsort(keys)]] = places < np.clip(lengths // 4, 1, _LAST).repeat(lengths)
-    return replace(data, histories=before), held
+    return held, log.times > moment

@@ -81,10 +81,10 @@ class WarmStart:
         grown = [
             np.flatnonzero(histories.counts(side) > _GROWN * known).astype(np.uint32)
             for side, codes in ((USERS, self.users), (ITEMS, self.items))
-            for known in [old.histories.patched_counts(side).take(codes)]
+            for known in [old.histories.patched_counts[side].take(codes)]
         ]
         if len(rows := grown[USERS]):
-            new = new.fold_in(histories, USERS, rows, histories.of_users(rows).rows, threads)
+            new = new.fold_in(histories, USERS, rows, histories.of_users(rows), threads)
         if len(rows := grown[ITEMS]):
             new = new.fold_in(histories, ITEMS, rows, histories.of_items(rows, threads), threads)
         return new
@@ -115,5 +115,7 @@ def faded(model: Factors, share: float, threads: int) -> Factors:
         implicit = (
             None if rows.implicit is None else kernels.multiply(rows.implicit, shrink, threads)
         )
-        model = model.with_side(side, replace(rows.whole, factors=factors, implicit=implicit))
+        model = model.with_side(
+            side, replace(rows.holding(rows.biases, factors), trained_implicit=implicit)
+        )
     return model

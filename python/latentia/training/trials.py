@@ -22,7 +22,7 @@ class Trial(NamedTuple):
 
     @classmethod
     def holding_out(cls, data: TrainingData, held: Array) -> "Trial":
-        """`held` has the ascending positions of some entries of the histories."""
+        """`held` has the ascending positions of some pairs of the histories."""
         by_user = data.by_user
         rows = by_user.rows_at(held), by_user.columns[held], by_user.values[held]
         return cls(data.without(held), *rows)

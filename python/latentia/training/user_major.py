@@ -25,7 +25,7 @@ class UserMajorTrainer(SgdTrainer):
     def prepare(self) -> None:
         super().prepare()
         data, given, items = self.data, self.config.given, len(self.items)
-        self.touched = data.everything.require("training")
+        self.touched = data.everything.by_user("training")
         self.neighbors: Sparse | None = None
         deviations = None
         if count := min(self.config.neighbors, items):
@@ -37,7 +37,12 @@ class UserMajorTrainer(SgdTrainer):
             self.neighbors = Sparse.of_lists(comparer.nearest(ITEMS, everything, data.threads)[0])
             deviations = comparer.matrix(USERS, "baseline", data.threads).values
         self.sgd = kernels.UserMajorSgd(
-            self.touched, items, self.config.factors, self.neighbors, deviations
+            self.touched,
+            data.everything.pairs.unrated,
+            items,
+            self.config.factors,
+            self.neighbors,
+            deviations,
         )
         if data.start and self.earlier:
             self._carry_terms(data.start, self.earlier.items.implicit)
@@ -78,7 +83,7 @@ class UserMajorTrainer(SgdTrainer):
     def scorer(self) -> Scorer:
         data, given, users, items = self.data, self.config.given, self.rows(USERS), self.rows(ITEMS)
         if self.config.factors:
-            items = replace(items, implicit=(implicit := self.sgd.implicit()))
+            items = replace(items, trained_implicit=(implicit := self.sgd.implicit()))
             users.factors[:] += kernels.implicit_terms(self.touched, implicit, data.threads)
         factors = self.factor_scorer(users, items)
         if self.neighbors is None:

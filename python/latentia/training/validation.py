@@ -44,7 +44,7 @@ class Evaluation(Record, Table):
     trained_on: int | None
     """How many of the rows' pairs the model was given. None if it has no histories to tell by."""
 
-    def columns(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         return figure_columns([self])
 
 
@@ -90,8 +90,8 @@ class HeldOut:
         """Every scorer that is measured must have the same histories, as those of one fit do."""
         n, known = len(self.values), self.known
         if not self._measured:
-            if (by_user := scorer.histories.by_user) is not None:
-                self._trained_on = len(self.seen(by_user.rated(), threads))
+            if (log := scorer.histories.log) is not None:
+                self._trained_on = len(self.seen(log.whole.rated().rows, threads))
             if self._checked:
                 warn_of_training_rows(self._trained_on, n)
                 warn_of_unknown_ids(n - len(known), n)

@@ -20,9 +20,10 @@ pub struct ItemTerms {
 }
 
 impl ItemTerms {
-    /// All start at zero. `neighbors` has a row for each item.
+    /// All start at zero. `unrated` is as an epoch has it, and `neighbors` has a row for each item.
     pub fn new(
         by_user: Sparse,
+        unrated: &[bool],
         items: usize,
         factors: usize,
         neighbors: Option<Sparse>,
@@ -30,7 +31,7 @@ impl ItemTerms {
         let mut buffer = Buffer::zeros(items)?;
         let charges = &mut buffer[..];
         for user in 0..by_user.rows() {
-            let steps = by_user.row(user).filter(|(_, rating)| !rating.is_nan()).count();
+            let steps = by_user.span(user).filter(|&at| unrated.get(at) != Some(&true)).count();
             by_user.row(user).for_each(|(item, _)| charges[item] += steps as f64);
         }
         let links = neighbors.map(LinkTable::new).transpose()?;

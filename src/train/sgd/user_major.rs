@@ -13,8 +13,10 @@ use crate::{Chunk, Exec, LANES};
 
 /// What one epoch reads. The parameters that it moves are the arguments of [`Self::run`].
 pub struct UserMajorEpoch<'a> {
-    /// By user. NaN marks an item that the user has not rated, but that counts in the implicit term.
+    /// By user.
     pub ratings: Sparse<'a>,
+    /// Flags the entries that are no ratings, and count only in the implicit term. It may be empty.
+    pub unrated: &'a [bool],
     /// Each rating less its fixed baseline, in the order of the ratings. Only links read them.
     pub deviations: &'a [f32],
     pub offset: f32,
@@ -140,11 +142,12 @@ impl UserMajorEpoch<'_> {
 
         // One step for each rating.
         let (keep_y, mut steps) = (1.0 - self.implicit_rate * self.implicit_penalty, 0);
+        let unrated = self.unrated.get(self.ratings.span(user)).unwrap_or_default();
         for (n, (item, rating)) in self.ratings.row(user).enumerate() {
             if let Some(&later) = rated.get(n + AHEAD) {
                 Cells::prefetch_to_write(at.items, later as usize, stride);
             }
-            if rating.is_nan() {
+            if unrated.get(n) == Some(&true) {
                 continue;
             }
             let q = &items.get(item)[..length];

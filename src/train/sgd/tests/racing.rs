@@ -81,6 +81,7 @@ fn racing_user_epochs_reach_the_noise() {
 fn racing_user_major_epochs_reach_the_noise() {
     let (ratings, neighbors) = (ratings(), Generator::new(3).sparse(ITEMS, ITEMS, 0..4));
     let epoch = UserMajorEpoch {
+        unrated: &[],
         ratings: ratings.view(),
         deviations: &Generator::new(4).floats(ratings.values.len(), -0.5..0.5),
         offset: 0.0,
@@ -92,7 +93,7 @@ fn racing_user_major_epochs_reach_the_noise() {
     };
     check_racing(ratings.values.len(), |exec, model| {
         let mut terms =
-            ItemTerms::new(epoch.ratings, ITEMS, FACTORS, Some(neighbors.view())).unwrap();
+            ItemTerms::new(epoch.ratings, &[], ITEMS, FACTORS, Some(neighbors.view())).unwrap();
         let epoch = |_| epoch.run(exec, model.tables(), &mut terms, true).0;
         (0..EPOCHS).map(epoch).fold(Errors::default(), |_, last| last)
     });

@@ -174,11 +174,12 @@ fn a_user_major_epoch_equals_moving_every_y_at_every_step() {
             (random.sparse(items, items, 0..most), &random.floats(ratings.values.len(), -1.0..1.0));
         let (neighbors, factors) = (neighbors.view(), model.factors);
         let mut terms =
-            ItemTerms::new(ratings, items, factors, (most > 1).then_some(neighbors)).unwrap();
+            ItemTerms::new(ratings, &[], items, factors, (most > 1).then_some(neighbors)).unwrap();
         let first_y = random.floats(items * factors, -0.2..0.2);
         terms.implicit.copy_from(&first_y);
         let link_rates = LinkRates { rates: [0.05, 0.04], penalties: [0.2, 0.3] };
         let epoch = UserMajorEpoch {
+            unrated: &[],
             ratings,
             deviations,
             offset: OFFSET,
