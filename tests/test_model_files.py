@@ -180,8 +180,8 @@ def dictionaries(value):
     """A JSON object that is not empty, and all such within it."""
     if isinstance(value, dict) and value:
         yield value
-        for part in value.values():
-            yield from dictionaries(part)
+    for part in value.values() if isinstance(value, dict) else value if type(value) is list else ():
+        yield from dictionaries(part)
 
 
 def damaged(path, draws):

@@ -93,7 +93,7 @@ def test_interactions_are_part_of_a_history_and_never_a_rating(kind, tmp_path):
     assert np.isfinite(model.recommend([1, 2, 3, 4, 5], include_seen=True).scores).sum() == 25
     assert np.isfinite(model.explain(3, 14).contributions).all()
     again = quick(kind).fit(model.data_, interactions=model.interactions_, start=model)
-    assert len(again.interactions_) == 4
+    assert len(again.interactions_) == 7
 
 
 def test_other_models_name_those_that_take_interactions():

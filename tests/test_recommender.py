@@ -12,6 +12,7 @@ import latentia as lt
 import list_protocol
 import replay
 from cases import T, medium, ratings
+from latentia.blend.terms.factors import FactorTerm
 from latentia.models.serving import state
 from reference import blend
 from reference.ratings import generate
@@ -47,12 +48,12 @@ def table(model, users):
 def test_scores_are_the_references_mix_of_the_other_models(mix, seed):
     rows, users = timed_rows(9, 21, seed), np.arange(9)
     data = ratings(rows)
-    with patch("latentia.training.blend._PENALTY_SHARE", 1):
+    with patch("latentia.blend.defaults.PENALTY_SHARE", 1):
         model = lt.Recommender(**mix).fit(data)
     ease = lt.EASE().fit(ratings([row[:3] for row in rows]))
     factors = table(lt.ImplicitMF().fit(data), users)
     biased, counts, trends = lt.BiasedMF().fit(data), blend.counts(rows, 21), blend.trends(rows, 21)
-    balance, actual = state(model).scorer.balance, table(model, users)
+    balance, actual = state(model).scorer.term(FactorTerm).balance, table(model, users)
     for user in 0, 8:
         shares = blend.recencies([row for row in rows if row[0] == user], mix["recency"])
         for item in range(21):

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "python" / "latentia"
-LAYERS = ["_core", "errors", "kernels", "checks", "data", "io", "scoring", "training", "models"]
+LAYERS = ["_core", "errors", "kernels", "checks", "data", "io", "scoring", "training", "blend"]
+LAYERS += ["models"]
 LAYERS += ["evaluation", "datasets", "__init__", "distributed", "cli", "__main__"]
 """Each may import only those before it."""
 MODULES = {

@@ -9,9 +9,9 @@ from latentia.kernels.views import (
     Errors,
     FactorForm,
     Filter,
+    Forms,
     GridPlan,
     Lists,
-    Mix,
     Rates,
     Similarity,
 )
@@ -335,21 +335,10 @@ def decayed_counts(keys: Codes, times: Doubles, size: int, half_life: float) -> 
 def faded(rows: _Sparse, times: Doubles, power: float, scale: float, threads: int) -> Floats:
     """The values times `(1 + k / scale) ^ -power`, where `k` entries of the same row are later."""
 
-def mixed(
-    mix: Mix,
-    lists: Codes,
-    items: Codes,
-    neighbor_scores: Doubles,
-    factor_scores: Doubles,
-    threads: int,
-) -> Doubles: ...
-def top_of_blend(
-    mix: Mix,
-    sums: list[views.WeightSum],
-    factors: FactorForm,
-    lengths: Floats,
-    largest_bias: float,
-    filter: Filter,
-    length: int,
-    threads: int,
-) -> Lists: ...
+def personal_scores(forms: Forms, candidates: _Sparse, threads: int) -> Doubles:
+    """The sums plus the products, for a row of candidates for each list."""
+
+def finish_scores(forms: Forms, candidates: _Sparse, scores: Doubles, threads: int) -> None:
+    """Turn personal scores into whole ones, in place."""
+
+def top_of_blend(forms: Forms, count: int, filter: Filter, length: int, threads: int) -> Lists: ...

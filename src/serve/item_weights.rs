@@ -88,20 +88,29 @@ impl ItemWeights {
         history.iter().map(steps).sum()
     }
 
-    /// Adds the scores of row `user` of `histories`, whose values are `h`, to `scores`. That has a
-    /// float for each item, and at least [`Self::items`] of them. Call it inside `dispatch!`.
+    /// Whether a history's scores for all `size` items take less time than looking up `count`.
+    pub(crate) fn is_quicker_to_add_up(&self, history: &[u32], count: usize, size: usize) -> bool {
+        /// Looking an item up in a row takes about as long as adding this many weights.
+        const LOOKUP: usize = 24;
+        LOOKUP * count * history.len() > self.work(history) + size / LANES
+    }
+
+    /// Adds the scores of row `user` of `histories`, whose values times `scale` are `h`, to
+    /// `scores`. That has a float for each item, and at least [`Self::items`] of them. Call it inside
+    /// `dispatch!`.
     #[inline(always)]
     pub(crate) fn add_scores<S: Simd>(
         &self,
         simd: S,
         histories: Sparse,
         user: usize,
+        scale: f32,
         scores: &mut [Chunk],
     ) {
         let (mut group, mut waiting) = ([(&[][..], 0.0); GROUP], 0);
         for (source, h) in histories.row(user) {
             if let Some(row) = self.dense_row(source) {
-                group[waiting] = (row, h);
+                group[waiting] = (row, scale * h);
                 waiting = (waiting + 1) % GROUP;
                 if waiting == 0 {
                     add_dense(simd, group, scores);
@@ -118,22 +127,29 @@ impl ItemWeights {
                 sparse.prefetch(later as usize);
             }
             let span = sparse.span(source);
-            add_sparse(&sparse.columns[span.clone()], &sparse.values[span], h, scores);
+            add_sparse(&sparse.columns[span.clone()], &sparse.values[span], scale * h, scores);
         }
     }
 
     /// One score, by looking the item up in each row of the history.
-    fn score(&self, histories: Sparse, user: usize, item: u32, base: f32) -> f32 {
+    pub(crate) fn score(
+        &self,
+        histories: Sparse,
+        user: usize,
+        scale: f32,
+        item: u32,
+        base: f32,
+    ) -> f32 {
         if item as usize >= self.items() {
             return base;
         }
         let sparse = self.sparse();
         let dense_terms = histories.row(user).filter_map(|(source, h)| {
-            Some(h * self.dense_row(source)?.as_flattened()[item as usize])
+            Some(scale * h * self.dense_row(source)?.as_flattened()[item as usize])
         });
         let sparse_terms = histories.row(user).filter_map(|(source, h)| {
             let at = sparse.columns(source).binary_search(&item).ok()?;
-            Some(h * sparse.values[sparse.starts[source] + at])
+            Some(scale * h * sparse.values[sparse.starts[source] + at])
         });
         dense_terms.chain(sparse_terms).fold(base, |sum, term| sum + term)
     }
@@ -156,24 +172,21 @@ impl ItemWeights {
         items: &[u32],
         out: &mut [f64],
     ) {
-        /// Looking an item up in a row takes about as long as adding this many weights.
-        const LOOKUP: usize = 24;
         exec.each(batches(out, 1, PAIRS), |(first, out)| {
             let mut pairs = items[first..].iter().zip(out);
             let runs = users[first..first + pairs.len()].chunk_by(|a, b| a == b);
             for run in runs.take_while(|_| !exec.stopped()) {
                 let (user, history) = (run[0] as usize, histories.columns(run[0] as usize));
-                let lookups = LOOKUP * run.len() * history.len();
-                let row = (lookups > self.work(history) + base.len() / LANES).then(|| {
+                let row = self.is_quicker_to_add_up(history, run.len(), base.len()).then(|| {
                     let mut row = self.row_from(base);
-                    dispatch!(exec.level, simd => self.add_scores(simd, histories, user, &mut row));
+                    dispatch!(exec.level, simd => self.add_scores(simd, histories, user, 1.0, &mut row));
                     row
                 });
                 for (&item, out) in pairs.by_ref().take(run.len()) {
                     *out = f64::from(match (base.get(item as usize), &row) {
                         (None, _) => 0.0,
                         (Some(_), Some(row)) => row.as_flattened()[item as usize],
-                        (Some(&base), None) => self.score(histories, user, item, base),
+                        (Some(&base), None) => self.score(histories, user, 1.0, item, base),
                     });
                 }
             }
@@ -207,7 +220,7 @@ impl ItemWeights {
                 let user = user as usize;
                 let (history, left_out) = (histories.columns(user), || filter.left_out(first + n));
                 let add_scores = |scores: &mut [Chunk]| {
-                    dispatch!(exec.level, simd => self.add_scores(simd, histories, user, scores));
+                    dispatch!(exec.level, simd => self.add_scores(simd, histories, user, 1.0, scores));
                     set(scores, left_out(), |_| BARRED);
                 };
                 // One dense row alone is more work than this, so such a history has none.

@@ -1,6 +1,6 @@
 //! `Recommender`'s blend.
 
-use latentia::serve::rank::blend::{Blend, Liking, Mix, WeightSum};
+use latentia::serve::rank::blend::{Blend, Liking, Product, WeightSum};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
@@ -8,102 +8,90 @@ use crate::item_weights::ItemWeights;
 use crate::runner::run;
 use crate::serving::{FactorFormIn, FilterIn, ListsOut};
 
+/// The fields of `kernels.Forms`, and of each form, in their order.
 #[derive(FromPyObject)]
-pub struct LikingIn<'py> {
-    predictions: FactorFormIn<'py>,
-    centre: f64,
-    unit: f64,
-    power: f32,
-}
+pub struct FormsIn<'py>(
+    usize,
+    Vec<(f32, Bound<'py, ItemWeights>, SparseIn<'py>, In<'py, u32>)>,
+    Vec<(f32, FactorFormIn<'py>, In<'py, f32>, f32)>,
+    Vec<(f32, In<'py, f32>)>,
+    Vec<In<'py, f32>>,
+    Vec<(FactorFormIn<'py>, f64, f64, f32)>,
+);
 
-#[derive(FromPyObject)]
-pub struct MixIn<'py> {
-    neighbor_weight: f32,
-    factor_weight: f32,
-    popularity_weight: f32,
-    counts: In<'py, f32>,
-    boost: In<'py, f32>,
-    liking: Option<LikingIn<'py>>,
-}
-
-impl MixIn<'_> {
-    fn get(&self) -> Mix<'_> {
-        Mix {
-            neighbor_weight: self.neighbor_weight,
-            factor_weight: self.factor_weight,
-            popularity_weight: self.popularity_weight,
-            counts: self.counts.get(),
-            boost: self.boost.get(),
-            liking: self.liking.as_ref().map(
-                |&LikingIn { ref predictions, centre, unit, power }| Liking {
-                    predictions: predictions.get(),
-                    centre,
-                    unit,
-                    power,
-                },
-            ),
+impl FormsIn<'_> {
+    fn get(&self) -> Blend<'_> {
+        let Self(size, sums, products, values, boosts, likings) = self;
+        let sums = sums.iter().map(|(weight, weights, histories, rows)| WeightSum {
+            weight: *weight,
+            weights: &weights.get().0,
+            histories: histories.get(),
+            rows: rows.get(),
+        });
+        let products = products.iter().map(|(weight, factors, lengths, largest_bias)| Product {
+            weight: *weight,
+            factors: factors.get(),
+            lengths: lengths.get(),
+            largest_bias: *largest_bias,
+        });
+        let likings = likings.iter().map(|&(ref predictions, centre, unit, power)| Liking {
+            predictions: predictions.get(),
+            centre,
+            unit,
+            power,
+        });
+        Blend {
+            size: *size,
+            sums: sums.collect(),
+            products: products.collect(),
+            values: values.iter().map(|(weight, values)| (*weight, values.get())).collect(),
+            boosts: boosts.iter().map(In::get).collect(),
+            likings: likings.collect(),
         }
     }
 }
 
 #[pyfunction]
-pub fn mixed<'py>(
+pub fn personal_scores<'py>(
     py: Python<'py>,
-    mix: MixIn,
-    lists: In<u32>,
-    items: In<u32>,
-    neighbor_scores: In<f64>,
-    factor_scores: In<f64>,
+    forms: FormsIn,
+    candidates: SparseIn,
     threads: usize,
 ) -> PyResult<Out<'py, f64>> {
-    let (mix, lists, items) = (mix.get(), lists.get(), items.get());
-    let (parts, mut out) =
-        ([neighbor_scores.get(), factor_scores.get()], Out::empty(py, &[items.len()])?);
+    let (blend, candidates) = (forms.get(), candidates.get());
+    let mut out = Out::empty(py, &[candidates.columns.len()])?;
     let scores = out.get();
-    run(py, threads, 200 * items.len(), |exec| mix.pairs(exec, lists, items, parts, scores))?;
+    run(py, threads, 10_000 * scores.len(), |exec| {
+        blend.personal_scores(exec, candidates, scores)
+    })?;
     Ok(out)
 }
 
-#[derive(FromPyObject)]
-pub struct WeightSumIn<'py> {
-    weights: Bound<'py, ItemWeights>,
-    histories: SparseIn<'py>,
-    rows: In<'py, u32>,
-}
-
-impl WeightSumIn<'_> {
-    fn get(&self) -> WeightSum<'_> {
-        WeightSum {
-            weights: &self.weights.get().0,
-            histories: self.histories.get(),
-            rows: self.rows.get(),
-        }
-    }
+#[pyfunction]
+pub fn finish_scores(
+    py: Python,
+    forms: FormsIn,
+    candidates: SparseIn,
+    mut scores: Out<f64>,
+    threads: usize,
+) -> PyResult<()> {
+    let (blend, candidates, scores) = (forms.get(), candidates.get(), scores.get());
+    run(py, threads, 200 * scores.len(), |exec| blend.finish_scores(exec, candidates, scores))
 }
 
 #[pyfunction]
 pub fn top_of_blend<'py>(
     py: Python<'py>,
-    mix: MixIn,
-    sums: Vec<WeightSumIn>,
-    factors: FactorFormIn,
-    lengths: In<f32>,
-    largest_bias: f32,
+    forms: FormsIn,
+    count: usize,
     filter: FilterIn,
     length: usize,
     threads: usize,
 ) -> PyResult<ListsOut<'py>> {
-    let blend = Blend {
-        sums: sums.iter().map(WeightSumIn::get).collect(),
-        factors: factors.get(),
-        lengths: lengths.get(),
-        largest_bias,
-        mix: mix.get(),
-    };
-    let (count, filter) = (blend.factors.users.size(), filter.get());
+    let (blend, filter) = (forms.get(), filter.get());
     let mut out = ListsOut::new(py, count, length)?;
     let lists = out.get();
-    let work = count * (20 * blend.lengths.len() + 10_000 * length);
+    let work = count * (20 * blend.size + 10_000 * length);
     run(py, if count > 1 { threads } else { 1 }, work, |exec| blend.top(exec, &filter, lists))?;
     Ok(out)
 }

@@ -29,7 +29,7 @@ mod _core {
     #[pymodule_export]
     use crate::als::{Als, als_improve, als_solve, als_whitened, als_whitening};
     #[pymodule_export]
-    use crate::blend::{mixed, top_of_blend};
+    use crate::blend::{finish_scores, personal_scores, top_of_blend};
     #[pymodule_export]
     use crate::gibbs::GibbsSampler;
     #[pymodule_export]

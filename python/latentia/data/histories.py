@@ -102,7 +102,7 @@ class Histories(Immutable):
 
     @property
     def total(self) -> int:
-        """The number of pairs."""
+        """The number of pairs, which the items' counts add up to."""
         return self.cached("total", lambda: int(self.user_counts.sum()))
 
     @property
@@ -181,7 +181,8 @@ class Histories(Immutable):
         """With the same items and their counts, and one user, whose events are distinct pairs."""
         counts = Patched.of(events.rows.counts()), self.patched_counts[ITEMS]
         features, log = (None, self.features[ITEMS]), Patched.of(events)
-        return Histories(counts, log, self.are_ratings, features=features).knowing(pairs=log)
+        alone = Histories(counts, log, self.are_ratings, features=features)
+        return alone.knowing(pairs=log, total=self.total)
 
     def rated(self) -> "Histories":
         """Without the interactions among ratings."""

@@ -60,8 +60,38 @@ def _migrated(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     name = value.get("type", "")
-    fields = {_KEYS.get(name, {}).get(key, key): _migrated(each) for key, each in value.items()}
+    fields = {
+        str(_KEYS.get(name, {}).get(key, key)): _migrated(each) for key, each in value.items()
+    }
+    if name == "Blend":
+        return _terms(fields)
     fields.pop("population", None)  # It was always null.
     if name:
         fields["type"] = _TAGS.get(name, re.sub("(?<!^)(?=[A-Z])", "_", name).lower())
     return _IMPLIED.get(name, {}) | fields
+
+
+def _terms(old: Description) -> Description:
+    """The blend had a field for each of its parts."""
+    content, mix = old.pop("content", None) or {"weight": 0.0, "damping": 0.0}, old.pop("mix")
+    liking = {
+        "scorer": old.pop("predictor"),
+        "rating_std": old.pop("rating_std"),
+        "odds_unit": 0.47,
+    }
+    terms = {
+        "trend": {"scorer": old.pop("popularity")},
+        "neighbor": {"scorer": old.pop("neighbors")},
+        "content": {
+            "scale": content["weight"],
+            "damping": content["damping"],
+            "twin_similarity": 1.5,
+        },
+        "popularity": {"least_weight": 1e-6, "least_count": 0.5},
+        "factor": {"scorer": old.pop("factors"), "balance": old.pop("balance")},
+        **({"liking": liking} if liking["scorer"] else {}),
+        "novelty": {"damping": 3.0},
+    }
+    del mix["type"]
+    listed = [{"type": f"{name}_term"} | fields for name, fields in terms.items()]
+    return old | {"type": "blend", "terms": listed, "mix": mix}

@@ -95,30 +95,22 @@ class GridPlan(NamedTuple):
     column_bounds: Counts
 
 
-class WeightSum(NamedTuple):
-    """For each list, the sum of the weights from its row of `histories`."""
+class Forms(NamedTuple):
+    """The terms of a blend for some lists, by their form.
 
-    weights: ItemWeights
-    histories: SparseArrays
-    rows: Codes
+    score = (max(0, sums + products) + values) * boosts * likings
+    """
 
-
-class Liking(NamedTuple):
-    """The chance of a liking, to a power: the logistic function of `(rating - centre) / unit`."""
-
-    predictions: FactorForm
-    """It has a row for each list."""
-    centre: float
-    unit: float
-    power: float
-
-
-class Mix(NamedTuple):
-    """A score is `(max(0, the weighted parts) + the weighted count) * boost`, times the liking."""
-
-    neighbor_weight: float
-    factor_weight: float
-    popularity_weight: float
-    counts: Floats
-    boost: Floats
-    liking: Liking | None
+    size: int
+    """The number of items."""
+    sums: list[tuple[float, ItemWeights, SparseArrays, Codes]]
+    """A weight, item-to-item weights, the histories to sum them over, and each list's row there."""
+    products: list[tuple[float, FactorForm, Floats, float]]
+    """A weight, factors with a row for each list, their items' lengths and their largest bias."""
+    values: list[tuple[float, Floats]]
+    """A weight, and a value for each item."""
+    boosts: list[Floats]
+    """A positive factor for each item."""
+    likings: list[tuple[FactorForm, float, float, float]]
+    """Ratings with a row for each list, a centre, a unit and a power. The factor is the logistic
+    function of `(rating - centre) / unit`, to that power."""

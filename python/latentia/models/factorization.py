@@ -8,7 +8,7 @@ from latentia.checks.settings import ByCount, Penalties
 from latentia.models.attributes import FactorAttributes
 from latentia.models.settings import setting
 from latentia.models.sgd import SgdModel
-from latentia.training.sgd_config import SgdDefaults
+from latentia.training.sgd_config import BIASED_MF, SgdDefaults
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -160,7 +160,7 @@ class BiasedMF(SgdModel, FactorAttributes):
     loss: str = setting(checks.loss, "squared")
 
     takes_features = True
-    sgd_defaults = SgdDefaults(bias_rate=0.03)
+    sgd_defaults = BIASED_MF
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

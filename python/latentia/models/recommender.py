@@ -1,8 +1,12 @@
 """The front door for lists."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, Self
 
+from latentia.blend.fit import choose_mix, fit_terms
+from latentia.blend.scorer import Fitting
+from latentia.blend.terms import SETTINGS
 from latentia.checks.arguments import real_number
 from latentia.checks.memory import within_memory
 from latentia.data.sequences import Values
@@ -10,22 +14,18 @@ from latentia.data.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError
 from latentia.models.arguments import Pairs, Source
 from latentia.models.base import Model
-from latentia.models.factorization import BiasedMF
 from latentia.models.feature_sources import FeatureSource
 from latentia.models.list_model import point_out_unusable_times
 from latentia.models.rating_model import RatingModel
 from latentia.models.settings import given_settings, setting
-from latentia.scoring.blend import LIMITS
-from latentia.training.blend import choose_weights, fit_parts, mixed
 from latentia.training.data import TrainingData
+from latentia.training.history import History
 from latentia.training.list_trial import has_times
 from latentia.training.loop import Callback, Loop, Trained
-from latentia.training.sgd import fit_sgd
-from latentia.training.sgd_config import SgdSettings
 
 
 def _weight(name: str, value: Any) -> float:
-    return real_number(name, value, *LIMITS[name])
+    return real_number(name, value, *SETTINGS[name].limits)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -41,7 +41,8 @@ class Recommender(RatingModel):
 
     Args:
         factor_share: `f`, from 0 to 1. The two parts are first brought to one size.
-        popularity: As how many entries of an average history it counts. It decides short ones.
+        popularity: Weight of the popularity term, in units of one history entry. It dominates
+            when the history is shorter than this.
         novelty: From -1 to 1. Above 0 it favours rarer items, and below 0 more popular ones.
         liking: From 0 to 4. It needs ratings.
         recency: An item `k` places from the user's latest counts `(1 + k / 3) ^ -recency` in
@@ -109,28 +110,18 @@ class Recommender(RatingModel):
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         given = {name: value for name, value in given_settings(self).items() if value is not None}
         point_out_unusable_times(data)
-        lacking = {} if has_times(data) else {"recency": "times", "trend": "times"}
-        if data.scale is None or data.scale.low == data.scale.high:
-            lacking["liking"] = "ratings that differ"
-        if data.scale is None:
-            lacking["scale"] = "ratings"
-        for name, what in lacking.items():
-            if given.get(name):
-                raise DataError(Argument(name), f" has no effect, since the data has no {what}")
-        weights = {
-            name: given.get(name, 0.0) for name in LIMITS if name in given or name in lacking
+        has = {
+            "": True,
+            "times": has_times(data),
+            "ratings": data.scale is not None,
+            "ratings that differ": data.scale is not None and data.scale.low < data.scale.high,
         }
-
-        def fit_predictor(ratings: TrainingData) -> Trained | None:
-            if ratings.scale is None or not ratings.rated().count:
-                return None
-            if start := ratings.start:
-                ratings = replace(ratings, start=start.of_part(start.scorer.ratings))
-            return fit_sgd(BiasedMF.sgd_defaults, SgdSettings(self.seed), ratings, Loop())
-
-        weights = choose_weights(data, weights, fit_predictor, self.seed)
-        blend, history = fit_parts(data, predictor := fit_predictor(data), self.seed, loop)
-        blend = mixed(blend, weights, data.threads)
-        return Trained(
-            blend, history, blend.mix, predictor.choices if predictor else data.choices()
-        )
+        needs = {name: each.needs for name, each in SETTINGS.items()} | {"scale": "ratings"}
+        for name, need in needs.items():
+            if given.get(name) and not has[need]:
+                raise DataError(Argument(name), f" has no effect, since the data has no {need}")
+        fixed = {n: given.get(n, 0.0) for n in SETTINGS if n in given or not has[needs[n]]}
+        mix, fitting = choose_mix(data, fixed, self.seed), Fitting(self.seed, loop)
+        blend = fit_terms(data, fitting).with_mix(mix, data.threads)
+        choices = fitting.choices or data.choices()
+        return Trained(blend, fitting.history or History(), SimpleNamespace(**mix), choices)

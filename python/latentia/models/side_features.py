@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from latentia.blend.scorer import Blend
 from latentia.checks.memory import require_memory
 from latentia.data.features import Features
 from latentia.data.histories import ITEMS
@@ -14,7 +15,7 @@ from latentia.kernels.arrays import UNKNOWN
 from latentia.models.feature_sources import FeatureSource, features_for_fit, features_to_add
 from latentia.models.fitted import Fitted
 from latentia.scoring.rows import FactorRows
-from latentia.training.exposure import with_fair_exposure
+from latentia.training.exposure import ExposureTrial, with_scaled_feature_map
 from latentia.training.features import with_feature_map, with_thin_rows_nudged
 
 
@@ -56,9 +57,12 @@ def learned(
     nudge = partial(with_thin_rows_nudged, side=side, histories=histories, threads=threads)
     scorer = fitted.scorer.with_factors(fit_map).with_factors(nudge)
     if side == ITEMS and for_choices:
-        scorer = with_fair_exposure(
-            scorer.with_described(histories, side, rows[:0], threads), threads
-        )
+        scorer = scorer.with_described(histories, side, rows[:0], threads)
+        trial = ExposureTrial(scorer, threads)
+        if isinstance(scorer, Blend):
+            scorer = scorer.with_fair_exposure(trial)
+        else:
+            scorer = scorer.with_factors(partial(with_scaled_feature_map, trial=trial))
     schemas = list(fitted.schemas)
     schemas[side] = features.schema
     return _with_rows(

@@ -113,7 +113,7 @@ class Popularity(Scorer):
     def fold_in(
         self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
-        """Only for a newcomer, who changes no count."""
+        """Neither a newcomer nor an item without a history changes the trend."""
         return replace(self, histories=histories)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:

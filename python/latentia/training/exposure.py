@@ -12,34 +12,21 @@ import numpy as np
 from latentia.data.histories import ITEMS
 from latentia.data.sparse import Sparse
 from latentia.kernels import Lists
-from latentia.kernels.arrays import UNKNOWN, Doubles
-from latentia.scoring.blend import Blend
-from latentia.scoring.content import Content
+from latentia.kernels.arrays import Doubles
 from latentia.scoring.factors import Factors
-from latentia.scoring.feature_map import FeatureMap
 from latentia.scoring.lists import PerList, Request
 from latentia.scoring.scorer import Scorer
 
 _FAIR_SHARE = 0.2
 """Less than the whole, since less is known of them."""
-_USERS, _COPIES, _LENGTH = 200, 20_000, 10
+_USERS, _COPIES, LENGTH = 200, 20_000, 10
 _MOST_SCALE = 4
 """Of mapped factors, which also enter the equations of the users."""
 
 
-def with_fair_exposure(scorer: Scorer, threads: int) -> Scorer:
-    """`scorer` has a feature map for its items, and its histories have their features."""
-    trial = _Trial(scorer, threads)
-    if isinstance(scorer, Blend):
-        return replace(scorer, content=_content(trial))
-    factors, scores = cast(Factors, scorer), trial.best(trial.copied)[1]
-    scale = np.float32(min(trial.enough(trial.last_places / np.fmax(scores, 1e-30)), _MOST_SCALE))
-    mapped = cast(FeatureMap, factors.items.feature_map)
-    mapped = replace(mapped, weights=scale * mapped.weights, intercept=scale * mapped.intercept)
-    return factors.with_side(ITEMS, replace(factors.items, feature_map=mapped))
+class ExposureTrial:
+    """For a scorer that has a feature map for its items, and histories with their features."""
 
-
-class _Trial:
     def __init__(self, scorer: Scorer, threads: int) -> None:
         histories, random = scorer.histories, np.random.default_rng(0)
         features, size = cast(Sparse, histories.features[ITEMS]), histories.size(ITEMS)
@@ -51,7 +38,7 @@ class _Trial:
         with_copies = histories.with_features(ITEMS, copies, features.take(originals))
         self.copied = scorer.with_described(with_copies, ITEMS, copies, threads)
         self.threads, rows = threads, np.arange(len(users), dtype=np.uint32)
-        known = scorer.rank(Request(users, min(_LENGTH, size), histories), threads)[1]
+        known = scorer.rank(Request(users, min(LENGTH, size), histories), threads)[1]
         self.last_places = np.fmax(np.fmin.reduce(known, 1), 1e-12)[:, None]
         """For each user, the score that it takes to be listed."""
         self.places = int(_FAIR_SHARE * known.size * len(copies) / size)
@@ -70,15 +57,10 @@ class _Trial:
         return float(np.clip(np.sort(needed, None)[min(self.places, needed.size - 1)], 1e-3, 1e3))
 
 
-def _content(trial: _Trial) -> Content:
-    blend, users = cast(Blend, trial.copied), trial.request.users
-    items, scores = trial.best(replace(blend, content=Content(1, 0)))
-    rest, without = np.zeros_like(scores), replace(blend, content=Content(0, 0))
-    rest[items != UNKNOWN] = without.score_candidates(users, Sparse.of_lists(items), trial.threads)
-    gains = np.fmax(scores - rest, 1e-30)
-    lengths, damping = blend.histories.user_counts[users].astype(np.float64), 0.0
-    if (useful := gains[:, 0] > 1e-9).sum() > 10 and (x := np.log(lengths[useful])).var() > 0.01:
-        leads = np.log(gains[useful, :_LENGTH].max(1) / trial.last_places[useful, 0])
-        damping = float(np.clip(np.mean((x - x.mean()) * leads) / x.var(), 0, 1.5))
-    needed = (trial.last_places - rest) / gains * lengths[:, None] ** damping
-    return Content(trial.enough(needed), damping)
+def with_scaled_feature_map(model: Factors, trial: ExposureTrial) -> Factors:
+    """Fair exposure in a model that has only factors."""
+    needed = trial.last_places / np.fmax(trial.best(trial.copied)[1], 1e-30)
+    scale, mapped = np.float32(min(trial.enough(needed), _MOST_SCALE)), model.items.feature_map
+    assert mapped is not None
+    mapped = replace(mapped, weights=scale * mapped.weights, intercept=scale * mapped.intercept)
+    return model.with_side(ITEMS, replace(model.items, feature_map=mapped))

@@ -41,6 +41,9 @@ class SgdDefaults:
     """For steps by a summed gradient."""
 
 
+BIASED_MF = SgdDefaults(bias_rate=0.03)
+
+
 @dataclass(frozen=True)
 class SgdSettings:
     """As the user gave them. None is to be derived, or is a setting that the model lacks."""

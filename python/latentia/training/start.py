@@ -89,9 +89,6 @@ class WarmStart:
             new = new.fold_in(histories, ITEMS, rows, histories.of_items(rows, threads), threads)
         return new
 
-    def of_part(self, scorer: Scorer) -> "WarmStart":
-        return replace(self, scorer=scorer)
-
 
 def overlay(fresh: Floats, known: Floats) -> None:
     """Copy as many factors as both have. A row that has none yet keeps its random start."""

@@ -1,20 +1,22 @@
-//! Scores and lists of a blend of item-to-item weights, factors and popularity.
+//! Scores and lists of a blend of terms, each of which has one of a few forms.
 //!
 //! ```text
-//! choice = max(0, neighbor_weight * neighbors + factor_weight * factors) + popularity_weight * count_i
-//! score  = choice * boost_i * like ^ power
+//! personal = weighted sums over the history + weighted products of factors
+//! score    = (max(0, personal) + weighted values of the item) * boosts of the item * likings
 //! ```
 //!
-//! `like` is at most 1, and a product of factors is at most that of their lengths. That gives every
-//! item a ceiling at the cost of a few operations, and a list works out the whole score only for
-//! the few whose ceiling is high enough to get in.
+//! A liking is at most 1, and a product of factors is at most that of their lengths. That gives
+//! every item a ceiling at the cost of a few operations, and a list works out the whole score only
+//! for the few whose ceiling is high enough to get in.
+
+use std::ops::Range;
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::{Best, Filter, Lists};
 use crate::Exec;
 use crate::data::sparse::Sparse;
-use crate::exec::batches;
+use crate::exec::pieces;
 use crate::serve::item_weights::ItemWeights;
 use crate::serve::predict::FactorForm;
 use crate::simd::cells::Cells;
@@ -22,11 +24,31 @@ use crate::simd::{Chunk, LANES, dot};
 
 /// Lists to a job.
 const LISTS: usize = 8;
+/// Items whose ceilings are worked out together, in registers.
+const TILE: usize = 64;
 /// The ceiling of an item that the list may not have, or has been offered already.
 const BARRED: f32 = f32::NEG_INFINITY;
 
-/// The chance that someone likes an item: a logistic function of their predicted rating.
-#[derive(Clone, Copy)]
+/// A sum of item-to-item weights over each list's history.
+pub struct WeightSum<'a> {
+    pub weight: f32,
+    pub weights: &'a ItemWeights,
+    /// The weighted histories, and each list's row there.
+    pub histories: Sparse<'a>,
+    pub rows: &'a [u32],
+}
+
+/// A product of each list's factors with each item's. Its weight is not negative.
+pub struct Product<'a> {
+    pub weight: f32,
+    /// It has a row for each list, and no offset or user biases.
+    pub factors: FactorForm<'a>,
+    /// The length of each item's factors, and the largest of the items' biases.
+    pub lengths: &'a [f32],
+    pub largest_bias: f32,
+}
+
+/// The chance that someone likes an item, to a power: a logistic function of their predicted rating.
 pub struct Liking<'a> {
     /// It has a row for each list.
     pub predictions: FactorForm<'a>,
@@ -36,78 +58,24 @@ pub struct Liking<'a> {
     pub power: f32,
 }
 
-#[derive(Clone, Copy)]
-pub struct Mix<'a> {
-    pub neighbor_weight: f32,
-    pub factor_weight: f32,
-    pub popularity_weight: f32,
-    /// For each item. Both are positive.
-    pub counts: &'a [f32],
-    pub boost: &'a [f32],
-    pub liking: Option<Liking<'a>>,
-}
-
-impl Mix<'_> {
-    /// The score without the liking, given those of the neighbours and of the factors.
-    #[inline(always)]
-    fn boosted_choice(&self, item: usize, parts: [f64; 2]) -> f64 {
-        let personal =
-            f64::from(self.neighbor_weight) * parts[0] + f64::from(self.factor_weight) * parts[1];
-        let popular = f64::from(self.popularity_weight) * f64::from(self.counts[item]);
-        (personal.max(0.0) + popular) * f64::from(self.boost[item])
-    }
-
-    /// `like ^ power`.
-    #[inline(always)]
-    fn liking<S: Simd>(&self, simd: S, list: usize, item: usize) -> f64 {
-        let Some(Liking { predictions, centre, unit, power }) = self.liking else { return 1.0 };
-        // The limit keeps the chance above zero, so that the choice still orders such items.
-        let log_odds = ((predictions.score(simd, list, item) - centre) / unit).max(-20.0) as f32;
-        f64::from((1.0 + (-log_odds).exp()).powf(-power))
-    }
-
-    /// The score of each pair of a list and an item, given the scores of its two parts.
-    pub fn pairs(
-        &self,
-        exec: Exec,
-        lists: &[u32],
-        items: &[u32],
-        parts: [&[f64]; 2],
-        out: &mut [f64],
-    ) {
-        exec.each(batches(out, 1, 1 << 13), |(first, out)| {
-            dispatch!(exec.level, simd => for (at, out) in (first..).zip(out) {
-                let (list, item) = (lists[at] as usize, items[at] as usize);
-                let choice = self.boosted_choice(item, [parts[0][at], parts[1][at]]);
-                *out = choice * self.liking(simd, list, item);
-            })
-        });
-    }
-}
-
-/// A sum of weights over each list's history.
-pub struct WeightSum<'a> {
-    pub weights: &'a ItemWeights,
-    /// The weighted histories, and each list's row there.
-    pub histories: Sparse<'a>,
-    pub rows: &'a [u32],
-}
-
 pub struct Blend<'a> {
-    /// They add up to the part of the neighbours.
+    /// The number of items.
+    pub size: usize,
     pub sums: Vec<WeightSum<'a>>,
-    /// It has a row for each list, and no offset or user biases.
-    pub factors: FactorForm<'a>,
-    /// The length of each item's factors, and the largest of the items' biases.
-    pub lengths: &'a [f32],
-    pub largest_bias: f32,
-    pub mix: Mix<'a>,
+    pub products: Vec<Product<'a>>,
+    /// Each is a weight and a value for each item. Neither is negative.
+    pub values: Vec<(f32, &'a [f32])>,
+    /// Each has a positive factor for each item.
+    pub boosts: Vec<&'a [f32]>,
+    pub likings: Vec<Liking<'a>>,
 }
 
 struct Scratch {
-    /// For each item, the sum of its item-to-item weights, and the most that it may score.
-    neighbors: Vec<Chunk>,
+    /// For each item, the total of the sums, and the most that it may score.
+    sums: Vec<Chunk>,
     ceilings: Vec<Chunk>,
+    /// For each product, the most that an item's factors of length 1 can add.
+    reaches: Vec<f32>,
     /// The items with the highest ceilings, and those with the highest scores.
     promising: Best,
     best: Best,
@@ -128,32 +96,128 @@ fn scan<S: Simd>(simd: S, ceilings: &[Chunk], best: &mut Best, offer: impl Fn(us
 }
 
 impl Blend<'_> {
+    /// Sets `totals` to the sums of list `n`, for every item.
     #[inline(always)]
-    fn set_ceilings<S: Simd>(&self, simd: S, n: usize, neighbors: &[f32], ceilings: &mut [f32]) {
-        let Mix { neighbor_weight, factor_weight, popularity_weight, counts, boost, .. } = self.mix;
-        let user = self.factors.users.row(n);
-        let rounding = 1.0 + (4 * user.len() + 32) as f32 * f32::EPSILON;
-        let reach = factor_weight * rounding * dot(simd, user, user).sqrt();
-        let bias = factor_weight * rounding * self.largest_bias;
-        let items = neighbors.iter().zip(self.lengths).zip(counts.iter().zip(boost));
-        for (ceiling, ((sum, length), (count, boost))) in ceilings.iter_mut().zip(items) {
-            let personal = neighbor_weight * sum + (reach * length + bias);
-            // Unlike `max`, this comparison is one vector instruction.
-            let personal = if personal > 0.0 { personal } else { 0.0 };
-            *ceiling = (personal + popularity_weight * count) * boost;
+    fn add_up<S: Simd>(&self, simd: S, n: usize, totals: &mut [Chunk]) {
+        totals.fill([0.0; LANES]);
+        for &WeightSum { weight, weights, histories, rows } in &self.sums {
+            weights.add_scores(simd, histories, rows[n] as usize, weight, totals);
         }
+    }
+
+    #[inline(always)]
+    fn personal<S: Simd>(&self, simd: S, n: usize, item: usize, sums: f32) -> f64 {
+        let mut total = f64::from(sums);
+        for product in &self.products {
+            total += f64::from(product.weight) * product.factors.score(simd, n, item);
+        }
+        total
+    }
+
+    /// The score without the likings.
+    #[inline(always)]
+    fn choice(&self, item: usize, personal: f64) -> f64 {
+        let values = self.values.iter().map(|(w, values)| f64::from(*w) * f64::from(values[item]));
+        let total = values.fold(personal.max(0.0), |total, value| total + value);
+        self.boosts.iter().fold(total, |total, boosts| total * f64::from(boosts[item]))
+    }
+
+    #[inline(always)]
+    fn liking<S: Simd>(&self, simd: S, n: usize, item: usize) -> f64 {
+        let mut product = 1.0;
+        for Liking { predictions, centre, unit, power } in &self.likings {
+            // The limit keeps the chance above zero, so that the choice still orders such items.
+            let log_odds = ((predictions.score(simd, n, item) - centre) / unit).max(-20.0) as f32;
+            product *= f64::from((1.0 + (-log_odds).exp()).powf(-power));
+        }
+        product
+    }
+
+    /// The personal part of the score of each of `candidates`, which has a row for each list.
+    pub fn personal_scores(&self, exec: Exec, candidates: Sparse, out: &mut [f64]) {
+        exec.each_with(by_lists(candidates, out), Vec::new, |totals, (lists, mut out)| {
+            dispatch!(exec.level, simd => for n in lists {
+                let items = candidates.columns(n);
+                let out = out.split_off_mut(..items.len()).expect("cut by the same rows");
+                let is_quicker = |sum: &WeightSum| {
+                    let history = sum.histories.columns(sum.rows[n] as usize);
+                    sum.weights.is_quicker_to_add_up(history, items.len(), self.size)
+                };
+                let added_up = self.sums.iter().any(is_quicker);
+                if added_up {
+                    totals.resize(self.size.div_ceil(LANES), [0.0; LANES]);
+                    self.add_up(simd, n, totals);
+                }
+                for (&item, out) in items.iter().zip(out) {
+                    let look_up = |total, sum: &WeightSum| {
+                        sum.weights.score(sum.histories, sum.rows[n] as usize, sum.weight, item, total)
+                    };
+                    let sums = if added_up {
+                        totals.as_flattened()[item as usize]
+                    } else {
+                        self.sums.iter().fold(0.0, look_up)
+                    };
+                    *out = self.personal(simd, n, item as usize, sums);
+                }
+            })
+        });
+    }
+
+    /// Turns the personal parts in `scores` into whole scores.
+    pub fn finish_scores(&self, exec: Exec, candidates: Sparse, scores: &mut [f64]) {
+        exec.each(by_lists(candidates, scores), |(lists, scores)| {
+            let mut scores = scores.iter_mut();
+            dispatch!(exec.level, simd => for n in lists {
+                for (&item, score) in candidates.columns(n).iter().zip(scores.by_ref()) {
+                    *score = self.choice(item as usize, *score) * self.liking(simd, n, item as usize);
+                }
+            })
+        });
+    }
+
+    /// The ceilings of `N` items from `first` on. `bias` is the most that the products' biases add.
+    #[inline(always)]
+    fn set_ceilings<const N: usize>(&self, first: usize, bias: f32, scratch: &mut Scratch) {
+        let part = |values: &[f32]| -> [f32; N] { *values[first..].first_chunk().expect("sized") };
+        let mut tile = part(scratch.sums.as_flattened());
+        for (product, reach) in self.products.iter().zip(&scratch.reaches) {
+            let lengths = part(product.lengths);
+            (0..N).for_each(|k| tile[k] += reach * lengths[k]);
+        }
+        // Unlike `max`, this comparison is one vector instruction.
+        (0..N).for_each(|k| tile[k] = if tile[k] + bias > 0.0 { tile[k] + bias } else { 0.0 });
+        for (weight, values) in &self.values {
+            let values = part(values);
+            (0..N).for_each(|k| tile[k] += weight * values[k]);
+        }
+        for boosts in &self.boosts {
+            let boosts = part(boosts);
+            (0..N).for_each(|k| tile[k] *= boosts[k]);
+        }
+        scratch.ceilings.as_flattened_mut()[first..][..N].copy_from_slice(&tile);
     }
 
     /// Leaves list `n` in `best`.
     #[inline(always)]
     fn list<S: Simd>(&self, simd: S, n: usize, filter: &Filter, scratch: &mut Scratch) {
-        let Scratch { neighbors, ceilings, promising, best } = scratch;
-        neighbors.fill([0.0; LANES]);
-        for WeightSum { weights, histories, rows } in &self.sums {
-            weights.add_scores(simd, *histories, rows[n] as usize, neighbors);
+        self.add_up(simd, n, &mut scratch.sums);
+        scratch.reaches.clear();
+        let mut bias = 0.0;
+        for product in &self.products {
+            let user = product.factors.users.row(n);
+            let weight = product.weight * (1.0 + (4 * user.len() + 32) as f32 * f32::EPSILON);
+            scratch.reaches.push(weight * dot(simd, user, user).sqrt());
+            bias += weight * product.largest_bias;
         }
-        let (neighbors, flat) = (neighbors.as_flattened(), ceilings.as_flattened_mut());
-        self.set_ceilings(simd, n, neighbors, flat);
+        let whole_tiles = self.size - self.size % TILE;
+        for first in (0..whole_tiles).step_by(TILE) {
+            self.set_ceilings::<TILE>(first, bias, scratch);
+        }
+        for first in whole_tiles..self.size {
+            self.set_ceilings::<1>(first, bias, scratch);
+        }
+        let Scratch { sums, ceilings, promising, best, .. } = scratch;
+        let (sums, flat) = (sums.as_flattened(), ceilings.as_flattened_mut());
         for item in filter.left_out(n) {
             flat.get_mut(item as usize).into_iter().for_each(|ceiling| *ceiling = BARRED);
         }
@@ -170,7 +234,7 @@ impl Blend<'_> {
             },
         );
         for (item, _) in promising.drain_sorted() {
-            self.offer(simd, n, item as usize, neighbors, best);
+            self.offer(simd, n, item as usize, sums, best);
             ceilings.as_flattened_mut()[item as usize] = BARRED;
         }
         scan(
@@ -180,28 +244,26 @@ impl Blend<'_> {
             #[inline(always)]
             |item, best| {
                 if filter.allows(item as u32) {
-                    self.offer(simd, n, item, neighbors, best);
+                    self.offer(simd, n, item, sums, best);
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn offer<S: Simd>(&self, simd: S, n: usize, item: usize, neighbors: &[f32], best: &mut Best) {
-        let parts = [neighbors[item].into(), self.factors.score(simd, n, item)];
-        let choice = self.mix.boosted_choice(item, parts);
+    fn offer<S: Simd>(&self, simd: S, n: usize, item: usize, sums: &[f32], best: &mut Best) {
+        let choice = self.choice(item, self.personal(simd, n, item, sums[item]));
         if choice >= best.floor() {
-            best.offer(item as u32, choice * self.mix.liking(simd, n, item));
+            best.offer(item as u32, choice * self.liking(simd, n, item));
         }
     }
 
-    /// One list for each user of `factors`.
     pub fn top(&self, exec: Exec, filter: &Filter, mut out: Lists) {
-        let (size, length) = (self.lengths.len(), out.length);
-        assert!(self.mix.counts.len() == size && self.mix.boost.len() == size);
+        let length = out.length;
         let make = || Scratch {
-            neighbors: vec![[0.0; LANES]; size.div_ceil(LANES)],
-            ceilings: vec![[BARRED; LANES]; size.div_ceil(LANES)],
+            sums: vec![[0.0; LANES]; self.size.div_ceil(LANES)],
+            ceilings: vec![[BARRED; LANES]; self.size.div_ceil(LANES)],
+            reaches: Vec::new(),
             promising: Best::new(length + length / 2),
             best: Best::new(length),
         };
@@ -212,4 +274,15 @@ impl Blend<'_> {
             }
         });
     }
+}
+
+/// Jobs of some lists each, with their part of `scores`, which has one for each candidate.
+fn by_lists<'a>(
+    candidates: Sparse<'a>,
+    scores: &'a mut [f64],
+) -> impl Iterator<Item = (Range<usize>, &'a mut [f64])> {
+    const LISTS: usize = 64;
+    let (count, firsts) = (candidates.rows(), (0..candidates.rows()).step_by(LISTS));
+    let bounds = firsts.clone().chain([count]).map(move |row| candidates.starts[row]);
+    firsts.map(move |first| first..count.min(first + LISTS)).zip(pieces(scores, bounds))
 }

@@ -1,0 +1,1 @@
+"""`Recommender`: its terms, their mix, and the trial that chooses the mix."""

@@ -1,0 +1,213 @@
+"""`Recommender`'s scorer: a tuple of terms, and the settings of their mix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.arguments import real_number
+from latentia.data.entries import Entries
+from latentia.data.histories import ITEMS, Histories
+from latentia.data.immutable import Immutable
+from latentia.data.sparse import Sparse
+from latentia.io.schema import several, stored
+from latentia.kernels import Forms, Lists
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
+from latentia.scoring.lists import Request, only_positive, stacked
+from latentia.scoring.rows import FactorRows
+from latentia.scoring.scorer import Scorer
+from latentia.training.data import TrainingData
+from latentia.training.exposure import ExposureTrial
+from latentia.training.history import History
+from latentia.training.loop import Loop
+from latentia.training.start import Choices
+
+Mix = dict[str, float]
+"""The value of each setting of the terms."""
+T = TypeVar("T", bound="Term")
+
+_LISTS_AT_ONCE = 4096
+"""The forms of a term may take much memory for each list."""
+
+
+class Setting(NamedTuple):
+    """A number in a term's formula. Unless it is given, a trial chooses it."""
+
+    limits: tuple[float, float]
+    """Within them, no score leaves the range of 32-bit floats."""
+    start: float
+    """A value that is fair on most data, and is kept if too little data tells values apart."""
+    ladder: tuple[float, ...]
+    """The values that the trial tries."""
+    needs: str = ""
+    """What the data must have for it to have an effect: "times" or "ratings that differ"."""
+    is_general: bool = False
+    """Whether a higher value makes the lists of all users more alike."""
+    reshapes: bool = False
+    """Whether it changes a personal term's scores by more than a factor."""
+
+
+@dataclass
+class Fitting:
+    """What the terms of one fit share, and what they report back."""
+
+    seed: int
+    loop: Loop
+    epochs: int | None = None
+    """Fewer than usual, for a trial."""
+    history: History | None = None
+    choices: Choices | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Term(Immutable):
+    """One part of the score. By default it adds nothing, and learns nothing."""
+
+    settings: ClassVar[dict[str, Setting]] = {}
+    predicts_ratings: ClassVar[bool] = False
+
+    @classmethod
+    def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
+        """None if the data cannot feed it. The data's start is this term's earlier scorer."""
+        return cls()
+
+    def weight(self, mix: Mix) -> float | None:
+        """What a personal term, which is a sum or a product, is multiplied by. None for others."""
+        return None
+
+    def add_forms(
+        self, forms: Forms, blend: "Blend", users: Codes, weight: float, threads: int
+    ) -> None:
+        """Give the kernel its part of the users' scores. `weight` is that of a personal term."""
+
+    def contributions(self, blend: "Blend", user: Codes, item: Codes) -> Doubles | float:
+        """What each entry of the user's history adds to a personal term, at a weight of 1."""
+        return 0.0
+
+    def similar(
+        self, blend: "Blend", side: int, request: Request, found: Lists, threads: int
+    ) -> Lists:
+        """The lists of similar users or items that the terms before it found, with its own."""
+        return found
+
+    def with_mix(self, blend: "Blend", threads: int) -> Self:
+        """Once the blend's mix is set, and the terms before it have taken that in."""
+        return self
+
+    def with_fair_exposure(self, trial: ExposureTrial) -> Self:
+        """Once the items have features."""
+        return self
+
+    @property
+    def part(self) -> Scorer | None:
+        """The scorer that it wraps, if any. Updates, deletions and newcomers go to that."""
+        return getattr(self, "scorer", None)
+
+
+@stored("blend", terms=several(Term), mix=dict)
+@dataclass(frozen=True, eq=False)
+class Blend(Scorer):
+    """What someone will choose, times whether they will like it: see `kernels.Forms`."""
+
+    terms: tuple[Term, ...]
+    mix: Mix
+
+    def term(self, kind: type[T]) -> T:
+        """For a term that builds on another."""
+        return next(term for term in self.terms if isinstance(term, kind))
+
+    def with_term(self, new: Term) -> Self:
+        return replace(self, terms=tuple(new if type(t) is type(new) else t for t in self.terms))
+
+    def with_mix(self, mix: Mix, threads: int) -> Self:
+        blend = replace(self, mix=mix)
+        for term in self.terms:
+            blend = blend.with_term(term.with_mix(blend, threads))
+        return blend
+
+    @property
+    def ratings(self) -> Scorer:
+        return next((term.part for term in self.terms if term.predicts_ratings), None) or self
+
+    @property
+    def item_factors(self) -> FactorRows | None:
+        found = (term.part.item_factors for term in self.terms if term.part)
+        return next(filter(None, found), None)
+
+    def forms(self, users: Codes, threads: int, weights: list[float | None] | None = None) -> Forms:
+        """`weights` stand in for those of the terms. A term whose weight is zero is left out."""
+        forms = Forms(self.histories.size(ITEMS), [], [], [], [], [])
+        weights = weights or [term.weight(self.mix) for term in self.terms]
+        for term, weight in zip(self.terms, weights, strict=True):
+            if weight != 0:
+                term.add_forms(forms, self, users, weight or 1, threads)
+        return forms
+
+    def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
+        scores = kernels.personal_scores(forms := self.forms(users, threads), candidates, threads)
+        kernels.finish_scores(forms, candidates, scores, threads)
+        return scores
+
+    def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
+        pairs = Sparse.pattern(np.arange(len(items) + 1), items)
+        return self.score_candidates(users, pairs, threads)
+
+    def rank_catalogue(self, request: Request, threads: int) -> Lists:
+        users, size = request.users, self.histories.size(ITEMS)
+        if request.candidates is not None and 50 * len(request.candidates) < size:
+            return super().rank_catalogue(request, threads)
+        if len(users) > _LISTS_AT_ONCE:
+            parts = request.in_batches(_LISTS_AT_ONCE)
+            return stacked([self.rank_catalogue(part, threads) for part in parts])
+        forms, eligible = self.forms(users, threads), request.filter_with_candidates(size)
+        return kernels.top_of_blend(forms, len(users), eligible, request.length, threads)
+
+    def similar(self, side: int, request: Request, threads: int) -> Lists:
+        shape = len(request.users), request.length
+        found = np.full(shape, UNKNOWN, np.uint32), np.full(shape, np.nan)
+        for term in self.terms:
+            found = term.similar(self, side, request, found, threads)
+        return only_positive(found)
+
+    def contributions(self, user: Codes, item: Codes) -> Doubles:
+        """Each entry's part of the choice, times all that the choice is multiplied by."""
+        parts = np.zeros(len(self.histories.of_users(user, "explain").rows.columns))
+        for term in self.terms:
+            if weight := term.weight(self.mix):
+                parts += weight * term.contributions(self, user, item)
+        general = sum(
+            weight * values.item(item[0]) for weight, values in self.forms(user, 1).values
+        )
+        parts *= self.score(user, item, 1).item() / (max(parts.sum(), 0) + general)
+        return parts
+
+    def _changed(self, histories: Histories, change: Callable[[Scorer], Scorer]) -> Self:
+        terms = (t if t.part is None else replace(t, scorer=change(t.part)) for t in self.terms)  # type: ignore[call-arg]
+        return replace(self, histories=histories, terms=tuple(terms))
+
+    def fold_in(
+        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
+    ) -> Self:
+        arguments = histories, side, rows, entries, threads
+        return self._changed(histories, lambda part: part.fold_in(*arguments))
+
+    def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
+        return self._changed(histories, lambda part: part.updated(histories, users, items, threads))
+
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        return self._changed(histories, lambda part: part.selected(histories, users, items))
+
+    def with_factors(self, change: Callable[[Any], Any]) -> Self:
+        return self._changed(self.histories, lambda part: part.with_factors(change))
+
+    def with_fair_exposure(self, trial: ExposureTrial) -> Self:
+        return replace(self, terms=tuple(term.with_fair_exposure(trial) for term in self.terms))
+
+    def check(self) -> None:
+        if self.item_factors is None:
+            raise ValueError("the blend lacks its terms")
+        for term in self.terms:
+            for name, setting in term.settings.items():
+                real_number(name, self.mix[name], *setting.limits)

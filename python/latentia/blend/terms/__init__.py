@@ -1,0 +1,15 @@
+"""The terms of `Recommender`'s score, one to a file."""
+
+from latentia.blend.terms import content, counts, factors, liking, neighbors, trend
+
+TERMS = (
+    trend.TrendTerm,
+    neighbors.NeighborTerm,
+    content.ContentTerm,
+    counts.PopularityTerm,
+    factors.FactorTerm,
+    liking.LikingTerm,
+    counts.NoveltyTerm,
+)
+"""The trial tries their settings in this order, and similar items come from them in this order."""
+SETTINGS = {name: setting for term in TERMS for name, setting in term.settings.items()}

@@ -1,0 +1,48 @@
+"""EASE's item-to-item weights, summed over a history in which recent entries count more."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+from latentia.blend import defaults
+from latentia.blend.scorer import Blend, Fitting, Mix, Term
+from latentia.io.schema import stored
+from latentia.kernels import Forms, Lists
+from latentia.kernels.arrays import Codes, Doubles
+from latentia.scoring.item_weights import ItemWeights
+from latentia.scoring.lists import Request
+from latentia.training.data import TrainingData
+from latentia.training.item_regressions import derive_config, fit_item_weights
+
+
+@stored("neighbor_term", scorer=ItemWeights)
+@dataclass(frozen=True, eq=False)
+class NeighborTerm(Term):
+    scorer: ItemWeights
+
+    settings: ClassVar = {"recency": defaults.RECENCY}
+
+    @classmethod
+    def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
+        config = derive_config(data)
+        config = replace(config, regularization=defaults.PENALTY_SHARE * config.regularization)
+        return cls(fit_item_weights(data, config, data.weighting(), fitting.loop))
+
+    def with_mix(self, blend: Blend, threads: int) -> Self:
+        return replace(self, scorer=replace(self.scorer, recency=blend.mix["recency"]))
+
+    def weight(self, mix: Mix) -> float:
+        return 1 - mix["factor_share"]
+
+    def add_forms(
+        self, forms: Forms, blend: Blend, users: Codes, weight: float, threads: int
+    ) -> None:
+        histories = self.scorer.weighted_histories(users, threads)
+        forms.sums.append((weight, self.scorer.matrix.packed, *histories))
+
+    def contributions(self, blend: Blend, user: Codes, item: Codes) -> Doubles:
+        return self.scorer.contributions(user, item)
+
+    def similar(
+        self, blend: Blend, side: int, request: Request, found: Lists, threads: int
+    ) -> Lists:
+        return self.scorer.similar(side, request, threads)

@@ -1,0 +1,38 @@
+"""A boost for the items that are chosen more of late than they used to be."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from latentia.blend import defaults
+from latentia.blend.scorer import Blend, Fitting, Term
+from latentia.io.schema import stored
+from latentia.kernels import Forms
+from latentia.kernels.arrays import Codes, Floats
+from latentia.scoring.popularity import Popularity
+from latentia.training.data import TrainingData
+
+
+@stored("trend_term", scorer=Popularity)
+@dataclass(frozen=True, eq=False)
+class TrendTerm(Term):
+    """`trend_i ^ trend`, where `trend_i` is `Popular`'s."""
+
+    scorer: Popularity
+
+    settings: ClassVar = {"trend": defaults.TREND}
+
+    @classmethod
+    def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
+        return cls(Popularity.of(data.histories))
+
+    def add_forms(
+        self, forms: Forms, blend: Blend, users: Codes, weight: float, threads: int
+    ) -> None:
+        if power := blend.mix["trend"]:
+            trend = self.scorer.trend
+            boosts: Floats = trend.cached(power, lambda: trend.ratios ** np.float32(power))
+            if late := forms.size - len(boosts):
+                boosts = np.concatenate((boosts, np.ones(late, np.float32)))
+            forms.boosts.append(boosts)
