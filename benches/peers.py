@@ -8,7 +8,7 @@ import numpy as np
 
 import latentia as lt
 from latentia.kernels.arrays import UNKNOWN
-from latentia.training.validation import HeldOut
+from latentia.training.trials.validation import HeldOut
 from timing import Absent
 
 

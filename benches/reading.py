@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from latentia.io.files import read_ratings
+from latentia.io.readers.files import read_ratings
 from timing import header, race, row
 
 USERS, ITEMS = 70_000, 10_700

@@ -10,9 +10,9 @@ import numpy as np
 
 import latentia as lt
 from latentia.training.data import TrainingData
-from latentia.training.grid import GridTrainer
-from latentia.training.sgd_config import SgdSettings
-from latentia.training.sgd_rules import resolve
+from latentia.training.sgd.config import SgdSettings
+from latentia.training.sgd.grid import GridTrainer
+from latentia.training.sgd.rules import resolve
 from protocol import split
 from timing import header, race, row, run_sections
 

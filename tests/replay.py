@@ -11,13 +11,14 @@ import numpy as np
 
 import latentia as lt
 from latentia import kernels
-from latentia.models import upkeep
-from latentia.models.serving import state
+from latentia.lifecycle import upkeep
+from latentia.models.base.serving import state
 from latentia.scoring import defaults
-from latentia.scoring.logistic import LogisticFactors
+from latentia.scoring.fold_in.logistic import LogisticFactors
 from latentia.scoring.sum import Sum
-from latentia.training import grid, sgd
-from latentia.training.user_major import UserMajorTrainer
+from latentia.training.sgd import fit as sgd
+from latentia.training.sgd import grid
+from latentia.training.sgd.user_major import UserMajorTrainer
 from reference.parameters import Parameters
 
 LEVELS = kernels.simd_levels()

@@ -7,7 +7,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "python" / "latentia"
 LAYERS = ["_core", "errors", "kernels", "checks", "data", "io", "scoring", "training", "blend"]
-LAYERS += ["models"]
+LAYERS += ["lifecycle", "models", "loading", "completion"]
 LAYERS += ["evaluation", "datasets", "__init__", "distributed", "cli", "__main__"]
 """Each may import only those before it."""
 MODULES = {

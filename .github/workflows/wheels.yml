@@ -19,7 +19,7 @@ jobs:
           - os: windows-latest
             skipped: >-
               --ignore tests/test_processes.py --ignore tests/test_cli_process.py
-              --ignore tests/on_a_cluster
+              --ignore tests/distributed
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v6

@@ -4,6 +4,7 @@ from importlib import import_module
 
 from latentia import datasets, models
 from latentia.checks.settings import ByCount
+from latentia.completion import complete
 from latentia.data.interactions import Interactions
 from latentia.data.ratings import Ratings
 from latentia.errors import (
@@ -19,15 +20,14 @@ from latentia.evaluation.comparison import compare, cross_validate
 from latentia.evaluation.metrics import mae, mse, rmse
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.splits import train_test_split
-from latentia.io.feature_files import read_features
-from latentia.io.files import read_interactions, read_ratings
+from latentia.io.readers.feature_files import read_features
+from latentia.io.readers.files import read_interactions, read_ratings
 from latentia.kernels import VERSION as __version__
+from latentia.loading import load
 from latentia.models import *  # noqa: F403
-from latentia.models.base import Model
-from latentia.models.completion import complete
-from latentia.models.list_model import ListModel
-from latentia.models.loading import load
-from latentia.models.rating_model import RatingModel
+from latentia.models.base.list_model import ListModel
+from latentia.models.base.model import Model
+from latentia.models.base.rating_model import RatingModel
 from latentia.scoring.results import Recommendations
 from latentia.training.history import History
 

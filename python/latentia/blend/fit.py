@@ -15,10 +15,10 @@ from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
 from latentia.scoring.lists import Request
 from latentia.training.data import TrainingData
-from latentia.training.list_quality import ndcg
-from latentia.training.list_trial import ListTrial, list_trial
 from latentia.training.loop import Loop
-from latentia.training.trials import climb
+from latentia.training.trials.list_quality import ndcg
+from latentia.training.trials.lists import ListTrial, list_trial
+from latentia.training.trials.search import climb
 
 
 def fit_terms(data: TrainingData, fitting: Fitting) -> Blend:

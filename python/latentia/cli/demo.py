@@ -15,7 +15,7 @@ from latentia.cli.reading import Reader
 from latentia.data.feedback import Feedback
 from latentia.errors import warn
 from latentia.kernels.arrays import Array
-from latentia.models.serving import state
+from latentia.models.base.serving import state
 
 _MODELS = lt.Baseline, lt.BasicMF, lt.RegularizedMF, lt.BiasedMF, lt.SVDpp, lt.BayesianMF
 _LENGTH = 10

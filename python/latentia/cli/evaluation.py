@@ -16,7 +16,7 @@ from latentia.errors import import_optional, warn
 from latentia.evaluation.ranking import RankingEvaluation
 from latentia.evaluation.splits import By
 from latentia.io.atomic import replacing
-from latentia.models.serving import state
+from latentia.models.base.serving import state
 
 _LIST_MODELS = ["Recommender", "EASE", "ImplicitMF"]
 _RANKING = ("precision", "recall", "ndcg", "coverage")

@@ -8,8 +8,8 @@ from typer import Option
 
 from latentia.cli.reading import Reader
 from latentia.cli.stdin import local
-from latentia.io.feature_files import features_in
-from latentia.io.files import read_interactions
+from latentia.io.readers.feature_files import features_in
+from latentia.io.readers.files import read_interactions
 
 _TABLE = "A table of {} ids, with categories, numbers, tags or embeddings."
 

@@ -12,14 +12,14 @@ from typer import BadParameter, Option
 from latentia.cli.ids import is_known, lacking, split_ids
 from latentia.cli.reading import PairReader
 from latentia.cli.stdin import local
-from latentia.data.column_names import is_name_of, matches
 from latentia.data.ids import Ids
+from latentia.data.parsing.column_names import is_name_of, matches
 from latentia.errors import DataError, warn
-from latentia.io.files import read_pairs
+from latentia.io.readers.files import read_pairs
 from latentia.kernels.arrays import UNKNOWN, Array
-from latentia.models import filters
-from latentia.models.arguments import Asked
-from latentia.models.fitted import Fitted
+from latentia.lifecycle import filters
+from latentia.lifecycle.arguments import Asked
+from latentia.lifecycle.fitted import Fitted
 from latentia.scoring.lists import Request
 
 Pairs = dict[str, Array]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from latentia.cli.messages import CONTROLS, visible
-from latentia.data import arrow
+from latentia.data.parsing import arrow
 from latentia.errors import warn
 
 Column = Any

@@ -7,8 +7,8 @@ import numpy as np
 from typer import BadParameter
 
 from latentia.cli.stdin import with_lines
-from latentia.data.id_values import canonical
 from latentia.data.ids import Ids
+from latentia.data.parsing.id_values import canonical
 from latentia.errors import DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Array
 

@@ -10,13 +10,13 @@ from typer import BadParameter, Option
 
 from latentia.cli.messages import say
 from latentia.cli.stdin import local
-from latentia.data.columns import NoRatingsError
 from latentia.data.interactions import Interactions
+from latentia.data.parsing.columns import NoRatingsError
+from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
-from latentia.data.sources import as_interactions
 from latentia.errors import DataError
-from latentia.io.files import read_interactions, read_ratings
-from latentia.models.rating_model import MANY_EQUAL
+from latentia.io.readers.files import read_interactions, read_ratings
+from latentia.models.base.rating_model import MANY_EQUAL
 
 DATA = (
     "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; .mtx; or - "

@@ -16,15 +16,15 @@ from latentia.cli.output import ROWS, Output
 from latentia.cli.reading import PairReader
 from latentia.cli.stdin import local
 from latentia.cli.titles import Titles, titler
-from latentia.data.arrow import ArrowTable, from_numpy
 from latentia.data.feedback import Side
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import encode
+from latentia.data.parsing.arrow import ArrowTable, from_numpy
 from latentia.data.table import arrow_column
-from latentia.io.files import read_pairs
-from latentia.models import arguments
-from latentia.models.serving import state
-from latentia.models.settings import thread_count
+from latentia.io.readers.files import read_pairs
+from latentia.lifecycle import arguments
+from latentia.lifecycle.settings import thread_count
+from latentia.models.base.serving import state
 from latentia.scoring.lists import Request
 from latentia.training.progress import counting
 

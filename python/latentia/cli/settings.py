@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from typer import BadParameter, Option
 
 from latentia.cli.options import Threads
+from latentia.lifecycle.fitted import Settings
+from latentia.lifecycle.settings import checked_copy
 from latentia.models import MODELS
-from latentia.models.base import Model
-from latentia.models.fitted import Settings
-from latentia.models.settings import checked_copy
+from latentia.models.base.model import Model
 
 NAMES = ", ".join(MODELS)
 RATING_MODELS = [name for name, kind in MODELS.items() if kind.ranks_by_rating]

@@ -9,11 +9,11 @@ import numpy as np
 from typer import Option
 
 from latentia.cli.stdin import local
-from latentia.data.arrow import ArrowTable, from_numpy, is_text, matching, texts, trimmed
-from latentia.data.column_names import TITLE, plain
 from latentia.data.ids import Ids, encode
+from latentia.data.parsing.arrow import ArrowTable, from_numpy, is_text, matching, texts, trimmed
+from latentia.data.parsing.column_names import TITLE, plain
 from latentia.errors import DataError
-from latentia.io.feature_files import features_in
+from latentia.io.readers.feature_files import features_in
 from latentia.kernels.arrays import UNKNOWN
 
 _NAMES = f"{TITLE}|name", r"\w*description"

@@ -15,8 +15,8 @@ from latentia.cli.settings import NAMES, SettingOptions
 from latentia.errors import LatentiaError, import_optional
 from latentia.evaluation.accuracy import evaluate
 from latentia.io.atomic import exclusive
-from latentia.models.loading import load
-from latentia.models.rating_model import RatingModel
+from latentia.loading import load
+from latentia.models.base.rating_model import RatingModel
 
 
 def train(

@@ -16,7 +16,7 @@ from latentia.cli.options import ModelFile, Threads
 from latentia.cli.output import check_output
 from latentia.cli.reading import DATA, Reader
 from latentia.io.atomic import exclusive
-from latentia.models.serving import state
+from latentia.models.base.serving import state
 
 Target = Annotated[
     Path | None,

@@ -5,11 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.data.column_names import are_unnamed, is_name_of, may_be_item_id
-from latentia.data.feature_columns import Cells, FeatureColumn, as_arrow, id_position, learned
-from latentia.data.frames import Frame, named_columns
 from latentia.data.ids import Ids, encode
-from latentia.data.sequences import is_pandas
+from latentia.data.parsing.column_names import are_unnamed, is_name_of, may_be_item_id
+from latentia.data.parsing.feature_columns import (
+    Cells,
+    FeatureColumn,
+    as_arrow,
+    id_position,
+    learned,
+)
+from latentia.data.parsing.frames import Frame, named_columns
+from latentia.data.parsing.sequences import is_pandas
 from latentia.data.sparse import Sparse, starts_of
 from latentia.errors import DataError, warn
 from latentia.kernels.arrays import Codes

@@ -8,14 +8,14 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.limits import MAX_RATINGS
 from latentia.checks.memory import within_memory
-from latentia.data.frames import Rows
 from latentia.data.ids import Ids, encode
 from latentia.data.kinds import Kinds
-from latentia.data.sequences import Values, aligned_columns
+from latentia.data.parsing.frames import Rows
+from latentia.data.parsing.numbers import rating_values
+from latentia.data.parsing.sequences import Values, aligned_columns
 from latentia.data.sparse import Sparse, count
 from latentia.data.table import SHOWN, Table
 from latentia.data.times import Times
-from latentia.data.values import rating_values
 from latentia.errors import Argument, DataError, RowError
 from latentia.kernels.arrays import Array, Codes, Doubles, read_only
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.limits import MAX_IDS
-from latentia.data import arrow
-from latentia.data.id_values import (
+from latentia.data.parsing import arrow
+from latentia.data.parsing.id_values import (
     INT64,
     as_integers,
     canonical,
@@ -20,8 +20,8 @@ from latentia.data.id_values import (
     named_ids,
     why_no_id,
 )
+from latentia.data.parsing.sequences import Column, Values, as_column
 from latentia.data.patched import Patched
-from latentia.data.sequences import Column, Values, as_column
 from latentia.errors import DataError
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, looked_up, read_only
 

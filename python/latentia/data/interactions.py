@@ -6,14 +6,14 @@ import numpy as np
 
 from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
-from latentia.data.columns import Choice
 from latentia.data.feedback import Feedback
-from latentia.data.frames import Frame, frame_rows
-from latentia.data.id_values import absent
 from latentia.data.ids import encode
 from latentia.data.kinds import Kinds, weighted
-from latentia.data.matrices import Matrix, known_cells
-from latentia.data.sequences import Values, aligned_columns
+from latentia.data.parsing.columns import Choice
+from latentia.data.parsing.frames import Frame, frame_rows
+from latentia.data.parsing.id_values import absent
+from latentia.data.parsing.matrices import Matrix, known_cells
+from latentia.data.parsing.sequences import Values, aligned_columns
 from latentia.data.times import Times
 from latentia.errors import DataError, RowError, warn
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, Doubles

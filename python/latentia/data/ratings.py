@@ -6,11 +6,11 @@ import numpy as np
 
 from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
-from latentia.data.columns import Choice
 from latentia.data.feedback import Feedback
-from latentia.data.frames import Frame, frame_rows
-from latentia.data.matrices import Matrix, known_cells
-from latentia.data.sequences import Values
+from latentia.data.parsing.columns import Choice
+from latentia.data.parsing.frames import Frame, frame_rows
+from latentia.data.parsing.matrices import Matrix, known_cells
+from latentia.data.parsing.sequences import Values
 from latentia.data.times import Times
 from latentia.errors import Argument, DataError, warn
 

@@ -8,7 +8,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from latentia.checks.memory import within_memory
-from latentia.data import arrow
+from latentia.data.parsing import arrow
 from latentia.errors import import_optional
 from latentia.kernels.arrays import Array
 

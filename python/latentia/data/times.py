@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from latentia.data import arrow
-from latentia.data.dates import FAULTS, MISSING, UNREADABLE, read_times
-from latentia.data.sequences import Values, as_column, listed
+from latentia.data.parsing import arrow
+from latentia.data.parsing.dates import FAULTS, MISSING, UNREADABLE, read_times
+from latentia.data.parsing.sequences import Values, as_column, listed
 from latentia.errors import Argument, DataError, RowError
 from latentia.kernels.arrays import Array, Doubles
 

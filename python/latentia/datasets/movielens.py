@@ -6,7 +6,7 @@ import sys
 from latentia.checks.arguments import one_of
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError, import_optional
-from latentia.io.files import read_ratings
+from latentia.io.readers.files import read_ratings
 
 URL = "https://files.grouplens.org/datasets/movielens/"
 TERMS = "https://grouplens.org/datasets/movielens/"

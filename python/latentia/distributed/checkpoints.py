@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from latentia.io import model_file
-from latentia.io.opening import Path
+from latentia.io.readers.opening import Path
 
 
 class Checkpoint(NamedTuple):

@@ -10,7 +10,7 @@ from distributed import Client
 from latentia.checks.arguments import refusal, whole_number
 from latentia.checks.limits import MAX_EPOCHS
 from latentia.checks.memory import within_memory
-from latentia.data.columns import Choice
+from latentia.data.parsing.columns import Choice
 from latentia.data.sparse import Sparse
 from latentia.distributed.checkpoints import Checkpoint, read_checkpoint
 from latentia.distributed.half_epochs import AlsJob
@@ -27,22 +27,22 @@ from latentia.distributed.workers import (
     submit,
 )
 from latentia.errors import Argument, DataError
-from latentia.io.opening import Path
-from latentia.models.base import as_fitted, require_model
+from latentia.io.readers.opening import Path
+from latentia.lifecycle.settings import checked_copy, given_settings, thread_count
+from latentia.lifecycle.turns import writers_turn
+from latentia.models.base.model import as_fitted, require_model
+from latentia.models.base.rating_model import require_variation
+from latentia.models.base.serving import install
+from latentia.models.base.sgd import SgdModel, sgd_settings
 from latentia.models.factorization import NMF, PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.implicit_mf import ImplicitMF
-from latentia.models.rating_model import require_variation
-from latentia.models.serving import install
-from latentia.models.settings import checked_copy, given_settings, thread_count
-from latentia.models.sgd import SgdModel, sgd_settings
-from latentia.models.turns import writers_turn
 from latentia.scoring.factors import Factors
-from latentia.training.als import als_config
+from latentia.training.als.trainer import als_config
 from latentia.training.data import TrainingData
 from latentia.training.loop import Callback, Loop, Trained, diverged
-from latentia.training.sgd import has_blown_up, with_retries
-from latentia.training.sgd_config import SgdConfig
-from latentia.training.sgd_rules import resolve
+from latentia.training.sgd.config import SgdConfig
+from latentia.training.sgd.fit import has_blown_up, with_retries
+from latentia.training.sgd.rules import resolve
 
 OnCluster = BasicMF | RegularizedMF | BiasedMF | PMF | NMF | ImplicitMF
 M = TypeVar("M", bound=OnCluster)

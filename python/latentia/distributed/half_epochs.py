@@ -19,9 +19,9 @@ from latentia.data.histories import ITEMS, USERS
 from latentia.data.sparse import Sparse
 from latentia.distributed.workers import Future, addresses, gather, scatter, submit, threads
 from latentia.kernels.arrays import Doubles, Floats
-from latentia.scoring.als import ConfidenceSolver
 from latentia.scoring.factors import Factors
-from latentia.training.als import STEPS, AlsConfig, als_scorer, random_start
+from latentia.scoring.fold_in.confidence import ConfidenceSolver
+from latentia.training.als.trainer import STEPS, AlsConfig, als_scorer, random_start
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
 

@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 from distributed import Client
 
 from latentia.checks.memory import within_memory
-from latentia.data.columns import Choice
 from latentia.data.entries import Entries
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids
+from latentia.data.parsing.columns import Choice
 from latentia.data.patched import Patched
 from latentia.data.sparse import Sparse
 from latentia.distributed.pieces import Source, read_pieces
@@ -31,12 +31,12 @@ from latentia.distributed.workers import (
 )
 from latentia.errors import DataError, warn
 from latentia.io.atomic import replacing
-from latentia.io.opening import Path
+from latentia.io.readers.opening import Path
 from latentia.kernels.arrays import Array
-from latentia.models import arguments, filters
-from latentia.models.base import Model, require_model
-from latentia.models.fitted import Fitted
-from latentia.models.serving import state
+from latentia.lifecycle import arguments, filters
+from latentia.lifecycle.fitted import Fitted
+from latentia.models.base.model import Model, require_model
+from latentia.models.base.serving import state
 from latentia.scoring.factors import Factors
 from latentia.scoring.lists import PerList, Request
 from latentia.scoring.rows import FactorRows

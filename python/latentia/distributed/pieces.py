@@ -10,16 +10,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from distributed import Client
 
-from latentia.data import arrow
-from latentia.data.columns import Choices, NoRatingsError, value_role
-from latentia.data.frames import Rows, frame_rows
-from latentia.data.id_values import absent
 from latentia.data.ids import Ids, encode
-from latentia.data.values import rating_values
+from latentia.data.parsing import arrow
+from latentia.data.parsing.columns import Choices, NoRatingsError, value_role
+from latentia.data.parsing.frames import Rows, frame_rows
+from latentia.data.parsing.id_values import absent
+from latentia.data.parsing.numbers import rating_values
 from latentia.distributed.workers import Future, gather, submit
 from latentia.errors import Argument, DataError, RowError
-from latentia.io.opening import MissingFileError, naming_errors
-from latentia.io.parquet import Fragment, list_fragments, parquet_rows
+from latentia.io.readers.opening import MissingFileError, naming_errors
+from latentia.io.readers.parquet import Fragment, list_fragments, parquet_rows
 
 _PIECE = 1 << 22
 """A file is cut between its row groups, about every so many rows."""

@@ -28,8 +28,8 @@ from latentia.distributed.workers import (
 )
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
 from latentia.scoring.factors import Factors
-from latentia.training.grid import Bands, GridTrainer, plan_of
 from latentia.training.loop import Totals
+from latentia.training.sgd.grid import Bands, GridTrainer, plan_of
 
 
 class Held(NamedTuple):

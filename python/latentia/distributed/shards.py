@@ -15,15 +15,15 @@ import pyarrow as pa
 from distributed import Client
 
 from latentia.checks.arguments import one_of
-from latentia.data import arrow
 from latentia.data.feedback import Feedback
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
 from latentia.data.interactions import Interactions
 from latentia.data.levels import Levels, Tally, tally
+from latentia.data.parsing import arrow
+from latentia.data.parsing.sequences import Factorized
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
-from latentia.data.sequences import Factorized
 from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
 from latentia.distributed.pieces import Origin, Piece, Source, read_pieces

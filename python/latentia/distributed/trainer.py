@@ -17,7 +17,7 @@ from latentia.distributed.checkpoints import Checkpoint
 from latentia.distributed.shards import Sharded
 from latentia.distributed.workers import Future, releasing, submit
 from latentia.errors import Argument, DataError, LatentiaError
-from latentia.io.opening import Path
+from latentia.io.readers.opening import Path
 from latentia.kernels.arrays import Floats
 from latentia.scoring.factors import Factors
 from latentia.training.history import History

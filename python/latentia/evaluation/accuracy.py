@@ -1,13 +1,13 @@
 """The error of predicted ratings."""
 
 from latentia.checks.memory import within_memory
-from latentia.data.sources import as_ratings
-from latentia.models.arguments import Source
-from latentia.models.base import Model
-from latentia.models.rating_model import require_rating_model
-from latentia.models.serving import state
-from latentia.models.settings import thread_count
-from latentia.training.validation import Evaluation, HeldOut
+from latentia.data.parsing.sources import as_ratings
+from latentia.lifecycle.arguments import Source
+from latentia.lifecycle.settings import thread_count
+from latentia.models.base.model import Model
+from latentia.models.base.rating_model import require_rating_model
+from latentia.models.base.serving import state
+from latentia.training.trials.validation import Evaluation, HeldOut
 
 
 @within_memory

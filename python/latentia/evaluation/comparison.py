@@ -7,24 +7,24 @@ from typing import Any, cast
 from latentia.checks.arguments import flag, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
-from latentia.data.columns import NoRatingsError
 from latentia.data.feedback import Feedback
+from latentia.data.parsing.columns import NoRatingsError
+from latentia.data.parsing.sequences import is_single
+from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.data.ratings import Ratings
-from latentia.data.sequences import is_single
-from latentia.data.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError
 from latentia.evaluation.accuracy import evaluate
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.results import Comparison, CrossValidation, RankingValidation
 from latentia.evaluation.splits import k_folds
-from latentia.models.arguments import Source
-from latentia.models.base import Model, require_model
-from latentia.models.list_model import ListModel
+from latentia.lifecycle.arguments import Source
+from latentia.lifecycle.settings import thread_count, unfitted_copy
+from latentia.models.base.list_model import ListModel
+from latentia.models.base.model import Model, require_model
+from latentia.models.base.rating_model import RatingModel, require_rating_model
+from latentia.models.base.serving import state
 from latentia.models.popular import Popular
-from latentia.models.rating_model import RatingModel, require_rating_model
-from latentia.models.serving import state
-from latentia.models.settings import thread_count, unfitted_copy
-from latentia.training.validation import HeldOut, warn_of_unknown_ids
+from latentia.training.trials.validation import HeldOut, warn_of_unknown_ids
 
 Models = Iterable[Model] | Mapping[str, Model]
 _BY_LISTS = "compare by the quality of lists, with ", Argument("ranking=True")

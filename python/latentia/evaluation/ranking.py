@@ -8,26 +8,26 @@ from latentia.checks.arguments import flag, real_number, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
 from latentia.checks.record import Record
-from latentia.data.columns import NoRatingsError
 from latentia.data.feedback import Feedback
 from latentia.data.histories import USERS, Histories
 from latentia.data.interactions import Interactions
+from latentia.data.parsing.columns import NoRatingsError
+from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.data.ratings import Ratings
-from latentia.data.sources import as_feedback, as_ratings
 from latentia.data.sparse import Sparse
 from latentia.data.table import Table
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
-from latentia.models import filters
-from latentia.models.arguments import Asked, Source
-from latentia.models.base import Model, require_model
-from latentia.models.fitted import Fitted
-from latentia.models.serving import state
-from latentia.models.settings import thread_count
+from latentia.lifecycle import filters
+from latentia.lifecycle.arguments import Asked, Source
+from latentia.lifecycle.fitted import Fitted
+from latentia.lifecycle.settings import thread_count
+from latentia.models.base.model import Model, require_model
+from latentia.models.base.serving import state
 from latentia.scoring.lists import empty_lists
 from latentia.scoring.popularity import Popularity
-from latentia.training import list_quality
-from latentia.training.validation import LARGE_SHARE, HeldOut, figure_columns
+from latentia.training.trials import list_quality
+from latentia.training.trials.validation import LARGE_SHARE, HeldOut, figure_columns
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from latentia.data.table import Table
 from latentia.errors import import_optional
 from latentia.evaluation.ranking import RankingEvaluation
 from latentia.kernels.arrays import Array
-from latentia.training.validation import Evaluation, figure_columns
+from latentia.training.trials.validation import Evaluation, figure_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,13 +13,13 @@ from latentia.checks.arguments import one_of, real_number, refusal, whole_number
 from latentia.checks.memory import within_memory
 from latentia.data.feedback import Feedback
 from latentia.data.interactions import Interactions
-from latentia.data.matrices import is_sparse
+from latentia.data.parsing.matrices import is_sparse
+from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.data.ratings import Ratings
-from latentia.data.sources import as_feedback, as_ratings
 from latentia.data.times import UNIX_SECONDS, Times
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import Array
-from latentia.models.arguments import Source
+from latentia.lifecycle.arguments import Source
 
 F = TypeVar("F", bound=Feedback)
 By = Literal["rating", "per_user", "time", "latest"]

@@ -15,10 +15,10 @@ import numpy as np
 from latentia.checks.arguments import flag, real_number, whole_number
 from latentia.checks.settings import ByCount, Check, amount, choice
 from latentia.data.entries import Entries
-from latentia.data.feature_columns import FeatureColumn
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids
 from latentia.data.levels import Levels
+from latentia.data.parsing.feature_columns import FeatureColumn
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse

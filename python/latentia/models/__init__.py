@@ -1,5 +1,7 @@
 """The models. Files, the command line and the contract tests take in every one that is listed."""
 
+from latentia.models.base.list_model import ListModel
+from latentia.models.base.rating_model import RatingModel
 from latentia.models.baseline import Baseline
 from latentia.models.bayesian import BayesianMF
 from latentia.models.ease import EASE
@@ -7,9 +9,7 @@ from latentia.models.factorization import NMF, PMF, BasicMF, BiasedMF, Regulariz
 from latentia.models.implicit_mf import ImplicitMF
 from latentia.models.knn import ItemKNN, UserKNN
 from latentia.models.koren import IntegratedModel, NeighborhoodModel, SVDpp
-from latentia.models.list_model import ListModel
 from latentia.models.popular import Popular
-from latentia.models.rating_model import RatingModel
 from latentia.models.recommender import Recommender
 
 __all__ = [  # noqa: RUF022

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from latentia.checks import settings as checks
 from latentia.checks.settings import Amounts
-from latentia.models.attributes import FactorAttributes
-from latentia.models.rating_model import RatingModel
-from latentia.models.settings import setting
+from latentia.lifecycle.settings import setting
+from latentia.models.base.attributes import FactorAttributes
+from latentia.models.base.rating_model import RatingModel
 from latentia.training.baseline import DAMPING, BaselineTrainer
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Trained

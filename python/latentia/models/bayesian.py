@@ -10,16 +10,16 @@ from latentia.checks.arguments import flag
 from latentia.checks.memory import within_memory
 from latentia.data.histories import ITEMS, USERS
 from latentia.kernels.arrays import Codes, Doubles
-from latentia.models import arguments
-from latentia.models.arguments import ItemsOrNone, OneId, PredictOptions, Unknown, UsersOrPairs
-from latentia.models.attributes import FactorAttributes
-from latentia.models.rating_model import RatingModel
-from latentia.models.serving import state
-from latentia.models.settings import setting
+from latentia.lifecycle import arguments
+from latentia.lifecycle.arguments import ItemsOrNone, OneId, PredictOptions, Unknown, UsersOrPairs
+from latentia.lifecycle.settings import setting
+from latentia.models.base.attributes import FactorAttributes
+from latentia.models.base.rating_model import RatingModel
+from latentia.models.base.serving import state
 from latentia.scoring.factors import Factors
-from latentia.scoring.priors import LearnedPrior
+from latentia.scoring.fold_in.priors import LearnedPrior
+from latentia.training.bayesian.gibbs import GibbsConfig, GibbsTrainer
 from latentia.training.data import TrainingData
-from latentia.training.gibbs import GibbsConfig, GibbsTrainer
 from latentia.training.loop import Loop, Trained
 
 

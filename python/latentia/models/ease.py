@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from latentia.checks import settings as checks
-from latentia.models.list_model import ListModel, point_out_unusable_times
-from latentia.models.settings import setting
+from latentia.lifecycle.settings import setting
+from latentia.models.base.list_model import ListModel, point_out_unusable_times
 from latentia.training.data import TrainingData
+from latentia.training.ease.regressions import derive_config, fit_item_weights
 from latentia.training.history import History
-from latentia.training.item_regressions import derive_config, fit_item_weights
 from latentia.training.loop import Loop, Trained
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
 from latentia.checks.settings import ByCount, Penalties
-from latentia.models.attributes import FactorAttributes
-from latentia.models.settings import setting
-from latentia.models.sgd import SgdModel
-from latentia.training.sgd_config import BIASED_MF, SgdDefaults
+from latentia.lifecycle.settings import setting
+from latentia.models.base.attributes import FactorAttributes
+from latentia.models.base.sgd import SgdModel
+from latentia.training.sgd.config import BIASED_MF, SgdDefaults
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

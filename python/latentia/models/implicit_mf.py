@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from latentia.checks import settings as checks
-from latentia.models.attributes import FactorAttributes
-from latentia.models.list_model import ListModel
-from latentia.models.settings import given_settings, setting
-from latentia.scoring import als
-from latentia.training.als import AlsTrainer, als_config
+from latentia.lifecycle.settings import given_settings, setting
+from latentia.models.base.attributes import FactorAttributes
+from latentia.models.base.list_model import ListModel
+from latentia.scoring.fold_in.confidence import check_regularization
+from latentia.training.als.trainer import AlsTrainer, als_config
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Trained
 
@@ -42,7 +42,7 @@ class ImplicitMF(ListModel, FactorAttributes):
 
     factors: int | None = setting(checks.factors)
     epochs: int | None = setting(checks.epochs)
-    regularization: float | None = setting(als.regularization)
+    regularization: float | None = setting(check_regularization)
     confidence: float | None = setting(checks.amount)
 
     takes_features = True

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from latentia.checks import settings as checks
 from latentia.checks.settings import Amounts
 from latentia.data.histories import ITEMS, USERS
-from latentia.models.rating_model import RatingModel
-from latentia.models.settings import setting
+from latentia.lifecycle.settings import setting
+from latentia.models.base.rating_model import RatingModel
 from latentia.scoring.defaults import SHRINKAGE
 from latentia.scoring.neighbors import NearestNeighbors
 from latentia.training.baseline import DAMPING, BaselineTrainer

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
 from latentia.checks.settings import Amounts, ByCount, Penalties
-from latentia.models.attributes import FactorAttributes
-from latentia.models.settings import setting
-from latentia.models.sgd import SgdModel
+from latentia.lifecycle.settings import setting
+from latentia.models.base.attributes import FactorAttributes
+from latentia.models.base.sgd import SgdModel
 from latentia.scoring.defaults import SHRINKAGE
 from latentia.training.baseline import DAMPING
-from latentia.training.sgd_config import SgdDefaults
+from latentia.training.sgd.config import SgdDefaults
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from latentia.models.list_model import ListModel, point_out_unusable_times
+from latentia.models.base.list_model import ListModel, point_out_unusable_times
 from latentia.scoring.popularity import Popularity
 from latentia.training.data import TrainingData
 from latentia.training.history import History

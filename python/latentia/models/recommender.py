@@ -9,19 +9,19 @@ from latentia.blend.scorer import Fitting
 from latentia.blend.terms import SETTINGS
 from latentia.checks.arguments import real_number
 from latentia.checks.memory import within_memory
-from latentia.data.sequences import Values
-from latentia.data.sources import as_feedback, as_ratings
+from latentia.data.parsing.sequences import Values
+from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError
-from latentia.models.arguments import Pairs, Source
-from latentia.models.base import Model
-from latentia.models.feature_sources import FeatureSource
-from latentia.models.list_model import point_out_unusable_times
-from latentia.models.rating_model import RatingModel
-from latentia.models.settings import given_settings, setting
+from latentia.lifecycle.arguments import Pairs, Source
+from latentia.lifecycle.feature_sources import FeatureSource
+from latentia.lifecycle.settings import given_settings, setting
+from latentia.models.base.list_model import point_out_unusable_times
+from latentia.models.base.model import Model
+from latentia.models.base.rating_model import RatingModel
 from latentia.training.data import TrainingData
 from latentia.training.history import History
-from latentia.training.list_trial import has_times
 from latentia.training.loop import Callback, Loop, Trained
+from latentia.training.trials.lists import has_times
 
 
 def _weight(name: str, value: Any) -> float:

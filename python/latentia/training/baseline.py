@@ -5,7 +5,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.settings import Amounts, ByCount, both
 from latentia.scoring.factors import Factors
-from latentia.scoring.priors import RidgePrior
+from latentia.scoring.fold_in.priors import RidgePrior
 from latentia.scoring.rows import FactorRows
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Totals

@@ -10,8 +10,8 @@ from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Array, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.feature_map import FeatureMap
-from latentia.scoring.non_negative import NonNegativePrior
-from latentia.scoring.priors import NormalPrior
+from latentia.scoring.fold_in.non_negative import NonNegativePrior
+from latentia.scoring.fold_in.priors import NormalPrior
 
 _PENALTIES = np.array([0.3, 1, 3, 10, 30, 300], np.float32)
 """In rows of the mean weight."""

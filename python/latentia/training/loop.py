@@ -12,7 +12,7 @@ from latentia.scoring.scorer import Scorer
 from latentia.training.history import History
 from latentia.training.progress import counting
 from latentia.training.start import Choices
-from latentia.training.validation import Evaluation
+from latentia.training.trials.validation import Evaluation
 
 Totals = tuple[float, float, float]
 """Over an epoch: the squared errors, the absolute errors and the penalties."""

@@ -14,7 +14,7 @@ from latentia.kernels import Forms, Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
 from latentia.scoring.factors import Factors
 from latentia.scoring.lists import Request
-from latentia.training.als import AlsTrainer, als_config
+from latentia.training.als.trainer import AlsTrainer, als_config
 from latentia.training.data import TrainingData
 
 _SAMPLE_USERS = 200

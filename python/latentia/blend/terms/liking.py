@@ -11,8 +11,8 @@ from latentia.kernels.arrays import Codes
 from latentia.scoring.factors import Factors
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop
-from latentia.training.sgd import fit_sgd
-from latentia.training.sgd_config import BIASED_MF, SgdSettings
+from latentia.training.sgd.config import BIASED_MF, SgdSettings
+from latentia.training.sgd.fit import fit_sgd
 
 
 @stored("liking_term", scorer=Factors, rating_std=POSITIVE, odds_unit=CONSTANT)

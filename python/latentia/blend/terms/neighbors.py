@@ -11,7 +11,7 @@ from latentia.kernels.arrays import Codes, Doubles
 from latentia.scoring.item_weights import ItemWeights
 from latentia.scoring.lists import Request
 from latentia.training.data import TrainingData
-from latentia.training.item_regressions import derive_config, fit_item_weights
+from latentia.training.ease.regressions import derive_config, fit_item_weights
 
 
 @stored("neighbor_term", scorer=ItemWeights)

@@ -1,0 +1,140 @@
+"""The columns of pandas, Polars and Arrow tables, each in its own type."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from latentia.data.parsing.column_names import are_unnamed, matches, plain
+from latentia.data.parsing.columns import Choice, Columns, Sample, needs_sample, pick_columns
+from latentia.data.parsing.numbers import rating_values
+from latentia.data.parsing.sequences import (
+    Values,
+    aligned_columns,
+    as_column,
+    is_instance,
+    is_pandas,
+    listed,
+)
+from latentia.data.times import Times
+from latentia.errors import Argument, DataError
+from latentia.kernels.arrays import Array
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Frame: TypeAlias = ArrowStream | Mapping[Any, Values] | Array
+"""A pandas, Polars or Arrow table, a dict of columns, or a structured array."""
+
+
+class Rows(NamedTuple):
+    """The columns that were picked from a table, in the order of the arguments of `Ratings`."""
+
+    users: Any
+    items: Any
+    values: Any
+    times: Times | None
+
+    @classmethod
+    def of(cls, columns: Columns, data: Sequence[Any]) -> "Rows":
+        """From the data of the columns that are used."""
+        times = None if columns.time is None else Times(data[-1], columns.time_doubt)
+        return cls(data[0], data[1], None if columns.value is None else data[2], times)
+
+    def with_gaps(self, missing: float | None, role: str) -> "Rows":
+        """With NaN for each value that equals `missing`."""
+        if missing is None:
+            return self
+        if self.values is None:
+            raise DataError(f"there is no {role} column for ", Argument("missing="), " to apply to")
+        return self._replace(values=rating_values(self.values, missing, role))
+
+
+def is_frame(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype.names is not None
+    if is_instance(value, "scipy.sparse", "dok_array", "dok_matrix"):  # These are dicts too.
+        return False
+    return isinstance(value, Mapping) or (
+        hasattr(value, "__arrow_c_stream__") and not hasattr(value, "dtype")
+    )
+
+
+def in_memory(frame: Any) -> Any:
+    """A frame that can be looked at twice: an Arrow stream, which cannot, becomes a table."""
+    held = is_pandas(frame) or is_instance(frame, "polars", "DataFrame")
+    if held or (is_frame(frame) and isinstance(frame, np.ndarray | Mapping)):
+        return frame
+    if not is_frame(frame):
+        raise DataError(
+            f"expected a pandas, Polars or Arrow table, not a {type(frame).__name__} "
+            "(collect or compute a lazy one first)"
+        )
+    import pyarrow as pa
+
+    try:
+        return pa.table(frame)
+    except (pa.ArrowException, TypeError) as error:
+        raise DataError(f"this {type(frame).__name__} is not a table: {error}") from error
+
+
+def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
+    """The names and the columns. None is converted, so one that is not needed cannot fail."""
+    frame = in_memory(frame)
+    if is_pandas(frame):
+        levels = [n for n in frame.index.names if n is not None and n not in frame.columns]
+        columns = [frame.iloc[:, n] for n in range(frame.shape[1])]
+        return [*frame.columns, *levels], columns + [
+            frame.index.get_level_values(n) for n in levels
+        ]
+    if is_instance(frame, "polars", "DataFrame"):
+        return frame.columns, frame.get_columns()
+    if isinstance(frame, np.ndarray | Mapping):
+        names = list(frame if isinstance(frame, Mapping) else frame.dtype.names or ())
+        return names, [frame[name] for name in names]
+    return frame.column_names, frame.columns
+
+
+def sample_of(columns: Callable[[], Sequence[Any]], names: Sequence[Any]) -> Sample:
+    """The first cells as text, where the names are not enough to go by."""
+    if not needs_sample(names):
+        return ()
+    sample = []
+    for name, column in zip(names, columns(), strict=True):
+        wanted = are_unnamed(names) or plain(name) in ("id", "title")
+        cells = listed(as_column(column, "a column")[:100]) if wanted else [""]
+        sample.append(["" if cell is None else str(cell) for cell in cells])
+    return sample
+
+
+def refuse_pivot(frame: Any, names: Sequence[Any]) -> None:
+    """Refuse a matrix with labels, whose first columns could pass for users, items and values."""
+    if isinstance(frame, Mapping):
+        nested = any(isinstance(column, Mapping) for column in frame.values())
+        labelled = nested or (len(names) > 0 and all(str(name).isdigit() for name in names))
+    else:
+        labelled = is_pandas(frame) and (
+            frame.columns.names[-1] is not None
+            or (are_unnamed(list(frame.columns)) and frame.index.dtype.kind not in "iuM")
+        )
+    if labelled and not (matches(names, "user") and matches(names, "item")):
+        raise DataError(
+            "this looks like a wide table of users by items, not like rows of user and item: use "
+            "Ratings.from_matrix or Interactions.from_matrix, or name the columns with ",
+            *(Argument("user="), " and ", Argument("item=")),
+        )
+
+
+def frame_rows(frame: Frame, **choices: Choice) -> Rows:
+    """The columns that `choices` name, or that are found by their names."""
+    names, data = named_columns(frame)
+    if choices.get("user") is None and choices.get("item") is None:
+        refuse_pivot(frame, names)
+    columns = pick_columns(names, sample_of(lambda: data, names), **choices)
+    picked = [data[n] for n in columns.used]
+    if isinstance(frame, Mapping):  # Nothing else has lined its columns up.
+        roles = zip(Rows._fields, columns[:4], strict=True)
+        picked = aligned_columns({role: data[n] for role, n in roles if n is not None})
+    return Rows.of(columns, picked)

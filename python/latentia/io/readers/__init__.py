@@ -1,0 +1,1 @@
+"""Ratings, interactions and features from files: text, JSON lines, Parquet and workbooks."""

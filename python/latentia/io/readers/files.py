@@ -1,0 +1,179 @@
+"""Ratings and interactions from a file."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+
+from latentia.checks.arguments import one_of
+from latentia.checks.memory import within_memory
+from latentia.data.feedback import Side
+from latentia.data.ids import encode
+from latentia.data.interactions import Interactions
+from latentia.data.parsing.columns import NO_VALUES, Choice, Choices, value_role
+from latentia.data.parsing.frames import Rows
+from latentia.data.ratings import Ratings
+from latentia.errors import DataError, RowError
+from latentia.io.readers.delimited import LineError
+from latentia.io.readers.opening import (
+    Path,
+    as_text,
+    file_name,
+    is_parquet,
+    naming_errors,
+    separator,
+)
+
+
+@within_memory
+def read_ratings(
+    path: Path,
+    *,
+    user: Choice = None,
+    item: Choice = None,
+    rating: Choice = None,
+    time: Choice = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    missing: float | None = None,
+    duplicates: str = "latest",
+) -> Ratings:
+    """Read ratings from delimited text, JSON lines, Parquet, a workbook or MatrixMarket.
+
+    Args:
+        path: The file, which may be compressed, or a folder of Parquet files.
+        user, item, rating, time: A column's name, or its position from 0. By default the usual
+            names are matched, and a file without a header is taken in this order.
+            `time=False` ignores the times.
+        sep: The separator, found by default. " " is any run of spaces and tabs.
+        encoding: Of the text, by default UTF-8.
+        missing: A number that stands for no rating, such as -1.
+        duplicates: "latest", "mean" or "error", as for `Ratings`.
+
+    Returns:
+        The ratings, in the order of the file.
+
+    Raises:
+        DataError: The file is missing, or cannot be read for sure. A faulty line is named.
+    """
+    one_of("duplicates", duplicates, *Ratings.repeat_rules)
+    choices = {"user": user, "item": item, "rating": rating, "time": time}
+    with _reading(path, choices, sep, encoding, missing) as rows:
+        return Ratings(*rows, duplicates=duplicates)
+
+
+@within_memory
+def read_interactions(
+    path: Path,
+    *,
+    user: Choice = None,
+    item: Choice = None,
+    weight: Choice = None,
+    time: Choice = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+    missing: float | None = None,
+    duplicates: str = "sum",
+) -> Interactions:
+    """Read clicks, plays or purchases from any kind of file that `read_ratings` takes.
+
+    Args:
+        path: The file, which may be compressed, or a folder of Parquet files.
+        user, item, weight, time: A column's name, or its position from 0. By default the usual
+            names are matched, and a file without a header is taken in this order. Weights and
+            times are optional, and `weight=False` and `time=False` ignore them.
+        sep: The separator, found by default. " " is any run of spaces and tabs.
+        encoding: Of the text, by default UTF-8.
+        missing: A number that stands for no weight. Such rows are skipped.
+        duplicates: "sum", "latest", "mean" or "error", as for `Interactions`.
+
+    Returns:
+        The interactions, with one row for each pair.
+
+    Raises:
+        DataError: The file is missing, or cannot be read for sure. A faulty line is named.
+    """
+    one_of("duplicates", duplicates, *Interactions.repeat_rules)
+    choices = {"user": user, "item": item, "weight": weight, "time": time}
+    with _reading(path, choices, sep, encoding, missing) as rows:
+        return Interactions(*rows, duplicates=duplicates)
+
+
+@within_memory
+def read_pairs(
+    path: Path,
+    *,
+    user: Choice = None,
+    item: Choice = None,
+    sep: str | None = None,
+    encoding: str | None = None,
+) -> tuple[Side, Side]:
+    """The user and the item of every row of a file, which need not have ratings."""
+    with _reading(path, {"user": user, "item": item} | NO_VALUES, sep, encoding) as rows:
+        return Side(*encode(rows.users, "user")), Side(*encode(rows.items, "item"))
+
+
+@contextlib.contextmanager
+def _reading(
+    path: Path,
+    choices: Choices,
+    sep: str | None,
+    encoding: str | None,
+    missing: float | None = None,
+) -> Iterator[Rows]:
+    """The chosen columns of a file. Errors, also in their use, come out naming the file."""
+    name = file_name(path)
+    sep, role, place = separator(sep), value_role(choices), os.path.expanduser(name)
+    if os.path.isdir(place):
+        with _folder(place, choices) as rows:
+            yield rows.with_gaps(missing, role)
+        return
+    with naming_errors(name), open(place, "rb") as file:
+        if is_parquet(file, name):
+            from latentia.io.readers.parquet import parquet_rows
+
+            yield parquet_rows(file, choices).with_gaps(missing, role)
+            return
+        from latentia.io.readers import formats
+        from latentia.io.readers.text_table import TextTable
+
+        with as_text(file, name, sep, encoding) as (head, texts, sep):
+            if head.startswith(b"%%MatrixMarket"):
+                yield formats.matrix_market_rows(texts, choices, missing)
+            elif re.match(rb'\s*\[\s*({|\[\s*["\d])', head):
+                raise DataError("it is one JSON array: save it as JSON lines, an object to a line")
+            elif re.match(rb'\s*{\s*"', head):
+                yield formats.json_rows(texts, choices).with_gaps(missing, role)
+            else:
+                table = TextTable(texts, sep, choices)
+                try:
+                    yield table.read().with_gaps(missing, role)
+                except RowError as error:
+                    raise LineError(table.line(error.row), *error.problem) from None
+
+
+@contextlib.contextmanager
+def _folder(name: str, choices: Choices) -> Iterator[Rows]:
+    """The rows of a folder of Parquet files. An error in their use names the row's own file."""
+    import pyarrow.parquet as pq
+
+    from latentia.io.readers.formats import stacked
+    from latentia.io.readers.parquet import list_fragments, parquet_rows
+
+    parts = {}
+    with naming_errors(name):
+        fragments = list_fragments(name)
+    for fragment in fragments:
+        with naming_errors(fragment.path, form=" as Parquet"):
+            if pq.read_metadata(fragment.path).num_rows:
+                parts[os.path.relpath(fragment.path, name)] = parquet_rows(fragment, choices)
+    with naming_errors(name):
+        if not parts:
+            raise DataError("this folder has no Parquet file with any rows")
+        try:
+            yield stacked(list(parts.values()))
+        except RowError as error:
+            row, paths = error.row, iter(parts)
+            while row >= (length := len(parts[path := next(paths)].users)):
+                row -= length
+            raise DataError(f"{path}, ", *RowError(row, *error.problem).parts) from None

@@ -1,0 +1,218 @@
+"""Where a file's table starts, what separates its cells, and what its columns are."""
+
+import re
+from collections import Counter
+from itertools import islice
+from typing import Any, NamedTuple
+
+from latentia.data.parsing.column_names import is_name_of, matches
+from latentia.data.parsing.columns import (
+    Choices,
+    Columns,
+    NoRatingsError,
+    counts_rows,
+    is_number,
+    pick_columns,
+    value_role,
+)
+from latentia.data.parsing.numbers import GAP
+from latentia.errors import Argument, DataError, warn
+from latentia.io.readers.delimited import SPACES, Dialect, LineError, unclosed_quote
+
+# The later a separator stands, the likelier it is to occur inside a value.
+SEPARATORS = ["::", "\t", ";", "|", ",", SPACES]
+_SAMPLE_LINES = 200
+_SAMPLE_CELLS = 50_000
+
+
+class Layout(NamedTuple):
+    dialect: Dialect
+    skip: int
+    """Lines above the first row of data."""
+    width: int
+    columns: Columns
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def has_rating(self) -> bool:
+        return len(self.filled) > 2 and is_number(self.filled[2])
+
+
+class _Reading:
+    """The first lines, as one separator would have them."""
+
+    def __init__(self, text: bytes, sep: str, choices: Choices) -> None:
+        self.dialect = Dialect(sep)
+        self.rows: list[_Row] = []
+        room = _SAMPLE_CELLS
+        text = self.dialect.respelled(text) or b"\n"
+        for line, cells in islice(self.dialect.rows(text), _SAMPLE_LINES):
+            if (row := _Row(line, [cell.strip()[:200] for cell in cells])).filled:
+                self.rows.append(row)
+            if (room := room - len(cells)) < 0:
+                break
+        self.ends_in_quotes = cells[-1].endswith(("\r", "\n")) and text.count(b'"') % 2
+        widths = Counter(len(row.cells) for row in self.rows if len(row.filled) > 1)
+        self.agreeing, self.width = max(((n, w) for w, n in widths.items()), default=(0, 0))
+        self.header = self._named_header(choices)
+
+    def _named_header(self, choices: Choices) -> int | None:
+        """The last of the rows above the data that name the most columns, and at least two."""
+        best, header = 2, None
+        for n, row in enumerate(self.rows):
+            if len(row.cells) < 2:
+                continue
+            named = {
+                found[0]
+                for role in ("user", "item", value_role(choices))
+                if (found := matches(row.cells, role, choices.get(role)))
+            }
+            if len(named) < 3 and row.has_rating and len(row.cells) == self.width:
+                break
+            if len(named) >= best + (header is not None and n > header + 3):
+                best, header = len(named), n
+        return header
+
+    def merit(self, most: int) -> tuple[bool, ...]:
+        """A few ragged rows must lead to an error, never to another separator."""
+        body = [row for row in self.rows if len(row.cells) == self.width]
+        fits = self.agreeing > 0 and 2 * self.agreeing >= most
+        titled = self.header is not None and len(self.rows[self.header].cells) == self.width
+        if self.dialect.sep == SPACES and not titled:
+            others = sum(bool(re.search(r"::|[;|,]", "".join(row.cells[:2]))) for row in body)
+            fits = fits and 2 * others < len(body)
+        rated = 2 * sum(row.has_rating for row in body) >= len(body)
+        return fits, self.header is not None, rated
+
+
+def end_of_lines(text: bytes, count: int) -> int:
+    """Where the first so many lines end, without a pass over the others."""
+    return sum(len(line[0]) for line in islice(re.finditer(rb"[^\r\n]*\r?\n?", text), count))
+
+
+def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
+    """The layout of a file that starts with these whole lines."""
+    head = text[: end_of_lines(text, 5 * _SAMPLE_LINES)]
+    if not (shown := head.decode().strip()):
+        raise DataError("there are no ratings or interactions: it is empty")
+    if re.match(r"\d+:[\r\n]+\d", shown):
+        raise DataError(
+            f"it has the layout of the Netflix Prize, where a line such as {shown.split()[0]!r} "
+            "names the film of the rows below: put that id in front of each row, under the header "
+            "movie,user,rating,date"
+        )
+    tried = [sep] if sep else [s for s in SEPARATORS if s in shown or s == SPACES]
+    readings = [_Reading(head, separator, choices) for separator in tried]
+    most = max(reading.agreeing for reading in readings)
+    reading = max(readings, key=lambda reading: reading.merit(most))
+    if len(reading.rows) == 1 and reading.ends_in_quotes:
+        raise unclosed_quote(reading.rows[0].line, shown)
+    if not reading.agreeing:
+        problem = f"found no columns in {shown.splitlines()[0]!r:.80}: give their separator with "
+        raise DataError(problem, Argument("sep="))
+
+    rows, width, at = reading.rows, reading.width, reading.header
+    if at is None:
+        rows = _without_titles(rows, width)
+        at = 0 if _is_header(rows, width, reading.dialect, choices) else None
+    if at is None:
+        body, names = rows, list[Any](range(width))
+    else:
+        body = rows[at + 1 :]
+        names = _aligned(rows[at].cells, body, width, reading.dialect)
+        width = len(names)
+    if not body:
+        raise DataError("there are no ratings or interactions: it has only a header")
+    whole = [row.cells for row in body if len(row.cells) == width]
+    if names == ["", *map(str, range(width - 1))]:
+        names = [0, *range(1, width)]  # pandas' index, before its numbered columns.
+        whole = [["", *cells[1:]] for cells in whole]
+    try:
+        columns = pick_columns(names, list(zip(*whole, strict=True)), **choices)
+    except DataError as error:
+        if at is None or isinstance(error, NoRatingsError):
+            raise
+        raise LineError(rows[at].line, "taking this line for the header, ", *error.parts) from None
+    return Layout(reading.dialect, body[0].line, width, columns)
+
+
+def _without_titles(rows: list[_Row], width: int) -> list[_Row]:
+    """Skip comments and captions, but nothing that could be a damaged row of data."""
+    numbered = all(is_number(row.filled[0]) for row in rows[1:] if len(row.cells) == width)
+    for n, row in enumerate(rows):
+        first, *rest = row.filled
+        comment = first.startswith("#") and not (row.has_rating and len(row.cells) == width)
+        words = not is_number(first) and (not rest or (numbered and len(row.cells) != width))
+        if not (comment or words):
+            return rows[n:]
+    return rows
+
+
+def _is_header(rows: list[_Row], width: int, dialect: Dialect, choices: Choices) -> bool:
+    """A first row without the usual names is a header if it is unlike the rows under it."""
+    first, pairs = rows[0], choices.get("rating") is False
+    below = list(zip(*(row.cells for row in rows[1:] if len(row.cells) == width), strict=True))
+    worded = not any(map(is_number, first.cells))
+    if not below:
+        return worded and len(first.filled) > 2 and choices.get("rating", False) is not False
+    if first.filled == [str(n) for n in range(len(first.filled))]:
+        unlike = any(not any(c.isdigit() and len(c) < 9 for c in column) for column in below)
+        if unlike or (below[0][0] and not first.cells[0]):
+            return True
+        return not pairs and _numbers_columns(first, rows[1], dialect)
+    corner, *labels = first.cells
+    if worded and any(is_name_of(x, "user") or x in choices.values() for x in first.cells):
+        return True
+    # The header of a wide table is a corner, and then the ids of the items.
+    wide = len(labels) > 1 and len(set(labels)) == len(labels) and all(map(str.isdigit, labels))
+    if wide and all(below[0]) and (not corner or is_name_of(corner, "user", "item")):
+        return corner not in below[0]
+    words_over_numbers = [
+        not (is_number(name) or re.fullmatch(GAP, name, re.IGNORECASE))
+        and 2 * sum(map(is_number, column)) > sum(map(bool, column))
+        for name, column in zip(first.cells, below, strict=False)
+    ]
+    if not worded:
+        return all(words_over_numbers[:2]) and len(below[0]) > 4  # As "Ratings of 2024" is.
+    return any(words_over_numbers)
+
+
+def _numbers_columns(first: _Row, second: _Row, dialect: Dialect) -> bool:
+    """Whether 0,1,2 above small integers is what pandas writes for columns without names.
+
+    As a row, it all but always starts a sorted file, whose next row is then that user's too.
+    """
+    shown = repr(dialect.sep.join(first.cells))
+    user, item, *_ = *second.filled, ""
+    if user != "0" or not item.isdigit() or int(item) <= 1:
+        warn(f"skipped the line {shown}, as the header that pandas gives to columns without names")
+        return True
+    if dialect.sep in (SPACES, "::"):
+        return False
+    raise LineError(
+        first.line,
+        f"{shown} may be a row, or the header that pandas gives to columns without names: remove "
+        "it if it is a header, or else put a line with the names of the columns above it",
+    )
+
+
+def _aligned(names: list[str], body: list[_Row], width: int, dialect: Dialect) -> list[Any]:
+    """A header with as many cells as the rows, where it is plain how they line up."""
+    if names[0] == "#" and len(names) == width + 1 and dialect.sep == SPACES:
+        return names[1:]
+    whole = [row.cells for row in body if len(row.cells) == width]
+    if not any(names[width:]) and not any(any(cells[len(names) :]) for cells in whole):
+        return [*names, *[""] * width][:width]  # Separators at the ends of lines.
+    # R gives its row numbers no header. But users 1, 2, 3 with unnamed times look the same.
+    numbered = len(names) == width - 1 and len(whole) > 1 and counts_rows([c[0] for c in whole])
+    if numbered and (matches(names, "time") or all(len(cells[-1]) < 8 for cells in whole)):
+        return ["", *names]
+    return names

@@ -1,0 +1,102 @@
+"""The chosen columns of a Parquet file or folder, on one machine or on a worker."""
+
+import glob
+import os
+import re
+from collections.abc import Mapping
+from typing import IO, NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from latentia.data.parsing import arrow
+from latentia.data.parsing.columns import Choices, pick_columns
+from latentia.data.parsing.frames import Rows, sample_of
+from latentia.errors import DataError
+
+_SUFFIXES = ".parquet", ".parq", ".pq"
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+
+
+class Fragment(NamedTuple):
+    """One file of a dataset."""
+
+    path: str
+    partition: Mapping[str, int | str | None]
+    """The columns that the folders above it give to all its rows, as `day=3/` does."""
+
+
+def list_fragments(name: str) -> list[Fragment]:
+    """The files of a Parquet file, folder or glob, in the order that their rows count in.
+
+    That is by path, with the numbers of partitions in their own order: month=9, then month=10.
+    Names that start with "_" or "." are skipped, as Arrow skips them.
+    """
+    if os.path.isfile(name):
+        return [Fragment(os.path.abspath(name), {})]
+    if os.path.isdir(root := name):
+        import pyarrow.dataset as ds
+
+        if os.path.exists(os.path.join(root, "_delta_log")):
+            raise DataError("it is a Delta table, which keeps deleted rows: pass it as a frame")
+        paths = ds.dataset(os.path.abspath(root), pa.schema([]), "parquet").files
+        paths = [path for path in paths if path.lower().endswith(_SUFFIXES)] or paths
+    else:
+        root = os.path.dirname(re.split(r"[*?[]", name)[0]) or "."
+        paths = list(filter(os.path.isfile, glob.glob(name, recursive=True)))
+    steps = {path: os.path.relpath(path, root).split(os.sep) for path in paths}
+    found = {
+        path: {
+            unquote(k): unquote(v) for k, has, v in (s.partition("=") for s in below[:-1]) if has
+        }
+        for path, below in steps.items()
+        if not any(step.startswith(("_", ".")) for step in below)
+    }
+    # Arrow's own guess would make 7 of the id 007, so a column is integers only if all of it is.
+    null = "__HIVE_DEFAULT_PARTITION__"
+    cells = {cell for partition in found.values() for cell in partition.items() if cell[1] != null}
+    texts = {key for key, value in cells if not _INTEGER.fullmatch(value)}
+    typed = {(key, value): value if key in texts else int(value) for key, value in cells}
+
+    def order(path: str) -> str:
+        return re.sub(r"(?<==)\d+", lambda digits: digits[0].zfill(20), path)
+
+    return [
+        Fragment(os.path.abspath(path), {cell[0]: typed.get(cell) for cell in found[path].items()})
+        for path in sorted(found, key=order)
+    ]
+
+
+def parquet_rows(
+    file: Fragment | IO[bytes] | str, choices: Choices, groups: list[int] | None = None
+) -> Rows:
+    """Read some row groups, by default all. The file's first rows decide what its columns are."""
+    source, partition = file if isinstance(file, Fragment) else (file, {})
+    with pq.ParquetFile(source) as stored:
+        own = stored.schema_arrow.names
+        names = own + [key for key in partition if key not in own]
+        if not stored.metadata.num_rows:
+            raise DataError("there are no ratings or interactions: it is empty")
+        sample = sample_of(lambda: next(stored.iter_batches(100, use_threads=False)).columns, own)
+        columns = pick_columns(
+            names, sample and [*sample, *[[""]] * len(names[len(own) :])], **choices
+        )
+        wanted = [names[n] for n in columns.used if n < len(own)]
+        # In batches, so that Ctrl-C is heard between them.
+        table = pa.Table.from_batches(list(stored.iter_batches(2**20, groups, wanted)))
+    if table.num_columns != len(wanted):
+        raise DataError(f"several columns share a name among {names}")
+    data = [
+        table[names[n]] if n < len(own) else _repeated(partition[names[n]], len(table))
+        for n in columns.used
+    ]
+    return Rows.of(columns, data)
+
+
+def _repeated(value: int | str | None, length: int) -> arrow.ArrowArray:
+    if value is None:
+        return pa.chunked_array([pa.nulls(length)])
+    one = arrow.texts([value]) if isinstance(value, str) else arrow.from_numpy(np.array([value]))
+    return pa.chunked_array([pa.repeat(one[0], length)])

@@ -1,0 +1,182 @@
+"""The filters of a list, checked and turned into codes."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from latentia import kernels
+from latentia.checks.arguments import real_number, whole_number
+from latentia.checks.limits import MAX_DIVERSE_LIST, MAX_LIST, MAX_RATINGS
+from latentia.data.feedback import Feedback
+from latentia.data.ids import Ids, encode
+from latentia.data.parsing.column_names import is_name_of
+from latentia.data.parsing.frames import Frame, is_frame, named_columns
+from latentia.data.parsing.sequences import is_pandas, is_single
+from latentia.data.parsing.sources import as_pairs
+from latentia.data.sparse import Sparse
+from latentia.errors import Argument, DataError, warn
+from latentia.kernels.arrays import UNKNOWN, Array, Codes
+from latentia.lifecycle.arguments import Asked, ManyIds, OneId, codes_of
+from latentia.lifecycle.fitted import Fitted
+from latentia.scoring.lists import PerList, Request
+from latentia.scoring.results import Recommendations
+from latentia.scoring.scorer import NEWCOMER
+
+Items = OneId | ManyIds | Mapping[Any, ManyIds | str] | Frame | Feedback | Recommendations | None
+"""The same items for everyone; or each user's own, as `{user: items}` or a table of pairs."""
+
+
+def request(
+    fitted: Fitted,
+    owners: Asked | None,
+    n: object,
+    candidates: Items,
+    exclude: Items,
+    min_ratings: object,
+    unknown: str = "fallback",
+    diversity: object = 0,
+) -> Request:
+    """`owners` are those whom the lists are for. It is None for a newcomer."""
+    length = min(whole_number("n", n, 0, MAX_LIST), len(fitted.items))
+    least = whole_number("min_ratings", min_ratings, 0, MAX_RATINGS)
+    allowed = fitted.histories.item_counts >= least if least > 1 else None
+    users = NEWCOMER if owners is None else owners.codes
+    result = Request(
+        users, length, allowed=allowed, diversity=real_number("diversity", diversity, 0, 1)
+    )
+    if result.diversity and length > MAX_DIVERSE_LIST:
+        raise DataError(Argument("diversity"), f" is for lists of up to {MAX_DIVERSE_LIST:,} items")
+    if candidates is not None:
+        chosen = _codes(fitted, "candidates", candidates, owners, unknown)
+        if isinstance(chosen, PerList):
+            most = int(chosen.items.counts().max(initial=0))
+            result = result._replace(length=min(length, most), own_candidates=chosen)
+        else:
+            chosen = np.unique(chosen)
+            result = result._replace(length=min(length, len(chosen)), candidates=chosen)
+    if exclude is not None:
+        chosen = _codes(fitted, "exclude", exclude, owners, "fallback")
+        if isinstance(chosen, PerList):
+            return result._replace(excluded=chosen)
+        allowed = np.ones(len(fitted.items), np.bool_) if allowed is None else allowed
+        allowed[chosen] = False
+    return result._replace(allowed=allowed)
+
+
+def _codes(
+    fitted: Fitted, name: str, given: Any, owners: Asked | None, unknown: str
+) -> Codes | PerList:
+    """The items of one filter that the model knows."""
+    given = _unwrapped(given, fitted.users if owners is None else owners.ids)
+    if not isinstance(given, Mapping | _Pairs):
+        items = codes_of(fitted.items, given, unknown)
+        return items[_known(name, items)]
+    if owners is None:
+        raise DataError(Argument(name), " for someone new is a list of items, with no users")
+    asked, rows = encode(owners.labels, kind := owners.ids.kind)
+    if isinstance(given, Mapping):
+        users, listed = _pairs_of_mapping(name, given, keys := asked.find(list(given)))
+        items, named = codes_of(fitted.items, listed, unknown), list(given)
+    else:
+        users, items = asked.find(given.users), codes_of(fitted.items, given.items, unknown)
+        keys, named = users, given.users
+    if len(keys) and len(rows) and (keys == UNKNOWN).all():
+        if (owners.ids.find(named) == UNKNOWN).all():
+            _matches_nothing(name, f"{kind}s: its keys, or its first column, must be {kind}s")
+    elif (users == UNKNOWN).any():
+        users, items = users[users != UNKNOWN], items[users != UNKNOWN]
+    kept = _known(name, items) & (users != UNKNOWN)
+    values = np.zeros(np.count_nonzero(kept), np.float32)
+    by_user = Sparse.group(users[kept], items[kept], values, len(asked), kernels.all_threads())
+    if name == "candidates" and (lacking := np.setdiff1d(rows, keys[keys != UNKNOWN])).size:
+        first = asked.labels[lacking[:1]].tolist()[0]
+        lists = (
+            f"{len(lacking):,} of {len(asked):,} {kind}s, such as {first!r}, whose lists are empty"
+        )
+        warn(Argument(name), f" has no entry for {lists}")
+    return PerList(by_user, rows)
+
+
+class _Pairs:
+    def __init__(self, users: Any, items: Any) -> None:
+        self.users, self.items = users, items
+
+
+def _unwrapped(given: Any, owners: Ids) -> Any:
+    """Ids, a mapping from users to ids, or `_Pairs`: whichever a filter means."""
+    if isinstance(given, Recommendations | Feedback):
+        # A newcomer's list has no user, so it can only stand for its items.
+        anonymous = isinstance(given, Recommendations) and None in given.users[:1].tolist()
+        return given.items if anonymous else _Pairs(given.users, given.items)
+    if is_pandas(given, "Series"):
+        if len(given) and not is_single(given.iloc[0]):
+            return _flattened(given.index.tolist(), given.tolist())
+        return _Pairs(given.index, given) if is_name_of(given.index.name, "user") else given
+    if isinstance(given, Mapping):
+        columns = [key for key in list(given)[:50] if isinstance(key, str)]
+        has = [any(is_name_of(key, role) for key in columns) for role in ("user", "item")]
+        if not all(has) or (owners.find(columns) != UNKNOWN).any():
+            return given
+    if is_frame(given):
+        names, columns = named_columns(given)
+        if len(names) == 1:
+            return columns[0]
+        # For similar items both columns are items, so only their order tells them apart.
+        return _Pairs(*columns[:2] if owners.kind == "item" else as_pairs(given))
+    return given
+
+
+def _flattened(users: list[Any], items: list[Iterable[Any]]) -> Mapping[Any, list[Any]]:
+    """A user may come more than once."""
+    result: dict[Any, list[Any]] = {}
+    for user, own in zip(users, items, strict=True):
+        result.setdefault(user, []).extend([own] if is_single(own) else own)
+    return result
+
+
+def _pairs_of_mapping(name: str, given: Mapping[Any, Any], keys: Codes) -> tuple[Codes, Any]:
+    """The row and the item of each pair, for the keys that have a row."""
+    wanted = keys != UNKNOWN
+    own = [
+        items for items, is_asked in zip(given.values(), wanted.tolist(), strict=True) if is_asked
+    ]
+    if not set(map(type, own)) <= {list, tuple, set, np.ndarray} or not own:
+        for items in own or list(given.values())[:1]:
+            if (
+                isinstance(items, Mapping)
+                or is_frame(items)
+                or (is_single(items) and not isinstance(items, str))
+            ):
+                # Read the other way round, it would be {item: rating}.
+                raise DataError(
+                    Argument(name), f" by user takes a list of items for each, not {items!r:.80}"
+                )
+        own = [[items] if isinstance(items, str) else list(items) for items in own]
+    kinds = {(items.dtype, items.ndim) if type(items) is np.ndarray else None for items in own}
+    if any(kind and kind[1] != 1 for kind in kinds):
+        raise DataError(Argument(name), " by user takes arrays of one dimension")
+    listed = (
+        np.concatenate(own)
+        if len(kinds) == 1 and None not in kinds
+        else list(chain.from_iterable(own))
+    )
+    return keys[wanted].repeat(list(map(len, own))), listed
+
+
+def _known(name: str, items: Codes) -> Array:
+    known: Array = items != UNKNOWN
+    if len(items) and not known.any():
+        _matches_nothing(name, "items")
+    elif name == "candidates" and (unknown := np.count_nonzero(~known)):
+        count = f"{unknown:,} of {len(items):,} entries"
+        warn(Argument(name), f" has {count} that the model does not know, and cannot list")
+    return known
+
+
+def _matches_nothing(name: str, what: str) -> None:
+    message = Argument(name), f" names none of the model's {what}"
+    if name == "candidates":
+        raise DataError(*message)
+    warn(*message)

@@ -1,0 +1,102 @@
+"""A fitted model with more rows or with fewer ids, but no refit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from latentia.data.entries import Entries
+from latentia.data.feedback import Feedback
+from latentia.data.histories import ITEMS, USERS
+from latentia.data.ids import Ids
+from latentia.data.interactions import Interactions
+from latentia.data.merging import NewRows, merged
+from latentia.data.patched import Patched
+from latentia.data.scale import RatingScale
+from latentia.errors import Argument, DataError, warn
+from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
+from latentia.lifecycle.arguments import ItemsOrNone, asked_for
+from latentia.lifecycle.fitted import Fitted
+from latentia.training.data import TrainingData
+
+GROWTH = 0.05
+"""An item is solved again once this share of its ratings has come since it last was."""
+
+
+def scaled(fitted: Fitted, new: Feedback) -> tuple[RatingScale | None, Doubles]:
+    """The scale once it has new rows, and their values as the model takes them."""
+    if fitted.scale is None or new.role != "rating":
+        return fitted.scale, new.values
+    return fitted.scale.including(new)
+
+
+def _in_codes(
+    ids: tuple[Ids, Ids], new: Feedback, values: Doubles
+) -> tuple[tuple[Ids, Ids], NewRows]:
+    """The ids with the new ones at their ends, and the rows in the codes of those."""
+    user_ids, users = ids[USERS].extended(new.user_side.ids)
+    item_ids, items = ids[ITEMS].extended(new.item_side.ids)
+    codes = users[new.user_side.codes], items[new.item_side.codes]
+    return (user_ids, item_ids), NewRows(*codes, values, new)
+
+
+def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
+    """`new` is of the kind that the model was fitted on, or interactions among its ratings."""
+    scale, values = scaled(old, new := new.log)
+    (user_ids, item_ids), rows = _in_codes((old.users, old.items), new, values)
+    histories, changed = merged(old.histories, rows, threads)
+    items, slots = np.unique(rows.items, return_inverse=True)
+    unsolved = old.unsolved or Patched.of(np.zeros(len(old.items), np.int64))
+    waiting = unsolved.take(items) + np.bincount(slots[changed], minlength=len(items))
+    is_due = waiting >= GROWTH * histories.patched_counts[ITEMS].take(items)
+    due, unsolved = items[is_due], unsolved.with_rows(items, np.where(is_due, 0, waiting))
+    scorer = old.scorer.updated(histories, np.unique(rows.users[changed]), due, threads)
+    return replace(
+        old, users=user_ids, items=item_ids, scorer=scorer, scale=scale, unsolved=unsolved
+    )
+
+
+def with_interactions(
+    data: TrainingData, ids: tuple[Ids, Ids], new: Interactions
+) -> tuple[TrainingData, tuple[Ids, Ids]]:
+    """Ratings for a fit, with these among them."""
+    name = Argument("interactions=")
+    if data.scale is None:
+        raise DataError(name, " goes with ratings, and the data has none")
+    histories, events = data.histories, new.log
+    if histories.has_times != (events.sortable_times() is not None):
+        warn("only one of the ratings and ", name, " has times, so none are used")
+        histories = histories.with_events(Entries(data.by_user), data.sizes[ITEMS])
+        events = events.without_times()
+    all_ids, rows = _in_codes(ids, events, events.values)
+    if rows.users.min() >= len(ids[USERS]) or rows.items.min() >= len(ids[ITEMS]):
+        raise DataError(name, " has none of the ratings' users or items: check its ids")
+    log = merged(histories, rows, data.threads)[0]
+    histories = log.with_events(log.require("a fit").whole, len(all_ids[ITEMS]), data.threads)
+    return replace(data, histories=histories), all_ids
+
+
+def without(old: Fitted, users: ItemsOrNone, items: ItemsOrNone) -> Fitted:
+    """It shares no array and no cache with `old` that has a row of those users and items."""
+    if users is None and items is None:
+        raise DataError("forget needs ", Argument("users="), " or ", Argument("items="))
+    kept = _others(old.users, users), _others(old.items, items)
+    if not all(map(len, kept)) or not (histories := old.histories.selected(*kept)).total:
+        raise DataError("that would leave the model with no data: delete it instead")
+    return replace(
+        old,
+        users=Ids(old.users.take(kept[0]), "user"),
+        items=Ids(old.items.take(kept[1]), "item"),
+        scorer=old.scorer.selected(histories, *kept),
+        unsolved=old.unsolved and Patched.of(old.unsolved.take(kept[1])),
+    )
+
+
+def _others(ids: Ids, given: ItemsOrNone) -> Codes:
+    kept = np.ones(len(ids), np.bool_)
+    if given is not None:
+        _, codes, labels = asked_for(ids, given, "fallback")
+        if len(unknown := labels[codes == UNKNOWN]):
+            share = f"{len(unknown):,} of {len(codes):,} {ids.kind}s, such as {unknown.item(0)!r}"
+            warn(f"there is nothing to forget of {share}, which the model does not know")
+        kept[codes[codes != UNKNOWN]] = False
+    return np.flatnonzero(kept).astype(np.uint32)

@@ -1,0 +1,1 @@
+"""The classes that the models inherit from."""

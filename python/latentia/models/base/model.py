@@ -1,0 +1,322 @@
+"""The calls that make and change every model, and what it tells of itself."""
+
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar, Self
+
+from latentia.checks.arguments import flag, refusal
+from latentia.checks.memory import within_memory
+from latentia.data.export import exported
+from latentia.data.feedback import Feedback
+from latentia.data.histories import ITEMS, USERS
+from latentia.data.ids import Ids
+from latentia.data.interactions import Events, Interactions
+from latentia.data.parsing.sources import as_feedback, as_interactions, as_ratings
+from latentia.data.ratings import Ratings
+from latentia.data.scale import RatingScale
+from latentia.data.table import html_table
+from latentia.errors import Argument, DataError, ModelFileError
+from latentia.io import model_file, schema
+from latentia.kernels.arrays import Array
+from latentia.lifecycle import side_features, upkeep
+from latentia.lifecycle.arguments import ManyIds, OneId, Source
+from latentia.lifecycle.feature_sources import FeatureSource
+from latentia.lifecycle.fitted import Fitted, Settings
+from latentia.lifecycle.settings import checked_copy, given_settings, own_class, thread_count
+from latentia.lifecycle.starts import warm_start
+from latentia.lifecycle.turns import writers_turn
+from latentia.models.base.serving import Serving, install, state
+from latentia.training.data import TrainingData
+from latentia.training.history import History
+from latentia.training.loop import Callback, Loop, Trained
+from latentia.training.trials.validation import HeldOut
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Model(Serving, ABC):
+    """What every model has: lists, updates and files.
+
+    Settings that are left alone are derived from the data.
+
+    Args:
+        seed: The same data and seed give the same model, on any number of threads.
+        threads: By default, all that the process may use.
+        progress: Whether to show a bar. By default, for a long fit in a terminal or a notebook.
+
+    Example:
+        >>> isinstance(lt.BiasedMF(), lt.Model)
+        True
+    """
+
+    scores_from_histories: ClassVar[bool] = False
+    """Whether scores are worked out from the training data, which a file must then hold."""
+    takes_features: ClassVar[bool] = False
+    takes_interactions: ClassVar[bool] = False
+    """Whether it learns from them beside ratings."""
+
+    @abstractmethod
+    def _train(self, data: TrainingData, loop: Loop) -> Trained:
+        """Resolve the settings, which have been checked, and make a scorer."""
+
+    def _fit(
+        self,
+        data: Feedback,
+        callback: Callback | None,
+        start: "Model | None",
+        features: tuple[FeatureSource | None, FeatureSource | None],
+        interactions: Source | None = None,
+        validation: Ratings | None = None,
+    ) -> Self:
+        """`features` are those of the users and of the items."""
+        with writers_turn(self):
+            checked, threads, validate = checked_copy(self), thread_count(self), None
+            _refuse_what_it_lacks(checked, start, features, interactions)
+            training = checked._training_data(data, threads)
+            earlier = None if start is None else state(start)
+            ids = data.user_side.ids, data.item_side.ids
+            if interactions is not None:
+                training, ids = upkeep.with_interactions(
+                    training, ids, as_interactions(interactions)
+                )
+            described = [
+                side_features.for_fit(features[s], ids[s], s, earlier) for s in (USERS, ITEMS)
+            ]
+            if earlier:
+                begun = warm_start(earlier, given_settings(checked), training, ids)
+                training = replace(training, start=begun)
+            if validation is not None and training.scale:
+                held_out = HeldOut(validation, *ids)
+                validate = partial(held_out.measure, scale=training.scale, threads=threads)
+            loop = Loop(type(self).__name__, checked.progress, callback, validate)
+            fitted = as_fitted(checked, ids, training.scale, checked._train(training, loop))
+            if loop.was_stopped and fitted.choices:
+                fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
+            for side, own in enumerate(described):
+                if own is not None:
+                    fitted = side_features.learned(
+                        fitted, side, own, not self.ranks_by_rating, threads
+                    )
+            install(self, fitted)
+        return self
+
+    def _training_data(self, data: Feedback, threads: int) -> TrainingData:
+        return TrainingData.of(data, threads)
+
+    @within_memory
+    def update(self, ratings: Source) -> Self:
+        """Take in new rows, users and items without a refit.
+
+        Of two ratings of one pair the later counts, and the weights of interactions add up. The
+        users whose histories change are solved for again, and so is an item whenever its history
+        has grown by a twentieth. Readers see the model as it was until the update is whole, and
+        other writers wait for their turn.
+
+        Args:
+            ratings: Anything that `fit` takes, of the kind that the model was fitted on.
+                `SVDpp` and `Recommender` also take `Interactions` beside their ratings.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The rows cannot be used, or the model has no histories. It is unchanged.
+        """
+        with writers_turn(self):
+            fitted = state(self)
+            either = fitted.scale is None or (
+                self.takes_interactions and isinstance(ratings, Interactions)
+            )
+            new = as_feedback(ratings) if either else as_ratings(ratings)
+            if fitted.scale is None and isinstance(new, Ratings):
+                raise DataError(
+                    "this model was fitted on interactions, and these are ratings: pass "
+                    "Interactions(users, items), or fit anew"
+                )
+            install(self, upkeep.updated(fitted, new, thread_count(self)))
+        return self
+
+    @within_memory
+    def add_items(self, features: FeatureSource) -> Self:
+        """Take in items that have only features, without a refit.
+
+        Args:
+            features: A frame or a file with the columns of the fit's `item_features`. An item
+                that the model has already gets these in place of its old ones.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The fit had no such features, or a column is missing. The model is unchanged.
+        """
+        with writers_turn(self):
+            install(self, side_features.added(state(self), ITEMS, features, thread_count(self)))
+        return self
+
+    @within_memory
+    def add_users(self, features: FeatureSource) -> Self:
+        """Take in users who have only features, as `add_items` does items.
+
+        Args:
+            features: A frame or a file with the columns of the fit's `user_features`.
+
+        Returns:
+            The model itself.
+        """
+        with writers_turn(self):
+            install(self, side_features.added(state(self), USERS, features, thread_count(self)))
+        return self
+
+    @within_memory
+    def forget(
+        self, *, users: OneId | ManyIds | None = None, items: OneId | ManyIds | None = None
+    ) -> Self:
+        """Remove some ids, with their histories and their own rows, as one change.
+
+        What their ratings taught the model about others stays until it is fitted from scratch.
+
+        Args:
+            users, items: One id, or a sequence of them. Unknown ones get a warning.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: Neither is given, or nothing would be left. The model is unchanged.
+        """
+        with writers_turn(self):
+            install(self, upkeep.without(state(self), users, items))
+        return self
+
+    @within_memory
+    def save(self, path: str | os.PathLike[str], with_ratings: bool = True) -> None:
+        """Write the model to one file, atomically. A subclass is saved as its parent in Latentia.
+
+        Args:
+            path: The file's name.
+            with_ratings: Whether the file holds the training data, and is as private as that is.
+                Without it, the calls that need it say so.
+
+        Raises:
+            ModelFileError: The file cannot be written, or the model is of a class of your own that
+                has no such parent. An older file is left whole.
+            DataError: The model scores from the training data, and was to be saved without it.
+        """
+        from latentia.models import MODELS  # The models import this module.
+
+        fitted, name = state(self), own_class(self).__name__
+        if name not in MODELS:
+            raise ModelFileError(
+                f"a {type(self).__name__} cannot be saved, since load knows only Latentia's own "
+                "models and their subclasses: use pickle"
+            )
+        if not flag("with_ratings", with_ratings) and self.scores_from_histories:
+            needed = Argument("with_ratings=True")
+            raise DataError(f"{name} scores from its training data: it needs ", needed)
+        histories = fitted.histories if with_ratings else fitted.histories.without_rows()
+        tensors: model_file.Tensors = {}
+        others = schema.describe({"model": name, "histories": histories}, "", tensors)
+        model_file.write(path, schema.describe(fitted, "", tensors) | others, tensors)
+
+    @property
+    def settings_(self) -> Settings:
+        """Every setting, as the fit resolved it, and the kind of each column of features."""
+        fitted, local = state(self), {"threads": thread_count(self), "progress": self.progress}
+        scale = {"scale": fitted.scale[:2]} if fitted.scale and "scale" in fitted.settings else {}
+        kinds = {
+            f"{ids.kind}_features": {column.name: column.kind for column in columns}
+            for ids, columns in zip((fitted.users, fitted.items), fitted.schemas, strict=True)
+            if columns
+        }
+        return fitted.settings | scale | local | kinds
+
+    @property
+    @within_memory
+    def data_(self) -> Ratings | Interactions:
+        """All rows that the model has been given, updates included, user by user.
+
+        Interactions have their `events`, so a fit on them equals a fit on their source.
+        """
+        fitted = state(self)
+        log, source = (
+            fitted.histories.require("data_").whole,
+            (fitted.histories, fitted.users, fitted.items),
+        )
+        if fitted.scale is None:
+            return exported(Events, log, *source).as_interactions()
+        return exported(Ratings, log.rated(), *source)
+
+    @property
+    @within_memory
+    def interactions_(self) -> Interactions | None:
+        """Those that it has beside its ratings, for `fit` with `data_`. None if it has none."""
+        fitted = state(self)
+        log, source = (
+            fitted.histories.require("interactions_").whole,
+            (fitted.histories, fitted.users, fitted.items),
+        )
+        if fitted.scale is None or log.unrated is None or not log.unrated.any():
+            return None
+        return exported(Events, log.where(log.unrated), *source).as_interactions()
+
+    @property
+    def history_(self) -> History:
+        """The loss and the errors of the fit, by epoch."""
+        return state(self).history
+
+    @property
+    def user_ids_(self) -> Array:
+        """The users that the model knows. Those that came by `update` are at the end."""
+        return state(self).users.labels
+
+    @property
+    def item_ids_(self) -> Array:
+        """The items that the model knows. Those that came by `update` are at the end."""
+        return state(self).items.labels
+
+    def _repr_html_(self) -> str:
+        caption, settings = "not fitted", self.get_params()
+        if (fitted := self._state) is not None:
+            caption, settings = fitted.summary, self.settings_
+        values = [f"{x:.4g}" if isinstance(x, float) else x for x in settings.values()]
+        return html_table(
+            f"{type(self).__name__}: {caption}", {"setting": settings, "value": values}
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+
+def require_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise DataError(f"expected a model such as BiasedMF(), not {model!r:.80}")
+    return model
+
+
+def as_fitted(
+    checked: Model, ids: tuple[Ids, Ids], scale: RatingScale | None, trained: Trained
+) -> Fitted:
+    """`checked` is the copy of a model whose settings the training had."""
+    given, (scorer, history, config, choices) = given_settings(checked), trained
+    resolved = {name: getattr(config, name, value) for name, value in given.items()}
+    return Fitted(*ids, scorer, scale, history, resolved, given, choices=choices)
+
+
+def _refuse_what_it_lacks(
+    model: Model, start: object, features: tuple[object, object], interactions: object
+) -> None:
+    name = own_class(model).__name__
+    if start is not None and (
+        not isinstance(start, Model) or own_class(start) is not own_class(model)
+    ):
+        raise refusal("start", f"a fitted {name}", start)
+    for kind, given in zip(("user", "item"), features, strict=True):
+        if given is not None and not model.takes_features:
+            those = ": Recommender, ImplicitMF, BiasedMF and the other factor models do"
+            raise DataError(f"{name} takes no ", Argument(f"{kind}_features="), those)
+    if interactions is not None and not model.takes_interactions:
+        raise DataError(
+            f"{name} takes no ", Argument("interactions="), ": SVDpp and Recommender do"
+        )

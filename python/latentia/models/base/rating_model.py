@@ -1,0 +1,196 @@
+"""What a model of ratings adds: a scale, predictions, and a score for scikit-learn."""
+
+from abc import ABC
+from dataclasses import dataclass
+from typing import Self, Unpack, overload
+
+from latentia.checks import settings as checks
+from latentia.checks.arguments import flag
+from latentia.checks.memory import within_memory
+from latentia.data.feedback import Feedback
+from latentia.data.parsing.sequences import Values
+from latentia.data.parsing.sources import as_ratings
+from latentia.errors import DataError
+from latentia.kernels.arrays import Codes, Doubles
+from latentia.lifecycle import arguments
+from latentia.lifecycle.arguments import (
+    ItemsOrNone,
+    OneId,
+    Pairs,
+    PredictOptions,
+    Source,
+    Unknown,
+    UsersOrPairs,
+)
+from latentia.lifecycle.feature_sources import FeatureSource
+from latentia.lifecycle.fitted import Fitted
+from latentia.lifecycle.settings import setting, thread_count
+from latentia.models.base.list_model import ListModel, no_ratings
+from latentia.models.base.model import Model
+from latentia.models.base.scikit_learn import Regressor, refuse_unshuffled
+from latentia.models.base.serving import state
+from latentia.training.data import TrainingData
+from latentia.training.loop import Callback
+from latentia.training.trials.validation import (
+    HeldOut,
+    refuse_swapped,
+    warn_of_training_rows,
+    warn_of_unknown_ids,
+)
+
+MANY_EQUAL = 100
+"""From so many equal ratings on, they mark choices, and a rating model refuses them."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RatingModel(Model, Regressor, ABC):
+    """A model that predicts how much someone would like an item. It is a scikit-learn regressor.
+
+    Args:
+        scale: The lowest and the highest rating. By default, those of the training ratings.
+        seed, threads, progress: As for every `Model`.
+
+    Example:
+        >>> isinstance(lt.BiasedMF(), lt.RatingModel)
+        True
+    """
+
+    scale: tuple[float, float] | None = setting(checks.scale)
+
+    ranks_by_rating = True
+
+    @within_memory
+    def fit(
+        self,
+        data: Source | Pairs,
+        y: Values | None = None,
+        *,
+        start: Model | None = None,
+        item_features: FeatureSource | None = None,
+        user_features: FeatureSource | None = None,
+        interactions: Source | None = None,
+        validation: Source | None = None,
+        callback: Callback | None = None,
+    ) -> Self:
+        """Train. A fit that fails or is interrupted leaves the model as it was.
+
+        Args:
+            data: A `Ratings`, a frame or a sparse matrix; or with `y`, (user, item) pairs.
+            y: The rating of each pair.
+            start: An earlier model of this kind to go on from, which is quicker and keeps lists
+                and factors steady. It is not changed.
+            item_features, user_features: A frame or a file with a column of ids, and any of
+                categories, numbers, tags or embeddings. Ids that have only these are added.
+            interactions: What users viewed or bought without rating it, for `SVDpp`.
+            validation: Ratings to score after each epoch. With `patience`, the best epoch is kept.
+            callback: Gets the history after each epoch, and stops the fit by returning True.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The ratings or a setting cannot be used.
+            DivergenceError: A given learning rate made training blow up.
+        """
+        held_out = None if validation is None else as_ratings(validation)
+        return self._fit(
+            as_ratings(data, y),
+            callback,
+            start,
+            (user_features, item_features),
+            interactions,
+            held_out,
+        )
+
+    def _training_data(self, data: Feedback, threads: int) -> TrainingData:
+        training = TrainingData.of(data, threads, self.scale)
+        if self.ranks_by_rating:
+            require_variation(training)
+        return training
+
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self, users: OneId, items: OneId, **options: Unpack[PredictOptions]
+    ) -> float: ...
+    @overload
+    def predict(
+        self, users: UsersOrPairs, items: ItemsOrNone = ..., **options: Unpack[PredictOptions]
+    ) -> Doubles: ...
+    @within_memory
+    def predict(
+        self,
+        users: UsersOrPairs,
+        items: ItemsOrNone = None,
+        *,
+        clip: bool = True,
+        unknown: Unknown = "fallback",
+    ) -> float | Doubles:
+        """The rating of one pair, or of many.
+
+        Args:
+            users, items: Ids, or sequences of them. Either may be one id for all pairs. Without
+                `items`, `users` is a table of (user, item) pairs.
+            clip: Whether to keep predictions within the scale.
+            unknown: An unknown id gets the mean plus the known side's bias; or "error".
+
+        Returns:
+            A float for one user and one item, and otherwise an array.
+
+        Raises:
+            DataError: The ids do not make pairs, or one is unknown and that is an error.
+        """
+        fitted = state(self)
+        return self._predictions(fitted, *arguments.pairs(fitted, users, items, unknown), clip)
+
+    def _predictions(
+        self, fitted: Fitted, users: Codes, items: Codes, single: bool, clip: bool
+    ) -> float | Doubles:
+        scale = fitted.rating_scale
+        scores = fitted.scorer.ratings.score(users, items, thread_count(self))
+        if single:
+            score: float = scores.item()
+            return float(min(max(score, scale.low), scale.high)) if flag("clip", clip) else score
+        return scale.clip(scores) if flag("clip", clip) else scores
+
+    @within_memory
+    def score(self, X: Source | Pairs, y: Values | None = None) -> float:
+        """How well the model predicts some ratings, as scikit-learn asks for it.
+
+        Args:
+            X, y: The ratings, as `fit` takes them.
+
+        Returns:
+            The negative RMSE, so that more is better.
+
+        Raises:
+            DataError: The rows are a fold of sorted data, cut without a shuffle, or their user and
+                item columns are swapped.
+        """
+        fitted = state(self)
+        scale, test, ids = fitted.rating_scale, as_ratings(X, y), (fitted.users, fitted.items)
+        refuse_unshuffled(test, *ids)
+        refuse_swapped(test, *ids)
+        held_out = HeldOut(test, *ids, checked=False)
+        result = held_out.measure(fitted.scorer, scale, thread_count(self))
+        # Exactly the training rows are scored on purpose, as by `return_train_score`.
+        if not result.trained_on == len(test) == fitted.histories.user_counts.sum():
+            warn_of_training_rows(result.trained_on, len(test))
+        warn_of_unknown_ids(len(test) - len(held_out.known), len(test))
+        return -result.rmse
+
+
+def require_variation(data: TrainingData) -> None:
+    """Many ratings that are all equal mark purchases or clicks, and leave nothing to predict."""
+    if data.count >= MANY_EQUAL and data.deviation <= 1e-9 * abs(data.mean):
+        raise DataError(
+            f"all {data.count:,} ratings are {data.mean:g}, so there is nothing to predict: to "
+            "learn what people choose from such rows, use Recommender"
+        )
+
+
+def require_rating_model(model: object) -> RatingModel:
+    if isinstance(model, ListModel):
+        raise no_ratings(model)
+    if not isinstance(model, RatingModel):
+        raise DataError(f"expected a model of ratings such as BiasedMF(), not {model!r:.80}")
+    return model

@@ -1,0 +1,1 @@
+"""Alternating least squares, for `ImplicitMF` and `complete`."""

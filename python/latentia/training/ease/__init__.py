@@ -1,0 +1,1 @@
+"""Item-to-item ridge regressions, for `EASE`."""

@@ -1,0 +1,1 @@
+"""Stochastic gradient descent, for the factor models and Koren's neighbourhood models."""

@@ -1,0 +1,1 @@
+"""Held-out rows: choosing settings on them, and measuring a model against them."""
