@@ -1,5 +1,6 @@
 //! How a kernel may run: on which instructions, on how many threads, and until when.
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -87,6 +88,17 @@ pub(crate) fn pieces<T>(
         let length = end - std::mem::replace(&mut start, end);
         out.split_off_mut(..length).expect("the output is too short")
     })
+}
+
+/// Jobs of `step` rows each, with their part of `out`, whose rows begin at `starts`.
+pub(crate) fn by_rows<'a, T>(
+    starts: &'a [usize],
+    step: usize,
+    out: &'a mut [T],
+) -> impl Iterator<Item = (Range<usize>, &'a mut [T])> {
+    let (rows, firsts) = (starts.len() - 1, (0..starts.len() - 1).step_by(step));
+    let bounds = firsts.clone().chain([rows]).map(|row| starts[row]);
+    firsts.map(move |first| first..rows.min(first + step)).zip(pieces(out, bounds))
 }
 
 /// The instruction sets of this CPU by name, the best first.

@@ -17,6 +17,7 @@ from latentia.kernels.views import (
 )
 
 _Sparse = views.SparseArrays
+_Entries = tuple[_Sparse, Doubles | None, Codes | None]
 
 VERSION: str
 UNKNOWN: int
@@ -40,20 +41,22 @@ def order_by_key(keys: Codes, size: int, threads: int) -> tuple[Counts, Codes]:
     """Where each key starts, and the positions of the keys in their stable order."""
 
 def mark_repeats(matrix: _Sparse, width: int) -> Array: ...
-def latest_of_pairs(log: _Sparse, times: Doubles | None, threads: int) -> Codes:
-    """For each event, the position of the latest one with its row and column."""
-
 def positions(keys: Codes, wanted: Array, threads: int) -> Counts: ...
-def splice_rows(
-    old_starts: Counts,
-    old: Array,
-    new_starts: Counts,
-    new: Array,
-    rows: Codes,
-    starts: Counts,
-    threads: int,
-) -> Array:
-    """`old`, with row `k` of `new` in place of row `rows[k]`. `starts` is the result's."""
+def latest_of_pairs(
+    log: _Sparse, times: Doubles | None, sums: Floats | None, threads: int
+) -> Codes:
+    """For each event, the position of the latest one with its row and column.
+
+    `sums` gets each pair's sum there, if that is above zero, and zero at all other positions.
+    """
+
+def gains(items: Codes, before: Codes, after: Codes) -> Counts:
+    """For each of the ascending `items`, how much more often it is in `after` than in `before`."""
+
+def joined_rows(
+    first: _Entries, first_rows: Codes, second: _Entries, second_rows: Codes, threads: int
+) -> tuple[Counts, Codes, Floats, Doubles | None, Codes | None]:
+    """Rows that are each a row of the first and then one of the second. Either may be UNKNOWN."""
 
 def errors(actual: Doubles, predicted: Doubles) -> Errors: ...
 def errors_from(actual: Doubles, constant: float) -> Errors: ...

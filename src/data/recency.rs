@@ -2,7 +2,7 @@
 
 use super::sparse::Sparse;
 use crate::Exec;
-use crate::exec::pieces;
+use crate::exec::by_rows;
 
 /// For each of `counts`, its entries, each halved for every share `half_life` of all entries that
 /// came later. That share is read off a sample, so that no sort of all the times is needed, and so
@@ -12,20 +12,27 @@ pub fn decayed_counts(exec: Exec, keys: &[u32], times: &[f64], half_life: f64, c
     /// An entry that has been halved this often counts as nothing.
     const FORGOTTEN: f64 = 16.0;
     let mut sample: Vec<f64> = times.iter().step_by(1 + times.len() / SAMPLE).copied().collect();
-    sample.sort_unstable_by(|a, b| b.total_cmp(a));
     let halvings = |later: usize| later as f64 / (half_life * sample.len() as f64);
     let weights: Vec<f64> = (0..=sample.len())
         .map(halvings)
         .take_while(|&n| n < FORGOTTEN)
         .map(|n| (-n).exp2())
         .collect();
+    let newest_first = |a: &f64, b: &f64| b.total_cmp(a);
+    let last = (weights.len() - 1).min(sample.len() - 1);
+    sample.select_nth_unstable_by(last, newest_first).0.sort_unstable_by(newest_first);
     let oldest = sample.get(weights.len() - 1).copied().unwrap_or(f64::NEG_INFINITY);
     let recent = &sample[..weights.len() - 1];
+    // The entries of one basket share their time, and so their weight.
+    let mut known = (f64::NAN, 0.0);
     for (keys, times) in
         keys.chunks(1 << 16).zip(times.chunks(1 << 16)).take_while(|_| !exec.stopped())
     {
         for (&key, &time) in keys.iter().zip(times).filter(|&(_, &time)| time >= oldest) {
-            counts[key as usize] += weights[recent.partition_point(|&other| other > time)];
+            if time != known.0 {
+                known = (time, weights[recent.partition_point(|&other| other > time)]);
+            }
+            counts[key as usize] += known.1;
         }
     }
 }
@@ -34,14 +41,13 @@ pub fn decayed_counts(exec: Exec, keys: &[u32], times: &[f64], half_life: f64, c
 /// later.
 pub fn fade(exec: Exec, rows: Sparse, times: &[f64], power: f32, scale: f32, out: &mut [f32]) {
     const ROWS: usize = 256;
-    let firsts = || (0..rows.rows()).step_by(ROWS);
-    let jobs = pieces(out, firsts().chain([rows.rows()]).map(|row| rows.starts[row])).zip(firsts());
     let make = || (Vec::new(), Vec::new());
     exec.each_with(
-        jobs,
+        by_rows(rows.starts, ROWS, out),
         make,
-        |(order, shares): &mut (Vec<(f64, usize)>, Vec<f32>), (out, first)| {
-            for row in first..rows.rows().min(first + ROWS) {
+        |(order, shares): &mut (Vec<(f64, usize)>, Vec<f32>), (some, out)| {
+            let first = some.start;
+            for row in some {
                 order.clear();
                 order.extend(rows.span(row).map(|at| (times[at], at)));
                 order.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::Exec;
-use crate::exec::pieces;
 use crate::simd::cells::{atomic, prefetch};
 
 /// Compressed sparse rows. Columns within a row are in no particular order.
@@ -144,51 +143,6 @@ pub fn positions(exec: Exec, keys: &[u32], wanted: &[bool]) -> Vec<i64> {
     parts.concat()
 }
 
-/// Rows of different lengths: one array of a sparse matrix, and where each row begins in it.
-#[derive(Clone, Copy)]
-pub struct Ragged<'a, T> {
-    pub starts: &'a [usize],
-    pub entries: &'a [T],
-}
-
-impl<T> Ragged<'_, T> {
-    /// The entries of consecutive rows. Rows past the end have none.
-    fn of(&self, rows: Range<usize>) -> &[T] {
-        let start = |row: usize| self.starts[row.min(self.starts.len() - 1)];
-        &self.entries[start(rows.start)..start(rows.end)]
-    }
-}
-
-/// Copies `old` to `out`, whose rows begin at `starts`, with row `k` of `new` in place of row
-/// `replaced[k]`. The replaced rows ascend, and may lie past the end of `old`.
-pub fn splice_rows<T: Copy + Send + Sync>(
-    exec: Exec,
-    [old, new]: [Ragged<T>; 2],
-    replaced: &[u32],
-    starts: &[usize],
-    out: &mut [T],
-) {
-    const ROWS: usize = 4096;
-    let rows = starts.len() - 1;
-    let bounds = (0..rows).step_by(ROWS).chain([rows]).map(|row| starts[row]);
-    exec.each(pieces(out, bounds).zip((0..).step_by(ROWS)), |(out, first)| {
-        let end = rows.min(first + ROWS);
-        let mut copy = |rows: Range<usize>, from: &[T]| {
-            let to = starts[rows.start] - starts[first]..starts[rows.end] - starts[first];
-            out[to].copy_from_slice(from);
-        };
-        let before = |bound: usize| replaced.partition_point(|&row| (row as usize) < bound);
-        let mut next = first;
-        for (k, &row) in replaced.iter().enumerate().take(before(end)).skip(before(first)) {
-            let row = row as usize;
-            copy(next..row, old.of(next..row));
-            copy(row..row + 1, new.of(k..k + 1));
-            next = row + 1;
-        }
-        copy(next..end, old.of(next..end));
-    });
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -217,27 +171,6 @@ mod tests {
             assert_eq!(order, expected);
             let below = |bound: usize| keys.iter().filter(|&&key| (key as usize) < bound).count();
             assert_eq!(starts, std::array::from_fn(below));
-        });
-    }
-
-    #[test]
-    fn splicing_replaces_the_named_rows_and_keeps_the_others() {
-        for_seeds(24, |exec, random| {
-            let (rows, added) = (random.pick(&[0, 7, 9000]), random.pick(&[0, 3, 5000]));
-            let mut replaced = random.permutation(rows + added);
-            replaced.truncate(random.pick(&[0, 2, 4000]));
-            replaced.sort_unstable();
-            let [old, new] = [rows, replaced.len()].map(|rows| random.sparse(rows, 4, 0..4));
-            let (mut starts, mut expected) = (vec![0], Vec::<u32>::new());
-            for row in 0..rows + added {
-                let found = replaced.binary_search(&(row as u32));
-                expected.extend(found.map_or(old.view().columns(row), |k| new.view().columns(k)));
-                starts.push(expected.len());
-            }
-            let input = [&old, &new].map(|of| Ragged { starts: &of.starts, entries: &of.columns });
-            let mut out = vec![u32::MAX; expected.len()];
-            splice_rows(exec, input, &replaced, &starts, &mut out);
-            assert_eq!(out, expected);
         });
     }
 

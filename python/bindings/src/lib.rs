@@ -6,6 +6,7 @@
 mod als;
 mod arrays;
 mod blend;
+mod events;
 mod gibbs;
 mod ids;
 mod item_weights;
@@ -31,6 +32,8 @@ mod _core {
     #[pymodule_export]
     use crate::blend::{finish_scores, personal_scores, top_of_blend};
     #[pymodule_export]
+    use crate::events::{gains, joined_rows, latest_of_pairs};
+    #[pymodule_export]
     use crate::gibbs::GibbsSampler;
     #[pymodule_export]
     use crate::ids::{IdTable, distinct};
@@ -55,9 +58,7 @@ mod _core {
     #[pymodule_export]
     use crate::sgd::{accelerate, bucket, grid_epoch, settle, user_epoch};
     #[pymodule_export]
-    use crate::sparse::{
-        count, group, latest_of_pairs, mark_repeats, order_by_key, positions, splice_rows,
-    };
+    use crate::sparse::{count, group, mark_repeats, order_by_key, positions};
     #[pymodule_export]
     use crate::tables::{copy_table, fill_normal, new_table, table_parameters, table_rows};
     #[pymodule_export]

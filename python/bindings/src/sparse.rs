@@ -1,8 +1,7 @@
-//! Grouping and splicing sparse rows.
+//! Grouping sparse rows.
 
-use latentia::data::events;
-use latentia::data::sparse::{self, Ragged};
-use numpy::{Element, IntoPyArray, PyArray1};
+use latentia::data::sparse;
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
@@ -61,20 +60,6 @@ pub fn mark_repeats<'py>(
 }
 
 #[pyfunction]
-pub fn latest_of_pairs<'py>(
-    py: Python<'py>,
-    log: SparseIn,
-    times: Option<In<f64>>,
-    threads: usize,
-) -> PyResult<Out<'py, u32>> {
-    let (log, times) = (log.get(), times.as_ref().map(In::get));
-    let mut out = Out::empty(py, &[log.columns.len()])?;
-    let latest = out.get();
-    run(py, threads, 30 * latest.len(), |exec| events::latest_of_pairs(exec, log, times, latest))?;
-    Ok(out)
-}
-
-#[pyfunction]
 pub fn positions<'py>(
     py: Python<'py>,
     keys: In<u32>,
@@ -84,41 +69,4 @@ pub fn positions<'py>(
     let (keys, wanted) = (keys.get(), wanted.get());
     let found = run(py, threads, 5 * keys.len(), |exec| sparse::positions(exec, keys, wanted))?;
     Ok(found.into_pyarray(py))
-}
-
-#[pyfunction]
-pub fn splice_rows<'py>(
-    old_starts: In<i64>,
-    old: &Bound<'py, PyAny>,
-    new_starts: In<i64>,
-    new: &Bound<'py, PyAny>,
-    rows: In<u32>,
-    starts: In<i64>,
-    threads: usize,
-) -> PyResult<Bound<'py, PyAny>> {
-    let splice = if old.is_instance_of::<PyArray1<u32>>() {
-        splice::<u32>
-    } else if old.is_instance_of::<PyArray1<f32>>() {
-        splice::<f32>
-    } else {
-        splice::<f64>
-    };
-    splice([old, new], [old_starts.cast(), new_starts.cast(), starts.cast()], rows.get(), threads)
-}
-
-fn splice<'py, T: Element + Copy>(
-    [old, new]: [&Bound<'py, PyAny>; 2],
-    [old_starts, new_starts, starts]: [&[usize]; 3],
-    rows: &[u32],
-    threads: usize,
-) -> PyResult<Bound<'py, PyAny>> {
-    let (py, old, new) = (old.py(), old.extract::<In<T>>()?, new.extract::<In<T>>()?);
-    let old = Ragged { starts: old_starts, entries: old.get() };
-    let new = Ragged { starts: new_starts, entries: new.get() };
-    let mut out = Out::<T>::empty(py, &[starts.last().copied().unwrap_or(0)])?;
-    let entries = out.get();
-    run(py, threads, 5 * entries.len(), |exec| {
-        sparse::splice_rows(exec, [old, new], rows, starts, entries)
-    })?;
-    Ok(out.into_pyobject(py)?)
 }

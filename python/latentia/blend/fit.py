@@ -57,8 +57,8 @@ def choose_mix(data: TrainingData, given: Mix, seed: int) -> Mix:
 
     @cache
     def term_scores(number: int, *settings: tuple[str, float]) -> Doubles:
-        alone: list[float | None] = [float(n == number) for n in range(len(unmixed.terms))]
-        forms = shaped(*settings).forms(users, threads, alone)
+        blend = shaped(*settings)
+        forms = blend.forms(users, threads, only=[blend.terms[number]])
         return kernels.personal_scores(forms, shortlist, threads)
 
     def quality(mix: Mapping[str, float]) -> Doubles:
@@ -70,8 +70,8 @@ def choose_mix(data: TrainingData, given: Mix, seed: int) -> Mix:
         for number, weight in enumerate(weights):
             if weight:
                 scores += weight * term_scores(number, *shape(mix))
-        others = blend.forms(users, threads, [None if w is None else 0.0 for w in weights])
-        kernels.finish_scores(others, shortlist, scores, threads)
+        others = [term for term, weight in zip(blend.terms, weights, strict=True) if weight is None]
+        kernels.finish_scores(blend.forms(users, threads, only=others), shortlist, scores, threads)
         how = data.sizes[1], kernels.ANYTHING, length, threads
         return ndcg(kernels.top_of_pairs(shortlist, scores, *how)[0], trial.relevant, length)
 

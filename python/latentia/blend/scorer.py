@@ -14,8 +14,8 @@ from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
 from latentia.io.schema import several, stored
 from latentia.kernels import Forms, Lists
-from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
-from latentia.scoring.lists import Request, only_positive, stacked
+from latentia.kernels.arrays import Codes, Doubles
+from latentia.scoring.lists import Request, stacked
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Scorer
 from latentia.training.data import TrainingData
@@ -77,19 +77,22 @@ class Term(Immutable):
         """What a personal term, which is a sum or a product, is multiplied by. None for others."""
         return None
 
+    def add_general_forms(self, forms: Forms, blend: "Blend") -> None:
+        """Give the kernel its values and boosts, which are the same for all users."""
+
     def add_forms(
         self, forms: Forms, blend: "Blend", users: Codes, weight: float, threads: int
     ) -> None:
-        """Give the kernel its part of the users' scores. `weight` is that of a personal term."""
+        """Give the kernel its sums and products, at that weight, and its likings."""
 
     def contributions(self, blend: "Blend", user: Codes, item: Codes) -> Doubles | float:
         """What each entry of the user's history adds to a personal term, at a weight of 1."""
         return 0.0
 
     def similar(
-        self, blend: "Blend", side: int, request: Request, found: Lists, threads: int
-    ) -> Lists:
-        """The lists of similar users or items that the terms before it found, with its own."""
+        self, blend: "Blend", side: int, request: Request, found: Lists | None, threads: int
+    ) -> Lists | None:
+        """The lists of similar users or items that earlier terms found, if any, with its own."""
         return found
 
     def with_mix(self, blend: "Blend", threads: int) -> Self:
@@ -100,9 +103,13 @@ class Term(Immutable):
         """Once the items have features."""
         return self
 
+    def changed(self, change: Callable[[Scorer], Scorer]) -> Self:
+        """With an update, a deletion or a newcomer passed on to its scorer."""
+        return self if (part := self.part) is None else replace(self, scorer=change(part))  # type: ignore[call-arg]
+
     @property
     def part(self) -> Scorer | None:
-        """The scorer that it wraps, if any. Updates, deletions and newcomers go to that."""
+        """The scorer that it wraps, if any, which is its field `scorer`."""
         return getattr(self, "scorer", None)
 
 
@@ -136,13 +143,23 @@ class Blend(Scorer):
         found = (term.part.item_factors for term in self.terms if term.part)
         return next(filter(None, found), None)
 
-    def forms(self, users: Codes, threads: int, weights: list[float | None] | None = None) -> Forms:
-        """`weights` stand in for those of the terms. A term whose weight is zero is left out."""
-        forms = Forms(self.histories.size(ITEMS), [], [], [], [], [])
-        weights = weights or [term.weight(self.mix) for term in self.terms]
-        for term, weight in zip(self.terms, weights, strict=True):
-            if weight != 0:
-                term.add_forms(forms, self, users, weight or 1, threads)
+    def _prepared(self) -> tuple[Forms, list[tuple[Term, float]]]:
+        """The forms that are the same for all users, and the terms that may have others."""
+        general, weighted = Forms(self.histories.size(ITEMS), [], [], [], [], []), []
+        for term in self.terms:
+            term.add_general_forms(general, self)
+            if (weight := term.weight(self.mix)) != 0 and type(
+                term
+            ).add_forms is not Term.add_forms:
+                weighted.append((term, weight or 1.0))
+        return general, weighted
+
+    def forms(self, users: Codes, threads: int, only: list[Term] | None = None) -> Forms:
+        """With `only`, no other terms add what depends on the user, and each has the weight 1."""
+        general, weighted = self.cached("prepared", self._prepared)
+        forms = Forms(general.size, [], [], general.values, general.boosts, [])
+        for term, weight in weighted if only is None else [(term, 1.0) for term in only]:
+            term.add_forms(forms, self, users, weight, threads)
         return forms
 
     def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
@@ -165,11 +182,11 @@ class Blend(Scorer):
         return kernels.top_of_blend(forms, len(users), eligible, request.length, threads)
 
     def similar(self, side: int, request: Request, threads: int) -> Lists:
-        shape = len(request.users), request.length
-        found = np.full(shape, UNKNOWN, np.uint32), np.full(shape, np.nan)
+        found = None
         for term in self.terms:
             found = term.similar(self, side, request, found, threads)
-        return only_positive(found)
+        assert found is not None
+        return found
 
     def contributions(self, user: Codes, item: Codes) -> Doubles:
         """Each entry's part of the choice, times all that the choice is multiplied by."""
@@ -184,8 +201,7 @@ class Blend(Scorer):
         return parts
 
     def _changed(self, histories: Histories, change: Callable[[Scorer], Scorer]) -> Self:
-        terms = (t if t.part is None else replace(t, scorer=change(t.part)) for t in self.terms)  # type: ignore[call-arg]
-        return replace(self, histories=histories, terms=tuple(terms))
+        return type(self)(histories, tuple(term.changed(change) for term in self.terms), self.mix)
 
     def fold_in(
         self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int

@@ -6,11 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia import kernels
-from latentia.data.sparse import Sparse, starts_of
+from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts, Doubles, Floats
-
-_ROUNDING = 1e-6
-"""Weights have netted out if their sum is at most this share of the sum of their sizes."""
 
 
 class Entries(NamedTuple):
@@ -52,7 +49,7 @@ class Entries(NamedTuple):
         if len(rows) == 1 and (row := rows.item()) < self.size:  # A service's usual call.
             starts = self.rows.starts[row : row + 2]
             return self.at(starts - starts[0], slice(*starts.tolist()))
-        return self.at(*self.rows.locate(rows))
+        return self.joined(rows.astype(np.uint32), self, np.full(len(rows), UNKNOWN, np.uint32))
 
     def where(self, kept: Array) -> "Entries":
         places = np.flatnonzero(kept)
@@ -65,66 +62,46 @@ class Entries(NamedTuple):
         kinds = transpose(self.rows._replace(values=self.kinds.view(np.float32))).values
         return Entries(transpose(self.rows), None, kinds.view(np.uint32))
 
-    def followed_by(self, owners: Codes, more: "Entries", threads: int) -> tuple["Entries", Codes]:
-        """With more entries at the ends of the rows that `owners` names.
+    def joined(self, rows: Codes, other: "Entries", others: Codes, threads: int = 1) -> "Entries":
+        """Rows that are each one of these and then one of the other's. Either may be UNKNOWN.
 
-        The second result has the position that each entry had, in these and then in the others.
+        Where only one has times or kinds, the other's are unknown times and the default kind.
         """
-        keys = np.concatenate((self.rows.rows(), owners))
-        starts, order = kernels.order_by_key(keys, self.size, threads)
-        return _combined(starts, self, more, lambda *both: np.concatenate(both).take(order)), order
+        starts, columns, values, *rest = kernels.joined_rows(self, rows, other, others, threads)
+        return Entries(Sparse(starts, columns, values), *rest)  # type: ignore[arg-type]
 
-    def spliced(self, new: "Entries", rows: Codes, own: Codes | None, threads: int) -> "Entries":
-        """With `new` as some ascending rows. Its own go to the ascending `own`, or stay put."""
-        size = max(self.size if own is None else own.item(-1) + 1, rows.item(-1) + 1)
-        counts = np.zeros(size, np.int64)
-        counts[slice(self.size) if own is None else own] = self.rows.counts()
-        before = self.rows.starts if own is None else starts_of(counts)
-        counts[rows] = new.rows.counts()
-        starts = starts_of(counts)
+    def followed_by(self, owners: Codes, more: "Entries", threads: int) -> tuple["Entries", Array]:
+        """With more entries at the ends of the rows that `owners` names, and where each went."""
+        starts, order = kernels.order_by_key(owners, self.size, threads)
+        rows, places = np.arange(self.size, dtype=np.uint32), self.rows.starts[1:].take(owners)
+        places[order] += np.arange(len(order))
+        return self.joined(rows, more.at(starts, order), rows, threads), places
 
-        def splice(old: Array, added: Array) -> Array:
-            return kernels.splice_rows(before, old, new.rows.starts, added, rows, starts, threads)
-
-        return _combined(starts, self, new, splice)
-
-    def pairs(
-        self, weights: Floats, of_ratings: bool, threads: int
-    ) -> tuple["Entries", Codes | None]:
+    def pairs(self, weights: Floats, are_ratings: bool, threads: int) -> "Pairs":
         """Of events, an entry for each user and item, with the time and the place of its latest.
 
         Its value is its rating, or else the sum of its `weights`. One without a rating or a sum
-        above zero is left out. The second result has each event's pair, or UNKNOWN. It is None if
-        the events are their own pairs.
+        above zero is left out.
         """
-        if of_ratings and self.kinds is None:
-            return self, None
-        latest = kernels.latest_of_pairs(self.rows, self.times, threads)
-        kept = latest == np.arange(len(latest), dtype=np.uint32)
-        are_positive = weights.min(initial=1) > 0
-        if self.kinds is None and are_positive and kept.all():
-            return self, None
-        totals, kinds = np.bincount(latest, weights, len(latest)), None
-        if not are_positive:
-            kept &= totals > _ROUNDING * np.bincount(latest, np.abs(weights), len(latest))
-        if of_ratings:
+        if are_ratings and self.kinds is None:
+            return Pairs(self)
+        (starts, items, values), sums, kinds = self.rows, np.empty_like(weights), None
+        latest = kernels.latest_of_pairs((starts, items, weights), self.times, sums, threads)
+        if (kept := sums > 0).all() and self.kinds is None:
+            return Pairs(self)
+        if are_ratings:
             rated, kinds = latest[self.kinds == 0], np.ones(len(latest), np.uint32)
-            totals[rated], kinds[rated], kept[rated] = self.rows.values[self.kinds == 0], 0, True
-        numbers = np.full(len(latest), UNKNOWN, np.uint32)
-        numbers[kept] = np.arange(np.count_nonzero(kept), dtype=np.uint32)
-        pairs = Entries(self.rows.holding(totals), self.times, kinds).where(kept)
-        return pairs, numbers.take(latest)
+            sums[rated], kinds[rated], kept[rated] = values[self.kinds == 0], 0, True
+        return Pairs(
+            Entries(Sparse(starts, items, sums), self.times, kinds).where(kept), latest, kept
+        )
 
 
-def _combined(starts: Counts, a: Entries, b: Entries, combine: Callable[..., Array]) -> Entries:
-    """Where only one has times or kinds, the other's are unknown times and the default kind."""
+class Pairs(NamedTuple):
+    """The last two are None if the events are their own pairs."""
 
-    def both(arrays: tuple[Array | None, ...], fill: np.generic) -> Array | None:
-        if arrays[0] is None and arrays[1] is None:
-            return None
-        sizes = zip(arrays, (len(a.rows.values), len(b.rows.values)), strict=True)
-        return combine(*(np.full(size, fill) if each is None else each for each, size in sizes))
-
-    rows = Sparse(starts, *map(combine, a.rows[1:], b.rows[1:]))
-    times = both((a.times, b.times), np.float64(-np.inf))
-    return Entries(rows, times, both((a.kinds, b.kinds), np.uint32(0)))
+    entries: Entries
+    latest: Codes | None = None
+    """For each event, the position of the latest one with its user and item."""
+    kept: Array | None = None
+    """Flags the events whose places the pairs have."""

@@ -117,7 +117,7 @@ class Feedback(Table):
         order, latest = by_user.values.view(np.uint32), np.empty_like(rows)
         timed = (-rows.astype(np.float64), False) if rule == "error" else self.sortable_times()
         times = None if timed is None else timed[0].take(order)
-        latest[order] = order.take(kernels.latest_of_pairs(by_user, times, threads))
+        latest[order] = order.take(kernels.latest_of_pairs(by_user, times, None, threads))
         if rule == "error":  # Time ran backwards, so `latest` has the first row of each pair.
             row = np.flatnonzero(latest != rows)[:1]
             user, item = self.users[row].tolist()[0], self.items[row].tolist()[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from latentia import kernels
-from latentia.data.entries import Entries
+from latentia.data.entries import Entries, Pairs
 from latentia.data.feedback import Feedback
 from latentia.data.immutable import Immutable
 from latentia.data.kinds import KindWeights, weighted
@@ -43,12 +43,13 @@ class Histories(Immutable):
     def of(cls, data: Feedback, values: Doubles, threads: int) -> "Histories":
         """`data` has a row for each event, and `values` stands in for its own."""
         users, items, kinds = data.user_side.codes, data.item_side.codes, data.kinds
-        events = Entries(Sparse.group(users, items, values, data.n_users, threads))
         times, are_dates = data.sortable_times() or (None, False)
-        if times is not None or kinds is not None:
-            order = kernels.order_by_key(users, data.n_users, threads)[1]
-            times = None if times is None else times.take(order)
-            events = Entries(events.rows, times, None if kinds is None else kinds.codes.take(order))
+        if times is None and kinds is None:
+            events = Entries(Sparse.group(users, items, values, data.n_users, threads))
+        else:
+            starts, order = kernels.order_by_key(users, data.n_users, threads)
+            rows = Sparse(starts, items, values.astype(np.float32))
+            events = Entries(rows, times, kinds and kinds.codes).at(starts, order.astype(np.intp))
         empty = cls((), None, data.role == "rating", are_dates, kinds.weights if kinds else ())
         return empty.with_events(events, data.n_items, threads, data.are_pairs)
 
@@ -56,12 +57,12 @@ class Histories(Immutable):
         self, events: Entries, items: int, threads: int = 1, are_pairs: bool = False
     ) -> "Histories":
         """Those of other events, of so many items. `are_pairs` spares the search for repeats."""
-        pairs, numbers = (events, None) if are_pairs else self.pairs_of(events, threads)
+        pairs, merged, _ = Pairs(events) if are_pairs else self.pairs_of(events, threads)
         counts = Patched.of(pairs.rows.counts()), Patched.of(count(pairs.rows.columns, items))
         result = replace(self, patched_counts=counts, log=(log := Patched.of(events)))
-        return result.knowing(pairs=log if numbers is None else Patched.of(pairs))
+        return result.knowing(pairs=log if merged is None else Patched.of(pairs))
 
-    def pairs_of(self, events: Entries, threads: int) -> tuple[Entries, Codes | None]:
+    def pairs_of(self, events: Entries, threads: int) -> Pairs:
         """As `Entries.pairs`."""
         weights = weighted(events.rows.values, events.kinds, self.kind_weights)
         return events.pairs(weights, self.are_ratings, threads)
@@ -71,8 +72,8 @@ class Histories(Immutable):
         """What scorers read. Where no pair repeats, it is the log itself."""
 
         def make() -> Patched[Entries]:
-            pairs, numbers = self.pairs_of((log := self.require("this")).whole, 1)
-            return log if numbers is None else Patched.of(pairs)
+            pairs, merged, _ = self.pairs_of((log := self.require("this")).whole, 1)
+            return log if merged is None else Patched.of(pairs)
 
         return self.cached("pairs", make)
 

@@ -9,8 +9,7 @@ from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.kinds import recoded
-from latentia.data.patched import find
-from latentia.data.sparse import Sparse
+from latentia.data.sparse import Sparse, distinct
 from latentia.data.times import UNIX_SECONDS
 from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Array, Codes, Doubles
@@ -28,25 +27,29 @@ class NewRows(NamedTuple):
 
 def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array]:
     """The histories with new events, and which of those changed what a scorer reads."""
-    log, (users, owners) = old.require("update"), np.unique(new.users, return_inverse=True)
+    log, (users, owners) = old.require("update"), distinct(new.users)
+    if len(users) > 1 and 2 * old.patched_counts[USERS].take(users).sum() > old.total:
+        # Going through all users is then quicker than taking some out and putting them back.
+        users, owners = np.arange(max(len(log), users.item(-1) + 1), dtype=np.uint32), new.users
     given, are_dates = new.source.sortable_times() or (None, False)
     times, are_dates = _times(old, given, are_dates, len(owners))
     among_ratings = old.are_ratings and new.source.role != "rating"
     kinds, weights = recoded(new.source.kinds, len(owners), old.kind_weights, among_ratings)
-    before, changed = log.take(users), np.ones(len(owners), np.bool_)
-    added = Entries(Sparse(owners[:0], new.items, new.values.astype(np.float32)), times, kinds)
-    events, order = before.followed_by(owners.astype(np.uint32), added, threads)
-    earlier = before if old.are_pairs else old.of_users(users)
+    before, changed = log.of_ascending(users), np.ones(len(owners), np.bool_)
+    added = Entries(
+        Sparse(before.rows.starts, new.items, new.values.astype(np.float32)), times, kinds
+    )
+    events, places = before.followed_by(owners, added, threads)
+    earlier = before if old.are_pairs else old.patched_pairs.of_ascending(users)
     if new.source.role == "rating":
-        numbers = order.astype(np.int64) - len(before.rows.values)
-        events = _without_replaced(events, numbers, given, new.source, changed, threads)
+        events = _without_replaced(events, places, given, new.source, changed, threads)
     elif among_ratings:  # Only a negative event can change a pair that is there already.
         changed[earlier.rows.find(owners, new.items)[0]] = min(w for _, w in weights) < 0
     notation = old.are_ratings, are_dates, weights, old.features
-    pairs, merges = Histories((), None, *notation).pairs_of(events, threads)
+    pairs, merges, _ = Histories((), None, *notation).pairs_of(events, threads)
 
-    items, counts = np.unique(new.items), old.patched_counts
-    gains = _tally(items, pairs.rows.columns) - _tally(items, earlier.rows.columns)
+    items, counts = distinct(new.items)[0], old.patched_counts
+    gains = kernels.gains(items, earlier.rows.columns, pairs.rows.columns)
     counts = (
         counts[USERS].with_rows(users, pairs.rows.counts()),
         counts[ITEMS].with_rows(items, counts[ITEMS].take(items) + gains),
@@ -59,15 +62,9 @@ def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array
     return result.knowing(pairs=view, total=old.total + int(gains.sum()), latest=latest), changed
 
 
-def _tally(ascending: Codes, codes: Codes) -> Array:
-    """How often each of some items occurs among others."""
-    places, found = find(ascending, codes)
-    return np.bincount(places[found], minlength=len(ascending))
-
-
 def _without_replaced(
     events: Entries,
-    numbers: Array,
+    places: Array,
     given: Doubles | None,
     source: Feedback,
     changed: Array,
@@ -75,25 +72,27 @@ def _without_replaced(
 ) -> Entries:
     """Of two ratings of a pair, only the later. One that is new and has no time is the later.
 
-    `numbers` has each event's row of `source`, or less than zero. A row that does not change its
+    `places` has where each row of `source` stands among the events. A row that does not change its
     pair's rating loses its flag in `changed`.
     """
-    rows, times, is_new = events.rows, events.times, numbers >= 0
-    if (unrated := events.unrated) is not None:  # An interaction is no rival of a rating.
+    rows, times, unrated = events.rows, events.times, events.unrated
+    if unrated is not None:  # An interaction is no rival of a rating.
         rows = rows._replace(columns=2 * rows.columns + unrated)
-    if times is not None:
-        untimed = (
-            is_new if given is None else is_new & (given.take(numbers, mode="clip") == -np.inf)
-        )
-        times = np.where(untimed, np.inf, times)
-    latest = kernels.latest_of_pairs(rows, times, threads)
+    if times is not None and len(untimed := places if given is None else places[given == -np.inf]):
+        times = times.copy()
+        times[untimed] = np.inf
+    latest = kernels.latest_of_pairs(rows, times, None, threads)
     kept = latest == np.arange(len(latest), dtype=np.uint32)
     if (kept := kept if unrated is None else kept | unrated).all():
         return events
-    losers, winners = np.flatnonzero(~kept), latest[~kept]
-    differ = rows.values[losers] != rows.values[winners]
+    losers, winners, numbers = (
+        np.flatnonzero(~kept),
+        latest[~kept],
+        np.full(len(kept), -1, np.int32),
+    )
+    numbers[places], differ = np.arange(len(places)), rows.values[losers] != rows.values[winners]
     rivals = np.maximum(numbers[losers], numbers[winners])
-    changed[rivals] = differ & is_new[winners]
+    changed[rivals] = differ & (numbers[winners] >= 0)
     if given is not None and times is not None:
         # Only the choice between two different ratings cannot do without a readable time.
         _ = source.take(rivals[differ & (times[losers] > -np.inf)]).times

@@ -7,11 +7,13 @@ import numpy as np
 
 from latentia.data.entries import Entries
 from latentia.data.immutable import Immutable
-from latentia.kernels.arrays import Array, Codes, plain
+from latentia.data.sparse import Sparse
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, plain
 
 T = TypeVar("T", Array, Entries)
 
 NO_CODES: Codes = np.empty(0, np.uint32)
+_NO_ENTRIES = Entries(Sparse.pattern(np.zeros(1, np.int64), NO_CODES))
 _ENTRIES_IN_A_ROW = 8
 """So many entries of a history cost as much to copy as one row of factors."""
 
@@ -29,7 +31,7 @@ class Patched(Immutable, Generic[T]):
     @classmethod
     def of(cls, table: T) -> "Patched[T]":
         if isinstance(table, Entries):
-            return cls(table, NO_CODES, table.at(table.rows.starts[:1], slice(0)), Immutable())
+            return cls(table, NO_CODES, _NO_ENTRIES, Immutable())
         return cls(table := plain(table, table.dtype), NO_CODES, table[:0], Immutable())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -57,6 +59,10 @@ class Patched(Immutable, Generic[T]):
                 return spliced(take_or_fill(self.base, codes, fill), changed, at.astype(np.uint32))
         return take_or_fill(self.base, codes, fill)
 
+    def of_ascending(self, rows: Codes) -> T:
+        """As `take`, without a copy if the rows, which leave no gap past the end, are just all."""
+        return self.whole if len(rows) == len(self) == rows.item(-1) + 1 else self.take(rows)
+
     def grown(self, size: int) -> "Patched[T]":
         """With zeros, or empty rows, up to that length."""
         added = np.arange(len(self), size, dtype=np.uint32)
@@ -66,6 +72,8 @@ class Patched(Immutable, Generic[T]):
         """`rows` ascend, and leave no gap past the end."""
         if not len(rows):
             return self
+        if len(rows) == rows.item(-1) + 1 >= len(self) and isinstance(values, Entries):
+            return Patched.of(values)
         if len(self.rows):
             both = np.sort(np.concatenate((self.rows, rows[~find(self.rows, rows)[1]])))
             own, new = (both.searchsorted(each).astype(np.uint32) for each in (self.rows, rows))
@@ -85,9 +93,13 @@ def spliced(old: T, new: T, rows: Codes, own: Codes | None = None, threads: int 
     """`old`, with `new` as some ascending rows. Its own go to the ascending `own`, or stay put."""
     if not len(rows):
         return old
+    length = old.size if isinstance(old, Entries) else len(old)
+    size = max(length if own is None else own.item(-1) + 1, rows.item(-1) + 1)
     if isinstance(old, Entries):
-        return old.spliced(new, rows, own, threads)
-    size = max(len(old) if own is None else own.item(-1) + 1, rows.item(-1) + 1)
+        sources = np.full((2, size), UNKNOWN, np.uint32)
+        sources[0, slice(length) if own is None else own] = np.arange(length)
+        sources[0, rows], sources[1, rows] = UNKNOWN, np.arange(len(rows))
+        return old.joined(sources[0], new, sources[1], threads)
     result = np.empty((size, *old.shape[1:]), object if new.dtype == object else old.dtype)
     result[slice(len(old)) if own is None else own] = old
     result[rows] = new

@@ -15,6 +15,14 @@ def starts_of(counts: Array) -> Counts:
     return np.concatenate(([0], np.cumsum(counts)))
 
 
+def distinct(codes: Codes) -> tuple[Codes, Codes]:
+    """In ascending order, and the position of each of `codes` among them."""
+    if len(codes) == 1:  # A service's usual call.
+        return codes, np.zeros(1, np.uint32)
+    values, positions = np.unique(codes, return_inverse=True)
+    return values, positions.astype(np.uint32)
+
+
 class Sparse(NamedTuple):
     """Compressed sparse rows. A row keeps its entries in the order that they came in."""
 
@@ -48,7 +56,7 @@ class Sparse(NamedTuple):
         return len(self.starts) - 1
 
     def counts(self) -> Counts:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def rows(self) -> Codes:
         """The row of each entry."""

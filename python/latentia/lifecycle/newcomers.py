@@ -59,7 +59,7 @@ def _rows(fitted: Fitted, given: Any, needs_ratings: bool) -> Feedback | None:
         )
     if not (items := [given] if is_single(given) else list(given)):
         return None
-    chosen = Interactions([0] * len(items), items)
+    chosen = Interactions(np.zeros(len(items), int), items)
     if fitted.scale is None:
         return chosen
     # An item that comes without a rating counts as one that they liked.
@@ -68,4 +68,6 @@ def _rows(fitted: Fitted, given: Any, needs_ratings: bool) -> Feedback | None:
 
 
 def _of_kind(fitted: Fitted, items: list[Any], values: list[Any]) -> Feedback:
-    return (Interactions if fitted.scale is None else Ratings)([0] * len(items), items, values)
+    return (Interactions if fitted.scale is None else Ratings)(
+        np.zeros(len(items), int), items, values
+    )

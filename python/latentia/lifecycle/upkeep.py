@@ -12,6 +12,7 @@ from latentia.data.interactions import Interactions
 from latentia.data.merging import NewRows, merged
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
+from latentia.data.sparse import distinct
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
 from latentia.lifecycle.arguments import ItemsOrNone, asked_for
@@ -44,12 +45,12 @@ def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
     scale, values = scaled(old, new := new.log)
     (user_ids, item_ids), rows = _in_codes((old.users, old.items), new, values)
     histories, changed = merged(old.histories, rows, threads)
-    items, slots = np.unique(rows.items, return_inverse=True)
+    items, slots = distinct(rows.items)
     unsolved = old.unsolved or Patched.of(np.zeros(len(old.items), np.int64))
     waiting = unsolved.take(items) + np.bincount(slots[changed], minlength=len(items))
     is_due = waiting >= GROWTH * histories.patched_counts[ITEMS].take(items)
     due, unsolved = items[is_due], unsolved.with_rows(items, np.where(is_due, 0, waiting))
-    scorer = old.scorer.updated(histories, np.unique(rows.users[changed]), due, threads)
+    scorer = old.scorer.updated(histories, distinct(rows.users[changed])[0], due, threads)
     return replace(
         old, users=user_ids, items=item_ids, scorer=scorer, scale=scale, unsolved=unsolved
     )

@@ -10,7 +10,7 @@ from latentia import kernels
 from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
-from latentia.data.sparse import Sparse
+from latentia.data.sparse import Sparse, distinct
 from latentia.io.schema import (
     CONSTANT,
     number,
@@ -20,7 +20,7 @@ from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 from latentia.scoring import defaults
 from latentia.scoring.lists import Request, only_positive
-from latentia.scoring.scorer import NEWCOMER, Scorer
+from latentia.scoring.scorer import Scorer
 from latentia.scoring.weighting import Weighting
 
 _TIE_BREAK = 2.0**-100
@@ -72,10 +72,7 @@ class ItemWeights(Scorer):
         asked[USERS] += len(users)
         if 8 * asked[USERS] > histories.size(USERS):
             return self.cached("weighted", lambda: self._weighted(histories.pairs, threads)), users
-        rows = NEWCOMER
-        if len(users) != 1:
-            users, inverse = np.unique(users, return_inverse=True)
-            rows = inverse.astype(np.uint32)
+        users, rows = distinct(users)
         return self._weighted(histories.of_users(users), threads), rows
 
     def _weighted(self, entries: Entries, threads: int) -> Sparse:

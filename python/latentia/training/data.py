@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from latentia import kernels
-from latentia.data.entries import Entries
+from latentia.data.entries import Entries, Pairs
 from latentia.data.feedback import Feedback
 from latentia.data.histories import Histories
 from latentia.data.ratings import Ratings
@@ -111,12 +111,13 @@ class TrainingData:
 
     def without(self, pairs: Array, events: Array | bool = False) -> "TrainingData":
         """All but the pairs at some positions and the flagged events, with the same ids."""
-        log, histories = self.histories.require("training").whole, self.histories
-        gone = np.zeros(self.count + 1, np.bool_)  # The last is for events that make no pair.
-        gone[pairs] = True
-        numbers = None if histories.are_pairs else histories.pairs_of(log, self.threads)[1]
-        gone = gone[:-1] if numbers is None else gone.take(numbers, mode="clip")
-        return self.with_events(log.where(~(gone if events is False else gone | events)))
+        histories, log = self.histories, self.histories.require("training").whole
+        gone = np.zeros(len(log.rows.values), np.bool_)
+        _, latest, kept = (
+            Pairs(log) if histories.are_pairs else histories.pairs_of(log, self.threads)
+        )
+        gone[pairs if kept is None else np.flatnonzero(kept)[pairs]] = True
+        return self.with_events(log.where(~((gone if latest is None else gone[latest]) | events)))
 
     def with_events(self, events: Entries) -> "TrainingData":
         old = self.histories

@@ -9,21 +9,20 @@
 //! every item a ceiling at the cost of a few operations, and a list works out the whole score only
 //! for the few whose ceiling is high enough to get in.
 
-use std::ops::Range;
-
 use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::{Best, Filter, Lists};
 use crate::Exec;
 use crate::data::sparse::Sparse;
-use crate::exec::pieces;
+use crate::exec::by_rows;
 use crate::serve::item_weights::ItemWeights;
 use crate::serve::predict::FactorForm;
 use crate::simd::cells::Cells;
 use crate::simd::{Chunk, LANES, dot};
 
-/// Lists to a job.
+/// Lists to a job, of the catalogue and of their own candidates.
 const LISTS: usize = 8;
+const CANDIDATE_LISTS: usize = 64;
 /// Items whose ceilings are worked out together, in registers.
 const TILE: usize = 64;
 /// The ceiling of an item that the list may not have, or has been offered already.
@@ -135,7 +134,7 @@ impl Blend<'_> {
 
     /// The personal part of the score of each of `candidates`, which has a row for each list.
     pub fn personal_scores(&self, exec: Exec, candidates: Sparse, out: &mut [f64]) {
-        exec.each_with(by_lists(candidates, out), Vec::new, |totals, (lists, mut out)| {
+        exec.each_with(by_rows(candidates.starts, CANDIDATE_LISTS, out), Vec::new, |totals, (lists, mut out)| {
             dispatch!(exec.level, simd => for n in lists {
                 let items = candidates.columns(n);
                 let out = out.split_off_mut(..items.len()).expect("cut by the same rows");
@@ -165,7 +164,7 @@ impl Blend<'_> {
 
     /// Turns the personal parts in `scores` into whole scores.
     pub fn finish_scores(&self, exec: Exec, candidates: Sparse, scores: &mut [f64]) {
-        exec.each(by_lists(candidates, scores), |(lists, scores)| {
+        exec.each(by_rows(candidates.starts, CANDIDATE_LISTS, scores), |(lists, scores)| {
             let mut scores = scores.iter_mut();
             dispatch!(exec.level, simd => for n in lists {
                 for (&item, score) in candidates.columns(n).iter().zip(scores.by_ref()) {
@@ -209,12 +208,13 @@ impl Blend<'_> {
             scratch.reaches.push(weight * dot(simd, user, user).sqrt());
             bias += weight * product.largest_bias;
         }
-        let whole_tiles = self.size - self.size % TILE;
-        for first in (0..whole_tiles).step_by(TILE) {
-            self.set_ceilings::<TILE>(first, bias, scratch);
-        }
-        for first in whole_tiles..self.size {
-            self.set_ceilings::<1>(first, bias, scratch);
+        if self.size < TILE {
+            (0..self.size).for_each(|first| self.set_ceilings::<1>(first, bias, scratch));
+        } else {
+            // The last tile overlaps the one before it.
+            for first in (0..self.size).step_by(TILE) {
+                self.set_ceilings::<TILE>(first.min(self.size - TILE), bias, scratch);
+            }
         }
         let Scratch { sums, ceilings, promising, best, .. } = scratch;
         let (sums, flat) = (sums.as_flattened(), ceilings.as_flattened_mut());
@@ -274,15 +274,4 @@ impl Blend<'_> {
             }
         });
     }
-}
-
-/// Jobs of some lists each, with their part of `scores`, which has one for each candidate.
-fn by_lists<'a>(
-    candidates: Sparse<'a>,
-    scores: &'a mut [f64],
-) -> impl Iterator<Item = (Range<usize>, &'a mut [f64])> {
-    const LISTS: usize = 64;
-    let (count, firsts) = (candidates.rows(), (0..candidates.rows()).step_by(LISTS));
-    let bounds = firsts.clone().chain([count]).map(move |row| candidates.starts[row]);
-    firsts.map(move |first| first..count.min(first + LISTS)).zip(pieces(scores, bounds))
 }

@@ -87,9 +87,9 @@ class ContentTerm(Term):
         return own.values * new.weights.pairs(features, no_base, rows, item.repeat(len(rows)), 1)
 
     def similar(
-        self, blend: Blend, side: int, request: Request, found: Lists, threads: int
-    ) -> Lists:
-        if side != ITEMS or not (new := _new_items(blend)):
+        self, blend: Blend, side: int, request: Request, found: Lists | None, threads: int
+    ) -> Lists | None:
+        if side != ITEMS or found is None or not (new := _new_items(blend)):
             return found
         no_base, rows = _zeros(blend), np.arange(len(request.users), dtype=np.uint32)
         own, others = new.features.take(request.users), request.filter_of_others(len(no_base))

@@ -45,9 +45,7 @@ class PopularityTerm(Term):
 
     settings: ClassVar = {"popularity": defaults.POPULARITY}
 
-    def add_forms(
-        self, forms: Forms, blend: Blend, users: Codes, weight: float, threads: int
-    ) -> None:
+    def add_general_forms(self, forms: Forms, blend: Blend) -> None:
         counts = _of_counts(blend, self.least_count, lambda n: np.maximum(n, self.least_count))
         weight = max(blend.mix["popularity"], self.least_weight) / blend.histories.total
         forms.values.append((weight, counts))
@@ -62,9 +60,7 @@ class NoveltyTerm(Term):
 
     settings: ClassVar = {"novelty": defaults.NOVELTY}
 
-    def add_forms(
-        self, forms: Forms, blend: Blend, users: Codes, weight: float, threads: int
-    ) -> None:
+    def add_general_forms(self, forms: Forms, blend: Blend) -> None:
         if power := blend.mix["novelty"]:
             key = self.damping, power
             forms.boosts.append(_of_counts(blend, key, lambda n: (n + self.damping) ** -power))

@@ -13,7 +13,7 @@ from latentia.io.schema import number, stored
 from latentia.kernels import Forms, Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
 from latentia.scoring.factors import Factors
-from latentia.scoring.lists import Request
+from latentia.scoring.lists import Request, only_positive
 from latentia.training.als.trainer import AlsTrainer, als_config
 from latentia.training.data import TrainingData
 
@@ -59,10 +59,10 @@ class FactorTerm(Term):
         return self.scorer.contributions(user, item)
 
     def similar(
-        self, blend: Blend, side: int, request: Request, found: Lists, threads: int
-    ) -> Lists:
+        self, blend: Blend, side: int, request: Request, found: Lists | None, threads: int
+    ) -> Lists | None:
         """Only for those that have no neighbours, such as an item that came after the fit."""
-        codes, scores = found
-        if (alone := codes[:, 0] == UNKNOWN).any():
-            codes[alone], scores[alone] = self.scorer.similar(side, request.take(alone), threads)
+        if found is not None and (alone := found[0][:, 0] == UNKNOWN).any():
+            own = only_positive(self.scorer.similar(side, request.take(alone), threads))
+            found[0][alone], found[1][alone] = own
         return found

@@ -43,6 +43,6 @@ class NeighborTerm(Term):
         return self.scorer.contributions(user, item)
 
     def similar(
-        self, blend: Blend, side: int, request: Request, found: Lists, threads: int
-    ) -> Lists:
+        self, blend: Blend, side: int, request: Request, found: Lists | None, threads: int
+    ) -> Lists | None:
         return self.scorer.similar(side, request, threads)

@@ -9,7 +9,7 @@ from latentia.blend import defaults
 from latentia.blend.scorer import Blend, Fitting, Term
 from latentia.io.schema import stored
 from latentia.kernels import Forms
-from latentia.kernels.arrays import Codes, Floats
+from latentia.kernels.arrays import Floats
 from latentia.scoring.popularity import Popularity
 from latentia.training.data import TrainingData
 
@@ -27,9 +27,7 @@ class TrendTerm(Term):
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
         return cls(Popularity.of(data.histories))
 
-    def add_forms(
-        self, forms: Forms, blend: Blend, users: Codes, weight: float, threads: int
-    ) -> None:
+    def add_general_forms(self, forms: Forms, blend: Blend) -> None:
         if power := blend.mix["trend"]:
             trend = self.scorer.trend
             boosts: Floats = trend.cached(power, lambda: trend.ratios ** np.float32(power))

@@ -63,14 +63,10 @@ def _latest(data: TrainingData, random: "np.random.Generator") -> tuple[Array, A
     histories, counts, owners = data.histories, data.histories.user_counts, data.by_user.rows()
     log = histories.require("training").whole
     assert log.times is not None
-    times = log.times
-    if (
-        not histories.are_pairs
-        and (numbers := histories.pairs_of(log, data.threads)[1]) is not None
-    ):
-        times = np.full(data.count + 1, np.inf)  # The last is for events that make no pair.
-        np.minimum.at(times, np.minimum(numbers, data.count), log.times)
-        times = times[:-1]
+    times, (_, latest, kept) = log.times, histories.pairs_of(log, data.threads)
+    if latest is not None:
+        np.minimum.at(times := log.times.copy(), latest, log.times)
+        times = times[kept]
     moment = np.quantile(times, 1 - _SHARE, method="lower")
     held: Array = times > moment
     late = np.bincount(owners[held], minlength=len(counts))
