@@ -16,11 +16,11 @@ from latentia.cli.stdin import one_command
 from latentia.errors import DataWarning, LatentiaError
 
 _UsageError: Any = typer.BadParameter.__base__
-"""Older releases of Typer take it from Click, and newer ones have their own. None exports it."""
+"""Click's class in older releases of Typer, and Typer's own in newer ones. None exports it."""
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Run one command and give its exit status. Typer itself sees to Ctrl-C and closed pipes."""
+    """Run one command and give its exit status. Typer itself handles Ctrl-C and closed pipes."""
     command = typer.main.get_command(app)
     said: set[str] = set()
 
@@ -52,7 +52,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     for number in signal.Signals:
-        # Python would end at once, and leave a partial file. `nohup` still has its way.
+        # By default these kill Python and leave a partial file. An ignored signal (nohup) stays so.
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     status = run(sys.argv[1:])

@@ -4,7 +4,6 @@ from pathlib import Path
 from time import perf_counter
 from typing import Annotated
 
-import numpy as np
 from typer import Argument, echo
 
 import latentia as lt
@@ -14,18 +13,14 @@ from latentia.cli.output import Output
 from latentia.cli.reading import Reader
 from latentia.data.feedback import Feedback
 from latentia.errors import warn
-from latentia.kernels.arrays import Array
-from latentia.models.base.serving import state
 
 _MODELS = lt.Baseline, lt.BasicMF, lt.RegularizedMF, lt.BiasedMF, lt.SVDpp, lt.BayesianMF
 _LENGTH = 10
+_FILE = "Ratings or interactions. By default, generated ratings."
 
 
 def demo(
-    file: Annotated[
-        Path | None,
-        Argument(metavar="FILE", help="Ratings or interactions. By default, generated ratings."),
-    ] = None,
+    file: Annotated[Path | None, Argument(metavar="FILE", help=_FILE)] = None,
     threads: Threads = None,
     *,
     reader: Reader,
@@ -66,20 +61,10 @@ def _show_lists(model: lt.Model, train: Feedback, test: Feedback) -> None:
         for name, ndcg in zip(names, quality.arrays()["ndcg"], strict=True):
             echo(f"{name:13}  {ndcg:8.4f}")
         echo()
-    user = train.users[:1]
-    lists = model.recommend(user, _LENGTH).items, _most_popular(model, train)
+    # Without times, Popular ranks by the plain counts, as the baseline of `evaluate_ranking` does.
+    popular = lt.Popular(threads=model.threads).fit(lt.Interactions(train.users, train.items))
+    lists = [each.recommend(train.users[:1], _LENGTH) for each in (model, popular)]
+    items = [list(map(str, each.items)) for each in lists]
     echo("For one user:")
-    rows = [
-        {"rank": rank} | dict(zip(names, map(str, items), strict=True))
-        for rank, items in enumerate(zip(*lists, strict=True), 1)
-    ]
-    if rows:
-        Output(format="table").write([pa.Table.from_pylist(rows)])
-
-
-def _most_popular(model: lt.Model, train: Feedback) -> Array:
-    """Of the items that the first row's user does not have."""
-    users = train.user_side.codes
-    order = np.argsort(-state(model).histories.item_counts, stable=True)
-    unseen = order[~np.isin(order, train.item_side.codes[users == users[0]])]
-    return model.item_ids_[unseen[:_LENGTH]]
+    if len(lists[0]):
+        Output(format="table").write([pa.table([lists[0].ranks, *items], ["rank", *names])])

@@ -19,25 +19,22 @@ from latentia.io.atomic import replacing
 from latentia.models.base.serving import state
 
 _LIST_MODELS = ["Recommender", "EASE", "ImplicitMF"]
-_RANKING = ("precision", "recall", "ndcg", "coverage")
+_NAMES = (
+    f"Repeatable. By default {', '.join(RATING_MODELS)}; or with --ranking, "
+    f"{', '.join(_LIST_MODELS)}."
+)
+_RANKING_METRICS = ("precision", "recall", "ndcg", "coverage")
+_LENGTH = "The length of a list, by default 10. Implies --ranking."
+RankingLength = Annotated[int | None, Option("-n", min=1, metavar="N", help=_LENGTH)]
 
 
 def evaluate(
     model_file: ModelFile,
-    test: Annotated[Path, Argument(metavar="TEST", help="Rows that it was not trained on.")],
-    ranking: Annotated[
-        bool, Option("--ranking", help="Also score the lists of a rating model.")
-    ] = False,
-    n: Annotated[
-        int | None,
-        Option("-n", min=1, metavar="N", help="A list's length, by default 10. Implies --ranking."),
-    ] = None,
+    test: Annotated[Path, Argument(metavar="TEST", help="Rows held out from training.")],
+    ranking: Annotated[bool, "Also score the lists of a rating model."] = False,
+    n: RankingLength = None,
     threshold: Annotated[
-        float | None,
-        Option(
-            metavar="X",
-            help="The least relevant rating, by default the training mean. Implies --ranking.",
-        ),
+        float | None, "The lowest relevant rating, by default the training mean. Implies --ranking."
     ] = None,
     threads: Threads = None,
     *,
@@ -75,7 +72,7 @@ def evaluate(
 def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
     rows.append({"model": "most popular"})
     for row, figures in zip(rows, (lists, lists.popular), strict=True):
-        row |= {name: getattr(figures, name) for name in _RANKING}
+        row |= {name: getattr(figures, name) for name in _RANKING_METRICS}
     rows[0].setdefault("trained_on", lists.trained_on)
     relevant = "a new item in the test rows"
     if lists.threshold is not None:
@@ -85,32 +82,12 @@ def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
 
 def compare(
     data: Annotated[Path, Argument(metavar="DATA", help=DATA)],
-    names: Annotated[
-        list[str] | None,
-        Option(
-            "--model",
-            "-m",
-            metavar="NAME",
-            help=f"Repeatable. By default {', '.join(RATING_MODELS)}; or with --ranking, "
-            f"{', '.join(_LIST_MODELS)}.",
-        ),
-    ] = None,
-    folds: Annotated[
-        int | None, Option(metavar="N", help="Each model is trained this often, by default 5.")
-    ] = None,
-    test: Annotated[
-        Path | None, Option(metavar="FILE", help="Score these rows, in place of folds.")
-    ] = None,
-    ranking: Annotated[
-        bool, Option("--ranking", help="Score lists, beside Popular's, and not ratings.")
-    ] = False,
-    n: Annotated[
-        int | None,
-        Option("-n", min=1, metavar="N", help="A list's length, by default 10. Implies --ranking."),
-    ] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Also draw the result, as .png, .svg or .pdf.")
-    ] = None,
+    names: Annotated[list[str] | None, Option("--model", "-m", metavar="NAME", help=_NAMES)] = None,
+    folds: Annotated[int | None, "The number of cross-validation folds, by default 5."] = None,
+    test: Annotated[Path | None, "Score on this test set, in place of folds."] = None,
+    ranking: Annotated[bool, "Score lists, beside Popular's, instead of ratings."] = False,
+    n: RankingLength = None,
+    plot: Annotated[Path | None, "Also draw the result, as .png, .svg or .pdf."] = None,
     *,
     settings: SettingOptions,
     output: Output,
@@ -153,14 +130,12 @@ def compare(
 def split(
     data: Annotated[Path, Argument(metavar="DATA", help=DATA)],
     train: Annotated[Path, Argument(metavar="TRAIN", help="A .csv, .jsonl or .parquet to write.")],
-    test: Annotated[Path, Argument(metavar="TEST", help="Another.")],
+    test: Annotated[Path, Argument(metavar="TEST", help="The file for the test rows.")],
     test_size: Annotated[
-        str, Option(metavar="X", help="A share, a number of rows or, with --by time, a date.")
+        str, Option(metavar="X", help="A fraction, a number of rows or, with --by time, a date.")
     ] = "0.2",
-    by: Annotated[
-        By, Option(help="At random, of all rows or of each user's; or the latest, likewise.")
-    ] = "rating",
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same split.")] = 0,
+    by: Annotated[By, "Hold out random rows or the latest ones, overall or per user."] = "rating",
+    seed: Annotated[int, "The same seed gives the same split."] = 0,
     *,
     reader: Reader,
 ) -> None:

@@ -1,15 +1,15 @@
-"""The filters of lists, from its options and from files."""
+"""The options that filter lists, and the files of items that they name."""
 
 import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from typer import BadParameter, Option
 
-from latentia.cli.ids import is_known, lacking, split_ids
+from latentia.cli.ids import describe_unknown, is_known, split_ids
 from latentia.cli.reading import PairReader
 from latentia.cli.stdin import local
 from latentia.data.ids import Ids
@@ -26,7 +26,7 @@ Pairs = dict[str, Array]
 """The columns `user` and `item`."""
 
 _FILE = "The same from a file: one id a line, or user,item rows for each user's own. Repeatable."
-_SAMPLE = 1000
+_SAMPLE_LINES = 1000
 _SEPARATOR = re.compile(r"::|[\t;|,]")
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
 
@@ -36,14 +36,12 @@ class Filters:
     candidate: Annotated[
         list[str] | None, Option(metavar="ITEM[,ITEM]", help="Consider only these. Repeatable.")
     ] = None
-    candidates_file: Annotated[list[Path] | None, Option(metavar="FILE", help=_FILE)] = None
+    candidates_file: Annotated[list[Path] | None, _FILE] = None
     exclude: Annotated[
         list[str] | None, Option(metavar="ITEM[,ITEM]", help="Leave these out. Repeatable.")
     ] = None
-    exclude_file: Annotated[list[Path] | None, Option(metavar="FILE", help=_FILE)] = None
-    min_ratings: Annotated[
-        int, Option(metavar="N", help="Leave out items with fewer ratings or interactions.")
-    ] = 1
+    exclude_file: Annotated[list[Path] | None, _FILE] = None
+    min_ratings: Annotated[int, "Leave out items with fewer ratings or interactions."] = 1
 
     @property
     def files(self) -> list[Path]:
@@ -60,18 +58,12 @@ class Filters:
         return own or shared, *_read("exclude", self.exclude, self.exclude_file, *how)
 
     def request(
-        self,
-        fitted: Fitted,
-        owners: Asked,
-        n: int,
-        reader: PairReader,
-        unknown: str,
-        diversity: float = 0,
+        self, fitted: Fitted, owners: Asked, n: int, reader: PairReader, **options: Any
     ) -> Request:
-        """For all lists at once, so that a filter is checked once."""
+        """One request for all lists, so that a filter is checked once and warns once."""
         candidates, shared, own = self.read(fitted, owners.ids, reader)
         asked = fitted, owners, n
-        request = filters.request(*asked, candidates, shared, self.min_ratings, unknown, diversity)
+        request = filters.request(*asked, candidates, shared, self.min_ratings, **options)
         if own:
             request = request._replace(excluded=filters.request(*asked, None, own, 1).excluded)
         return request
@@ -86,23 +78,21 @@ def _read(
     reader: PairReader,
 ) -> tuple[list[str] | None, Pairs | None]:
     """The items of one filter that hold for everyone, and those for single users."""
-    lists, tables = [], []
+    shared, tables = None, []
     if texts:
-        lists.append(typed := split_ids(texts, items))
-        # If none is known, the filter says so itself. A file may well list items that are too new.
-        some = files or (items.find(typed) != UNKNOWN).any()
-        if some and (message := lacking(np.array(typed, object), items)):
+        shared = split_ids(texts, items)
+        # If no item is known, the filter itself warns. Only typed ids are checked for typos, since
+        # a file may well list items that are newer than the model.
+        is_silent = files or (items.find(shared) != UNKNOWN).any()
+        if is_silent and (message := describe_unknown(np.array(shared, object), items)):
             warn(message)
     for file in (local(each, name) for each in files or []):
         if (listed := _items_in(file, users, items, reader)) is not None:
-            lists.append(listed)
+            shared = (shared or []) + listed
         else:
             tables.append([side.labels for side in read_pairs(file, **reader.arguments())])
     columns = map(np.concatenate, zip(*tables, strict=True))
-    return (
-        [item for listed in lists for item in listed] if lists else None,
-        dict(zip(("user", "item"), columns, strict=True)) if tables else None,
-    )
+    return shared, dict(zip(("user", "item"), columns, strict=True)) if tables else None
 
 
 def _items_in(file: Path, users: Ids, items: Ids, reader: PairReader) -> list[str] | None:
@@ -113,7 +103,7 @@ def _items_in(file: Path, users: Ids, items: Ids, reader: PairReader) -> list[st
         lines = list(filter(str.strip, file.read_text(reader.encoding or "utf-8-sig").split("\n")))
     except (UnicodeError, LookupError):
         return None  # The reader of pairs either unpacks it, or says what is wrong.
-    head = [_unquoted(line) for line in lines[:_SAMPLE]]
+    head = [_unquoted(line) for line in lines[:_SAMPLE_LINES]]
     if not lines or any(is_known(line, items) for line in head):
         return _one_a_line(lines, items)
     if "\0" in lines[0] or lines[0].startswith('{"'):
@@ -143,7 +133,7 @@ def _one_a_line(lines: list[str], items: Ids) -> list[str]:
     for n in np.flatnonzero(items.find(lines) == UNKNOWN).tolist():
         lines[n] = _unquoted(lines[n])
     lines = list(filter(str.strip, lines))
-    # Only integers are sure to hold no commas. Half of a new item's title must not name another.
+    # Only integer ids are split at commas: half of an unknown title could be another item's id.
     return split_ids(lines, items) if items.integral else lines
 
 

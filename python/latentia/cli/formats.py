@@ -1,4 +1,4 @@
-"""Tables as CSV, JSON Lines, Parquet or aligned text. Arrow does all that is done per row."""
+"""Tables as CSV, JSON Lines, Parquet or aligned text. Arrow does all the per-row work."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from latentia.cli.messages import CONTROLS, visible
 from latentia.data.parsing import arrow
+from latentia.data.parsing.arrow import ArrowArray, ArrowTable, is_text
 from latentia.errors import warn
 
-Column = Any
-Tables = Iterable[Any]
+Tables = Iterable[ArrowTable]
 
 _TEXT = pa.large_string()
 _FORMULA = "^[-=+@\uff0d\uff1d\uff0b\uff20]"  # Some spreadsheets take the full-width signs too.
@@ -41,12 +41,12 @@ def write(tables: Tables, file: IO[bytes], format: str, terminal: bool) -> None:
             file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 
 
-def _csv(tables: Tables, terminal: bool) -> Iterator[Column]:
+def _csv(tables: Tables, terminal: bool) -> Iterator[ArrowArray]:
     escaped = 0
 
-    def cells(column: Column) -> Column:
+    def cells(column: ArrowArray) -> ArrowArray:
         nonlocal escaped
-        if not _is_text(column):
+        if not is_text(column):
             return _numbers(column, "")
         texts, rows = _distinct(column)
         formulas = pc.and_not(_has(texts, _FORMULA), _has(texts, _NEGATIVE))
@@ -68,9 +68,9 @@ def _csv(tables: Tables, terminal: bool) -> Iterator[Column]:
         )
 
 
-def _json(tables: Tables) -> Iterator[Column]:
-    def values(column: Column) -> Column:
-        if not _is_text(column):
+def _json(tables: Tables) -> Iterator[ArrowArray]:
+    def values(column: ArrowArray) -> ArrowArray:
+        if not is_text(column):
             return _numbers(column, "null")
         texts, rows = _distinct(column)
         texts = _escape(texts, rf'["\\{CONTROLS}]', lambda text: json.dumps(text)[1:-1])
@@ -81,9 +81,9 @@ def _json(tables: Tables) -> Iterator[Column]:
         yield _join(*chain(*zip(keys, map(values, _columns(table)), strict=True)), "}\n")
 
 
-def _aligned(tables: Tables) -> Iterator[Column]:
-    def cells(column: Column) -> Column:
-        if _is_text(column):
+def _aligned(tables: Tables) -> Iterator[ArrowArray]:
+    def cells(column: ArrowArray) -> ArrowArray:
+        if is_text(column):
             return _escape(column.cast(_TEXT), f"[{CONTROLS}]", visible)
         column = column.cast(pa.decimal128(38, 4)) if pa.types.is_floating(column.type) else column
         return column.cast(_TEXT).fill_null(_scalar(""))
@@ -95,12 +95,12 @@ def _aligned(tables: Tables) -> Iterator[Column]:
             headers = (arrow.texts([name]) for name in table.column_names)
             columns = list(map(pa.concat_arrays, zip(headers, columns, strict=True)))
             widths = [pc.max(pc.utf8_length(column)).as_py() for column in columns]
-        pads = [pc.utf8_rpad if _is_text(column) else pc.utf8_lpad for column in table.columns]
+        pads = [pc.utf8_rpad if is_text(column) else pc.utf8_lpad for column in table.columns]
         padded = (pad(*each) for pad, *each in zip(pads, columns, widths, strict=True))
         yield _join(_join(*padded, separator="  "), "\n")
 
 
-def _numbers(column: Column, null: str) -> Column:
+def _numbers(column: ArrowArray, null: str) -> ArrowArray:
     texts = column.cast(_TEXT)
     if pa.types.is_floating(column.type):
         # Arrow writes 5.0 as 5, and a reader that guesses from the first rows would take integers.
@@ -109,39 +109,31 @@ def _numbers(column: Column, null: str) -> Column:
     return texts.fill_null(_scalar(null))
 
 
-def _escape(texts: Column, pattern: str, escape: Callable[[str], str]) -> Column:
-    """Python sees only the distinct texts that hold the pattern."""
+def _escape(texts: ArrowArray, pattern: str, escape: Callable[[str], str]) -> ArrowArray:
+    """Escape the texts that hold the pattern. Python handles each distinct one only once."""
     marked = _has(texts, pattern)
     distinct, rows = _distinct(texts.filter(marked))
     escaped = arrow.texts(list(map(escape, distinct.to_pylist())))
     return pc.replace_with_mask(texts, marked, escaped.take(rows))
 
 
-def _columns(table: Any) -> list[Column]:
-    """A date is text here, and a number that is missing is null."""
+def _columns(table: ArrowTable) -> list[ArrowArray]:
+    """The columns, with dates as text and with null in place of NaN."""
     columns = [column.combine_chunks() for column in table.columns]
-    return [
-        c.cast(_TEXT).fill_null(_scalar("")) if pa.types.is_temporal(c.type) else _nulled(c)
-        for c in columns
-    ]
+    for n, column in enumerate(columns):
+        if pa.types.is_temporal(column.type):
+            columns[n] = column.cast(_TEXT).fill_null(_scalar(""))
+        elif pa.types.is_floating(column.type):
+            columns[n] = pc.if_else(pc.is_nan(column), pa.nulls(1, column.type)[0], column)
+    return columns
 
 
-def _nulled(column: Column) -> Column:
-    if not pa.types.is_floating(column.type):
-        return column
-    return pc.if_else(pc.is_nan(column), pa.nulls(1, column.type)[0], column)
-
-
-def _distinct(column: Column) -> tuple[Column, Column]:
+def _distinct(column: ArrowArray) -> tuple[ArrowArray, ArrowArray]:
     coded = column.dictionary_encode()
     return coded.dictionary.cast(_TEXT), coded.indices
 
 
-def _is_text(column: Column) -> bool:
-    return column.type in (pa.string(), _TEXT)
-
-
-def _has(texts: Column, pattern: str) -> Column:
+def _has(texts: ArrowArray, pattern: str) -> ArrowArray:
     return pc.match_substring_regex(texts, pattern)
 
 
@@ -149,7 +141,7 @@ def _scalar(text: str) -> Any:
     return arrow.texts([text])[0]
 
 
-def _join(*parts: Column | str, separator: str = "") -> Column:
+def _join(*parts: ArrowArray | str, separator: str = "") -> ArrowArray:
     return pc.binary_join_element_wise(
         *(_scalar(p) if isinstance(p, str) else p for p in (*parts, separator))
     )

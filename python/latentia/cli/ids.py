@@ -13,7 +13,7 @@ from latentia.errors import DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Array
 
 _MOST_COMMAS = 20
-"""In one id among several."""
+"""The most commas that an id can hold when it shares an argument with other ids."""
 
 
 def is_known(text: str, ids: Ids) -> bool:
@@ -40,15 +40,15 @@ def split_ids(texts: Iterable[str], ids: Ids) -> list[str]:
 
 
 def typed(texts: list[str], ids: Ids) -> Array:
-    """Arguments are always text. Those that the model knows go out in the type that it has."""
+    """The ids in some arguments: in the model's own type if it knows them all, else as text."""
     texts = texts if is_known("-", ids) else with_lines(texts)
     if ((codes := ids.find(texts)) == UNKNOWN).any():
         codes = ids.find(texts := split_ids(texts, ids))
     return np.array(texts, object) if (codes == UNKNOWN).any() else ids.labels[codes]
 
 
-def lacking(asked: Array, ids: Ids) -> str | None:
-    """What to say of the ids that the model does not know, if there are any."""
+def describe_unknown(asked: Array, ids: Ids) -> str | None:
+    """A message about the ids that the model does not know, or None if it knows them all."""
     if not len(unknown := asked[ids.find(asked) == UNKNOWN]):
         return None
     share = f" ({len(unknown):,} of {len(asked):,} {ids.kind}s are unknown)" * (len(unknown) > 1)
@@ -56,15 +56,15 @@ def lacking(asked: Array, ids: Ids) -> str | None:
 
 
 def check_known(asked: Array, ids: Ids, unknown: str) -> None:
-    """The API falls back in silence, but here an unknown id is most often a slip."""
-    if message := lacking(asked, ids):
+    """Warn or stop. The API falls back silently, but a typed id that is unknown is often a typo."""
+    if message := describe_unknown(asked, ids):
         if unknown == "error":
             raise DataError(message)
         warn(f"{message}, and takes an average {ids.kind} instead")
 
 
-def newcomer(texts: list[str], items: Ids, needs_ratings: bool) -> dict[str, float] | list[str]:
-    """What `--rated` says of someone new: items with their ratings, or else items alone."""
+def history_of(texts: list[str], items: Ids, needs_ratings: bool) -> dict[str, float] | list[str]:
+    """The history that `--rated` gives a new user: items with their ratings, or items alone."""
 
     def parsed(entry: str) -> tuple[str, float | None]:
         item, equals, value = entry.rpartition("=")

@@ -16,13 +16,13 @@ from latentia.errors import LatentiaError
 from latentia.io.atomic import replacing
 
 ROWS = 1 << 17
-"""About as many rows are held at a time."""
+"""About this many rows of a result are in memory at a time."""
 _STDOUT = 1
 _BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
 def is_closed_pipe(error: OSError) -> bool:
-    """Whether the reader has had enough, which needs no message. Windows says so with EINVAL."""
+    """Whether the reader closed the pipe, which needs no message. Windows reports EINVAL."""
     on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
     return on_windows or isinstance(error, BrokenPipeError)
 
@@ -59,7 +59,7 @@ class Output:
     ] = None
     format: Annotated[
         Literal["csv", "jsonl", "parquet", "table"] | None,
-        Option(help="By default, the file's extension; a table in a terminal, else CSV."),
+        "By default, the file's extension; a table in a terminal, else CSV.",
     ] = None
 
     @property

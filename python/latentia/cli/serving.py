@@ -1,15 +1,15 @@
 """`latentia predict`, `recommend`, `similar` and `explain`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from typer import Argument, BadParameter, Option
 
 import latentia as lt
 from latentia.cli.filters import Filters
-from latentia.cli.ids import check_known, newcomer, typed
+from latentia.cli.ids import check_known, history_of, typed
 from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
@@ -19,9 +19,10 @@ from latentia.cli.titles import Titles, titler
 from latentia.data.feedback import Side
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import encode
-from latentia.data.parsing.arrow import ArrowTable, from_numpy
+from latentia.data.parsing.arrow import from_numpy
 from latentia.data.table import arrow_column
 from latentia.io.readers.files import read_pairs
+from latentia.kernels.arrays import Array
 from latentia.lifecycle import arguments
 from latentia.lifecycle.settings import thread_count
 from latentia.models.base.serving import state
@@ -29,21 +30,19 @@ from latentia.scoring.lists import Request
 from latentia.training.progress import counting
 
 Unknown = Annotated[
-    Literal["fallback", "error"],
-    Option(help="Take an id that the model lacks for an average one, with a warning, or stop."),
+    arguments.Unknown, "Treat an unknown id as an average one, with a warning, or stop."
 ]
+Clip = Annotated[bool, "Keep predicted ratings within the rating scale."]
+_RATED = "The history of a new user, in place of USER. A rating model needs ratings. Repeatable."
+Rated = Annotated[list[str] | None, Option(metavar="ITEM[=RATING]", help=_RATED)]
 
 
 def predict(
     model_file: ModelFile,
-    first: Annotated[
-        str, Argument(metavar="PAIRS|USER", help="A file of users and items, or one user.")
-    ],
+    first: Annotated[str, Argument(metavar="PAIRS|USER", help="A file of pairs, or one user.")],
     item: Annotated[str | None, Argument(metavar="ITEM", help="One item, after a user.")] = None,
-    std: Annotated[
-        bool, Option("--std", help="Add the standard deviation. BayesianMF only.")
-    ] = False,
-    clip: Annotated[bool, Option(help="Keep predictions within the rating scale.")] = True,
+    std: Annotated[bool, "Add the standard deviation. BayesianMF only."] = False,
+    clip: Clip = True,
     unknown: Unknown = "fallback",
     titles: Titles = None,
     threads: Threads = None,
@@ -51,7 +50,7 @@ def predict(
     output: Output,
     reader: PairReader,
 ) -> None:
-    """Predict the rating of each pair in a file, or of one pair.
+    """Predict the rating of each user-item pair in a file, or of one pair.
 
     \b
     Examples:
@@ -98,25 +97,14 @@ def predict(
 def recommend(
     model_file: ModelFile,
     users: Annotated[
-        list[str] | None, Argument(metavar="USER", help="Whose lists. - reads them, one a line.")
+        list[str] | None, Argument(metavar="USER", help="User ids. - reads them, one a line.")
     ] = None,
     everyone: Annotated[bool, Option("--all", help="A list for every user.")] = False,
-    rated: Annotated[
-        list[str] | None,
-        Option(
-            metavar="ITEM[=RATING]",
-            help="A list for someone new with this history. A rating model needs the ratings. "
-            "Repeatable.",
-        ),
-    ] = None,
+    rated: Rated = None,
     n: Length = 10,
-    include_seen: Annotated[
-        bool, Option("--include-seen", help="Allow items in the user's history.")
-    ] = False,
-    diversity: Annotated[
-        float, Option(metavar="X", help="From 0 to 1: trade score for variety within a list.")
-    ] = 0,
-    clip: Annotated[bool, Option(help="Keep predicted ratings within the scale.")] = True,
+    include_seen: Annotated[bool, "Allow items that are in the user's history."] = False,
+    diversity: Annotated[float, "From 0 to 1: trade score for variety within a list."] = 0,
+    clip: Clip = True,
     unknown: Unknown = "fallback",
     titles: Titles = None,
     threads: Threads = None,
@@ -125,7 +113,7 @@ def recommend(
     output: Output,
     reader: PairReader,
 ) -> None:
-    """List the best items for some users, all, or someone new.
+    """List the best items for some users, for all users, or for a new user.
 
     \b
     Examples:
@@ -143,7 +131,7 @@ def recommend(
     fitted = state(model)
     titled = titler(titles, fitted.items, reader.encoding)
     if rated:
-        history = newcomer(rated, fitted.items, model.ranks_by_rating)
+        history = history_of(rated, fitted.items, model.ranks_by_rating)
         candidates, shared, own = filters.read(fitted, fitted.users, reader)
         found = model.recommend_for(
             history,
@@ -159,26 +147,22 @@ def recommend(
     asked = model.user_ids_
     if users:
         check_known(asked := typed(users, fitted.users), fitted.users, unknown)
-    model.recommend(asked, 0, include_seen=include_seen)  # It may lack the histories for that.
+    model.recommend(asked, 0, include_seen=include_seen)  # Refused if it has no histories.
     owners = arguments.asked_for(fitted.users, asked, unknown)
-    request = filters.request(fitted, owners, n, reader, unknown, diversity)
+    request = filters.request(fitted, owners, n, reader, unknown=unknown, diversity=diversity)
     request = request._replace(seen=None if include_seen else fitted.histories)
-
-    def lists(chunk: slice) -> ArrowTable:
-        how = clip and model.ranks_by_rating, thread_count(model)
-        found = arguments.recommendations(fitted, request.take(chunk), owners.labels[chunk], *how)
-        return titled(found.to_arrow())
-
-    _stream(lists, len(owners.codes), request.length, output)
+    clip, threads = clip and model.ranks_by_rating, thread_count(model)
+    output.write(
+        titled(arguments.recommendations(fitted, *batch, clip, threads).to_arrow())
+        for batch in _batches(request, owners.labels, output)
+    )
 
 
 def similar(
     model_file: ModelFile,
-    queries: Annotated[
-        list[str] | None, Argument(metavar="ID", help="Items, or with --users, users.")
-    ] = None,
+    queries: Annotated[list[str] | None, Argument(metavar="ID", help="Item or user ids.")] = None,
     every: Annotated[bool, Option("--all", help="A list for every item, or user.")] = False,
-    users: Annotated[bool, Option("--users", help="Compare users instead of items.")] = False,
+    users: Annotated[bool, "Compare users instead of items."] = False,
     n: Length = 10,
     titles: Titles = None,
     threads: Threads = None,
@@ -206,29 +190,22 @@ def similar(
     if users:
         request = Request(owners.codes, min(n, len(ids)))
     else:
-        request = filters.request(fitted, owners, n, reader, "error")
-
-    def lists(chunk: slice) -> ArrowTable:
-        how = request.take(chunk), owners.labels[chunk], thread_count(model)
-        return titled(arguments.similar(fitted, side, *how).to_arrow())
-
-    _stream(lists, len(owners.codes), request.length, output)
+        request = filters.request(fitted, owners, n, reader, unknown="error")
+    output.write(
+        titled(arguments.similar(fitted, side, *batch, thread_count(model)).to_arrow())
+        for batch in _batches(request, owners.labels, output)
+    )
 
 
 def explain(
     model_file: ModelFile,
-    ids: Annotated[
-        list[str], Argument(metavar="[USER] ITEM", help="With --rated, the item alone.")
-    ],
-    rated: Annotated[
-        list[str] | None,
-        Option(metavar="ITEM[=RATING]", help="The history of someone new. Repeatable."),
-    ] = None,
-    n: Annotated[
-        int | None, Option("-n", min=1, metavar="N", help="Show only the first so many.")
-    ] = None,
+    ids: Annotated[list[str], Argument(metavar="[USER] ITEM", help="With --rated, only the item.")],
+    rated: Rated = None,
+    n: Annotated[int | None, Option("-n", min=1, metavar="N", help="Show the first N.")] = None,
     titles: Titles = None,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="Of the titles' file.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The titles' text encoding.")
+    ] = None,
     *,
     output: Output,
 ) -> None:
@@ -244,18 +221,19 @@ def explain(
     output.check(model_file, titles)
     fitted = state(model := lt.load(model_file))
     titled = titler(titles, fitted.items, encoding)
-    user = newcomer(rated, fitted.items, model.ranks_by_rating) if rated else ids[0]
+    user = history_of(rated, fitted.items, model.ranks_by_rating) if rated else ids[0]
     why = model.explain(user, ids[-1])
     say(f"the score is {why.prediction:.4g}: a base of {why.base:.4g}, and {len(why):,} parts")
     output.write([titled(why.to_arrow()[:n])])
 
 
 def _chunks(count: int, size: int, output: Output) -> Iterator[slice]:
-    show = None if output.path else False  # A bar would get among the rows on the screen.
+    show = None if output.path else False  # On stdout, a progress bar would mix with the rows.
     for n in counting(-(-count // size), "writing", "chunk", show):
         yield slice(n * size, (n + 1) * size)
 
 
-def _stream(lists: Callable[[slice], ArrowTable], count: int, length: int, output: Output) -> None:
-    chunks = _chunks(count, max(ROWS // max(length, 1), 1), output)
-    output.write(map(lists, chunks))
+def _batches(request: Request, owners: Array, output: Output) -> Iterator[tuple[Request, Array]]:
+    """Parts of a request with their owners' ids, so that memory does not grow with their number."""
+    for chunk in _chunks(len(owners), max(ROWS // max(request.length, 1), 1), output):
+        yield request.take(chunk), owners[chunk]

@@ -16,7 +16,7 @@ NAMES = ", ".join(MODELS)
 RATING_MODELS = [name for name, kind in MODELS.items() if kind.ranks_by_rating]
 
 
-def _kind(name: str) -> type[Any]:
+def _model_class(name: str) -> type[Any]:
     for known, kind in MODELS.items():
         if known.lower() == name.lower():
             return kind
@@ -33,17 +33,13 @@ def _value(text: str) -> Any:
 
 @dataclass
 class SettingOptions:
-    factors: Annotated[int | None, Option(metavar="N", help="The length of a factor row.")] = None
-    epochs: Annotated[int | None, Option(metavar="N", help="Passes over the data.")] = None
-    learning_rate: Annotated[
-        float | None, Option(metavar="X", help="Constant, unless decay is set too.")
-    ] = None
+    factors: Annotated[int | None, "The number of latent factors."] = None
+    epochs: Annotated[int | None, "The number of passes over the data."] = None
+    learning_rate: Annotated[float | None, "The step size. Constant, unless decay is set."] = None
     regularization: Annotated[
         str | None, Option(metavar="X[,Y]", help="One penalty, or one for users and one for items.")
     ] = None
-    seed: Annotated[
-        int | None, Option(metavar="N", help="The same one, by default 0, gives the same result.")
-    ] = None
+    seed: Annotated[int | None, "The same seed, by default 0, gives the same result."] = None
     threads: Threads = None
     others: Annotated[
         list[str] | None,
@@ -67,19 +63,19 @@ class SettingOptions:
 
     def only_of(self, name: str, rival: str) -> list[str]:
         """The given settings that one model has, and another lacks."""
-        own = _kind(name)().get_params().keys() - _kind(rival)().get_params().keys()
+        own = _model_class(name)().get_params().keys() - _model_class(rival)().get_params().keys()
         return [setting for setting in self._given() if setting in own]
 
     def models(self, names: list[str], earlier: Model | None = None) -> dict[str, Any]:
-        """Each takes the settings that it has. All are checked now, before any file is read.
+        """The named models, each with those given settings that it has, checked before any work.
 
-        A model of the `earlier` one's kind has that one's settings where none are given.
+        A model of the same class as `earlier` starts from the settings of `earlier`.
         """
-        models, given = {kind.__name__: kind() for kind in map(_kind, names)}, self._given()
+        models, given = {kind.__name__: kind() for kind in map(_model_class, names)}, self._given()
         if earlier is not None and (model := models.get(type(earlier).__name__)):
             model.set_params(**earlier.get_params())
         for name, value in given.items():
-            takers = [model for model in models.values() if name in model.get_params()]
-            for model in takers or models.values():  # If none has it, the first refuses it.
+            accepting = [model for model in models.values() if name in model.get_params()]
+            for model in accepting or models.values():  # If none has it, the first refuses it.
                 model.set_params(**{name: value})
         return {name: checked_copy(model) for name, model in models.items()}

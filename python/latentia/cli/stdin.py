@@ -12,7 +12,7 @@ from typer import BadParameter
 _STDIN = 0
 _cleanup = ExitStack()
 _copies: dict[str, str] = {}
-"""The file that holds standard input, by what it was read for."""
+"""The path of the copy of standard input, keyed by the purpose that it was read for."""
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def local(path: Path | str, purpose: str = "data") -> Path:
 
 
 def with_lines(ids: list[str]) -> list[str]:
-    """With the lines of standard input in place of `-`."""
+    """The ids, with the lines of standard input in place of `-`."""
     if "-" not in ids:
         return ids
     try:
@@ -51,7 +51,7 @@ def with_lines(ids: list[str]) -> list[str]:
 
 
 def by_name(message: str) -> str:
-    """With "standard input" where the message names the copy."""
+    """The message, with "standard input" in place of the path of its copy."""
     for copy in _copies.values():
         message = message.replace(copy, "standard input")
     return message
