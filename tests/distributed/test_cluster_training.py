@@ -210,7 +210,7 @@ def test_a_square_leaves_its_inputs_alone(ratings, monkeypatch):
     monkeypatch.setattr(rounds, "threads", lambda: 1)
     data = TrainingData.of(ratings, 1)
     trainer = grid.GridTrainer(data, resolve(lt.BiasedMF.sgd_defaults, SgdSettings(**SMALL), data))
-    held = rounds.Held(trainer.users, trainer.items)
+    held = rounds.GroupState(trainer.users, trainer.items)
     inputs = trainer.plan, held, None, trainer.items, 0, 0, trainer.config.rates(0), 0
     before = pickle.dumps(inputs)
     assert pickle.dumps(rounds._meet(*inputs)) == pickle.dumps(rounds._meet(*inputs))

@@ -1,4 +1,4 @@
-"""The file that an interrupted fit on a cluster goes on from."""
+"""The file from which an interrupted fit on a cluster resumes."""
 
 import os
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from latentia.io.readers.opening import Path
 
 class Checkpoint(NamedTuple):
     fingerprint: str
-    """Of the ratings, the settings and the release that it may be resumed with."""
+    """A hash of the ratings, the settings and the release, which a resumed fit must match."""
     pace: float
+    """The fraction of the derived learning rates in use, which a divergence lowers."""
     tensors: model_file.Tensors
 
     def write(self, path: Path) -> None:

@@ -6,7 +6,6 @@ shard. Only the shards' Gram matrices go to the driver, which adds them up in or
 depends on the number of workers.
 """
 
-from collections.abc import Callable, Iterable
 from operator import getitem
 
 import numpy as np
@@ -17,7 +16,7 @@ from latentia.checks.memory import require_memory
 from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.sparse import Sparse
-from latentia.distributed.workers import Future, addresses, gather, scatter, submit, threads
+from latentia.distributed.workers import Future, Partitions, addresses, gather, submit, threads
 from latentia.kernels.arrays import Doubles, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.confidence import ConfidenceSolver
@@ -36,7 +35,7 @@ class AlsJob:
     def parameters(self) -> dict[str, Floats]:
         return dict(zip(("users.factors", "items.factors"), self.tables, strict=True))
 
-    def deal(self, client: Client, shards: list[Future], first: int) -> "HalfEpochs":
+    def distribute(self, client: Client, shards: list[Future], first: int) -> "HalfEpochs":
         return HalfEpochs(client, self, shards, first)
 
     def scorer_after(self, epochs: int) -> Factors:
@@ -48,42 +47,36 @@ class HalfEpochs:
 
     def __init__(self, client: Client, job: AlsJob, shards: list[Future], first: int) -> None:
         self.client, self.job, self.next = client, job, first
-        workers, size, items = addresses(client), len(shards), job.data.sizes[ITEMS]
-        self.homes = [workers[n % len(workers)] for n in range(size)]
-        by_user = self._each(_weights, [job.config.solver] * size, shards)
-        by_item = self._each(_by_item, by_user, range(size), [size] * size, [items] * size)
+        size, items = len(shards), job.data.sizes[ITEMS]
+        self.shards = Partitions(client, addresses(client), size)
+        by_user = self.shards.map(_weights, shards, [job.config.solver] * size)
+        by_item = self.shards.map(_by_item, by_user, range(size), shards=size, items=items)
         parts = [
             [submit(client, Sparse.take, each, np.arange(n, items, size)) for each in by_item]
             for n in range(size)
         ]
-        self.weights = by_user, self._each(_side_by_side, parts)
+        self.weights = by_user, self.shards.map(_side_by_side, parts)
         self.rows = [
-            [scatter(client, table[n::size].copy(), home) for n, home in enumerate(self.homes)]
+            [self.shards.scatter(n, table[n::size].copy()) for n in range(size)]
             for table in job.tables
         ]
         users = job.tables[USERS]
         self.grams = [kernels.gram(users[n::size], job.data.threads) for n in range(size)]
-        """Of each shard of the side that moved last."""
-
-    def _each(self, call: Callable[..., object], *columns: Iterable[object]) -> list[Future]:
-        """A task for each shard, at its home."""
-        tasks = zip(self.homes, *columns, strict=True)
-        return [submit(self.client, call, *arguments, on=home) for home, *arguments in tasks]
+        """The Gram matrix of each shard of the side that was solved for last."""
 
     def _half_epoch(self, side: int) -> float:
-        """Gives the whole loss after it."""
-        client, penalty, size = self.client, self.job.config.regularization, len(self.homes)
+        """Solve for one side's rows, and return the whole loss after that."""
+        client, penalty, homes = self.client, self.job.config.regularization, self.shards.homes
         gram = np.sum(self.grams, axis=0)
         whitening = kernels.als_whitening(gram, penalty)
         tables = {
             home: submit(client, _whitened, self.rows[1 - side], whitening, on=home)
-            for home in set(self.homes)
+            for home in set(homes)
         }
-        fixed = map(tables.get, self.homes)
-        results = self._each(
-            _improve, self.weights[side], self.rows[side], fixed, [whitening] * size
-        )
-        self.rows[side], reports = (self._each(getitem, results, [n] * size) for n in (0, 1))
+        fixed, size = [tables[home] for home in homes], len(homes)
+        columns = self.weights[side], self.rows[side], fixed, [whitening] * size
+        results = self.shards.map(_improve, *columns)
+        self.rows[side], reports = (self.shards.map(getitem, results, [n] * size) for n in (0, 1))
         self.grams, losses = map(list, zip(*gather(client, reports), strict=True))
         return float(sum(losses) + penalty * gram.trace())
 
@@ -111,7 +104,7 @@ def _by_item(by_user: Sparse, shard: int, shards: int, items: int) -> Sparse:
 
 
 def _side_by_side(parts: list[Sparse]) -> Sparse:
-    """Each row has its entries of all the parts."""
+    """Matrices with the same rows, joined so that each row has its entries from all of them."""
     _, columns, values = Sparse.stacked(parts)
     rows = np.concatenate([part.rows() for part in parts])
     return Sparse.group(rows, columns, values, parts[0].size, threads())
@@ -130,5 +123,5 @@ def _improve(
     return rows, (kernels.gram(rows, threads()), loss)
 
 
-def _weights(solver: ConfidenceSolver, shard: Sparse) -> Sparse:
+def _weights(shard: Sparse, solver: ConfidenceSolver) -> Sparse:
     return solver.weights(Entries(shard))

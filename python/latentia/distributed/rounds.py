@@ -1,63 +1,51 @@
-"""Epochs as Dask tasks. The grid is coarsened to a few squares a side, and a square is a task.
+"""SGD epochs as Dask tasks. The grid is coarsened to a few squares a side, each a task.
 
 In round `t`, group `g` of the users meets group `g ^ t ^ salt` of the items. That is the top of
 the kernel's own recursion, so every row sees the same updates in the same order as on one machine.
 """
 
-from collections.abc import Callable
 from itertools import pairwise
 from math import fsum
 from typing import Any, NamedTuple
-from uuid import uuid4
 
-import dask
 import numpy as np
-from dask.utils import funcname
 from distributed import Client
 
 from latentia import kernels
 from latentia.data.sparse import Sparse
-from latentia.distributed.workers import (
-    Future,
-    addresses,
-    aligned,
-    gather,
-    scatter,
-    submit,
-    threads,
-)
-from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
+from latentia.distributed.workers import Future, Partitions, addresses, gather, submit, threads
+from latentia.kernels.arrays import Array, Counts, Doubles, Floats
 from latentia.scoring.factors import Factors
 from latentia.training.loop import Totals
 from latentia.training.sgd.grid import Bands, GridTrainer, plan_of
 
 
-class Held(NamedTuple):
-    """What a group of users has after a round."""
+class GroupState(NamedTuple):
+    """The state of a group of users after a round."""
 
     users: Floats
     items: Floats
-    """The group of items that it met last."""
+    """The rows of the group of items that it trained with last."""
     errors: tuple[tuple[float, float], ...] = ()
-    """Squared and absolute, for each round of this epoch so far."""
+    """The sums of squared and of absolute errors, for each round of this epoch so far."""
     penalties: tuple[float, ...] = ()
-    """After the last round, for each stripe and each block."""
+    """After the last round, the penalty of each stripe of users and each block of items."""
 
 
 class _Epoch(NamedTuple):
-    held: list[Future]
+    states: list[Future]
     sums: list[Future]
     met: Array
-    """The group of items, by group of users and round."""
+    """Which group of items each group of users (row) trains with in each round (column)."""
 
 
 def group_count(workers: int, stripes: int) -> int:
-    """A power of two. If the workers cannot have one group each, they get a few, to even out."""
+    """A power of two: one group for each worker if possible, or else a few, to even the load."""
     return min(workers if workers.bit_count() == 1 else 2 << workers.bit_length(), stripes)
 
 
 class GridJob(GridTrainer):
-    """The grid trainer, without the ratings."""
+    """The grid trainer's tables and layout, without the ratings, which stay on the workers."""
 
     def prepare(self) -> None:
         self.lay_out()
@@ -69,7 +57,7 @@ class GridJob(GridTrainer):
         )
         return dict(zip(names, users + items, strict=True))
 
-    def deal(self, client: Client, shards: list[Future], first: int) -> "Rounds":
+    def distribute(self, client: Client, shards: list[Future], first: int) -> "Rounds":
         return Rounds(client, self, shards, first)
 
     def scorer_after(self, epochs: int) -> Factors:
@@ -78,7 +66,7 @@ class GridJob(GridTrainer):
 
 
 class Rounds:
-    """Deals the ratings and the trainer's tables out to the workers, and goes on from there.
+    """Distributes the ratings and the trainer's tables to the workers, and runs epochs on them.
 
     The tables are scattered, so Dask cannot recompute them, and it forgets each task that follows
     once its result has been used. So no lineage builds up, and a loss cancels the futures.
@@ -89,16 +77,14 @@ class Rounds:
     ) -> None:
         self.client, self.trainer, self.next = client, trainer, first
         workers = addresses(client)
-        groups = group_count(len(workers), trainer.size)
-        self.side = trainer.size // groups
-        self.homes = [workers[group % len(workers)] for group in range(groups)]
-        self.plans = [self._plan(shards, group) for group in range(groups)]
-        self.held = [
-            scatter(client, Held(*self._tables(group, group)), home)
-            for group, home in enumerate(self.homes)
+        count = group_count(len(workers), trainer.size)
+        self.groups, self.side = Partitions(client, workers, count), trainer.size // count
+        self.plans = [self._plan(shards, group) for group in range(count)]
+        self.states = [
+            self.groups.scatter(n, GroupState(*self._tables(n, n))) for n in range(count)
         ]
-        self.items = self._each(_items, self.held)
-        """By group of items, where `held` is by group of users."""
+        self.items = self.groups.map(_items, self.states)
+        """By group of items, where `states` is by group of users."""
         self.earlier = self.items
         """Each group's last small task. Its next square waits for it, or others would for both."""
         self.epochs: dict[int, _Epoch] = {}
@@ -121,27 +107,21 @@ class Rounds:
             for n, shard in enumerate(shards)
         ]
         order = np.argsort(np.argsort(owners, kind="stable")).astype(np.uint32)
-        layout = trainer.config.offset, order, bounds - bounds[0], trainer.item_bands
-        return submit(self.client, _bucket, parts, *layout, on=self.homes[group])
-
-    def _each(self, call: Callable[..., Any], *columns: list[Any], **shared: Any) -> list[Future]:
-        """A task for each group of users, at its home. One graph is much cheaper than many."""
-        homes = {f"{funcname(call)}-{uuid4().hex}": home for home in self.homes}
-        with dask.annotate(workers=homes.get, allow_other_workers=True):
-            return list(self.client.map(call, *columns, key=list(homes), **shared))
+        layout = trainer.config.offset, Bands(order, bounds - bounds[0]), trainer.item_bands
+        return submit(self.client, _bucket, parts, *layout, on=self.groups.homes[group])
 
     def _submit(self, number: int) -> _Epoch:
         coarse, fine = divmod(self.trainer.salt(number), self.side)
-        groups, rates = np.arange(len(self.homes)), self.trainer.config.rates(number)
+        groups, rates = np.arange(len(self.plans)), self.trainer.config.rates(number)
         met = groups[:, None] ^ groups ^ coarse
         for turn, blocks in enumerate(met.T.tolist()):
             items = [self.items[block] for block in blocks]
-            columns = self.plans, self.held, self.earlier, items, blocks
-            self.held = self._each(_meet, *columns, turn=turn, rates=rates, salt=fine)
-            self.earlier = self._each(_items, self.held)
+            columns = self.plans, self.states, self.earlier, items, blocks
+            self.states = self.groups.map(_meet, *columns, turn=turn, rates=rates, salt=fine)
+            self.earlier = self.groups.map(_items, self.states)
             self.items = [self.earlier[group] for group in blocks]  # `^` is its own inverse.
-        self.earlier = self._each(_sums, self.held, self.earlier)
-        return _Epoch(self.held, self.earlier, met)
+        self.earlier = self.groups.map(_sums, self.states, self.earlier)
+        return _Epoch(self.states, self.earlier, met)
 
     def totals(self, number: int) -> Totals:
         """Wait for an epoch. The next is submitted first, so that no worker waits for us."""
@@ -160,34 +140,30 @@ class Rounds:
 
     def fetch(self, number: int) -> None:
         epoch = self.epochs[number]
-        for group, held in enumerate([future.result() for future in epoch.held]):
+        for group, state in enumerate([future.result() for future in epoch.states]):
             users, items = self._tables(group, epoch.met[group, -1])
-            users[:], items[:] = held.users, held.items
+            users[:], items[:] = state.users, state.items
 
 
-def _bucket(
-    parts: list[Sparse], offset: float, order: Codes, bounds: Counts, items: Bands
-) -> kernels.GridPlan:
-    users = Bands(aligned(order), aligned(bounds))
+def _bucket(parts: list[Sparse], offset: float, users: Bands, items: Bands) -> kernels.GridPlan:
     return plan_of(Sparse.stacked(parts), offset, users, items, threads())
 
 
 def _meet(
     plan: kernels.GridPlan,
-    held: Held,
+    state: GroupState,
     earlier: Any,
     items: Floats,
     block: int,
     turn: int,
     rates: kernels.Rates,
     salt: int,
-) -> Held:
-    """One square, on copies of its tables."""
+) -> GroupState:
+    """Train one square, on copies of its tables. `earlier` only makes the task wait."""
     side = len(plan.row_bounds) - 1
     span = slice(block * side, (block + 1) * side + 1)
-    parts = plan.entries, plan.starts[:, span], plan.row_bounds, plan.column_bounds[span]
-    square = kernels.GridPlan(*map(aligned, parts))
-    tables = kernels.copy_table(held.users), kernels.copy_table(items)
+    square = plan._replace(starts=plan.starts[:, span], column_bounds=plan.column_bounds[span])
+    tables = kernels.copy_table(state.users), kernels.copy_table(items)
     errors = kernels.grid_epoch(square, *tables, rates, salt, False, threads())
     penalties: tuple[float, ...] = ()
     if (turn + 1) * side == len(plan.column_bounds) - 1:
@@ -196,12 +172,12 @@ def _meet(
             for table, bounds in zip(tables, square[2:], strict=True)
             for start, end in pairwise(bounds - bounds[0])
         )
-    return Held(*tables, (*held.errors[:turn], errors), penalties)
+    return GroupState(*tables, (*state.errors[:turn], errors), penalties)
 
 
-def _items(held: Held) -> Floats:
-    return held.items
+def _items(state: GroupState) -> Floats:
+    return state.items
 
 
-def _sums(held: Held, earlier: Any) -> tuple[Any, Any]:
-    return held.errors, held.penalties
+def _sums(state: GroupState, earlier: Any) -> tuple[Any, Any]:
+    return state.errors, state.penalties

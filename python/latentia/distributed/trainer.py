@@ -24,10 +24,10 @@ from latentia.training.history import History
 from latentia.training.loop import Loop, Totals, Trained
 
 _ATTEMPTS = 4
-"""At one epoch."""
+"""The most attempts at one epoch, when workers are lost."""
 _LOST = (CancelledError, OSError, KeyError)
 """What Dask raises when data is gone, when a worker does not answer, and when it has left."""
-_SAMPLE = 2000
+_SAMPLE_USERS = 2000
 
 
 class ClusterRatings:
@@ -48,9 +48,9 @@ class ClusterRatings:
         return shards
 
     def _set_sample_aside(self, shards: list[Future]) -> None:
-        """Some users' ratings stay on a worker, to try the finished model on."""
+        """Some users' ratings stay on a worker, to check the finished model for divergence."""
         codes = np.arange(0, self.summary.sizes[0], len(shards), dtype=np.uint32)
-        self.sampled = codes[:: -(-len(codes) // _SAMPLE)]
+        self.sampled = codes[:: -(-len(codes) // _SAMPLE_USERS)]
         self.sample = submit(self.client, Sparse.take, shards[0], self.sampled // len(shards))
 
     def release(self) -> None:
@@ -58,13 +58,13 @@ class ClusterRatings:
 
 
 class Epochs(Protocol):
-    """A job that has been dealt out to the workers."""
+    """A job that has been distributed to the workers."""
 
     def totals(self, number: int) -> Totals:
         """Wait for an epoch, and for any before it."""
 
     def fetch(self, number: int) -> None:
-        """Set the job's parameters to the end of the epoch last waited for, or else leave them."""
+        """Copy the parameters of the epoch last waited for into the job: all of them or none."""
 
 
 class Job(Protocol):
@@ -74,25 +74,25 @@ class Job(Protocol):
 
     @property
     def config(self) -> object:
-        """All that decides the result, but for the data."""
+        """Everything that decides the result, except the data."""
 
     def parameters(self) -> dict[str, Floats]:
-        """Views, by their names in a checkpoint."""
+        """Writable views of the parameters, by their names in a checkpoint."""
 
-    def deal(self, client: Client, shards: list[Future], first: int) -> Epochs:
-        """Go on with the epoch `first`."""
+    def distribute(self, client: Client, shards: list[Future], first: int) -> Epochs:
+        """Send the job to the workers, to continue with the epoch `first`."""
 
     def scorer_after(self, epochs: int) -> Factors: ...
 
 
 class ClusterTrainer:
-    """The job's parameters are the checkpoint in memory: they are `kept` epochs old."""
+    """The job's parameters are the checkpoint in memory, as of `kept` finished epochs."""
 
     def __init__(self, job: Job, ratings: ClusterRatings, every: int, pace: float = 1) -> None:
         self.job, self.ratings, self.every, self.pace = job, ratings, every, pace
         self.epochs, self.done, self.kept = job.epochs, 0, 0
         self.totals: list[Totals] = []
-        self.dealt: Epochs | None = None
+        self.running: Epochs | None = None
 
     def train(
         self,
@@ -116,7 +116,7 @@ class ClusterTrainer:
         try:
             return Trained(*replace(loop, callback=report).run(self, count, tol), self.job.config)
         finally:
-            self.dealt = None  # Lets the workers drop all that they hold for these epochs.
+            self.running = None  # Lets the workers drop all that they hold for these epochs.
 
     def epoch(self, number: int) -> Totals:
         self.done = number + 1
@@ -133,21 +133,21 @@ class ClusterTrainer:
         return self.job.scorer_after(self.done)
 
     def _finish(self, number: int, keep: bool) -> Totals:
-        """See an epoch through, from the last checkpoint if a worker is lost."""
+        """Run an epoch to its end, again from the last checkpoint if a worker is lost."""
         ratings = self.ratings
         for _ in range(_ATTEMPTS):
             try:
                 with releasing():
-                    self.dealt = self.dealt or self.job.deal(
+                    self.running = self.running or self.job.distribute(
                         ratings.client, ratings.take_shards(), self.kept
                     )
-                    totals = self.dealt.totals(number)
+                    totals = self.running.totals(number)
                     if keep:
-                        self.dealt.fetch(number)
+                        self.running.fetch(number)
                         self.kept = number + 1
                 return totals
             except _LOST as error:
-                self.dealt, cause = None, repr(error)
+                self.running, cause = None, repr(error)
         raise LatentiaError(
             f"the cluster lost its work {_ATTEMPTS} times on the way to epoch {number + 1} "
             f"({cause}): see the workers' logs, and give them more memory or add some"

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from uuid import uuid4
 
 import dask
+from dask.utils import funcname
 from distributed import Client, Scheduler, get_worker
 
 from latentia.data.ids import Ids
@@ -17,6 +18,8 @@ Future = Any
 
 _PATIENCE = 2.0
 """Seconds to wait for a result, before looking whether a paused worker holds it up."""
+_LARGE_ARGUMENTS = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+"""Large arguments are intended: unlike scattered data, they let Dask run a lost task again."""
 
 
 class DaskFrame(Protocol):
@@ -29,7 +32,7 @@ def require_client(client: Any) -> None:
 
 
 def addresses(client: Client) -> list[str]:
-    """Of the workers, once there is one. A paused one counts, since it may soon go on."""
+    """The workers' addresses, once there is one. A paused worker counts, since it may resume."""
     while not (workers := client.nthreads()):
         client.wait_for_workers(1)
     return sorted(workers)
@@ -37,18 +40,31 @@ def addresses(client: Client) -> list[str]:
 
 def submit(client: Client, call: Callable[..., Any], *args: Any, on: str | None = None) -> Future:
     """Run a task, on the worker `on` for as long as that lives and is not paused."""
-    # Large arguments are meant: unlike scattered data, they let Dask run a lost task again.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+    with dask.config.set(_LARGE_ARGUMENTS):
         return client.submit(call, *args, pure=False, workers=on, allow_other_workers=bool(on))
 
 
-def scatter(client: Client, value: object, home: str) -> Future:
-    """Put a value on the worker `home`. Dask refuses a paused one, so then it goes to another."""
-    while True:
-        client.wait_for_workers(1)
-        target = home if home in client.sync(client.scheduler.ncores_running) else None
-        with suppress(TimeoutError):  # It has paused just now.
-            return client.scatter([value], workers=target, hash=False, timeout=_PATIENCE)[0]
+class Partitions:
+    """The parts of a job, each with a home: the worker that keeps its data and runs its tasks."""
+
+    def __init__(self, client: Client, workers: list[str], count: int) -> None:
+        self.client, self.homes = client, [workers[n % len(workers)] for n in range(count)]
+
+    def map(self, call: Callable[..., Any], *columns: Sequence[Any], **shared: Any) -> list[Future]:
+        """Run a task for each part. One graph for all is much cheaper than a graph for each."""
+        homes = {f"{funcname(call)}-{uuid4().hex}": home for home in self.homes}
+        at_home = dask.annotate(workers=homes.get, allow_other_workers=True)
+        with at_home, dask.config.set(_LARGE_ARGUMENTS):
+            return list(self.client.map(call, *columns, key=list(homes), **shared))
+
+    def scatter(self, part: int, value: object) -> Future:
+        """Put a value at a part's home, or elsewhere if that is paused, which Dask refuses."""
+        client, home = self.client, self.homes[part]
+        while True:
+            client.wait_for_workers(1)
+            target = home if home in client.sync(client.scheduler.ncores_running) else None
+            with suppress(TimeoutError):  # It has paused just now.
+                return client.scatter([value], workers=target, hash=False, timeout=_PATIENCE)[0]
 
 
 def gather(client: Client, futures: Sequence[Future]) -> list[Any]:
@@ -102,12 +118,12 @@ def releasing() -> Iterator[None]:
 
 
 def threads() -> int:
-    """Of the worker that calls this."""
+    """The number of threads of the worker that calls this."""
     return int(get_worker().state.nthreads)
 
 
 def aligned(array: Any) -> Array:
-    """An array that has travelled may start at any byte, which the kernels refuse."""
+    """An array that was sent may start at any byte, and a kernel would copy it on each call."""
     return plain(array, array.dtype)
 
 
