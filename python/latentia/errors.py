@@ -74,7 +74,7 @@ class RowError(DataError):
 
 
 class DivergenceError(LatentiaError):
-    """Training blew up, because a given learning rate was too high.
+    """Training diverged, because a given learning rate was too high.
 
     Example:
         >>> lt.BiasedMF(learning_rate=50).fit(lt.datasets.synthetic(20, 10, 100))
@@ -120,7 +120,7 @@ class DataWarning(Message, UserWarning):
 
 
 def warn(*parts: str) -> None:
-    """Give a `DataWarning` at the first caller outside this package."""
+    """Issue a `DataWarning` that points at the first caller outside this package."""
     package = os.path.dirname(__file__) + os.sep
     frame: FrameType | None = sys._getframe()
     level = 1

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 SHOWN = 20
-"""Rows of a table that is printed."""
+"""The most rows that a printed table shows."""
 
 
 def arrow_column(values: Array) -> Any:
@@ -76,7 +76,7 @@ class Table(ABC):
         return import_optional("polars", "polars").from_arrow(self.to_arrow())
 
     def _first_rows(self) -> tuple[dict[str, Array], int]:
-        """What is shown of the columns, and how many rows there are in all."""
+        """What is shown of the columns, and members many rows there are in all."""
         columns = self.arrays()
         total = len(next(iter(columns.values())))
         return {name: values[:SHOWN] for name, values in columns.items()}, total
@@ -106,21 +106,21 @@ class IterableTable(Table, ABC):
 
 @cache
 def _row_type(*names: str) -> Any:
-    """Pickle cannot find such a type by its name, so a row tells it how to make one."""
-    how = {"__slots__": (), "__reduce__": lambda row: (_row, (names, tuple(row)))}
-    return type("Row", (namedtuple("Row", names),), how)
+    """A named tuple type. Pickle cannot import it by name, so `__reduce__` rebuilds it."""
+    members = {"__slots__": (), "__reduce__": lambda row: (_row, (names, tuple(row)))}
+    return type("Row", (namedtuple("Row", names),), members)
 
 
 def _row(names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
     return _row_type(*names)(*values)
 
 
-def _cell(value: object, spell: Callable[[object], str]) -> str:
-    return f"{value:.4f}" if type(value) is float else spell(value)
+def _cell(value: object, to_text: Callable[[object], str]) -> str:
+    return f"{value:.4f}" if type(value) is float else to_text(value)
 
 
 def html_table(caption: str, columns: Mapping[str, Iterable[object]]) -> str:
-    """For a notebook. The classes keep MathJax away from text between dollar signs."""
+    """A table for a notebook. The CSS classes keep MathJax away from text between dollar signs."""
 
     def row(tag: str, values: Iterable[object]) -> str:
         cells = (f"<{tag}>{escape(_cell(value, str)[:200])}</{tag}>" for value in values)

@@ -11,7 +11,6 @@ from latentia.data.feedback import Feedback
 from latentia.data.parsing.columns import NoRatingsError
 from latentia.data.parsing.sequences import is_single
 from latentia.data.parsing.sources import as_feedback, as_ratings
-from latentia.data.ratings import Ratings
 from latentia.errors import Argument, DataError
 from latentia.evaluation.accuracy import evaluate
 from latentia.evaluation.ranking import evaluate_ranking
@@ -71,7 +70,7 @@ def compare(
         named["Popular, for comparison" if "Popular" in named else "Popular"] = Popular()
     parts = k_folds(rows, 5 if folds is None else folds, seed) if test is None else [(rows, test)]
     scores: dict[str, list[Any]] = {name: [] for name in named}
-    seconds, known = dict.fromkeys(named, 0.0), len(rows)
+    seconds, unknown = dict.fromkeys(named, 0.0), 0
     for train, held in parts:
         for name, model in named.items():
             started, copy = perf_counter(), unfitted_copy(model).fit(train)
@@ -80,22 +79,23 @@ def compare(
             elif test is not None:
                 scores[name].append(evaluate(copy, held))
             else:
-                fitted = state(copy)
+                fitted = state(copy)  # Folds need no checks, and share one warning below.
                 fold = HeldOut(as_ratings(held), fitted.users, fitted.items, checked=False)
                 scores[name].append(
                     fold.measure(fitted.scorer, fitted.rating_scale, thread_count(model))
                 )
             seconds[name] += perf_counter() - started
         if not ranking and test is None:
-            known -= len(fold.users) - len(fold.known)
-    warn_of_unknown_ids(len(rows) - known, len(rows))
+            unknown += len(fold.users) - len(fold.known)
+    warn_of_unknown_ids(unknown, len(rows))
     kind = RankingValidation if ranking else CrossValidation
     results = {name: kind.of(each, seconds[name] / len(each)) for name, each in scores.items()}
-    return Comparison(dict(sorted(results.items(), key=lambda entry: -entry[1].merit)))
+    best_first = sorted(named, key=lambda name: results[name][kind.metrics[0]], reverse=ranking)
+    return Comparison({name: results[name] for name in best_first})
 
 
 def _rows(named: Mapping[str, Model], data: Source, ranking: bool) -> Feedback:
-    """Whatever a model cannot take is refused now, before the others are fitted."""
+    """The data in the form that the models need. A mismatch is refused before any is fitted."""
     if ranking:
         for_ratings = any(model.ranks_by_rating for model in named.values())
         return as_ratings(data) if for_ratings else as_feedback(data)
@@ -103,10 +103,9 @@ def _rows(named: Mapping[str, Model], data: Source, ranking: bool) -> Feedback:
         if isinstance(model, ListModel):
             raise DataError(f"{name} predicts no ratings, as BiasedMF does: ", *_BY_LISTS)
     try:
-        ratings: Ratings = as_ratings(data)
+        return as_ratings(data)
     except NoRatingsError as error:
         raise NoRatingsError(*error.parts, ", and ", *_BY_LISTS) from None
-    return ratings
 
 
 def _named(models: Models) -> dict[str, RatingModel | ListModel]:
@@ -141,6 +140,5 @@ def cross_validate(
     Raises:
         DataError: The model predicts no ratings, or they are too few for the folds.
     """
-    return cast(
-        CrossValidation, compare({"": require_rating_model(model)}, ratings, folds, seed)[""]
-    )
+    result: CrossValidation = compare({"": require_rating_model(model)}, ratings, folds, seed)[""]
+    return result

@@ -1,4 +1,4 @@
-"""What `compare` and `cross_validate` give: figures over folds, as tables and as a picture."""
+"""What `compare` and `cross_validate` give: metrics over folds, as tables and as a plot."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,23 +21,15 @@ if TYPE_CHECKING:
 class _OverFolds(Record, Table):
     """Means over the folds. As a table it has a row for each fold."""
 
-    figures: ClassVar[tuple[str, ...]]
-    """The first is the one that models are compared by."""
-    sign: ClassVar[int]
-    """1 if more of that is better, and -1 if less is."""
+    metrics: ClassVar[tuple[str, ...]]
+    """Models are compared by the first."""
 
     @classmethod
     def of(cls, folds: Sequence[Record], seconds: float) -> Self:
-        fields: dict[str, Any] = {name: fmean(fold[name] for fold in folds) for name in cls.figures}
-        main = [fold[cls.figures[0]] for fold in folds]
-        fields[f"{cls.figures[0]}_std"] = stdev(main) if len(main) > 1 else None
-        fields |= {"seconds": seconds, "folds": tuple(folds)}
-        return cls(**fields)
-
-    @property
-    def merit(self) -> float:
-        """More is better."""
-        return float(self.sign * self[self.figures[0]])
+        fields: dict[str, Any] = {name: fmean(fold[name] for fold in folds) for name in cls.metrics}
+        main = [fold[cls.metrics[0]] for fold in folds]
+        fields[f"{cls.metrics[0]}_std"] = stdev(main) if len(main) > 1 else None
+        return cls(**fields | {"seconds": seconds, "folds": tuple(folds)})
 
     def arrays(self) -> dict[str, Array]:
         rows = [{"fold": n} | fold for n, fold in enumerate(self["folds"], 1)]
@@ -51,10 +43,10 @@ class CrossValidation(_OverFolds):
     rmse_std: float | None
     """The standard deviation of the folds' RMSE. None for a single test set."""
     seconds: float
-    """To fit and score one fold."""
+    """The mean time to fit and score one fold."""
     folds: tuple[Evaluation, ...]
 
-    figures, sign = ("rmse", "mae"), -1
+    metrics = "rmse", "mae"
 
 
 @dataclass(frozen=True)
@@ -67,12 +59,12 @@ class RankingValidation(_OverFolds):
     seconds: float
     folds: tuple[RankingEvaluation, ...]
 
-    figures, sign = ("ndcg", "precision", "recall", "coverage"), 1
+    metrics = "ndcg", "precision", "recall", "coverage"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Record, Table):
-    """Each model's figures by its name, the best first. It prints as a table."""
+    """Each model's metrics by its name, the best first. It prints as a table."""
 
     results: dict[str, Any]
 
@@ -82,13 +74,13 @@ class Comparison(Record, Table):
         dict.update(self, self.results)
 
     def arrays(self) -> dict[str, Array]:
-        main, *others = next(iter(self.values())).figures
+        main, *others = next(iter(self.values())).metrics
         names = main, f"{main}_std", *others, "seconds"
         rows = [{k: each[k] for k in names if each[k] is not None} for each in self.values()]
         return {"model": np.array(list(self), object)} | figure_columns(rows)
 
     def plot(self) -> "Figure":
-        """Draw each model's main figure, with its folds and their spread, and its time.
+        """Draw each model's main metric, with its folds and their spread, and its time.
 
         Returns:
             The Matplotlib figure.
@@ -102,7 +94,7 @@ class Comparison(Record, Table):
             1, 2, figsize=size, sharey=True, width_ratios=(2, 1), layout="constrained"
         )
         for place, result in enumerate(self.values()):
-            main, folds = result.figures[0], result.folds
+            main, folds = result.metrics[0], result.folds
             left.plot([fold[main] for fold in folds], [place] * len(folds), "|", color="0.6", ms=12)
             spread = result[f"{main}_std"]
             left.errorbar(result[main], place, xerr=spread, fmt="o", color="C0", capsize=3)
@@ -111,7 +103,7 @@ class Comparison(Record, Table):
             )
         names = [name if len(name) <= 45 else f"{name[:42]}..." for name in self]
         left.set_yticks(range(len(self)), names, parse_math=False)
-        label = f"NDCG at {folds[0].n} (higher" if result.sign > 0 else "RMSE (lower"
+        label = f"NDCG at {folds[0].n} (higher" if main == "ndcg" else "RMSE (lower"
         over = f": mean and deviation of {len(folds)} folds" * (len(folds) > 1)
         left.set(xlabel=f"{label} is better){over}", ylim=(len(self) - 0.5, -0.5))
         left.grid(axis="x", color="0.9")

@@ -1,8 +1,8 @@
 """The filters of a list, checked and turned into codes."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain
-from typing import Any
+from itertools import chain, compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,10 +38,10 @@ def request(
     unknown: str = "fallback",
     diversity: object = 0,
 ) -> Request:
-    """`owners` are those whom the lists are for. It is None for a newcomer."""
+    """`owners` are the users or items that the lists are for, or None for a new user."""
     length = min(whole_number("n", n, 0, MAX_LIST), len(fitted.items))
-    least = whole_number("min_ratings", min_ratings, 0, MAX_RATINGS)
-    allowed = fitted.histories.item_counts >= least if least > 1 else None
+    min_count = whole_number("min_ratings", min_ratings, 0, MAX_RATINGS)
+    allowed = fitted.histories.item_counts >= min_count if min_count > 1 else None
     users = NEWCOMER if owners is None else owners.codes
     result = Request(
         users, length, allowed=allowed, diversity=real_number("diversity", diversity, 0, 1)
@@ -69,7 +69,7 @@ def _codes(
     fitted: Fitted, name: str, given: Any, owners: Asked | None, unknown: str
 ) -> Codes | PerList:
     """The items of one filter that the model knows."""
-    given = _unwrapped(given, fitted.users if owners is None else owners.ids)
+    given = _normalized(given, fitted.users if owners is None else owners.ids)
     if not isinstance(given, Mapping | _Pairs):
         items = codes_of(fitted.items, given, unknown)
         return items[_known(name, items)]
@@ -90,29 +90,26 @@ def _codes(
     kept = _known(name, items) & (users != UNKNOWN)
     values = np.zeros(np.count_nonzero(kept), np.float32)
     by_user = Sparse.group(users[kept], items[kept], values, len(asked), kernels.all_threads())
-    if name == "candidates" and (lacking := np.setdiff1d(rows, keys[keys != UNKNOWN])).size:
-        first = asked.labels[lacking[:1]].tolist()[0]
-        lists = (
-            f"{len(lacking):,} of {len(asked):,} {kind}s, such as {first!r}, whose lists are empty"
-        )
-        warn(Argument(name), f" has no entry for {lists}")
+    if name == "candidates" and (absent := np.setdiff1d(rows, keys[keys != UNKNOWN])).size:
+        who = f"{len(absent):,} of {len(asked):,} {kind}s, such as {asked.labels.item(absent[0])!r}"
+        warn(Argument(name), f" has no entry for {who}, whose lists are empty")
     return PerList(by_user, rows)
 
 
-class _Pairs:
-    def __init__(self, users: Any, items: Any) -> None:
-        self.users, self.items = users, items
+class _Pairs(NamedTuple):
+    users: Any
+    items: Any
 
 
-def _unwrapped(given: Any, owners: Ids) -> Any:
-    """Ids, a mapping from users to ids, or `_Pairs`: whichever a filter means."""
+def _normalized(given: Any, owners: Ids) -> Any:
+    """A filter in one of three forms: item ids, a mapping from users to item ids, or `_Pairs`."""
     if isinstance(given, Recommendations | Feedback):
         # A newcomer's list has no user, so it can only stand for its items.
         anonymous = isinstance(given, Recommendations) and None in given.users[:1].tolist()
         return given.items if anonymous else _Pairs(given.users, given.items)
     if is_pandas(given, "Series"):
         if len(given) and not is_single(given.iloc[0]):
-            return _flattened(given.index.tolist(), given.tolist())
+            return _items_by_user(given.index.tolist(), given.tolist())
         return _Pairs(given.index, given) if is_name_of(given.index.name, "user") else given
     if isinstance(given, Mapping):
         columns = [key for key in list(given)[:50] if isinstance(key, str)]
@@ -128,8 +125,8 @@ def _unwrapped(given: Any, owners: Ids) -> Any:
     return given
 
 
-def _flattened(users: list[Any], items: list[Iterable[Any]]) -> Mapping[Any, list[Any]]:
-    """A user may come more than once."""
+def _items_by_user(users: list[Any], items: list[Iterable[Any]]) -> Mapping[Any, list[Any]]:
+    """Each user's items, merged if the user occurs more than once."""
     result: dict[Any, list[Any]] = {}
     for user, own in zip(users, items, strict=True):
         result.setdefault(user, []).extend([own] if is_single(own) else own)
@@ -139,17 +136,12 @@ def _flattened(users: list[Any], items: list[Iterable[Any]]) -> Mapping[Any, lis
 def _pairs_of_mapping(name: str, given: Mapping[Any, Any], keys: Codes) -> tuple[Codes, Any]:
     """The row and the item of each pair, for the keys that have a row."""
     wanted = keys != UNKNOWN
-    own = [
-        items for items, is_asked in zip(given.values(), wanted.tolist(), strict=True) if is_asked
-    ]
+    own = list(compress(given.values(), wanted.tolist()))
     if not set(map(type, own)) <= {list, tuple, set, np.ndarray} or not own:
         for items in own or list(given.values())[:1]:
-            if (
-                isinstance(items, Mapping)
-                or is_frame(items)
-                or (is_single(items) and not isinstance(items, str))
-            ):
-                # Read the other way round, it would be {item: rating}.
+            is_number = is_single(items) and not isinstance(items, str)
+            if is_number or isinstance(items, Mapping) or is_frame(items):
+                # Such a mapping could just as well mean {item: rating}.
                 raise DataError(
                     Argument(name), f" by user takes a list of items for each, not {items!r:.80}"
                 )
@@ -157,11 +149,8 @@ def _pairs_of_mapping(name: str, given: Mapping[Any, Any], keys: Codes) -> tuple
     kinds = {(items.dtype, items.ndim) if type(items) is np.ndarray else None for items in own}
     if any(kind and kind[1] != 1 for kind in kinds):
         raise DataError(Argument(name), " by user takes arrays of one dimension")
-    listed = (
-        np.concatenate(own)
-        if len(kinds) == 1 and None not in kinds
-        else list(chain.from_iterable(own))
-    )
+    is_uniform = len(kinds) == 1 and None not in kinds
+    listed = np.concatenate(own) if is_uniform else list(chain.from_iterable(own))
     return keys[wanted].repeat(list(map(len, own))), listed
 
 

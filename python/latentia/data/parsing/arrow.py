@@ -13,7 +13,8 @@ from latentia.kernels.arrays import Array
 ArrowArray: TypeAlias = Any
 ArrowTable: TypeAlias = Any
 
-_MANY = 1 << 17
+_MANY_TEXTS = 1 << 17
+"""From this many on, pyarrow's own conversion saves more time than importing pandas takes."""
 
 
 def is_text(column: ArrowArray) -> bool:
@@ -34,8 +35,8 @@ def texts(strings: list[str], errors: str = "replace") -> ArrowArray:
 
 
 def many_texts(objects: Array) -> ArrowArray | None:
-    """Python objects as Arrow text, if they are all text and so many as to repay that import."""
-    if len(objects) < _MANY or type(objects[0]) is not str:
+    """Python objects as Arrow text, or None if they are few or not all text."""
+    if len(objects) < _MANY_TEXTS or type(objects[0]) is not str:
         return None
     import pyarrow as pa
 
@@ -47,7 +48,7 @@ def many_texts(objects: Array) -> ArrowArray | None:
 
 
 def text_buffers(text: ArrowArray) -> tuple[Array, Array]:
-    """Where each value of an Arrow string array begins and the last ends, and their bytes."""
+    """The offsets and the bytes of an Arrow string array."""
     ends = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
     return ends, np.frombuffer(text.buffers()[2], np.uint8, ends[-1])
 
@@ -94,7 +95,7 @@ def factorized(column: ArrowArray) -> tuple[ArrowArray, Array]:
 
 
 def factorized_fixed(array: Array) -> tuple[Array, Array]:
-    """The same for a NumPy array that is not empty, whose elements are compared as bytes."""
+    """`factorized` for a non-empty NumPy array, whose elements are compared as bytes."""
     import pyarrow as pa
 
     buffers = [None, pa.py_buffer(np.ascontiguousarray(array).view(np.uint8))]
@@ -104,7 +105,7 @@ def factorized_fixed(array: Array) -> tuple[Array, Array]:
 
 
 def trimmed(text: ArrowArray) -> ArrowArray:
-    """Without the spaces around each value, and with empty text for null."""
+    """The values without surrounding spaces, and with empty text in place of null."""
     import pyarrow.compute as pc
 
     return pc.utf8_trim_whitespace(text.cast("large_string").fill_null(texts([""])[0]))

@@ -16,9 +16,9 @@ class Pivot(NamedTuple):
     """None if the first column may be either labels or cells."""
     column_labels: list[Any]
     positions: list[int]
-    """Of the frame's columns that hold cells."""
+    """The positions of the frame's columns that hold cells."""
     cells: list[Any]
-    """Those columns."""
+    """The columns at those positions."""
     transposed: bool
     """Whether the frame's names say that its rows are the items."""
 
@@ -34,9 +34,9 @@ def split_pivot(frame: Any) -> Pivot:
         indexed = row_name is not None or labels.dtype.kind not in "iu"
     else:
         labels, row_name, column_name = range(len(data[0]) if data else 0), None, None
-        # An Arrow table that was made from pandas has the index as a column or as a note.
-        notes = getattr(getattr(frame, "schema", None), "pandas_metadata", None) or {}
-        index = next(iter(notes.get("index_columns", ())), None)
+        # An Arrow table that was made from pandas has the index as a column or in its metadata.
+        metadata = getattr(getattr(frame, "schema", None), "pandas_metadata", None) or {}
+        index = next(iter(metadata.get("index_columns", ())), None)
         if isinstance(index, dict) and index["name"] is not None:
             labels, row_name = range(index["start"], index["stop"], index["step"]), index["name"]
         elif index in names:
@@ -44,10 +44,10 @@ def split_pivot(frame: Any) -> Pivot:
         indexed = row_name is not None
     positions = [n for n, name in enumerate(names) if row_name is None or name != row_name]
     if not indexed and names:
-        # pandas has an index for labels, so a short column of distinct integers is no sign there.
-        wary = not is_pandas(frame) or column_name is not None or len(labels) > 10
-        wary = wary and not are_unnamed(names)
-        if (holds := _holds_labels(names, data, wary)) is None:
+        # pandas keeps labels in its index, so a few distinct integers in a column are just cells.
+        may_be_labels = not is_pandas(frame) or column_name is not None or len(labels) > 10
+        may_be_labels = may_be_labels and not are_unnamed(names)
+        if (holds := _holds_labels(names, data, may_be_labels)) is None:
             labels = None
         elif holds:
             labels, row_name, positions = data[0], names[0], positions[1:]
@@ -61,13 +61,13 @@ def split_pivot(frame: Any) -> Pivot:
 
 
 def _innermost(columns: Any) -> list[Any]:
-    """Without the levels that `unstack` and `pivot_table` leave above the labels."""
+    """The column labels, without the levels that `unstack` and `pivot_table` add."""
     if columns.nlevels > 1 and len(set(columns.droplevel(-1))) == 1:
         return list(columns.get_level_values(-1))
     return list(columns)
 
 
-def _holds_labels(names: list[Any], data: list[Any], wary: bool) -> bool | None:
+def _holds_labels(names: list[Any], data: list[Any], may_be_labels: bool) -> bool | None:
     """Whether the first column labels the rows, or None if nothing shows it for sure."""
     first = listed(as_column(data[0], "a column"))
     ids = [canonical(value) for value in first]
@@ -80,4 +80,4 @@ def _holds_labels(names: list[Any], data: list[Any], wary: bool) -> bool | None:
         return True
     if numbered[0] or len(set(ids)) < len(ids) or isinstance(first[0] if first else 0.0, float):
         return False
-    return (len(names) > 1 and all(numbered[1:])) or (None if wary else False)
+    return (len(names) > 1 and all(numbered[1:])) or (None if may_be_labels else False)

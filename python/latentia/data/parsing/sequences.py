@@ -19,7 +19,7 @@ Column: TypeAlias = Any
 
 @dataclass
 class Factorized:
-    """A column as some values, and the position of each row's among them."""
+    """A dictionary-encoded column: its values, and each row's position among them."""
 
     values: list[Any]
     positions: Array
@@ -29,7 +29,7 @@ class Factorized:
 
 
 def is_instance(value: object, module: str, *names: str) -> bool:
-    """`isinstance`, without importing a library that the caller has not."""
+    """`isinstance`, without importing a library that the caller has not imported."""
     return any(isinstance(value, getattr(sys.modules.get(module), name, ())) for name in names)
 
 
@@ -77,7 +77,7 @@ def listed(column: Column) -> list[Any]:
 def aligned_columns(given: Mapping[str, Any], ready: type | tuple[()] = ()) -> list[Column]:
     """Arguments, by name, whose n-th values belong together. Only the first two are required.
 
-    One that is an instance of `ready` is only measured.
+    An instance of `ready` is not converted, and only its length is checked.
     """
     columns: dict[str, Column] = {}
     series = [(name, values) for name, values in given.items() if is_pandas(values, "Series")]
