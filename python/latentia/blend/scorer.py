@@ -8,7 +8,6 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
-from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, Histories
 from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
@@ -103,13 +102,9 @@ class Term(Immutable):
         """Once the items have features."""
         return self
 
-    def changed(self, change: Callable[[Scorer], Scorer]) -> Self:
-        """With an update, a deletion or a newcomer passed on to its scorer."""
-        return self if (part := self.part) is None else replace(self, scorer=change(part))  # type: ignore[call-arg]
-
     @property
     def part(self) -> Scorer | None:
-        """The scorer that it wraps, if any, which is its field `scorer`."""
+        """Its field `scorer`, if it has one. Updates, deletions and newcomers go there."""
         return getattr(self, "scorer", None)
 
 
@@ -200,23 +195,18 @@ class Blend(Scorer):
         parts *= self.score(user, item, 1).item() / (max(parts.sum(), 0) + general)
         return parts
 
-    def _changed(self, histories: Histories, change: Callable[[Scorer], Scorer]) -> Self:
-        return type(self)(histories, tuple(term.changed(change) for term in self.terms), self.mix)
-
-    def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
-    ) -> Self:
-        arguments = histories, side, rows, entries, threads
-        return self._changed(histories, lambda part: part.fold_in(*arguments))
+    def with_parts(self, histories: Histories, change: Callable[[Scorer], Scorer]) -> Self:
+        terms: list[Any] = list(self.terms)
+        changed = (replace(t, scorer=change(t.part)) if t.part else t for t in terms)
+        return type(self)(histories, tuple(changed), self.mix)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
-        return self._changed(histories, lambda part: part.updated(histories, users, items, threads))
-
-    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
-        return self._changed(histories, lambda part: part.selected(histories, users, items))
+        return self.with_parts(
+            histories, lambda part: part.updated(histories, users, items, threads)
+        )
 
     def with_factors(self, change: Callable[[Any], Any]) -> Self:
-        return self._changed(self.histories, lambda part: part.with_factors(change))
+        return self.with_parts(self.histories, lambda part: part.with_factors(change))
 
     def with_fair_exposure(self, trial: ExposureTrial) -> Self:
         return replace(self, terms=tuple(term.with_fair_exposure(trial) for term in self.terms))

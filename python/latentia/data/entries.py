@@ -89,12 +89,14 @@ class Entries(NamedTuple):
         latest = kernels.latest_of_pairs((starts, items, weights), self.times, sums, threads)
         if (kept := sums > 0).all() and self.kinds is None:
             return Pairs(self)
-        if are_ratings:
-            rated, kinds = latest[self.kinds == 0], np.ones(len(latest), np.uint32)
-            sums[rated], kinds[rated], kept[rated] = values[self.kinds == 0], 0, True
-        return Pairs(
-            Entries(Sparse(starts, items, sums), self.times, kinds).where(kept), latest, kept
-        )
+        times = self.times
+        if are_ratings and self.kinds is not None:  # A rated pair takes the place of its rating.
+            rated, kinds = np.flatnonzero(self.kinds == 0), np.minimum(self.kinds, 1)
+            places = np.arange(len(latest), dtype=np.uint32)
+            places[latest[rated]], kept[latest[rated]] = rated, False
+            sums[rated], kept[rated] = values[rated], True
+            times, latest = None if times is None else times[latest], places[latest]
+        return Pairs(Entries(Sparse(starts, items, sums), times, kinds).where(kept), latest, kept)
 
 
 class Pairs(NamedTuple):
@@ -102,6 +104,6 @@ class Pairs(NamedTuple):
 
     entries: Entries
     latest: Codes | None = None
-    """For each event, the position of the latest one with its user and item."""
+    """For each event, the position of the one whose place its pair has."""
     kept: Array | None = None
     """Flags the events whose places the pairs have."""

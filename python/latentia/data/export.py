@@ -1,33 +1,36 @@
 """A model's events, as data that can be fitted again."""
 
-from typing import TypeVar
-
 import numpy as np
 
-from latentia.data.entries import Entries
-from latentia.data.feedback import Feedback, Side
+from latentia.data.feedback import Side
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
+from latentia.data.interactions import Events, Interactions
 from latentia.data.kinds import Kinds
+from latentia.data.ratings import Ratings
 from latentia.data.sparse import count
 from latentia.data.times import Times
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats, looked_up
 
-F = TypeVar("F", bound=Feedback)
 
-
-def exported(form: type[F], events: Entries, histories: Histories, users: Ids, items: Ids) -> F:
-    """The rows come user by user, and the ids are encoded as those of any other data are."""
-    (rows, times, kinds), weights = events, histories.kind_weights
-    result = form.from_sides(
-        _side(users, rows.rows()),
-        _side(items, rows.columns),
-        _widened(rows.values),
-        None if times is None else Times(_times(times, histories.are_dates)),
-    )
+def exported(
+    histories: Histories, users: Ids, items: Ids, ratings: bool
+) -> Ratings | Interactions | None:
+    """The ratings or the interactions, if there are any, user by user."""
+    events, weights = histories.require("data_").whole, histories.kind_weights
+    if histories.are_ratings and events.unrated is not None:
+        events = events.where(events.unrated != ratings)
+    rows, times, kinds = events
+    if not len(rows.values) or (histories.are_ratings and kinds is None and not ratings):
+        return None
+    sides = _side(users, rows.rows()), _side(items, rows.columns)
+    when = None if times is None else Times(_times(times, histories.are_dates))
+    if ratings:
+        return Ratings.from_sides(*sides, _widened(rows.values), when)
+    result = Events.from_sides(*sides, _widened(rows.values), when)
     if kinds is not None and any(name for name, _ in weights):
         result.kinds = Kinds(kinds, weights)
-    return result
+    return result.as_interactions()
 
 
 def _side(ids: Ids, codes: Codes) -> Side:

@@ -189,7 +189,7 @@ class Histories(Immutable):
         """Without the interactions among ratings."""
         return self.with_events(self.require("this").whole.rated(), self.size(ITEMS))
 
-    def selected(self, users: Codes, items: Codes) -> "Histories":
+    def selected(self, users: Codes, items: Codes, threads: int) -> "Histories":
         """Those of some users and items, numbered anew."""
         of_users, of_items = self.features
         features = of_users and of_users.take(users), of_items and of_items.take(items)
@@ -198,7 +198,9 @@ class Histories(Immutable):
             return replace(part, features=features)
         rows, positions = self.log.whole.rows.selected(users, items)
         events = self.log.whole.at(rows.starts, positions, rows.columns)
-        return replace(self, features=features).with_events(events, len(items), 1, self.are_pairs)
+        return replace(self, features=features).with_events(
+            events, len(items), threads, self.are_pairs
+        )
 
     def with_features(self, side: int, rows: Codes, matrix: Sparse) -> "Histories":
         """With those of some distinct users or items, who may be new."""

@@ -10,12 +10,13 @@ from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
 from latentia.data.interactions import Interactions
 from latentia.data.merging import NewRows, merged
+from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import distinct
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
-from latentia.lifecycle.arguments import ItemsOrNone, asked_for
+from latentia.lifecycle.arguments import ItemsOrNone, Source, asked_for
 from latentia.lifecycle.fitted import Fitted
 from latentia.training.data import TrainingData
 
@@ -40,9 +41,16 @@ def _in_codes(
     return (user_ids, item_ids), NewRows(*codes, values, new)
 
 
-def updated(old: Fitted, new: Feedback, threads: int) -> Fitted:
-    """`new` is of the kind that the model was fitted on, or interactions among its ratings."""
-    scale, values = scaled(old, new := new.log)
+def updated(old: Fitted, given: Source, takes_interactions: bool, threads: int) -> Fitted:
+    """With rows of the kind that it was fitted on, or with interactions among its ratings."""
+    either = old.scale is None or (takes_interactions and isinstance(given, Interactions))
+    new = (as_feedback(given) if either else as_ratings(given)).log
+    if old.scale is None and new.role == "rating":
+        raise DataError(
+            "this model was fitted on interactions, and these are ratings: pass "
+            "Interactions(users, items), or fit anew"
+        )
+    scale, values = scaled(old, new)
     (user_ids, item_ids), rows = _in_codes((old.users, old.items), new, values)
     histories, changed = merged(old.histories, rows, threads)
     items, slots = distinct(rows.items)
@@ -76,12 +84,12 @@ def with_interactions(
     return replace(data, histories=histories), all_ids
 
 
-def without(old: Fitted, users: ItemsOrNone, items: ItemsOrNone) -> Fitted:
+def without(old: Fitted, users: ItemsOrNone, items: ItemsOrNone, threads: int) -> Fitted:
     """It shares no array and no cache with `old` that has a row of those users and items."""
     if users is None and items is None:
         raise DataError("forget needs ", Argument("users="), " or ", Argument("items="))
     kept = _others(old.users, users), _others(old.items, items)
-    if not all(map(len, kept)) or not (histories := old.histories.selected(*kept)).total:
+    if not all(map(len, kept)) or not (histories := old.histories.selected(*kept, threads)).total:
         raise DataError("that would leave the model with no data: delete it instead")
     return replace(
         old,

@@ -2,25 +2,19 @@
 
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any
 
 from latentia.blend.fit import choose_mix, fit_terms
 from latentia.blend.scorer import Fitting
 from latentia.blend.terms import SETTINGS
 from latentia.checks.arguments import real_number
-from latentia.checks.memory import within_memory
-from latentia.data.parsing.sequences import Values
-from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError
-from latentia.lifecycle.arguments import Pairs, Source
-from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.lifecycle.settings import given_settings, setting
 from latentia.models.base.list_model import point_out_unusable_times
-from latentia.models.base.model import Model
 from latentia.models.base.rating_model import RatingModel
 from latentia.training.data import TrainingData
 from latentia.training.history import History
-from latentia.training.loop import Callback, Loop, Trained
+from latentia.training.loop import Loop, Trained
 from latentia.training.trials.lists import has_times
 
 
@@ -66,46 +60,6 @@ class Recommender(RatingModel):
     scores_from_histories = True
     ranks_by_rating = False
     takes_features = takes_interactions = True
-
-    @within_memory
-    def fit(  # type: ignore[override]
-        self,
-        data: Source | Pairs,
-        y: Values | None = None,
-        *,
-        start: Model | None = None,
-        item_features: FeatureSource | None = None,
-        user_features: FeatureSource | None = None,
-        interactions: Source | None = None,
-        callback: Callback | None = None,
-    ) -> Self:
-        """Train. A fit that fails or is interrupted leaves the model as it was.
-
-        Args:
-            data: `Interactions` or `Ratings`; a frame, which is ratings if it has a column of
-                them; a sparse matrix of interactions; or with `y`, (user, item) pairs.
-            y: The rating of each pair.
-            start: An earlier model of this kind to go on from, which is quicker and keeps lists
-                and factors steady. It is not changed.
-            item_features, user_features: A frame or a file with a column of ids, and any of
-                categories, numbers, tags or embeddings. Ids that have only these are added.
-            interactions: What users viewed or bought without rating it.
-            callback: Gets the history after each epoch of `ImplicitMF`, and ends them by
-                returning True.
-
-        Returns:
-            The model itself.
-
-        Raises:
-            DataError: The data cannot be used, or lacks the ratings or times that a setting needs.
-        """
-        return self._fit(
-            as_feedback(data) if y is None else as_ratings(data, y),
-            callback,
-            start,
-            (user_features, item_features),
-            interactions,
-        )
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         given = {name: value for name, value in given_settings(self).items() if value is not None}

@@ -25,7 +25,7 @@ from latentia.scoring.scorer import Scorer
 from latentia.scoring.similarity import Comparer
 
 _PACKING = 20
-"""Packing an item for lists takes about as long as scoring it so many times."""
+"""Packing an item for lists takes about as long as scoring it this many times."""
 KEYS: dict[str, Rule] = {
     "users": FactorRows,
     "items": FactorRows,

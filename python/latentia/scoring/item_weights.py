@@ -156,13 +156,8 @@ class ItemWeights(Scorer):
         weights = self.cached("item_to_user", item_to_user_weights)
         return weights.top(unit_rows(own), no_base, rows, others, request.length, threads)
 
-    def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
-    ) -> Self:
-        """Nothing is solved: a user's scores follow from their history, and weights stay fixed."""
-        return replace(self, histories=histories)
-
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
+        """Nothing is solved: a user's scores follow from their history, and weights stay fixed."""
         return replace(self, histories=histories)
 
     def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:

@@ -1,8 +1,9 @@
 """Scorers that go by a user's deviations from the baseline on neighbouring items or users."""
 
 from abc import ABC
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -58,15 +59,8 @@ class _OnBaseline(Scorer, ABC):
     def similar(self, side: int, request: Request, threads: int) -> Lists:
         return self.comparer.nearest(side, request, threads)
 
-    def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
-    ) -> Self:
-        baseline = self.baseline.fold_in(histories, side, rows, entries, threads)
-        return replace(self, histories=histories, baseline=baseline)
-
-    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
-        baseline = self.baseline.selected(histories, users, items)
-        return replace(self, histories=histories, baseline=baseline)
+    def with_parts(self, histories: Histories, change: Callable[[Any], Any]) -> Self:
+        return replace(self, histories=histories, baseline=change(self.baseline))
 
 
 @stored(

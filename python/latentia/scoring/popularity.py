@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from latentia import kernels
-from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
 from latentia.data.patched import take_or_fill
@@ -109,12 +108,6 @@ class Popularity(Scorer):
 
     def contributions(self, user: Codes, item: Codes) -> Doubles:
         return np.zeros(self.histories.patched_counts[USERS].take(user))
-
-    def fold_in(
-        self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
-    ) -> Self:
-        """Neither a newcomer nor an item without a history changes the trend."""
-        return replace(self, histories=histories)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         missed = self.missed + max(histories.total - self.histories.total, len(users))

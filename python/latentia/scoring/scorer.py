@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ NEWCOMER = np.zeros(1, np.uint32)
 """The code of the only user that the result of `for_newcomer` has."""
 _SCORES_AT_ONCE = 1 << 22
 _LEAST_POOL = 100
-"""A diverse list is picked from at least so many of the best items."""
+"""A diverse list is picked from at least this many of the best items."""
 _MOSTLY = 0.75
 """A user or an item is well known if the model had at least this share of its history."""
 
@@ -42,20 +42,24 @@ class Scorer(Immutable, ABC):
     def similar(self, side: int, request: Request, threads: int) -> Lists:
         """For each of the request's users or items, a list of the others that are most like it."""
 
-    @abstractmethod
+    def with_parts(self, histories: Histories, change: Callable[[Any], Any]) -> Self:
+        """For other histories, with each scorer that it is made of, if any, changed."""
+        return replace(self, histories=histories)
+
     def fold_in(
         self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
     ) -> Self:
         """A scorer for new histories, with some users or items solved for again.
 
-        Args:
-            histories: They decide how many users and items the result has.
-            entries: For each of `rows`, all its ratings or interactions.
+        The histories decide how many users and items it has. `entries` has the pairs of `rows`.
         """
+        return self.with_parts(
+            histories, lambda p: p.fold_in(histories, side, rows, entries, threads)
+        )
 
-    @abstractmethod
     def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
         """A scorer of only some ascending users and items, with no array that has the others."""
+        return self.with_parts(histories, lambda part: part.selected(histories, users, items))
 
     @property
     def ratings(self) -> "Scorer":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -59,10 +59,8 @@ class Sum(Scorer):
         factors = self.factors.fold_in(histories, side, rows, residuals, threads)
         return replace(self, histories=histories, factors=factors, term=term)
 
-    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
-        factors = self.factors.selected(histories, users, items)
-        term = self.term.selected(histories, users, items)
-        return replace(self, histories=histories, factors=factors, term=term)
+    def with_parts(self, histories: Histories, change: Callable[[Any], Any]) -> Self:
+        return type(self)(histories, change(self.factors), change(self.term))
 
 
 def factors_of(scorer: Scorer) -> Factors:

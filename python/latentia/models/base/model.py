@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
@@ -12,8 +13,8 @@ from latentia.data.export import exported
 from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
-from latentia.data.interactions import Events, Interactions
-from latentia.data.parsing.sources import as_feedback, as_interactions, as_ratings
+from latentia.data.interactions import Interactions
+from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.table import html_table
@@ -123,18 +124,11 @@ class Model(Serving, ABC):
         Raises:
             DataError: The rows cannot be used, or the model has no histories. It is unchanged.
         """
+        return self._change(upkeep.updated, ratings, self.takes_interactions)
+
+    def _change(self, change: Callable[..., Fitted], *arguments: object) -> Self:
         with writers_turn(self):
-            fitted = state(self)
-            either = fitted.scale is None or (
-                self.takes_interactions and isinstance(ratings, Interactions)
-            )
-            new = as_feedback(ratings) if either else as_ratings(ratings)
-            if fitted.scale is None and isinstance(new, Ratings):
-                raise DataError(
-                    "this model was fitted on interactions, and these are ratings: pass "
-                    "Interactions(users, items), or fit anew"
-                )
-            install(self, upkeep.updated(fitted, new, thread_count(self)))
+            install(self, change(state(self), *arguments, thread_count(self)))
         return self
 
     @within_memory
@@ -151,9 +145,7 @@ class Model(Serving, ABC):
         Raises:
             DataError: The fit had no such features, or a column is missing. The model is unchanged.
         """
-        with writers_turn(self):
-            install(self, side_features.added(state(self), ITEMS, features, thread_count(self)))
-        return self
+        return self._change(side_features.added, ITEMS, features)
 
     @within_memory
     def add_users(self, features: FeatureSource) -> Self:
@@ -165,9 +157,7 @@ class Model(Serving, ABC):
         Returns:
             The model itself.
         """
-        with writers_turn(self):
-            install(self, side_features.added(state(self), USERS, features, thread_count(self)))
-        return self
+        return self._change(side_features.added, USERS, features)
 
     @within_memory
     def forget(
@@ -186,9 +176,7 @@ class Model(Serving, ABC):
         Raises:
             DataError: Neither is given, or nothing would be left. The model is unchanged.
         """
-        with writers_turn(self):
-            install(self, upkeep.without(state(self), users, items))
-        return self
+        return self._change(upkeep.without, users, items)
 
     @within_memory
     def save(self, path: str | os.PathLike[str], with_ratings: bool = True) -> None:
@@ -240,26 +228,18 @@ class Model(Serving, ABC):
         Interactions have their `events`, so a fit on them equals a fit on their source.
         """
         fitted = state(self)
-        log, source = (
-            fitted.histories.require("data_").whole,
-            (fitted.histories, fitted.users, fitted.items),
-        )
-        if fitted.scale is None:
-            return exported(Events, log, *source).as_interactions()
-        return exported(Ratings, log.rated(), *source)
+        data = exported(fitted.histories, fitted.users, fitted.items, fitted.scale is not None)
+        if data is None:
+            raise DataError("all ratings of this model were forgotten: it has only interactions_")
+        return data
 
     @property
     @within_memory
     def interactions_(self) -> Interactions | None:
         """Those that it has beside its ratings, for `fit` with `data_`. None if it has none."""
         fitted = state(self)
-        log, source = (
-            fitted.histories.require("interactions_").whole,
-            (fitted.histories, fitted.users, fitted.items),
-        )
-        if fitted.scale is None or log.unrated is None or not log.unrated.any():
-            return None
-        return exported(Events, log.where(log.unrated), *source).as_interactions()
+        data = exported(fitted.histories, fitted.users, fitted.items, ratings=False)
+        return data if fitted.scale and isinstance(data, Interactions) else None
 
     @property
     def history_(self) -> History:

@@ -9,8 +9,8 @@ from latentia.checks.arguments import flag
 from latentia.checks.memory import within_memory
 from latentia.data.feedback import Feedback
 from latentia.data.parsing.sequences import Values
-from latentia.data.parsing.sources import as_ratings
-from latentia.errors import DataError
+from latentia.data.parsing.sources import as_feedback, as_ratings
+from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.lifecycle import arguments
 from latentia.lifecycle.arguments import (
@@ -76,13 +76,17 @@ class RatingModel(Model, Regressor, ABC):
 
         Args:
             data: A `Ratings`, a frame or a sparse matrix; or with `y`, (user, item) pairs.
+                `Recommender` also takes `Interactions`, and so reads a sparse matrix, or a frame
+                without a rating column.
             y: The rating of each pair.
             start: An earlier model of this kind to go on from, which is quicker and keeps lists
                 and factors steady. It is not changed.
             item_features, user_features: A frame or a file with a column of ids, and any of
                 categories, numbers, tags or embeddings. Ids that have only these are added.
-            interactions: What users viewed or bought without rating it, for `SVDpp`.
+            interactions: What users viewed or bought without rating it, for `SVDpp` and
+                `Recommender`.
             validation: Ratings to score after each epoch. With `patience`, the best epoch is kept.
+                `Recommender` takes none.
             callback: Gets the history after each epoch, and stops the fit by returning True.
 
         Returns:
@@ -92,15 +96,12 @@ class RatingModel(Model, Regressor, ABC):
             DataError: The ratings or a setting cannot be used.
             DivergenceError: A given learning rate made training blow up.
         """
+        if validation is not None and not self.ranks_by_rating:
+            raise DataError(f"{type(self).__name__} takes no ", Argument("validation="))
+        rows = as_ratings(data, y) if self.ranks_by_rating else as_feedback(data, y)
         held_out = None if validation is None else as_ratings(validation)
-        return self._fit(
-            as_ratings(data, y),
-            callback,
-            start,
-            (user_features, item_features),
-            interactions,
-            held_out,
-        )
+        features = user_features, item_features
+        return self._fit(rows, callback, start, features, interactions, held_out)
 
     def _training_data(self, data: Feedback, threads: int) -> TrainingData:
         training = TrainingData.of(data, threads, self.scale)

@@ -1,4 +1,4 @@
-"""Training rows that are held out to judge lists by, as the future will judge them."""
+"""Training rows that are held out to judge lists by, in the way that later rows will judge them."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ _MOST_ROWS = 1_000_000
 _MOST_USERS, _ENOUGH_USERS, _FEWEST_USERS = 4000, 400, 30
 _SHARE = 0.1
 _LAST = 5
+"""The most pairs that are held out of a user who does not come back."""
 
 
 class ListTrial(NamedTuple):
@@ -55,7 +56,7 @@ def _at_random(data: TrainingData, random: "np.random.Generator") -> Array:
 
 
 def _latest(data: TrainingData, random: "np.random.Generator") -> tuple[Array, Array]:
-    """The pairs whose first event is after one moment, and the events that are after it.
+    """Flags the 10% of pairs whose first event is latest, and all events from that moment on.
 
     That is how lists are used where people return. Where few users come back after the moment, its
     trend says little about what follows in a history, so other users' last pairs are held out too.
