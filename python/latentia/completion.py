@@ -14,8 +14,8 @@ from latentia.kernels.arrays import Array, Doubles
 from latentia.lifecycle.settings import unfitted_copy
 from latentia.models.base.rating_model import RatingModel, require_rating_model
 from latentia.training.als.completion import Alternation
+from latentia.training.als.defaults import RANKS
 
-_RANKS = 1, 2, 4, 7, 15, 31, 63
 _MOST_FACTORS = 1024
 F = TypeVar("F", bound=ArrowStream)
 
@@ -72,6 +72,6 @@ def complete(
         if (factors or 0) > _MOST_FACTORS:
             raise DataError(f"complete takes at most {_MOST_FACTORS:,} factors, not {factors:,}")
         solver = Alternation(rows, columns, known.values, result.shape)
-        ranks = [factors] if factors else [k for k in _RANKS if k <= min(result.shape)]
+        ranks = [factors] if factors else [k for k in RANKS if k <= min(result.shape)]
         result[gaps] = solver.fill(ranks, *(index.astype(np.uint32) for index in np.nonzero(gaps)))
     return cast(Doubles | Frame, relabelled(matrix, result))

@@ -10,16 +10,7 @@ import numpy as np
 from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats
-
-_PARTS, _HELD_OUT = 12, 200
-"""One part of the known cells is held out, or several in turn, until so many cells have been."""
-_SWEEPS = 3
-"""For each penalty."""
-_LEVELS = 28
-"""Each halves the penalty. The last is near what 32-bit floats can resolve."""
-_PATIENCE = 4
-_UNLIKE = 2
-"""Standardized columns are tried if their deviations differ by this factor."""
+from latentia.training.als import defaults
 
 
 class _Scaling(NamedTuple):
@@ -30,16 +21,16 @@ class _Scaling(NamedTuple):
 
 
 _Scaler = Callable[[Array], _Scaling]
-"""From the flags of the cells that a fit may see."""
+"""Computes a scaling from a mask of the cells that a fit may see."""
 
 
 class _Trial(NamedTuple):
-    error: float
-    """Squared, on the scaled values."""
+    loss: float
+    """The sum of the squared errors of the scaled values."""
     factors: int
     scaler: _Scaler
     level: int
-    misses: Doubles
+    errors: Doubles
     """For each held-out cell, in the matrix's own unit."""
 
 
@@ -52,8 +43,8 @@ class Alternation:
         self.unit = sqrt(np.mean(np.square(values))) or 1.0
         self.rows, self.columns, self.values = rows, columns, values / self.unit
         self.shape, self.threads, count = shape, kernels.all_threads(), len(values)
-        parts = np.random.default_rng(0).permutation(count) % _PARTS
-        used = min(_PARTS, count, -(-_HELD_OUT * _PARTS // count))
+        parts = np.random.default_rng(0).permutation(count) % defaults.PARTS
+        used = min(defaults.PARTS, count, -(-defaults.HELD_OUT * defaults.PARTS // count))
         self.folds = [parts == n for n in range(used)]
         self.held_columns = np.concatenate([columns[held] for held in self.folds])
 
@@ -80,13 +71,15 @@ class Alternation:
         by_row = Sparse.group(rows, columns, values, self.shape[0], self.threads)
         grouped = by_row, by_row.transposed(self.shape[1], self.threads)
         random = np.random.default_rng(0)
-        sides = [0.3 * random.standard_normal((n, factors), np.float32) for n in self.shape]
+        sides = [
+            defaults.INIT_SCALE * random.standard_normal((n, factors), np.float32)
+            for n in self.shape
+        ]
         sides[1][:, 0] += 1  # From random signs, a positive matrix gets stuck with some of them.
-        # A strong singular value of the known cells is a few times this.
-        first = 0.3 * sqrt(len(values) * np.square(values).sum() / (prod(self.shape) * factors))
-        for level in range(_LEVELS):
-            prior_std = max(first / 2**level, 1e-6) ** -0.5
-            for side in [0, 1] * _SWEEPS:
+        norm = sqrt(len(values) * np.square(values).sum() / (prod(self.shape) * factors))
+        for level in range(defaults.LEVELS):
+            prior_std = max(defaults.FIRST_PENALTY * norm / 2**level, 1e-6) ** -0.5
+            for side in [0, 1] * defaults.SWEEPS_PER_LEVEL:
                 stds = np.tile(np.array([0, prior_std], np.float32), (self.shape[side], 1))
                 solved = kernels.ridge(grouped[side], sides[1 - side], stds, None, self.threads)[1]
                 empty = grouped[side].counts() == 0
@@ -113,10 +106,10 @@ class Alternation:
                 - self.values[held]
                 for sides, (scaling, held) in zip(solutions, folds, strict=True)
             ]
-            misses = np.concatenate(each)
-            if (error := _squared(misses / units)) <= best.error:
-                best = _Trial(error, factors, scaler, level, misses)
-            elif level - best.level >= _PATIENCE:
+            errors = np.concatenate(each)
+            if (loss := _squared(errors / units)) <= best.loss:
+                best = _Trial(loss, factors, scaler, level, errors)
+            elif level - best.level >= defaults.PATIENCE:
                 break
         return best
 
@@ -124,7 +117,7 @@ class Alternation:
         best = _Trial(inf, ranks[0], scalers[-1], 0, np.empty(0))
         for n, factors in enumerate(ranks if len(self.values) > 1 else []):
             tried = (self._try(factors, scaler) for scaler in scalers)
-            best = min(best, *tried, key=lambda trial: trial.error)
+            best = min(best, *tried, key=lambda trial: trial.loss)
             if n - ranks.index(best.factors) >= 2:
                 break
         return best
@@ -133,13 +126,14 @@ class Alternation:
         """Predict some cells, with the scaling, rank and penalty that suit held-out cells best."""
         count = len(self.values)
         # With few cells the penalty stays strong, and it may be better to shrink toward their mean.
-        centres = [0.0, float(self.values.mean())][: 1 + (count < _PARTS * _HELD_OUT)]
+        few = count < defaults.PARTS * defaults.HELD_OUT
+        centres = [0.0, float(self.values.mean())] if few else [0.0]
         best = self._search(ranks, [self._around(centre) for centre in centres])
         units = self._standardized(known := np.ones(count, np.bool_)).units
-        if units.max() > _UNLIKE * units.min():
+        if units.max() > defaults.UNLIKE_COLUMNS * units.min():
             other, units = self._search(ranks, [self._standardized]), units[self.held_columns]
             # Errors in the matrix's unit and in each column's own count alike.
-            best = min(best, other, key=lambda t: _squared(t.misses) * _squared(t.misses / units))
+            best = min(best, other, key=lambda t: _squared(t.errors) * _squared(t.errors / units))
         scaling = best.scaler(known)
         sides = next(islice(self._descend(best.factors, scaling, known), best.level, None))
         return self._predict(sides, scaling, rows, columns) * self.unit

@@ -14,15 +14,10 @@ from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.confidence import ConfidenceSolver
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.weighting import Weighting
+from latentia.training.als import defaults
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
 from latentia.training.start import overlay
-
-_EPOCHS = 6
-_MOST_FACTORS = 256
-STEPS = 2
-"""Of conjugate gradients, for each row in each epoch. A third gains next to nothing."""
-_TIE_BREAK = 1e-7
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,7 @@ def als_config(
     confidence: float | None = None,
     seed: int = 0,
 ) -> AlsConfig:
-    """Derive the settings that are not given. The constants were chosen on validation cuts."""
+    """Derive the settings that are not given."""
     literal = confidence is not None and data.scale is None
     weighting = Weighting("literal") if literal else data.weighting()
     counts = data.histories.user_counts, data.histories.item_counts
@@ -57,22 +52,25 @@ def als_config(
     density = count / (users * items)
     if (start := data.start) and start.choices:
         factors = len(cast(Factors, start.scorer).items.cold_start)
-        epochs = epochs or start.epochs(_EPOCHS)
+        epochs = epochs or start.epochs(defaults.EPOCHS)
     if factors is None:
-        # The penalty silences factors that the data cannot support, so more of them only cost time.
-        factors = 8 * ceil(min(_MOST_FACTORS, 3 * sqrt(side), 50 * count / (users + items)) / 8)
+        by_size = defaults.FACTORS_PER_ROOT_SIDE * sqrt(side)
+        by_entries = defaults.FACTORS_PER_ENTRY * count / (users + items)
+        factors = 8 * ceil(min(defaults.MOST_FACTORS, by_size, by_entries) / 8)
     if confidence is None:
-        confidence = 0.7 / sqrt(density)
+        confidence = defaults.CONFIDENCE / sqrt(density)
     if regularization is None:
         usual = _usual_confidence(data, weighting, confidence)
-        # The penalty is taken off each singular value, and those of noise grow as a count's root.
-        noise = 2 * usual**0.75 * sqrt(count / side) / (1 + density)
-        # Histories of a few items say little of taste. A stronger penalty leans on popularity.
-        shortness = 1 + 3 / (1 + (count / users / 6) ** 4)
+        scale = defaults.NOISE_PENALTY * usual**defaults.CONFIDENCE_POWER
+        noise = scale * sqrt(count / side) / (1 + density)
+        length = (count / users / defaults.SHORT_HISTORY) ** defaults.SHORT_HISTORY_POWER
+        shortness = 1 + defaults.SHORT_HISTORY_BOOST / (1 + length)
         # The largest singular value is at least this. A penalty above it would leave only zeros.
         largest = usual * max(count / side, *(sqrt(each.max()) for each in counts))
         regularization = min(noise * shortness, largest / 2)
-    return AlsConfig(factors, epochs or _EPOCHS, regularization, confidence, seed, weighting)
+    return AlsConfig(
+        factors, epochs or defaults.EPOCHS, regularization, confidence, seed, weighting
+    )
 
 
 def _usual_confidence(data: TrainingData, weighting: Weighting, confidence: float) -> float:
@@ -82,7 +80,7 @@ def _usual_confidence(data: TrainingData, weighting: Weighting, confidence: floa
 
 
 def random_start(counts: Counts, config: AlsConfig, threads: int) -> Floats:
-    """Rows as long as they tend to end up, which saves about an epoch."""
+    """Random rows with about the norm that training gives them, which saves about an epoch."""
     rows = np.empty((len(counts), config.factors), np.float32)
     key = int(np.random.SeedSequence(config.seed).generate_state(1, np.uint64)[0])
     kernels.fill_normal(rows, sqrt(config.regularization), key, threads)
@@ -109,9 +107,9 @@ class AlsTrainer:
         self.tables = kernels.Als(users, items, config.regularization, data.threads)
 
     def epoch(self, number: int) -> Totals:
-        """The kernel gives the loss whole, with its penalty."""
-        self.tables.half_epoch(ITEMS, self.by_item, STEPS)
-        return self.tables.half_epoch(USERS, self.by_user, STEPS), 0.0, 0.0
+        """The kernel's loss includes the penalty, so the other totals are zero."""
+        self.tables.half_epoch(ITEMS, self.by_item, defaults.STEPS)
+        return self.tables.half_epoch(USERS, self.by_user, defaults.STEPS), 0.0, 0.0
 
     def scorer(self) -> Factors:
         return als_scorer(self.histories, self.solver, *map(self.tables.factors, (USERS, ITEMS)))
@@ -124,5 +122,5 @@ def als_scorer(
         biases = solver.biases(histories.counts(side))
         return FactorRows.of(biases, factors, np.zeros(factors.shape[1], np.float32), solver)
 
-    of_items = replace(solver, popularity=_TIE_BREAK)
+    of_items = replace(solver, popularity=defaults.TIE_BREAK)
     return Factors(histories, rows(USERS, users, solver), rows(ITEMS, items, of_items))

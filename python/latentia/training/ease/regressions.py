@@ -14,16 +14,9 @@ from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.item_weights import ItemWeights, WeightMatrix
 from latentia.scoring.weighting import Weighting
 from latentia.training.data import TrainingData
+from latentia.training.ease import defaults
 from latentia.training.loop import Loop
 from latentia.training.progress import counting
-
-_LONGEST_HISTORY = 4096
-"""A longer history counts as several users, since its cost grows with the square of its length."""
-_HALF_LIFE = 0.25
-"""An entry adds half as much to its user's weight once this share of all came after it."""
-_MOST_NEIGHBORS = 300
-_NEGLIGIBLE = 0.0015
-"""Most smaller weights lead from a popular item to a rare one. They cost lists time for nothing."""
 
 
 @dataclass(frozen=True)
@@ -52,24 +45,23 @@ def derive_config(
     With the `times` of the entries, users whose histories are old count less.
     """
     lengths, counts = (np.maximum(side, 1.0) for side in map(data.histories.counts, (USERS, ITEMS)))
-    negligible = _NEGLIGIBLE if regularization is None and neighbors is None else 0.0
+    negligible = defaults.NEGLIGIBLE_WEIGHT if regularization is None and neighbors is None else 0.0
     if neighbors is None:
-        # An item with few users has too little evidence for many weights.
-        limits = np.minimum(80 * np.sqrt(np.sqrt(counts)), _MOST_NEIGHBORS).astype(np.uint32)
+        wanted = defaults.LEAST_NEIGHBORS * np.sqrt(np.sqrt(counts))
+        limits = np.minimum(wanted, defaults.MOST_NEIGHBORS).astype(np.uint32)
     else:
         limits = np.full(len(counts), neighbors, np.uint32)
     if regularization is None:
-        # Two items in a long history say less about each other than two in a short one.
-        weights = lengths**-0.4
+        weights = lengths**defaults.LENGTH_POWER
         if times is not None:
-            recent = kernels.decayed_counts(data.by_user.rows(), times, len(lengths), _HALF_LIFE)
-            weights *= recent / lengths
+            rows = data.by_user.rows()
+            weights *= (
+                kernels.decayed_counts(rows, times, len(lengths), defaults.HALF_LIFE) / lengths
+            )
         weights *= lengths.sum() / (weights * lengths).sum()
-        # The best penalty grows like the counts while they are small, and then like their root.
-        # Short histories call for more.
         count = sqrt((counts * counts).mean())
-        regularization = 2.3 * count / sqrt(1 + count / 200) * float(1 + 10 / lengths.mean())
-        share = 1.0
+        penalty = defaults.PENALTY_PER_USER * count / sqrt(1 + count / defaults.PENALTY_KNEE)
+        regularization, share = penalty * float(1 + defaults.SHORT_HISTORY / lengths.mean()), 1.0
     else:
         weights, share = np.ones(len(lengths)), 0.0
     user_weights = weights.astype(np.float32)
@@ -90,7 +82,7 @@ def fit_item_weights(
             config.neighbor_limits,
             config.regularization,
             config.penalty_share,
-            _LONGEST_HISTORY,
+            defaults.LONGEST_HISTORY,
             config.negligible,
             lambda: next(steps, None),
             data.threads,
@@ -103,7 +95,7 @@ def _require_memory(data: TrainingData, config: EaseConfig) -> None:
     limits = np.minimum(config.neighbor_limits, items - 1).astype(np.float64)
     if limits.min() < items - 1 and limits.sum() > 5e7:
         # Short of the closed form, an item's neighbours are among those that it shares users with.
-        others = (np.minimum(lengths, _LONGEST_HISTORY) - 1.0).repeat(lengths)
+        others = (np.minimum(lengths, defaults.LONGEST_HISTORY) - 1.0).repeat(lengths)
         limits = np.minimum(limits, np.bincount(data.by_user.columns, others, items))
     size = 20 * (limits.sum() + data.count) + 2 * limits.max() ** 2
     require_memory(size, f"EASE with {items:,} items and up to {config.neighbors:,} neighbors each")

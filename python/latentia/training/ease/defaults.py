@@ -1,0 +1,16 @@
+"""The tuned constants of `EASE`, which `benches/ease.py` checks."""
+
+PENALTY_PER_USER, PENALTY_KNEE = 2.3, 200
+"""The best penalty grows like the items' counts up to the knee, and then like their root."""
+SHORT_HISTORY = 10
+"""Short histories call for more: a mean length of this many entries doubles the penalty."""
+LENGTH_POWER = -0.4
+"""A user's weight is their history's length to this power: two items in a long one say less."""
+HALF_LIFE = 0.25
+"""An entry adds half as much to its user's weight once this share of all entries came after it."""
+LEAST_NEIGHBORS, MOST_NEIGHBORS = 80, 300
+"""They grow as the fourth root of an item's count: few users cannot support many weights."""
+NEGLIGIBLE_WEIGHT = 0.0015
+"""Most smaller weights lead from a popular item to a rare one. They slow lists down for nothing."""
+LONGEST_HISTORY = 4096
+"""A longer history counts as several users, since its cost grows with the square of its length."""
