@@ -3,7 +3,7 @@
 MAX_RATINGS = 4_000_000_000
 MAX_IDS = 2_000_000_000
 MAX_MAGNITUDE = 1e15
-"""Of a rating: its square must fit a 32-bit float."""
+"""The largest absolute value of a rating, whose square must fit a 32-bit float."""
 MAX_FACTORS = 4096
 MAX_NEIGHBORS = 100_000
 MAX_EPOCHS = 10_000_000

@@ -42,7 +42,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def require_memory(size: float, purpose: str) -> None:
-    """Refuse what the system would promise now, and kill the process for once it is touched."""
+    """Refuse a size in bytes that the system would allocate, but kill the process for using."""
     if size > 1e8 and hasattr(os, "sysconf"):
         installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         installed = min([installed, *cgroup_limits(Path("/"))])

@@ -1,7 +1,7 @@
 """The kinds of value that a model's setting may have. Each check takes a name and a value."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
@@ -42,6 +42,11 @@ Penalty = float | ByCount
 Penalties = Penalty | tuple[Penalty, Penalty]
 """One for users and items alike, or one for each."""
 Amounts = float | tuple[float, float]
+
+
+def setting(check: Check, default: Any = None, *, local: bool = False) -> Any:
+    """Declare a field. A `local` one is the machine's: it changes no result, and is not saved."""
+    return field(default=default, metadata={"check": check, "local": local})
 
 
 def both(value: T | tuple[T, T]) -> tuple[T, T]:

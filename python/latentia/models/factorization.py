@@ -1,36 +1,24 @@
 """Matrix factorization by gradient descent."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from latentia.checks import settings as checks
-from latentia.checks.arguments import flag
-from latentia.checks.settings import ByCount, Penalties
-from latentia.lifecycle.settings import setting
-from latentia.models.base.attributes import FactorAttributes
-from latentia.models.base.sgd import SgdModel
-from latentia.training.sgd.config import BIASED_MF, SgdDefaults
+from latentia.checks.settings import setting
+from latentia.models.base.sgd import SgdFactorModel
+from latentia.training.sgd import defaults
+from latentia.training.sgd.settings import BiasSettings, PenaltySettings, StepSettings
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BasicMF(SgdModel, FactorAttributes):
+class BasicMF(StepSettings, SgdFactorModel):
     """Plain factorization. Only few factors and few epochs keep it from overfitting.
 
         prediction = p_u . q_i      e = r - prediction
         p += g e q      q += g e p
 
     Args:
-        factors: The length of `p` and `q`.
-        epochs: Passes over the ratings.
-        learning_rate: `g`. A given rate is constant unless `decay` is given too.
-        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
-        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or "biases",
-            which is normal but for one constant factor on each side.
-        init_scale: The size of the start's noise.
-        step: One step for each "rating", for each "user", or for the whole "batch".
-        momentum: For batch steps, the share of the last step that is added to the next.
-        tol: Stop once an epoch lowers the loss by less than this share.
-        patience: Stop after this many epochs with no lower validation error, and keep the best.
-        hogwild: Let threads race without order, which gives up reproducible results.
+        factors, epochs, learning_rate, decay, init, init_scale: As for `BiasedMF`.
+        step, momentum, tol, patience, hogwild: As for `BiasedMF`.
         scale, seed, threads, progress: As for every `RatingModel`.
 
     Example:
@@ -39,45 +27,19 @@ class BasicMF(SgdModel, FactorAttributes):
         True
     """
 
-    factors: int | None = setting(checks.factors)
-    epochs: int | None = setting(checks.epochs)
-    learning_rate: float | None = setting(checks.amount)
-    decay: float | str | None = setting(checks.decay)
-    init: str | None = setting(checks.init)
-    init_scale: float | None = setting(checks.amount)
-    step: str = setting(checks.step, "rating")
-    momentum: float | None = setting(checks.momentum)
-    tol: float | None = setting(checks.amount)
-    patience: int | None = setting(checks.epochs)
-    hogwild: bool = setting(flag, False)
-
-    takes_features = True
-    sgd_defaults = SgdDefaults(
-        centred=False, init="mean", penalty=None, factors=8, epochs=20, rate=0.025, summed_epochs=45
-    )
+    sgd_defaults = defaults.BASIC_MF
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RegularizedMF(SgdModel, FactorAttributes):
+class RegularizedMF(StepSettings, PenaltySettings, SgdFactorModel):
     """Funk's factorization, with a penalty for each rating.
 
         prediction = p_u . q_i      e = r - prediction
         p += g (e q - l p)      q += g (e p - l q)
 
     Args:
-        factors: The length of `p` and `q`.
-        epochs: Passes over the ratings.
-        learning_rate: `g`. A given rate is constant unless `decay` is given too.
-        regularization: `l`: a number or a `ByCount`, or a pair of them for users and items.
-        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
-        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or "biases",
-            which is normal but for one constant factor on each side.
-        init_scale: The size of the start's noise.
-        step: One step for each "rating", for each "user", or for the whole "batch".
-        momentum: For batch steps, the share of the last step that is added to the next.
-        tol: Stop once an epoch lowers the loss by less than this share.
-        patience: Stop after this many epochs with no lower validation error, and keep the best.
-        hogwild: Let threads race without order, which gives up reproducible results.
+        factors, epochs, learning_rate, decay, init, init_scale: As for `BiasedMF`.
+        regularization, step, momentum, tol, patience, hogwild: As for `BiasedMF`.
         scale, seed, threads, progress: As for every `RatingModel`.
 
     Example:
@@ -86,32 +48,11 @@ class RegularizedMF(SgdModel, FactorAttributes):
         True
     """
 
-    factors: int | None = setting(checks.factors)
-    epochs: int | None = setting(checks.epochs)
-    learning_rate: float | None = setting(checks.amount)
-    regularization: Penalties | None = setting(checks.penalties)
-    decay: float | str | None = setting(checks.decay)
-    init: str | None = setting(checks.init)
-    init_scale: float | None = setting(checks.amount)
-    step: str = setting(checks.step, "rating")
-    momentum: float | None = setting(checks.momentum)
-    tol: float | None = setting(checks.amount)
-    patience: int | None = setting(checks.epochs)
-    hogwild: bool = setting(flag, False)
-
-    takes_features = True
-    sgd_defaults = SgdDefaults(
-        centred=False,
-        init="mean",
-        penalty=ByCount(0.03, 0.3),
-        rate=0.02,
-        init_scale=0.07,
-        thin_rows=2,
-    )
+    sgd_defaults = defaults.REGULARIZED_MF
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BiasedMF(SgdModel, FactorAttributes):
+class BiasedMF(StepSettings, BiasSettings, SgdFactorModel):
     """Factorization with biases, which Koren and Surprise call SVD. The rating model to start with.
 
         prediction = mu + b_u + b_i + p_u . q_i      e = r - prediction
@@ -124,17 +65,17 @@ class BiasedMF(SgdModel, FactorAttributes):
         epochs: Passes over the ratings.
         learning_rate: `g`. A given rate is constant unless `decay` is given too.
         regularization: `l`: a number or a `ByCount`, or a pair of them for users and items.
-        bias_learning_rate: `g` for the biases; a given `learning_rate` stands for it.
-        bias_regularization: `l` for the biases; a given `regularization` stands for it.
-        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
+        bias_learning_rate: `g` for the biases. By default `learning_rate`, if that is given.
+        bias_regularization: `l` for the biases. By default `regularization`, if that is given.
+        decay: Multiplies the learning rates after each epoch; or "linear", which ends at 5%.
         init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or "biases",
             which is normal but for one constant factor on each side.
-        init_scale: The size of the start's noise.
+        init_scale: The scale of the random part of the initial factors.
         step: One step for each "rating", for each "user", or for the whole "batch".
         momentum: For batch steps, the share of the last step that is added to the next.
         tol: Stop once an epoch lowers the loss by less than this share.
         patience: Stop after this many epochs with no lower validation error, and keep the best.
-        hogwild: Let threads race without order, which gives up reproducible results.
+        hogwild: Let threads update without synchronizing, which gives up reproducible results.
         scale, seed, threads, progress: As for every `RatingModel`.
 
     Example:
@@ -143,46 +84,23 @@ class BiasedMF(SgdModel, FactorAttributes):
         True
     """
 
-    factors: int | None = setting(checks.factors)
-    epochs: int | None = setting(checks.epochs)
-    learning_rate: float | None = setting(checks.amount)
-    regularization: Penalties | None = setting(checks.penalties)
-    bias_learning_rate: float | None = setting(checks.amount)
-    bias_regularization: Penalties | None = setting(checks.penalties)
-    decay: float | str | None = setting(checks.decay)
-    init: str | None = setting(checks.init)
-    init_scale: float | None = setting(checks.amount)
-    step: str = setting(checks.step, "rating")
-    momentum: float | None = setting(checks.momentum)
-    tol: float | None = setting(checks.amount)
-    patience: int | None = setting(checks.epochs)
-    hogwild: bool = setting(flag, False)
     loss: str = setting(checks.loss, "squared")
 
-    takes_features = True
-    sgd_defaults = BIASED_MF
+    sgd_defaults = defaults.BIASED_MF
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class PMF(SgdModel, FactorAttributes):
+class PMF(PenaltySettings, SgdFactorModel):
     """Probabilistic matrix factorization, in its linear form, as a MAP estimate.
 
         prediction = mu + p_u . q_i      e = r - prediction
         p += g (e q - l p / n_u)      q += g (e p - l q / n_i)
 
     Args:
-        factors: The length of `p` and `q`.
-        epochs: Passes over the ratings.
-        learning_rate: `g`. A given rate is constant unless `decay` is given too.
-        regularization: `l`, the noise's variance over the prior's: one, or a pair for users and
-            items.
-        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
-        init: "normal"; "uniform"; "mean", whose first predictions are the mean rating; or "biases",
-            which is normal but for one constant factor on each side.
-        init_scale: The size of the start's noise.
-        tol: Stop once an epoch lowers the loss by less than this share.
-        patience: Stop after this many epochs with no lower validation error, and keep the best.
-        hogwild: Let threads race without order, which gives up reproducible results.
+        regularization: `l`, the noise's variance over the prior's: one number, or a pair for users
+            and items.
+        factors, epochs, learning_rate, decay, init, init_scale: As for `BiasedMF`.
+        tol, patience, hogwild: As for `BiasedMF`.
         scale, seed, threads, progress: As for every `RatingModel`.
 
     Example:
@@ -191,41 +109,21 @@ class PMF(SgdModel, FactorAttributes):
         True
     """
 
-    factors: int | None = setting(checks.factors)
-    epochs: int | None = setting(checks.epochs)
-    learning_rate: float | None = setting(checks.amount)
-    regularization: Penalties | None = setting(checks.penalties)
-    decay: float | str | None = setting(checks.decay)
-    init: str | None = setting(checks.init)
-    init_scale: float | None = setting(checks.amount)
-    tol: float | None = setting(checks.amount)
-    patience: int | None = setting(checks.epochs)
-    hogwild: bool = setting(flag, False)
-
-    takes_features = True
-    sgd_defaults = SgdDefaults(
-        penalty_once=True, init="biases", penalty=ByCount(0.04, 6), rate=0.013
-    )
+    sgd_defaults = defaults.PMF
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NMF(SgdModel, FactorAttributes):
+class NMF(PenaltySettings, SgdFactorModel):
     """Non-negative factorization, whose factors can be read as parts that only add up.
 
         prediction = p_u . q_i      e = r - prediction
         p = max(0, p + g (e q - l p))      q = max(0, q + g (e p - l q))
 
+    No rating may be below zero. The initial factors are the absolute values of what `init` gives.
+
     Args:
-        factors: The length of `p` and `q`.
-        epochs: Passes over the ratings, none of which may be below zero.
-        learning_rate: `g`. A given rate is constant unless `decay` is given too.
-        regularization: `l`: a number or a `ByCount`, or a pair of them for users and items.
-        decay: A factor on the rates for each epoch, or "linear", down to a twentieth.
-        init: As for `RegularizedMF`, without the signs.
-        init_scale: The size of the start's noise.
-        tol: Stop once an epoch lowers the loss by less than this share.
-        patience: Stop after this many epochs with no lower validation error, and keep the best.
-        hogwild: Let threads race without order, which gives up reproducible results.
+        factors, epochs, learning_rate, decay, init, init_scale: As for `BiasedMF`.
+        regularization, tol, patience, hogwild: As for `BiasedMF`.
         scale, seed, threads, progress: As for every `RatingModel`.
 
     Example:
@@ -234,16 +132,4 @@ class NMF(SgdModel, FactorAttributes):
         True
     """
 
-    factors: int | None = setting(checks.factors)
-    epochs: int | None = setting(checks.epochs)
-    learning_rate: float | None = setting(checks.amount)
-    regularization: Penalties | None = setting(checks.penalties)
-    decay: float | str | None = setting(checks.decay)
-    init: str | None = setting(checks.init)
-    init_scale: float | None = setting(checks.amount)
-    tol: float | None = setting(checks.amount)
-    patience: int | None = setting(checks.epochs)
-    hogwild: bool = setting(flag, False)
-
-    takes_features = True
-    sgd_defaults = replace(RegularizedMF.sgd_defaults, non_negative=True, rate=0.03)
+    sgd_defaults = defaults.NMF

@@ -33,18 +33,19 @@ _GROWN = 1.25
     damping=optional(several(_SCALE)),
 )
 @dataclass(frozen=True)
-class Tuning:
+class Adjustments:
     """How trials on held-out ratings have changed the derived settings. By default, not at all."""
 
-    strength: float = 1
-    """Multiplies the penalty of the factors."""
-    effort: float = 1
-    """Multiplies the epochs."""
-    speed: float = 1
-    """Multiplies the rates."""
+    penalty_scale: float = 1
+    """Multiplies the penalty of the factors, and not that of the biases."""
+    epoch_scale: float = 1
+    rate_scale: float = 1
     factors: int | None = None
     damping: tuple[float, float] | None = None
     """The penalties of the biases, which then start from the baseline with this damping."""
+
+
+Tuning = Adjustments
 
 
 @stored("choices", rows=whole(1), rows_when_chosen=whole(1), adjustments=Tuning, is_finished=bool)
@@ -56,7 +57,7 @@ class Choices:
     """How many it had. Those that updates bring have not been trained on."""
     rows_of_trials: int
     """How many there were when the settings were last chosen."""
-    tuning: Tuning = Tuning()
+    tuning: Adjustments = Adjustments()
     is_finished: bool = True
     """False if a callback ended the fit."""
 

@@ -1,77 +1,26 @@
-"""The settings of gradient descent: a model's constants, as given, and as a fit runs with them."""
+"""The settings of gradient descent as the user gave them, and as a fit runs with them."""
 
 from dataclasses import dataclass
 
 from latentia import kernels
 from latentia.checks.settings import Amounts, ByCount, Penalties
-from latentia.scoring.defaults import SHRINKAGE
-from latentia.training.baseline import DAMPING
-from latentia.training.start import Tuning
-
-_LAST_RATE = 0.05
-"""The share of the first rate that a linear decay ends on."""
-
-
-@dataclass(frozen=True)
-class SgdDefaults:
-    """Which parameters a model has, and its constants. A count or a rate of zero means none."""
-
-    centred: bool = True
-    """Whether the mean is part of the prediction."""
-    penalty_once: bool = False
-    """Whether `regularization` is charged once for each vector, not for each rating."""
-    non_negative: bool = False
-    """Whether a factor that a step takes below zero is set to zero."""
-    thin_rows: float = 0.0
-    """With a derived penalty, the average row counts in each row as so many ratings."""
-    factors: int = 64
-    epochs: int = 30
-    rate: float = 0.03
-    penalty: ByCount | None = ByCount(0.04, 3)
-    init: str = "normal"
-    init_scale: float = 0.02
-    bias_rate: float = 0.0
-    bias_penalty: ByCount = ByCount(0, 3)
-    implicit_rate: float = 0.0
-    implicit_penalty: float = 0.005
-    neighbors: int = 0
-    neighbor_rates: tuple[float, float] = (0, 0)
-    neighbor_penalties: tuple[float, float] = (0, 0)
-    summed_epochs: int = 90
-    """For steps by a summed gradient."""
+from latentia.training.sgd.defaults import BIASED_MF as BIASED_MF
+from latentia.training.sgd.defaults import LAST_RATE, SUMMED_DAMPING, SgdDefaults
+from latentia.training.sgd.settings import (
+    EpochSettings,
+    ImplicitSettings,
+    NeighborSettings,
+    StepSettings,
+)
+from latentia.training.start import Adjustments
 
 
-BIASED_MF = SgdDefaults(bias_rate=0.03)
-
-
-@dataclass(frozen=True)
-class SgdSettings:
-    """As the user gave them. None is to be derived, or is a setting that the model lacks."""
+@dataclass
+class SgdSettings(NeighborSettings, ImplicitSettings, StepSettings, EpochSettings):
+    """Those of any model, as the user gave them. One that the model lacks is at its default."""
 
     seed: int = 0
     loss: str = "squared"
-    factors: int | None = None
-    epochs: int | None = None
-    learning_rate: float | None = None
-    regularization: Penalties | None = None
-    bias_learning_rate: float | None = None
-    bias_regularization: Penalties | None = None
-    implicit_learning_rate: float | None = None
-    implicit_regularization: float | None = None
-    neighbors: int | None = None
-    neighbor_learning_rate: Amounts | None = None
-    neighbor_regularization: Amounts | None = None
-    similarity: str = "baseline"
-    shrinkage: float = SHRINKAGE
-    baseline_damping: Amounts = DAMPING
-    decay: float | str | None = None
-    init: str | None = None
-    init_scale: float | None = None
-    step: str = "rating"
-    momentum: float | None = None
-    tol: float | None = None
-    patience: int | None = None
-    hogwild: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,15 +29,15 @@ class SgdConfig:
 
     given: SgdSettings
     defaults: SgdDefaults
-    pace: float
-    """The share of the derived rates that this attempt takes."""
-    tuning: Tuning
+    retry_scale: float
+    """Multiplies the derived learning rates. It is below 1 after training has diverged."""
+    adjustments: Adjustments
     offset: float
     error_cap: float
-    summed_pace: float
-    """Over `n + 10`, it multiplies a derived rate for a row that moves by a summed gradient."""
-    earlier_work: float
-    """The total rate of a fit from scratch over that of this one, which may go on from another."""
+    summed_rate_scale: float
+    """Multiplies the derived learning rate of a row that moves by a summed gradient."""
+    full_fit_ratio: float
+    """The sum of the learning rates of a fit from scratch, over that of this (warm) fit."""
     factors: int
     epochs: int
     learning_rate: float
@@ -126,7 +75,7 @@ class SgdConfig:
         if as_given is not None and self.given.decay is None:
             return rate
         if isinstance(self.decay, str):
-            return rate * (1 - (1 - _LAST_RATE) * epoch / max(self.epochs - 1, 1))
+            return rate * (1 - (1 - LAST_RATE) * epoch / max(self.epochs - 1, 1))
         return rate * self.decay**epoch
 
     def stopping_penalty(self, rate: float, as_given: object, epochs: int, side: int) -> ByCount:
@@ -141,11 +90,11 @@ class SgdConfig:
             total = rate * epochs * (1 + self.decayed(1, as_given, epochs - 1)) / 2
         else:
             total = rate * (1 - ratio**epochs) / (1 - ratio)
-        total *= self.earlier_work
-        strength = min(self.tuning.strength, 1)
-        penalty = strength * (1 - self.momentum) / total if total > 1e-30 else 0.0
+        total *= self.full_fit_ratio
+        scale = min(self.adjustments.penalty_scale, 1)
+        penalty = scale * (1 - self.momentum) / total if total > 1e-30 else 0.0
         if self.is_summed(side) and self.given.learning_rate is None:
-            return ByCount(1, 10) * (penalty / self.summed_pace)
+            return ByCount(1, SUMMED_DAMPING) * (penalty / self.summed_rate_scale)
         return ByCount(0, penalty)
 
     def rates(self, epoch: int) -> kernels.Rates:

@@ -1,22 +1,18 @@
 """What held-out ratings say about a fit, without another fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from latentia import kernels
 from latentia.data.sparse import count
-from latentia.kernels.arrays import Doubles, Floats
+from latentia.kernels.arrays import Doubles
 from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.logistic import LogisticFactors
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.sum import factors_of
+from latentia.training.sgd.defaults import RANK_TOLERANCE
 from latentia.training.trials.search import Trial
-
-_LITTLE_NOISE = 0.4
-"""Of the ratings' variance. Models leave more than half of it in people's ratings."""
-_NEARLY_ALL = 1.003
-"""A rank is enough if its squared error is within this factor of the best rank's."""
 
 
 class HeldOutFit:
@@ -30,26 +26,12 @@ class HeldOutFit:
         self.values = np.concatenate([trial.values for trial in trials]).astype(np.float64)
         clipped = data.scale.clip(self.predicted.copy()) if data.scale else self.predicted
         self.errors: Doubles = np.square((self.values - clipped) / data.rating_std)
-        """Squared, for each rating, over the ratings' variance."""
+        """The squared error of each rating, divided by the ratings' variance."""
         self.sums, self.slopes = self.predicted, np.ones(1)
-        """Of each prediction's terms, and how fast the prediction rises with that sum."""
+        """The sum of each prediction's terms, and the prediction's derivative by that sum."""
         if isinstance(scorers[0], LogisticFactors):
             self.sums = np.log(self.predicted / (1 - self.predicted))
             self.slopes = self.predicted * (1 - self.predicted)
-
-    def has_little_noise(self) -> bool:
-        return bool(self.errors.mean() < _LITTLE_NOISE)
-
-    def _biases(self) -> Doubles:
-        """A row for the users' and one for the items'."""
-        pairs = zip(self.trials, self.models, strict=True)
-        each = [(m.users.biases[t.users], m.items.biases[t.items]) for t, m in pairs]
-        return np.concatenate(each, 1, dtype=np.float64)
-
-    def _factors(self) -> Iterator[tuple[Floats, Floats]]:
-        """For each trial, those of the user and of the item of each held-out rating."""
-        for trial, model in zip(self.trials, self.models, strict=True):
-            yield model.users.factors[trial.users], model.items.factors[trial.items]
 
     def gain_by_rescaling(self) -> float:
         """The share of the squared error that goes if each term is multiplied by the best number.
@@ -57,7 +39,9 @@ class HeldOutFit:
         The terms are the two biases and the rest. One that was shrunk too much, or has not finished
         growing, correlates with the errors, and so does one that has fitted noise.
         """
-        biases, residuals = self._biases(), self.values - self.predicted
+        pairs = zip(self.trials, self.models, strict=True)
+        each = [(m.users.biases[t.users], m.items.biases[t.items]) for t, m in pairs]
+        biases, residuals = np.concatenate(each, 1, dtype=np.float64), self.values - self.predicted
         # Where factors act as biases, what else they have begun to learn shows only once centred.
         products = list(map(_centred_products, self.trials, self.models))
         terms = np.vstack((biases, self.sums - biases.sum(0), np.concatenate(products)))
@@ -71,7 +55,8 @@ class HeldOutFit:
     def useful_rank(self) -> int:
         """How many principal components of the factors predict as well as any number of them."""
         components = []
-        for sides in self._factors():
+        for trial, model in zip(self.trials, self.models, strict=True):
+            sides = model.users.factors[trial.users], model.items.factors[trial.items]
             values, axes = kernels.eigh(kernels.gram(np.concatenate(sides), 1))
             axes = np.ascontiguousarray(axes[:, np.argsort(-values, kind="stable")])
             users, items = (kernels.multiply(side, axes, 1) for side in sides)
@@ -82,11 +67,11 @@ class HeldOutFit:
         overlaps = np.maximum((products * target[:, None]).sum(0), 0)
         explained = np.square(overlaps) / np.maximum(np.square(products).sum(0), 1e-300)
         left = np.maximum(np.square(target).sum() - explained, 0)
-        return 1 + int(np.argmax(left <= _NEARLY_ALL * left.min()))
+        return 1 + int(np.argmax(left <= RANK_TOLERANCE * left.min()))
 
 
 def _centred_products(trial: Trial, model: Factors) -> Doubles:
-    """Of the factors of each held-out rating, less their means over those ratings."""
+    """For each held-out rating, the dot product of its factors, centred over those ratings."""
     sides = []
     for rows, codes in (model.users, trial.users), (model.items, trial.items):
         shares = (count(codes, len(rows.biases)) / len(codes)).astype(np.float32)

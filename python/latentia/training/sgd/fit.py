@@ -11,17 +11,16 @@ from latentia.errors import DivergenceError, warn
 from latentia.scoring.scorer import Scorer
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Trained, diverged
-from latentia.training.sgd.config import SgdConfig, SgdDefaults, SgdSettings
+from latentia.training.sgd.config import SgdConfig, SgdSettings
+from latentia.training.sgd.defaults import LARGE_MEAN, SgdDefaults
 from latentia.training.sgd.grid import GridTrainer
 from latentia.training.sgd.rules import derived_epochs, resolve
 from latentia.training.sgd.summed import BatchTrainer, UserStepTrainer
 from latentia.training.sgd.trainer import SgdTrainer
-from latentia.training.sgd.tuning import choose_tuning
+from latentia.training.sgd.tuning import choose_adjustments
 from latentia.training.sgd.user_major import UserMajorTrainer
-from latentia.training.start import Tuning
+from latentia.training.start import Adjustments
 
-_FAR = 15
-"""In deviations of the ratings."""
 _BY_STEP: dict[str, type[SgdTrainer]] = {
     "rating": GridTrainer,
     "user": UserStepTrainer,
@@ -40,17 +39,17 @@ def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop:
         epochs = min(given.epochs, derived_epochs(defaults, given.step, data.count))
         tried = replace(given, epochs=epochs)
 
-    def attempt(pace: float) -> Trained:
-        def trial(part: TrainingData, tuning: Tuning) -> Scorer:
-            trainer = new_trainer(part, resolve(defaults, tried, part, pace, tuning))
+    def attempt(retry_scale: float) -> Trained:
+        def trial(part: TrainingData, adjustments: Adjustments) -> Scorer:
+            trainer = new_trainer(part, resolve(defaults, tried, part, retry_scale, adjustments))
             return Loop().run(trainer, part.count, given.tol)[0]
 
-        tuning = choose_tuning(defaults, tried, data, trial)
-        config = resolve(defaults, given, data, pace, tuning)
+        adjustments = choose_adjustments(defaults, tried, data, trial)
+        config = resolve(defaults, given, data, retry_scale, adjustments)
         scorer, history = loop.run(new_trainer(data, config), data.count, given.tol, given.patience)
         if has_blown_up(scorer, data.by_user, config, data.rating_std):
             raise diverged(len(history))
-        return Trained(scorer, history, config, data.choices(tuning))
+        return Trained(scorer, history, config, data.choices(adjustments))
 
     warn_if_far_from_zero(defaults, data)
     return with_retries(attempt, given)
@@ -58,7 +57,8 @@ def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop:
 
 def warn_if_far_from_zero(defaults: SgdDefaults, data: TrainingData) -> None:
     """Factors that carry a large mean are stable only at a rate too low to learn the rest."""
-    if not defaults.centred and abs(data.mean) > _FAR * data.deviation > 1e-9 * abs(data.mean):
+    size = abs(data.mean)
+    if not defaults.centred and size > LARGE_MEAN * data.deviation > 1e-9 * size:
         warn(
             f"the ratings' mean of {data.mean:.6g} is far from zero, given their deviation of "
             f"{data.deviation:.3g}, and a model without a mean term learns little from such "
@@ -67,17 +67,17 @@ def warn_if_far_from_zero(defaults: SgdDefaults, data: TrainingData) -> None:
 
 
 def with_retries(
-    attempt: Callable[[float], Trained], given: SgdSettings, pace: float = 1
+    attempt: Callable[[float], Trained], given: SgdSettings, retry_scale: float = 1
 ) -> Trained:
-    """Try ever smaller shares of the derived rates, where wild outliers upset even those."""
+    """Retry with ever lower derived learning rates, since extreme outliers can upset even those."""
     rates = given.bias_learning_rate, given.implicit_learning_rate, given.neighbor_learning_rate
     while True:
         try:
-            return attempt(pace)
+            return attempt(retry_scale)
         except DivergenceError:
-            if pace < 1e-3 or {given.learning_rate, *rates} != {None}:
+            if retry_scale < 1e-3 or {given.learning_rate, *rates} != {None}:
                 raise
-            pace /= 4
+            retry_scale /= 4
 
 
 def has_blown_up(scorer: Scorer, by_user: Sparse, config: SgdConfig, rating_std: float) -> bool:

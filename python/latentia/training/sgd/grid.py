@@ -11,27 +11,20 @@ from latentia.kernels.arrays import Codes, Counts
 from latentia.scoring.factors import Factors
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
+from latentia.training.sgd import defaults as tuned
 from latentia.training.sgd.trainer import SgdTrainer
 
-_BLOCK = 5000
-"""The fewest ratings in a block. Smaller blocks allow more threads, but reuse rows less."""
-_BLOCK_SIDE = 16
-"""The fewest rows or columns in a block: with fewer, neighbouring updates keep colliding."""
-_LARGEST_GRID = 256
-_SORTED_FROM = 8
-"""The tables of a smaller grid fit the cache in any order."""
 _COUNTS = 1024
 """Rows with this many ratings or more all count as equally busy."""
-_LEAST_FOR_THIN_ROWS = 4
-"""Threads and workers need blocks all the same, and more so the more ratings there are."""
 
 
 def grid_size(data: TrainingData) -> int:
-    """A power of two, from the data alone."""
-    most = min((data.count / _BLOCK) ** 0.5, min(data.sizes) / _BLOCK_SIDE, _LARGEST_GRID)
+    """The number of bands on each side: a power of two that does not depend on the threads."""
+    most = min((data.count / tuned.LEAST_BLOCK) ** 0.5, min(data.sizes) / tuned.LEAST_BLOCK_SIDE)
+    for_threads = (data.count / tuned.SPARSE_BLOCK) ** 0.5
     # With more blocks than a row has ratings, each of them would fetch the row from memory anew.
-    most = min(most, max(data.count / max(data.sizes), _LEAST_FOR_THIN_ROWS, data.count**0.5 / 500))
-    return 1 << (max(int(most), 1).bit_length() - 1)
+    useful = max(data.count / max(data.sizes), tuned.SPARSE_GRID, for_threads)
+    return 1 << (max(int(min(most, useful, tuned.LARGEST_GRID)), 1).bit_length() - 1)
 
 
 class Bands(NamedTuple):
@@ -48,7 +41,7 @@ class Bands(NamedTuple):
         ends = np.cumsum(shuffled)
         cuts = np.arange(size) * (ends[-1] / size)
         bounds = np.append(np.searchsorted(ends - shuffled / 2, cuts), len(order))
-        if size < _SORTED_FROM:
+        if size < tuned.SORTED_GRID:
             return cls(order, bounds)
         # Within a band, rows with like counts lie together, so the busy ones stay in the cache.
         bands = np.arange(size).repeat(np.diff(bounds))

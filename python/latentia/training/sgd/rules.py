@@ -14,18 +14,12 @@ from latentia.errors import Argument, DataError
 from latentia.scoring.fold_in.logistic import not_binary
 from latentia.scoring.fold_in.non_negative import require_non_negative
 from latentia.training.data import TrainingData
-from latentia.training.sgd.config import SgdConfig, SgdDefaults, SgdSettings
-from latentia.training.start import Tuning
+from latentia.training.sgd import defaults as tuned
+from latentia.training.sgd.config import SgdConfig, SgdSettings
+from latentia.training.sgd.defaults import SgdDefaults
+from latentia.training.start import Adjustments
 
 T = TypeVar("T")
-
-_LEAST_UPDATES, _MOST_EPOCHS = 400_000, 200
-"""Little data gets more epochs: factors need many updates to grow from their start."""
-_ERROR_CAP = 5
-"""With a derived rate, no error counts for more than this many units, so outliers do no harm.
-
-The cap holds the biases back too, so it rises where a strong penalty already restrains the factors.
-"""
 
 
 def _first(*given: T | None, default: T) -> T:
@@ -34,7 +28,7 @@ def _first(*given: T | None, default: T) -> T:
 
 def derived_epochs(defaults: SgdDefaults, step: str, count: int) -> int:
     epochs = defaults.epochs if step == "rating" else defaults.summed_epochs
-    return min(max(epochs, ceil(_LEAST_UPDATES / count)), _MOST_EPOCHS)
+    return min(max(epochs, ceil(tuned.LEAST_UPDATES / count)), tuned.MOST_EPOCHS)
 
 
 def _for_log_odds(own: SgdDefaults, data: TrainingData) -> SgdDefaults:
@@ -48,8 +42,8 @@ def _for_log_odds(own: SgdDefaults, data: TrainingData) -> SgdDefaults:
         raise not_binary()
     return replace(
         own,
-        rate=0.7 * own.rate,  # Zeros and ones are noisier than stars.
-        bias_rate=own.bias_rate / max(slope, 0.05),
+        rate=tuned.LOGISTIC_RATE_SCALE * own.rate,
+        bias_rate=own.bias_rate / max(slope, tuned.LEAST_LOGISTIC_SLOPE),
         bias_penalty=own.bias_penalty * slope,
         init_scale=own.init_scale / sqrt(slope),
     )
@@ -59,15 +53,10 @@ def resolve(
     defaults: SgdDefaults,
     given: SgdSettings,
     data: TrainingData,
-    pace: float = 1,
-    tuning: Tuning = Tuning(),
+    retry_scale: float = 1,
+    adjustments: Adjustments = Adjustments(),
 ) -> SgdConfig:
-    """Fill in what was left alone.
-
-    Args:
-        pace: A factor on the derived rates, for another attempt after training blew up.
-        tuning: What trials have found.
-    """
+    """Derive the settings that were not given. `SgdConfig` describes the arguments."""
     step, std, count, rate = given.step, data.rating_std, data.count, given.learning_rate
     if given.momentum and step != "batch":
         raise DataError(Argument("momentum"), f" applies to step='batch' only, not to {step!r}")
@@ -79,12 +68,13 @@ def resolve(
         raise DataError(
             Argument("init_scale"), " must be above 0: factors that start alike stay alike"
         )
-    own, summed_pace = defaults, 1 / defaults.rate
+    own, summed_rate_scale, momentum = defaults, 1 / defaults.rate, 0.0
     if step == "batch":
-        # Momentum makes the long direction that carries the mean ring.
-        batch_rate, summed_pace = 0.5 if own.centred else 0.15, 1
+        batch_rate = tuned.BATCH_RATE if own.centred else tuned.UNCENTRED_BATCH_RATE
+        summed_rate_scale, momentum = 1, tuned.BATCH_MOMENTUM if rate is None else 0.0
         own = replace(own, rate=batch_rate, bias_rate=own.bias_rate and batch_rate)
-    offset, cap = data.mean if own.centred else 0.0, _ERROR_CAP if rate is None else inf
+    offset = data.mean if own.centred else 0.0
+    cap = tuned.ERROR_CAP if rate is None else inf
     if own.non_negative and data.scale:
         require_non_negative(data.scale.low)
     if given.loss == "logistic":
@@ -92,18 +82,18 @@ def resolve(
     # Factors that carry the mean are longer, and need shorter steps.
     unit = std if own.centred else hypot(std, data.mean / 2)
     epochs = given.epochs or derived_epochs(defaults, step, count)
-    epochs = max(round(epochs * tuning.effort), 1)
-    strength, speed = tuning.strength, pace * tuning.speed
-    usual_work = epochs * (speed if rate is None else 1)
+    epochs = max(round(epochs * adjustments.epoch_scale), 1)
+    penalty_scale, rate_scale = adjustments.penalty_scale, retry_scale * adjustments.rate_scale
+    usual_work = epochs * (rate_scale if rate is None else 1)
     if data.start:
         epochs = epochs if given.epochs else data.start.epochs(epochs)
-        speed *= data.start.effort
+        rate_scale *= data.start.effort
     # Terms for what a user has rated are held back mostly by their low rates.
-    term_speed = speed / max(strength, 1) ** 2
+    term_rate_scale = rate_scale / max(penalty_scale, 1) ** 2
     bias_penalty: Penalties = own.bias_penalty
-    if tuning.damping:
-        bias_penalty = ByCount(0, tuning.damping[0]), ByCount(0, tuning.damping[1])
-    by_count = (own.penalty or ByCount(0, 0)) * (strength * std)
+    if adjustments.damping:
+        bias_penalty = ByCount(0, adjustments.damping[0]), ByCount(0, adjustments.damping[1])
+    by_count = (own.penalty or ByCount(0, 0)) * (penalty_scale * std)
     users, items = (by_count.constant * count / size + by_count.inverse for size in data.sizes)
     # One penalty serves all `y`, and all `w` and `c`, which belong to items.
     shared = given.regularization
@@ -114,25 +104,25 @@ def resolve(
     return SgdConfig(
         given,
         defaults,
-        pace,
-        tuning,
+        retry_scale,
+        adjustments,
         offset=offset,
-        error_cap=cap * unit * max(strength, 1),
-        summed_pace=summed_pace,
-        earlier_work=usual_work / (epochs * (speed if rate is None else 1)),
-        factors=given.factors or tuning.factors or own.factors,
+        error_cap=cap * unit * max(penalty_scale, 1),
+        summed_rate_scale=summed_rate_scale,
+        full_fit_ratio=usual_work / (epochs * (rate_scale if rate is None else 1)),
+        factors=given.factors or adjustments.factors or own.factors,
         epochs=epochs,
-        learning_rate=_first(rate, default=speed * own.rate / unit),
+        learning_rate=_first(rate, default=rate_scale * own.rate / unit),
         regularization=_first(
             given.regularization, default=(users, items) if own.penalty_once else by_count
         ),
         bias_learning_rate=own.bias_rate
-        and _first(given.bias_learning_rate, rate, default=speed * own.bias_rate),
+        and _first(given.bias_learning_rate, rate, default=rate_scale * own.bias_rate),
         bias_regularization=_first(
             given.bias_regularization, given.regularization, default=bias_penalty
         ),
         implicit_learning_rate=_first(
-            given.implicit_learning_rate, rate, default=term_speed * own.implicit_rate / unit
+            given.implicit_learning_rate, rate, default=term_rate_scale * own.implicit_rate / unit
         ),
         implicit_regularization=_first(
             given.implicit_regularization, shared, default=own.implicit_penalty * unit
@@ -141,7 +131,7 @@ def resolve(
         neighbor_learning_rate=_first(
             given.neighbor_learning_rate,
             rate,
-            default=(term_speed * w_rate / unit**2, term_speed * c_rate),
+            default=(term_rate_scale * w_rate / unit**2, term_rate_scale * c_rate),
         ),
         neighbor_regularization=_first(
             given.neighbor_regularization, shared, default=(w_penalty * unit**2, c_penalty)
@@ -149,5 +139,5 @@ def resolve(
         decay=_first(given.decay, default="linear" if rate is None and step != "batch" else 1.0),
         init=given.init or own.init,
         init_scale=_first(given.init_scale, default=own.init_scale * sqrt(std)),
-        momentum=_first(given.momentum, default=0.8 if step == "batch" and rate is None else 0.0),
+        momentum=_first(given.momentum, default=momentum),
     )

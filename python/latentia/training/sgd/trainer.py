@@ -20,15 +20,9 @@ from latentia.scoring.sum import factors_of
 from latentia.training.baseline import ROUGH_EPOCHS, fit_baseline
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
+from latentia.training.sgd import defaults as tuned
 from latentia.training.sgd.config import SgdConfig
 from latentia.training.start import faded, overlay
-
-_FADING = 2.4
-"""Of an earlier model's weak directions, over the share of a whole fit's work that is done."""
-_LONG = 40
-"""A row with so many ratings stays exactly as it was trained, with any zeros that it has."""
-_CONSTANT = 5
-"""In the "biases" start. The larger it is, the less of the penalty falls on the bias opposite."""
 
 
 class SgdTrainer(ABC):
@@ -41,13 +35,15 @@ class SgdTrainer(ABC):
         self.random = np.random.default_rng(config.given.seed)
         size = 12 * sum(data.sizes) * (8 + config.factors)
         require_memory(size, f"a fit with {config.factors} factors")
-        damping = config.tuning.damping
+        damping = config.adjustments.damping
         self.earlier: Factors | None = None
-        """The model to go on from."""
+        """The model that a warm start continues from."""
         if start := data.start:
             earlier = start.factors(factors_of(start.scorer), data.everything, data.threads)
-            share = min(_FADING / config.earlier_work, 0.9) * min(config.tuning.strength, 1)
-            self.earlier = faded(earlier, share, data.threads)
+            share = min(tuned.FADING / config.full_fit_ratio, tuned.MOST_FADING)
+            self.earlier = faded(
+                earlier, share * min(config.adjustments.penalty_scale, 1), data.threads
+            )
         self.first_biases = self.earlier or (
             fit_baseline(data, damping, ROUGH_EPOCHS) if damping else None
         )
@@ -61,30 +57,32 @@ class SgdTrainer(ABC):
         self.users, self.items = self.table(USERS), self.table(ITEMS)
 
     def table(self, side: int, order: Codes | slice = slice(None)) -> Floats:
-        """The start of the users or the items, with their rows in this order."""
+        """The initial table of the users or the items, with their rows in this order."""
         config, counts = self.config, np.maximum(self.data.histories.counts(side)[order], 1)
         derived, summed = config.given.learning_rate is None, config.is_summed(side)
         ones = np.ones(len(counts), np.float32)
         charges = ones if summed else counts.astype(np.float32)
-        paces = ones
+        rate_scales = ones
         if summed and derived:
-            paces = (config.summed_pace / (counts + 10)).astype(np.float32)
+            rate_scales = (config.summed_rate_scale / (counts + tuned.SUMMED_DAMPING)).astype(
+                np.float32
+            )
 
         def for_each_step(penalty: ByCount, rate: float) -> Floats:
             each = (penalty.constant * counts + penalty.inverse) / charges
             if derived and rate:  # A step may take a row to zero, and never past it.
-                each = np.minimum(each, 1 / (rate * paces.astype(np.float64)))
+                each = np.minimum(each, 1 / (rate * rate_scales.astype(np.float64)))
             return np.asarray(each, np.float32)
 
         for_factors, for_biases = self._penalties(side)
         penalties = for_each_step(for_factors, config.learning_rate)
         bias_penalties = for_each_step(for_biases, config.bias_learning_rate)
-        table = kernels.new_table(config.factors, penalties, bias_penalties, charges, paces)
+        table = kernels.new_table(config.factors, penalties, bias_penalties, charges, rate_scales)
         biases, factors = kernels.table_parameters(table, config.factors)
         if self.first_biases:
             biases[:] = self.first_biases.sides(side)[0].biases[order]
         if config.factors:
-            self._start(side, factors)
+            self._initialize(side, factors)
             if self.earlier:
                 overlay(factors, self.earlier.sides(side)[0].factors[order])
             if config.defaults.non_negative:
@@ -96,14 +94,14 @@ class SgdTrainer(ABC):
         for_factors = config.by_count(config.regularization, side)
         return for_factors, config.by_count(config.bias_regularization, side)
 
-    def _start(self, side: int, factors: Floats) -> None:
+    def _initialize(self, side: int, factors: Floats) -> None:
         init, scale, width = self.config.init, self.config.init_scale, self.config.factors
         if init in ("normal", "biases"):
             key = int(self.random.integers(2**63))
             kernels.fill_normal(factors, scale, key, self.data.threads)
             if init == "biases" and side < width:
                 # Start this factor at a constant, so that the other side's acts as a bias.
-                factors[:, side] += _CONSTANT * sqrt(self.data.rating_std)
+                factors[:, side] += tuned.BIAS_FACTOR * sqrt(self.data.rating_std)
             return
         noise = self.random.random(factors.shape, np.float32)
         if init == "uniform":
@@ -114,7 +112,7 @@ class SgdTrainer(ABC):
             factors[:] = constant + (2 * noise - 1) * scale
 
     def penalty(self) -> float:
-        """The tables' share of the loss. It ends the epoch."""
+        """End the epoch, and return the penalty term of the loss."""
         threads, self.done = self.data.threads, self.done + 1
         return kernels.settle(self.users, threads) + kernels.settle(self.items, threads)
 
@@ -127,7 +125,9 @@ class SgdTrainer(ABC):
         for_factors, for_biases = self._penalties(side)
         given, ran = config.given, (self.done, side)
         for_factors += config.stopping_penalty(config.learning_rate, given.learning_rate, *ran)
-        if not config.tuning.damping:  # Biases that start at their optimum do not stop short of it.
+        if (
+            not config.adjustments.damping
+        ):  # Biases that start at their optimum do not stop short of it.
             for_biases += config.stopping_penalty(
                 config.bias_learning_rate, given.bias_learning_rate, *ran
             )
@@ -139,11 +139,12 @@ class SgdTrainer(ABC):
         )
         # Without biases, factors of zero would lose what all rows have in common.
         cold_start = np.zeros(config.factors) if defaults.bias_rate else factors.mean(0, np.float64)
-        if given.regularization is None and defaults.thin_rows:
+        if given.regularization is None and defaults.mean_row_weight:
             # A penalty pulls toward zero, which does not hold back a row with one high rating.
-            weight = defaults.thin_rows * min(config.tuning.strength, 1) ** 2 / config.earlier_work
+            scale = min(config.adjustments.penalty_scale, 1)
+            weight = defaults.mean_row_weight * scale**2 / config.full_fit_ratio
             counts = data.histories.counts(side)
-            shares = weight / (weight + counts) * (1 - counts / _LONG).clip(0)
+            shares = weight / (weight + counts) * (1 - counts / tuned.UNSHRUNK_FROM).clip(0)
             factors += shares[:, None] * (cold_start - factors)
         return FactorRows.of(biases, factors, cold_start.astype(np.float32), prior)
 

@@ -37,6 +37,11 @@ def sample_of_users(data: TrainingData, rows: int, random: "np.random.Generator"
     return data.of_users(np.sort(order[:enough]))
 
 
+def is_significant(gains: Doubles, caution: float) -> bool:
+    """Whether the mean gain is more than `caution` standard errors."""
+    return bool(gains.mean() > caution * gains.std() / sqrt(len(gains)))
+
+
 def climb(
     start: Mapping[str, T],
     ladders: Mapping[str, Sequence[T]],
@@ -48,8 +53,8 @@ def climb(
 
     Args:
         start: A value for each setting. One that has a ladder starts on a rung of it.
-        quality: A figure for each held-out row or user. More is better.
-        caution: A step must gain so many standard errors, or it may just have been lucky.
+        quality: Scores some settings on each held-out row or user. Higher is better.
+        caution: The gain, in standard errors, that a step needs so as not to count as chance.
     """
     known: dict[tuple[T, ...], Doubles] = {}
 
@@ -64,7 +69,7 @@ def climb(
         for rungs in ladder[at + 1 :], ladder[:at][::-1]:
             for value in rungs:
                 gains = measured(best | {name: value}) - measured(best)
-                if gains.mean() > caution * gains.std() / sqrt(len(gains)):
+                if is_significant(gains, caution):
                     best[name] = value
                 elif not gains.mean() > 0:
                     break
