@@ -8,19 +8,24 @@ import numpy as np
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
 from latentia.checks.memory import within_memory
+from latentia.checks.settings import setting
 from latentia.data.histories import ITEMS, USERS
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.lifecycle import arguments
 from latentia.lifecycle.arguments import ItemsOrNone, OneId, PredictOptions, Unknown, UsersOrPairs
-from latentia.lifecycle.settings import setting
 from latentia.models.base.attributes import FactorAttributes
 from latentia.models.base.rating_model import RatingModel
 from latentia.models.base.serving import state
 from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.priors import LearnedPrior
-from latentia.training.bayesian.gibbs import GibbsConfig, GibbsTrainer
+from latentia.training.bayesian.defaults import gibbs_config
+from latentia.training.bayesian.gibbs import GibbsTrainer
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Trained
+
+
+class _WithStd(PredictOptions):
+    return_std: Literal[True]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,7 +41,7 @@ class BayesianMF(RatingModel, FactorAttributes):
 
     Args:
         factors: The length of `p` and `q` in a sample. The posterior mean keeps twice as many.
-        epochs: Sweeps of the sampler. More are slowly more accurate.
+        epochs: Sweeps of the sampler. Accuracy improves slowly with more of them.
         scale, seed, threads, progress: As for every `RatingModel`.
 
     Example:
@@ -51,18 +56,7 @@ class BayesianMF(RatingModel, FactorAttributes):
     takes_features = True
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
-        # Rows with a handful of ratings cannot tell many factors apart, but would pay for them.
-        per_row = data.count / sum(data.sizes)
-        factors = self.factors or (31 if per_row >= 16 else 15 if per_row >= 4 else 7)
-        # Little data leaves wide posteriors, whose mean takes more samples to find. They are cheap
-        # there: a sweep's time goes with the ratings, and a row costs as much as eight of them.
-        affordable = min(400, 4e7 / (data.count + 8 * sum(data.sizes)))
-        # The more ratings a row has, the shorter are its steps, and the longer it takes to settle.
-        needed = min(240, 80 + 0.65 * (data.count / min(data.sizes)) ** 0.5)
-        epochs = round(max(affordable, needed))
-        if data.start:
-            epochs = data.start.epochs(epochs, fewest=9)
-        config = GibbsConfig(factors, self.epochs or epochs, self.seed)
+        config = gibbs_config(data, self.factors, self.epochs, self.seed)
         return Trained(*loop.run(GibbsTrainer(data, config), data.count), config, data.choices())
 
     @overload
@@ -75,21 +69,11 @@ class BayesianMF(RatingModel, FactorAttributes):
     ) -> Doubles: ...
     @overload
     def predict(  # type: ignore[overload-overlap]
-        self,
-        users: OneId,
-        items: OneId,
-        *,
-        return_std: Literal[True],
-        **options: Unpack[PredictOptions],
+        self, users: OneId, items: OneId, **options: Unpack[_WithStd]
     ) -> tuple[float, float]: ...
     @overload
     def predict(
-        self,
-        users: UsersOrPairs,
-        items: ItemsOrNone = ...,
-        *,
-        return_std: Literal[True],
-        **options: Unpack[PredictOptions],
+        self, users: UsersOrPairs, items: ItemsOrNone = ..., **options: Unpack[_WithStd]
     ) -> tuple[Doubles, Doubles]: ...
     @within_memory
     def predict(
@@ -101,12 +85,12 @@ class BayesianMF(RatingModel, FactorAttributes):
         unknown: Unknown = "fallback",
         return_std: bool = False,
     ) -> float | Doubles | tuple[float | Doubles, float | Doubles]:
-        """The rating of one pair or of many, and if asked for, how far off it may be.
+        """The rating of one pair or of many, and optionally its predictive standard deviation.
 
         Args:
             users, items, clip, unknown: As for `RatingModel.predict`.
-            return_std: Whether to add the standard deviation of a new rating: the noise of this
-                user and this item, and the doubt that is left about them.
+            return_std: Whether to add the standard deviation of a new rating, which combines the
+                noise of this user and this item with the posterior variance of their parameters.
 
         Returns:
             The predictions or, with `return_std`, a pair of them and their deviations.
@@ -128,7 +112,7 @@ class BayesianMF(RatingModel, FactorAttributes):
 
 
 def _uncertainty(scorer: Factors, side: int, codes: Codes) -> Doubles:
-    """For each id, its factor in the variance of the noise, and the doubt about its row."""
+    """For each id, its factor in the variance of the noise, and its row's posterior variance."""
     prior = cast(LearnedPrior, scorer.sides(side)[0].solver)
 
     def by_row() -> Doubles:

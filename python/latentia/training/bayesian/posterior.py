@@ -1,7 +1,7 @@
 """Keeps the mean of the Gibbs chain's predictions as one factor model of bounded rank.
 
-Factors drift by rotation, so they are averaged only within short stretches of the chain. Every few
-stretches, their products are added to the running mean, a truncated SVD cuts that sum back to its
+Factors drift by rotation, so they are averaged only within short windows of the chain. Every few
+windows, their products are added to the running mean, a truncated SVD cuts that sum back to its
 rank, and the priors are carried into the new basis. A row is a bias and then factors.
 """
 
@@ -20,12 +20,12 @@ def _product(*matrices: Doubles) -> Doubles:
 
 
 def _moments(rows: Floats, counts: Counts, threads: int) -> Doubles:
-    """The second moments over ratings."""
+    """The second moments of the rows, each weighted by its number of ratings."""
     return kernels.gram(rows * np.sqrt(counts / counts.sum(), dtype=np.float32)[:, None], threads)
 
 
 def square_root(covariance: Doubles) -> Doubles:
-    """`R` with `R R' = covariance`. Units differ, so it goes by correlations."""
+    """`R` with `R R' = covariance`. Units differ, so it is found from the correlations."""
     sizes = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
     values, vectors = kernels.eigh(covariance / sizes / sizes[:, None])
     root: Doubles = sizes[:, None] * vectors * np.sqrt(np.maximum(values, 0))
@@ -41,7 +41,7 @@ def spectrum(root: Doubles, other_rows: Floats, other_counts: Counts, threads: i
 
 
 @dataclass
-class Side:
+class SideParameters:
     """The users or the items, in one sample or averaged over several."""
 
     rows: Floats
@@ -49,7 +49,7 @@ class Side:
     """The `y` in this side's prior: one for each row of the other side."""
     covariance: Doubles
 
-    def approach(self, sample: "Side", share: float) -> None:
+    def add_to_mean(self, sample: "SideParameters", share: float) -> None:
         """Adds a sample to this mean, in which it gets that share."""
         self.rows += share * (sample.rows - self.rows)
         self.implicit += share * (sample.implicit - self.implicit)
@@ -60,7 +60,7 @@ class Side:
 class Average:
     """A factor model that stands for some samples."""
 
-    sides: list[Side]
+    sides: list[SideParameters]
     """The users and then the items."""
     weight: float
 
@@ -68,7 +68,9 @@ class Average:
 class _Stack:
     """One side of several averages, side by side, each centred on the row of a newcomer."""
 
-    def __init__(self, sides: list[Side], shares: Doubles, counts: Counts, threads: int) -> None:
+    def __init__(
+        self, sides: list[SideParameters], shares: Doubles, counts: Counts, threads: int
+    ) -> None:
         self.sides, self.shares, self.threads = sides, shares, threads
         # An unknown id is predicted by the centre, and is most like the rows with few ratings.
         rarities = (counts > 0) / np.maximum(counts, 1)
@@ -84,7 +86,7 @@ class _Stack:
         values, vectors = kernels.eigh(moments)
         self.root = _product(vectors * np.sqrt(np.maximum(values, 0)), vectors.T)
 
-    def cut(self, other: "_Stack", basis: Doubles) -> Side:
+    def projected(self, other: "_Stack", basis: Doubles) -> SideParameters:
         """The mean of the averages, in a new basis."""
         # A bias takes up its row's product with the centre of the other side.
         to_bias = [s * np.append(1, c[1:]) for s, c in zip(self.shares, other.centres, strict=True)]
@@ -96,7 +98,9 @@ class _Stack:
         for side, share, part in zip(self.sides, self.shares, parts, strict=True):
             implicit += kernels.multiply(side.implicit, part, self.threads)
             covariance += _product(part.T, side.covariance, part) / share
-        return Side(kernels.multiply(self.rows, mapping, self.threads), implicit, covariance)
+        return SideParameters(
+            kernels.multiply(self.rows, mapping, self.threads), implicit, covariance
+        )
 
 
 def merged(averages: list[Average], counts: list[Counts], rank: int, threads: int) -> Average:
@@ -111,8 +115,8 @@ def merged(averages: list[Average], counts: list[Counts], rank: int, threads: in
     kept = values[:rank]
     inverse = np.where(kept > 1e-6 * values[0], np.maximum(kept, 1e-30) ** -0.5, 0)
     sides = [
-        users.cut(items, _product(items.root, right[:rank].T) * inverse),
-        items.cut(users, _product(users.root, left[:, :rank]) * inverse),
+        users.projected(items, _product(items.root, right[:rank].T) * inverse),
+        items.projected(users, _product(users.root, left[:, :rank]) * inverse),
     ]
     # What the two centres predict must go into the biases. A user's bias is what predicts an
     # unknown item, so the users get more of it where newcomers are more often items.
@@ -123,7 +127,7 @@ def merged(averages: list[Average], counts: list[Counts], rank: int, threads: in
     return Average(sides, float(weights.sum()))
 
 
-def turned(average: Average, toward: Side, counts: Counts, threads: int) -> Average:
+def rotated(average: Average, toward: SideParameters, counts: Counts, threads: int) -> Average:
     """The same model, rotated so that its items' factors lie as near as can be to some others."""
     own, width = average.sides[ITEMS].rows[:, 1:], average.sides[ITEMS].rows.shape[1] - 1
     wanted = np.zeros_like(own)
@@ -134,7 +138,7 @@ def turned(average: Average, toward: Side, counts: Counts, threads: int) -> Aver
     rotation = np.eye(1 + width)
     rotation[1:, 1:] = _product(left, right)
     sides = [
-        Side(
+        SideParameters(
             kernels.multiply(side.rows, rotation, threads),
             kernels.multiply(side.implicit, rotation, threads),
             _product(rotation.T, side.covariance, rotation),

@@ -8,21 +8,12 @@ import numpy as np
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Array, Doubles, Floats
 from latentia.training.baseline import DAMPING, BaselineTrainer
+from latentia.training.bayesian import defaults
 from latentia.training.data import TrainingData, sampled
 from latentia.training.loop import Loop
 
-_GRID = 4096
-"""Steps in a deviation of the ratings."""
-_LEAST_UNIT = 0.01
-"""In deviations of the ratings."""
-_FAR = 2.0
-"""A row is outlying if its mean is surely more than so many deviations from the mean of all."""
-_ROUNDS = 6
-_MOST_ROUNDING = 3.0
-"""In squared units. Very rare ones among zeros vary less than their step would suggest."""
 
-
-class Start(NamedTuple):
+class Standardized(NamedTuple):
     """A rating is the mean plus `unit` times the sum of its value here and its two offsets.
 
     Each pair has the users and then the items.
@@ -33,7 +24,7 @@ class Start(NamedTuple):
     offsets: tuple[Floats, Floats]
     biases: tuple[Floats, Floats]
     least_noise: float
-    """A variance. Without it, a chain can fit the commonest level exactly and ignore the others."""
+    """The least noise variance. Without one, a chain can fit only the commonest level, exactly."""
 
 
 def _rounding_variance(values: Array) -> float:
@@ -53,20 +44,23 @@ def _outlying(values: Array, rows: Array, counts: Array) -> Doubles:
     squares = (np.bincount(rows, np.square(values), len(counts)) - count * means**2).clip(0)
     offsets = np.zeros(len(counts))
     # Outlying rows inflate the deviation that they are measured in, so it is found by rounds.
-    for _ in range(_ROUNDS):
+    for _ in range(defaults.OUTLIER_ROUNDS):
         centre = np.average(means - offsets, weights=counts)
         between = np.average(np.square(means - offsets - centre), weights=counts)
         variance = between + squares.sum() / len(values)
         errors = np.sqrt((squares + variance) / (count * np.maximum(count - 1, 1)))
-        excess = (np.abs(means - centre) - errors - _FAR * variance**0.5).clip(0)
+        excess = (np.abs(means - centre) - errors - defaults.OUTLIER_DISTANCE * variance**0.5).clip(
+            0
+        )
         offsets = np.where(counts > 1, np.sign(means - centre) * excess, 0)
     return offsets
 
 
-def standardized(data: TrainingData) -> Start:
+def standardized(data: TrainingData) -> Standardized:
     """The unit is the error that biases leave: the size of what factors and noise must explain."""
     # The chain is chaotic. On a grid, ratings on another scale give the very same input.
-    values = np.rint((data.by_user.values - data.mean) * (_GRID / data.rating_std)) / _GRID
+    steps = defaults.GRID_STEPS
+    values = np.rint((data.by_user.values - data.mean) * (steps / data.rating_std)) / steps
     rounding = _rounding_variance(values)
     codes = data.by_user.rows(), data.by_user.columns
     offsets = [
@@ -76,12 +70,12 @@ def standardized(data: TrainingData) -> Start:
     values -= offsets[0][codes[0]] + offsets[1][codes[1]]
     standard = replace(data.with_events(data.histories.pairs.holding(values)), mean=0, deviation=1)
     baseline = BaselineTrainer(standard, DAMPING)
-    left = max(Loop().run(baseline, data.count)[1].train_rmse[-1], _LEAST_UNIT)
+    left = max(Loop().run(baseline, data.count)[1].train_rmse[-1], defaults.LEAST_UNIT)
     by_user = data.by_user.holding(values / left)
-    return Start(
+    return Standardized(
         data.rating_std * left,
         (by_user, by_user.transposed(data.sizes[1], data.threads)),
         (offsets[0] / left, offsets[1] / left),
         ((baseline.users / left).astype(np.float32), (baseline.items / left).astype(np.float32)),
-        min(rounding / left**2, _MOST_ROUNDING),
+        min(rounding / left**2, defaults.MOST_ROUNDING),
     )
