@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from latentia.checks import settings as checks
-from latentia.checks.settings import Amounts
-from latentia.lifecycle.settings import setting
+from latentia.checks.settings import Amounts, setting
 from latentia.models.base.attributes import FactorAttributes
 from latentia.models.base.rating_model import RatingModel
 from latentia.training.baseline import DAMPING, BaselineTrainer
@@ -14,13 +13,13 @@ from latentia.training.loop import Loop, Trained
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Baseline(RatingModel, FactorAttributes):
-    """The mean and two biases, each a damped mean of what the rest leaves.
+    """The mean and two biases, each a damped mean of the residuals that the other terms leave.
 
         prediction = mu + b_u + b_i
         b_u = sum(r - mu - b_i) / (baseline_damping + n_u), and likewise b_i
 
     Args:
-        baseline_damping: Damps the baseline's means: one number, or a pair for users and items.
+        baseline_damping: Shrinks each bias toward zero: one number, or a pair for users and items.
         scale, seed, threads, progress: As for every `RatingModel`.
 
     Example:

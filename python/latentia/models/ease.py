@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from latentia.checks import settings as checks
-from latentia.lifecycle.settings import setting
+from latentia.checks.settings import setting
 from latentia.models.base.list_model import ListModel, point_out_unusable_times
 from latentia.training.data import TrainingData
 from latentia.training.ease.regressions import derive_config, fit_item_weights
@@ -50,6 +50,6 @@ class EASE(ListModel):
         config = derive_config(
             data, self.regularization, self.neighbors, data.histories.pairs.times
         )
-        # A low rating is worth less as a clue. How often someone chose an item is no further clue.
+        # A low rating is weaker evidence of taste. Repeats of an interaction add no evidence.
         weighting = data.weighting() if data.scale and self.regularization is None else None
         return Trained(fit_item_weights(data, config, weighting, loop), History(), config)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from latentia.checks import settings as checks
-from latentia.lifecycle.settings import given_settings, setting
+from latentia.checks.settings import setting
+from latentia.lifecycle.settings import given_settings
 from latentia.models.base.attributes import FactorAttributes
 from latentia.models.base.list_model import ListModel
 from latentia.scoring.fold_in.confidence import check_regularization

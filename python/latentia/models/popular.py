@@ -15,8 +15,8 @@ class Popular(ListModel):
 
         score = n_i (recent_i + 3) / (n_i + 3)
 
-    `n_i` is the item's number of users. `recent_i` halves each of them for every 2.5% of all rows
-    that came later, and is scaled to the same total. Without times the score is `n_i`.
+    `n_i` is the item's number of users. `recent_i` counts them with an exponential decay, whose
+    half-life is 2.5% of all rows, and is scaled to the same total. Without times it is `n_i`.
 
     Args:
         seed, threads, progress: As for every `Model`. Nothing here is random.

@@ -11,9 +11,9 @@ from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Totals
 
 DAMPING = (3.0, 3.0)
-"""For users and for items."""
+"""The default damping of the users' biases and of the items'."""
 _EPOCHS, ROUGH_EPOCHS = 200, 12
-"""At most; and enough for a trial or a start."""
+"""The most epochs of a fit, and the number that is enough for a trial or for initial biases."""
 
 
 class BaselineTrainer:

@@ -7,9 +7,7 @@ import numpy as np
 
 from latentia.data.table import IterableTable
 from latentia.errors import import_optional
-from latentia.io.schema import (
-    stored,
-)
+from latentia.io.schema import stored
 from latentia.kernels.arrays import Array
 
 if TYPE_CHECKING:

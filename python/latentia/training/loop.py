@@ -15,7 +15,7 @@ from latentia.training.start import Choices
 from latentia.training.trials.validation import Evaluation
 
 Totals = tuple[float, float, float]
-"""Over an epoch: the squared errors, the absolute errors and the penalties."""
+"""The sums, over an epoch, of the squared errors, the absolute errors and the penalties."""
 Callback = Callable[[History], bool | None]
 
 
@@ -48,7 +48,7 @@ def diverged(epoch: int) -> DivergenceError:
 
 @dataclass
 class Loop:
-    """Runs a trainer's epochs, and shows them to whoever is watching. By default nobody is."""
+    """Runs a trainer's epochs, with an optional progress bar, callback and validation."""
 
     label: str = ""
     progress: bool | None = False

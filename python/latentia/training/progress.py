@@ -4,7 +4,7 @@ import sys
 from collections.abc import Generator
 from time import monotonic
 
-_LONG = 1.0
+_SECONDS_BEFORE_BAR = 1.0
 
 
 def counting(total: int, label: str, unit: str, show: bool | None) -> Generator[int]:
@@ -15,7 +15,7 @@ def counting(total: int, label: str, unit: str, show: bool | None) -> Generator[
         yield from range(total)
         return
     done, started = 0, monotonic()
-    while not show and done < total and monotonic() - started < _LONG:
+    while not show and done < total and monotonic() - started < _SECONDS_BEFORE_BAR:
         yield done
         done += 1
     if done < total:

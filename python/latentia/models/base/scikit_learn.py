@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sklearn.utils import Tags
     from sklearn.utils.metadata_routing import MetadataRequest
 
-_NEARLY_ALL = 0.85
+_MOST_UNKNOWN_SHARE = 0.85
 
 
 class Regressor:
@@ -63,7 +63,8 @@ def refuse_unshuffled(test: Feedback, users: Ids, items: Ids) -> None:
     """
     for known, (asked, codes) in (users, test.user_side), (items, test.item_side):
         rows = count(codes, len(asked))[known.translate(asked) == UNKNOWN]
-        if (unknown := int(np.sum(rows))) > _NEARLY_ALL * len(test) and unknown >= 2 * len(rows):
+        unknown = int(np.sum(rows))
+        if unknown > _MOST_UNKNOWN_SHARE * len(test) and unknown >= 2 * len(rows):
             raise DataError(
                 f"the model has not seen the {known.kind} of {unknown:,} of these {len(test):,} "
                 "rows, so their error cannot tell settings apart. Folds of sorted rows need a "
