@@ -9,7 +9,7 @@ from distributed import Client
 
 import latentia as lt
 from latentia.distributed import pieces, shards
-from latentia.training.sgd import grid, tuning
+from latentia.training.sgd import defaults
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +34,10 @@ def client(pair):
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     """A grid of 16 x 16, several pieces and several shards, from 20,000 ratings."""
-    monkeypatch.setattr(grid, "_BLOCK", BLOCK)
+    monkeypatch.setattr(defaults, "LEAST_BLOCK", BLOCK)
     monkeypatch.setattr(shards, "_SHARD", SHARD)
     monkeypatch.setattr(pieces, "_PIECE", 6000)
-    monkeypatch.setattr(tuning, "FEWEST_RATINGS", 10**9)
+    monkeypatch.setattr(defaults, "FEWEST_RATINGS", 10**9)
 
 
 @pytest.fixture(scope="module")

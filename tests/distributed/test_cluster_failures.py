@@ -111,7 +111,7 @@ import latentia as lt
 from distributed import Client
 from latentia.distributed import fit, shards
 
-lt.training.sgd.grid._BLOCK, shards._SHARD = {BLOCK}, {SHARD}
+lt.training.sgd.defaults.LEAST_BLOCK, shards._SHARD = {BLOCK}, {SHARD}
 address, source, checkpoint, name = sys.argv[1:]
 die = lambda history: len(history) == 3 and os.kill(os.getpid(), signal.SIGKILL)
 model = getattr(lt, name)(**{SMALL})

@@ -7,8 +7,9 @@ import pytest
 
 import latentia as lt
 from latentia.models.base.serving import state
-from latentia.training.bayesian.gibbs import GibbsConfig, GibbsTrainer
-from latentia.training.bayesian.posterior import Average, Side, merged
+from latentia.training.bayesian.defaults import GibbsConfig
+from latentia.training.bayesian.gibbs import GibbsTrainer
+from latentia.training.bayesian.posterior import Average, SideParameters, merged
 from latentia.training.bayesian.standardization import standardized
 from latentia.training.data import TrainingData
 from protocol import tenth
@@ -113,7 +114,7 @@ def test_merging_gives_the_weighted_mean_of_the_predictions():
 
     def side(own, other, width):
         tables = (random.normal(size=(size, width)).astype(np.float32) for size in (own, other))
-        return Side(*tables, np.eye(width))
+        return SideParameters(*tables, np.eye(width))
 
     averages = [
         Average([side(*sizes, width), side(*sizes[::-1], width)], weight)

@@ -130,10 +130,10 @@ def _by_descent(
     require_variation(data)
     given = sgd_settings(checked)
 
-    def attempt(pace: float) -> Trained:
-        config = resolve(checked.sgd_defaults, given, data, pace)
-        trainer = ClusterTrainer(GridJob(data, config), ratings, every, pace)
-        resumed = saved if saved and saved.pace == pace else None
+    def attempt(retry_scale: float) -> Trained:
+        config = resolve(checked.sgd_defaults, given, data, retry_scale)
+        trainer = ClusterTrainer(GridJob(data, config), ratings, every, retry_scale)
+        resumed = saved if saved and saved.pace == retry_scale else None
         trained = trainer.train(loop, path, resumed, data.count, given.tol)
         sampled = cast(Factors, trained.scorer).of_users(ratings.sampled)
         trial = sampled, ratings.sample, config, data.rating_std

@@ -20,7 +20,8 @@ from latentia.distributed.workers import Future, Partitions, addresses, gather, 
 from latentia.kernels.arrays import Doubles, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.confidence import ConfidenceSolver
-from latentia.training.als.trainer import STEPS, AlsConfig, als_scorer, random_start
+from latentia.training.als.defaults import STEPS
+from latentia.training.als.trainer import AlsConfig, als_scorer, random_start
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
 
