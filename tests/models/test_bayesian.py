@@ -96,7 +96,7 @@ def test_equal_noise_leaves_the_weights_near_one():
     prior = scorer.users.solver
     assert prior.noise_weights.std() < 0.06
     with pytest.raises(ValueError, match="not positive"):
-        replace(prior, noise_weights=-prior.noise_weights).check(scorer.items)
+        replace(prior, noise_weights=-prior.noise_weights).check_against(scorer.items)
 
 
 def test_an_unknown_item_is_predicted_like_the_rare_ones():

@@ -133,7 +133,7 @@ def _by_descent(
     def attempt(retry_scale: float) -> Trained:
         config = resolve(checked.sgd_defaults, given, data, retry_scale)
         trainer = ClusterTrainer(GridJob(data, config), ratings, every, retry_scale)
-        resumed = saved if saved and saved.pace == retry_scale else None
+        resumed = saved if saved and saved.retry_scale == retry_scale else None
         trained = trainer.train(loop, path, resumed, data.count, given.tol)
         sampled = cast(Factors, trained.scorer).of_users(ratings.sampled)
         trial = sampled, ratings.sample, config, data.rating_std
@@ -141,7 +141,7 @@ def _by_descent(
             raise diverged(len(trained.history))
         return trained
 
-    return with_retries(attempt, given, saved.pace if saved else 1)
+    return with_retries(attempt, given, saved.retry_scale if saved else 1)
 
 
 def _has_blown_up(scorer: Factors, sample: Sparse, config: SgdConfig, rating_std: float) -> bool:

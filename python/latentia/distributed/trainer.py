@@ -88,8 +88,10 @@ class Job(Protocol):
 class ClusterTrainer:
     """The job's parameters are the checkpoint in memory, as of `kept` finished epochs."""
 
-    def __init__(self, job: Job, ratings: ClusterRatings, every: int, pace: float = 1) -> None:
-        self.job, self.ratings, self.every, self.pace = job, ratings, every, pace
+    def __init__(
+        self, job: Job, ratings: ClusterRatings, every: int, retry_scale: float = 1
+    ) -> None:
+        self.job, self.ratings, self.every, self.retry_scale = job, ratings, every, retry_scale
         self.epochs, self.done, self.kept = job.epochs, 0, 0
         self.totals: list[Totals] = []
         self.running: Epochs | None = None
@@ -161,7 +163,7 @@ class ClusterTrainer:
     def _save(self) -> None:
         if self.path is not None:
             tensors = {"totals": np.array(self.totals), **self.job.parameters()}
-            Checkpoint(self.fingerprint, self.pace, tensors).write(self.path)
+            Checkpoint(self.fingerprint, self.retry_scale, tensors).write(self.path)
 
     def _resume(self, saved: Checkpoint) -> None:
         if saved.fingerprint != self.fingerprint:

@@ -1,21 +1,17 @@
 """A model's settings: the fields of its dataclass, which are checked when a fit begins."""
 
 import copy
-from dataclasses import dataclass, field, fields
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, fields
+from typing import Self, TypeVar
 
 from latentia import kernels
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
+from latentia.checks.settings import setting
 from latentia.errors import DataError
 from latentia.lifecycle.fitted import Settings
 
 C = TypeVar("C", bound="Configurable")
-
-
-def setting(check: checks.Check, default: Any = None, *, local: bool = False) -> Any:
-    """Declare a field. A `local` one is the machine's: it changes no result, and is not saved."""
-    return field(default=default, metadata={"check": check, "local": local})
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -13,7 +13,8 @@ from latentia.training.data import TrainingData
 from latentia.training.start import Choices, WarmStart
 
 _SAMPLE = 30_000
-_LEAST_EFFORT = 0.01
+_LEAST_WORK, _WORK_BY_CHANGE = 0.01, 1.7
+"""The share of a whole fit's work is the second times the root of the share of changed rows."""
 _OUTGROWN = 3
 """Settings are chosen anew once the data has grown or shrunk by this factor."""
 
@@ -38,13 +39,13 @@ def warm_start(old: Fitted, given: Settings, data: TrainingData, ids: tuple[Ids,
     ) / data.count
     holds = (
         given | {"seed": 0} == old.given | {"seed": 0}
-        and 1 / _OUTGROWN < data.count / choices.rows_of_trials < _OUTGROWN
+        and 1 / _OUTGROWN < data.count / choices.rows_when_chosen < _OUTGROWN
         and change < 0.5
         and choices.is_finished
     )
     # The distance to the new optimum grows with the root of the share of rows that are new.
-    effort = min(max(1.7 * sqrt(change), _LEAST_EFFORT), 1) if holds else 1
-    return WarmStart(old.scorer, users, items, effort, choices if holds else None)
+    work_share = min(max(_WORK_BY_CHANGE * sqrt(change), _LEAST_WORK), 1) if holds else 1
+    return WarmStart(old.scorer, users, items, work_share, choices if holds else None)
 
 
 def _changed_rows(old: Histories, data: TrainingData, users: Codes, items: Codes) -> float:

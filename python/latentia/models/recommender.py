@@ -8,8 +8,9 @@ from latentia.blend.fit import choose_mix, fit_terms
 from latentia.blend.scorer import Fitting
 from latentia.blend.terms import SETTINGS
 from latentia.checks.arguments import real_number
+from latentia.checks.settings import setting
 from latentia.errors import Argument, DataError
-from latentia.lifecycle.settings import given_settings, setting
+from latentia.lifecycle.settings import given_settings
 from latentia.models.base.list_model import point_out_unusable_times
 from latentia.models.base.rating_model import RatingModel
 from latentia.training.data import TrainingData

@@ -14,7 +14,7 @@ from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Array, Floats
 from latentia.scoring.weighting import Weighting
-from latentia.training.start import Choices, Tuning, WarmStart
+from latentia.training.start import Adjustments, Choices, WarmStart
 
 
 def sampled(values: Array, count: int) -> Array:
@@ -99,11 +99,11 @@ class TrainingData:
         """What the fitted model keeps."""
         return self.with_interactions or self.histories
 
-    def choices(self, tuning: Tuning = Tuning()) -> Choices:
+    def choices(self, adjustments: Adjustments = Adjustments()) -> Choices:
         """What a fit on these data leaves for the next."""
         earlier = self.start and self.start.choices
         count = self.everything.total
-        return Choices(count, earlier.rows_of_trials if earlier else count, tuning)
+        return Choices(count, earlier.rows_when_chosen if earlier else count, adjustments)
 
     def of_users(self, users: Array) -> "TrainingData":
         """Some users, numbered anew in this order, with the same items and moments."""

@@ -45,19 +45,18 @@ class Adjustments:
     """The penalties of the biases, which then start from the baseline with this damping."""
 
 
-Tuning = Adjustments
-
-
-@stored("choices", rows=whole(1), rows_when_chosen=whole(1), adjustments=Tuning, is_finished=bool)
+@stored(
+    "choices", rows=whole(1), rows_when_chosen=whole(1), adjustments=Adjustments, is_finished=bool
+)
 @dataclass(frozen=True, eq=False)
 class Choices:
     """What a fit leaves for one that starts from it."""
 
     rows: int
     """How many it had. Those that updates bring have not been trained on."""
-    rows_of_trials: int
+    rows_when_chosen: int
     """How many there were when the settings were last chosen."""
-    tuning: Adjustments = Adjustments()
+    adjustments: Adjustments = Adjustments()
     is_finished: bool = True
     """False if a callback ended the fit."""
 
@@ -68,13 +67,13 @@ class WarmStart:
     users: Codes
     """For each user of the new data, their code in `scorer`, or UNKNOWN."""
     items: Codes
-    effort: float
+    work_share: float
     """The share of the derived epochs and rates that the change calls for."""
     choices: Choices | None
     """None if they no longer hold, so that the settings are chosen anew."""
 
     def epochs(self, usual: int, fewest: int = 1) -> int:
-        return min(max(ceil(self.effort * usual), fewest), usual)
+        return min(max(ceil(self.work_share * usual), fewest), usual)
 
     def factors(self, old: Factors, histories: Histories, threads: int) -> Factors:
         """A part of `scorer`, for the new histories."""

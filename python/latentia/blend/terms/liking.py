@@ -11,7 +11,8 @@ from latentia.kernels.arrays import Codes
 from latentia.scoring.factors import Factors
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop
-from latentia.training.sgd.config import BIASED_MF, SgdSettings
+from latentia.training.sgd.config import SgdSettings
+from latentia.training.sgd.defaults import BIASED_MF
 from latentia.training.sgd.fit import fit_sgd
 
 

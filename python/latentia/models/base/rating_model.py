@@ -7,6 +7,7 @@ from typing import Self, Unpack, overload
 from latentia.checks import settings as checks
 from latentia.checks.arguments import flag
 from latentia.checks.memory import within_memory
+from latentia.checks.settings import setting
 from latentia.data.feedback import Feedback
 from latentia.data.parsing.sequences import Values
 from latentia.data.parsing.sources import as_feedback, as_ratings
@@ -24,7 +25,7 @@ from latentia.lifecycle.arguments import (
 )
 from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.lifecycle.fitted import Fitted
-from latentia.lifecycle.settings import setting, thread_count
+from latentia.lifecycle.settings import thread_count
 from latentia.models.base.list_model import ListModel, no_ratings
 from latentia.models.base.model import Model
 from latentia.models.base.scikit_learn import Regressor, refuse_unshuffled

@@ -62,7 +62,7 @@ class NormalPrior(RowSolver, ABC):
 
     def centre(self, own: FactorRows) -> Doubles:
         """The prior's mean for a row without a history: a bias and then factors."""
-        return np.append(0.0, own.cold_start)
+        return np.concatenate(([0.0], own.cold_start))
 
     def solve(
         self,
@@ -101,7 +101,10 @@ class NormalPrior(RowSolver, ABC):
         self, history: Entries, offset: float, own: FactorRows, other: FactorRows, target: Codes
     ) -> Doubles:
         """The posterior mean is linear in what the prior's mean leaves of each rating."""
-        count, wanted = len(history.rows.columns), np.append(1, other.at(target).factors)
+        count, wanted = (
+            len(history.rows.columns),
+            np.concatenate(([1.0], other.at(target).factors[0])),
+        )
         if not count:
             return np.zeros(0)
         entries, other = other.gathered(history.rows)
@@ -156,8 +159,8 @@ class RidgePrior(NormalPrior):
         expect(other.factors.shape, other.implicit)
 
 
-def doubt(spectrum: Doubles, noise_variance: float, counts: Counts) -> Doubles:
-    """The variance that is left in a row's predictions after so many typical ratings."""
+def row_variances(spectrum: Doubles, noise_variance: float, counts: Counts) -> Doubles:
+    """The variance that is left in a row's predictions after this many typical ratings."""
     distinct, positions = np.unique(counts, return_inverse=True)
     left: Doubles = (spectrum / (1 + distinct[:, None] * spectrum / noise_variance)).sum(1)
     return left[positions]
@@ -210,9 +213,9 @@ class LearnedPrior(NormalPrior):
         return replace(self, noise_weights=take_or_fill(self.noise_weights, rows, 1))
 
     def variances(self, counts: Counts) -> Doubles:
-        """The doubt about each row, given its number of ratings."""
+        """The variance that is left in each row's predictions, given its number of ratings."""
         worth = np.rint(counts * self.weights(len(counts))).astype(counts.dtype)
-        return doubt(self.spectrum, self.noise_std**2, worth) / 2
+        return row_variances(self.spectrum, self.noise_std**2, worth) / 2
 
     def check_against(self, other: FactorRows) -> None:
         width = len(other.cold_start) + 1

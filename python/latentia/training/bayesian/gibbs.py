@@ -10,7 +10,7 @@ from latentia.checks.memory import require_memory
 from latentia.data.histories import ITEMS, USERS
 from latentia.kernels.arrays import Doubles, Floats
 from latentia.scoring.factors import Factors
-from latentia.scoring.fold_in.priors import LearnedPrior, doubt
+from latentia.scoring.fold_in.priors import LearnedPrior, row_variances
 from latentia.scoring.rows import FactorRows
 from latentia.training.bayesian import defaults, posterior
 from latentia.training.bayesian.posterior import Average, SideParameters
@@ -120,7 +120,7 @@ class GibbsTrainer:
     def _kept_with(self, window: _Window) -> _Kept:
         expected = variance = self._noise(window.noise)[0]
         for side, counts in enumerate(self.counts):
-            left = doubt(self._spectrum(window.sides, side), variance, counts)
+            left = row_variances(self._spectrum(window.sides, side), variance, counts)
             expected += float(np.average(left, weights=counts))
         ramp = min(max(self.sweeps, 1), defaults.RAMP_UP)
         return self.kept.plus(window, window.count * ramp * expected**-defaults.WEIGHT_POWER)
@@ -150,9 +150,9 @@ class GibbsTrainer:
         """The posterior mean so far, in the ratings' unit."""
         data, unit, sample = self.data, self.unit, self._sample()
         kept = self._kept_with(self.window or sample)
-        if self.earlier and data.start and data.start.effort < 1:
+        if self.earlier and data.start and data.start.work_share < 1:
             # The samples get the share that the change calls for, and the earlier mean the rest.
-            weight = sum(each.weight for each in kept.averages) * (1 / data.start.effort - 1)
+            weight = sum(each.weight for each in kept.averages) * (1 / data.start.work_share - 1)
             kept = kept.plus(self.earlier, weight)
         mean = self._merged(kept, defaults.STORED_RANK)
         if self.earlier:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from latentia import kernels
 from latentia.checks.settings import Amounts, ByCount, Penalties
-from latentia.training.sgd.defaults import BIASED_MF as BIASED_MF
 from latentia.training.sgd.defaults import LAST_RATE, SUMMED_DAMPING, SgdDefaults
 from latentia.training.sgd.settings import (
     EpochSettings,

@@ -87,7 +87,7 @@ def resolve(
     usual_work = epochs * (rate_scale if rate is None else 1)
     if data.start:
         epochs = epochs if given.epochs else data.start.epochs(epochs)
-        rate_scale *= data.start.effort
+        rate_scale *= data.start.work_share
     # Terms for what a user has rated are held back mostly by their low rates.
     term_rate_scale = rate_scale / max(penalty_scale, 1) ** 2
     bias_penalty: Penalties = own.bias_penalty

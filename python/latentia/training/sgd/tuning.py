@@ -32,7 +32,7 @@ def choose_adjustments(
 ) -> Adjustments:
     """`fit` trains on a part of the data, with no callback and no progress bar."""
     if data.start and data.start.choices:
-        return data.start.choices.tuning
+        return data.start.choices.adjustments
     # Without a penalty, it is the number of epochs that limits the fit.
     limit = given.regularization if defaults.penalty else given.epochs
     if limit is not None or data.count < tuned.FEWEST_RATINGS or not data.deviation:
