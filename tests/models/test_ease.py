@@ -126,7 +126,8 @@ def test_odd_shapes_give_full_lists_of_finite_scores(histories):
 
 
 def test_a_closed_form_that_cannot_fit_is_refused_at_once(monkeypatch):
-    monkeypatch.setattr("os.sysconf", lambda name: 2**16)  # A machine with 4 GB.
+    # A machine with 4 GB. Windows has no `sysconf` to replace.
+    monkeypatch.setattr("os.sysconf", lambda name: 2**16, raising=False)
     data = lt.Interactions(np.arange(100_000), np.arange(100_000))
     with pytest.raises(lt.DataError, match=r"100,000 items .* GB of memory"):
         lt.EASE(neighbors=100_000).fit(data)

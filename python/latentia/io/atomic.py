@@ -9,6 +9,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import IO
 
 _OPEN_FILES = "/proc/self/fd"
 
@@ -19,7 +20,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
 
     The writer must not rename it, or put files beside it.
     """
-    target = os.path.realpath(path)
+    target = os.path.realpath(os.path.expanduser(path))
     if os.path.exists(target) and not os.path.isfile(target):
         raise OSError(f"{os.fspath(path)} is not a regular file")
     folder = os.path.dirname(target)
@@ -40,6 +41,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     finally:
         with suppress(OSError):
             os.unlink(hidden)
+    _sync_folder(folder)
+
+
+def _sync_folder(folder: str) -> None:
+    """Make a rename survive a power cut. Windows and some file systems cannot sync a folder."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _open_nameless(folder: str) -> int | None:
@@ -53,15 +65,30 @@ def _open_nameless(folder: str) -> int | None:
 @contextmanager
 def exclusive(path: str | os.PathLike[str]) -> Iterator[None]:
     """Processes that read a file and then replace it take turns, so that no change is lost."""
+    path = os.path.expanduser(path)
     if sys.platform == "win32" or not os.path.isfile(path):
         yield
         return
     import fcntl
 
     while True:
-        with open(path, "rb") as file:
+        with _open_to_lock(path) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            # The one who had the turn before may have put another file in this one's place.
+            # The process that held the lock before may have replaced the file.
             if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
                 yield
                 return
+
+
+def _open_to_lock(path: str) -> IO[bytes]:
+    """NFS grants an exclusive lock only on a file that is open for writing. Nothing is written."""
+    with suppress(OSError):
+        return open(path, "r+b")
+    with suppress(OSError):  # A read-only file can still be replaced, and its owner can open it.
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+        os.chmod(path, mode | stat.S_IWUSR)
+        try:
+            return open(path, "r+b")
+        finally:
+            os.chmod(path, mode)
+    return open(path, "rb")  # Enough on a local disk.

@@ -42,7 +42,7 @@ def checksum(description: Description, tensors: Tensors) -> str:
 def _file_name(path: object) -> str:
     if not isinstance(path, str | os.PathLike):
         raise refusal("path", "a file name", path)
-    return os.fspath(path)
+    return os.path.expanduser(path)
 
 
 def _header(description: Description, tensors: Tensors) -> bytes:
