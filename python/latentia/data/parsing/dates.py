@@ -1,4 +1,4 @@
-"""Times that are written as text: numbers, or dates in the usual spellings."""
+"""The one parser of times that are written as text: numbers, or dates in the usual spellings."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _DATE = (
 )
 _GROUP = r"(?:[,. '\x{a0}\x{202f}](\d{3}))"
 _GROUPED = rf"^(\d{{1,3}}){_GROUP}{_GROUP}{_GROUP}?{_GROUP}?$"  # As in 964,982,703.
-_SLICE = 2**18  # So that Ctrl-C is heard.
+_SLICE = 2**18  # Cells for one call of pyarrow, which Ctrl-C cannot interrupt.
 
 
 def read_times(text: arrow.ArrowArray) -> tuple[Array, Array]:
@@ -34,7 +34,7 @@ def read_times(text: arrow.ArrowArray) -> tuple[Array, Array]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    if text.null_count or not arrow.matching(text[:100], r"\d+").all():  # Else spare the copy.
+    if text.null_count or not arrow.matching(text[:100], r"\d+").all():  # Digits need no trimming.
         text = arrow.trimmed(text)
     for kind in pa.int64(), pa.timestamp("us"), pa.timestamp("us", "UTC"):
         try:
@@ -93,9 +93,9 @@ def _days(year: Array, month: Array, day: Array) -> Array:
     """NaT where there is no such day."""
     year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
     start = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    days = start.astype("M8[D]") + (day - 1)
+    days = start.astype("M8[D]") + (day - 1).astype("m8[D]")
     real = (month >= 1) & (month <= 12) & (days.astype("M8[M]") == start)
-    return np.where(real, days, np.datetime64("NaT"))
+    return np.where(real, days, np.datetime64("NaT", "D"))
 
 
 def _dates(text: arrow.ArrowArray) -> tuple[Array, Array]:
@@ -107,14 +107,14 @@ def _dates(text: arrow.ArrowArray) -> tuple[Array, Array]:
     days = np.select(plain, [year_first, month_first, day_first], day_first)
 
     # Of dates that are only numbers, take the order that all of them allow.
-    open_ = ~np.any(plain, axis=0) & ~(np.isnat(day_first) & np.isnat(month_first))
+    undecided = ~np.any(plain, axis=0) & ~(np.isnat(day_first) & np.isnat(month_first))
     orders = [day_first, month_first]
-    if ((f["c_digits"] == 2) & (f["mark"] == 0))[open_].all():  # As in 24-01-31.
+    if ((f["c_digits"] == 2) & (f["mark"] == 0))[undecided].all():  # As in 24-01-31.
         orders.append(year_first)
-        open_ |= ~np.any(plain, axis=0) & ~np.isnat(year_first) & (f["c_digits"] == 2)
-    orders = [order for order in orders if not np.isnat(order[open_]).any()] or orders
-    days = np.where(open_, orders[0], days)
-    ambiguous = open_ & np.any([order != orders[0] for order in orders], axis=0)
+        undecided |= ~np.any(plain, axis=0) & ~np.isnat(year_first) & (f["c_digits"] == 2)
+    orders = [order for order in orders if not np.isnat(order[undecided]).any()] or orders
+    days = np.where(undecided, orders[0], days)
+    ambiguous = undecided & np.any([order != orders[0] for order in orders], axis=0)
 
     hour, minute, second, zone_hour, zone_minute = (
         np.maximum(f[name], 0).astype(np.int64)
@@ -125,4 +125,4 @@ def _dates(text: arrow.ArrowArray) -> tuple[Array, Array]:
     zone = (zone_hour * 60 + zone_minute) * np.where(f["sign"] == 0, -1, 1)
     ticks = ((hour * 60 + minute - zone) * 60 + second) * 10**6 + np.maximum(f["fraction"], 0)
     faults = np.select([ambiguous, unreadable], [AMBIGUOUS, UNREADABLE], 0).astype(np.uint8)
-    return days.astype("M8[us]") + ticks, faults
+    return days.astype("M8[us]") + ticks.astype("m8[us]"), faults

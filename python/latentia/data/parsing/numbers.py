@@ -1,5 +1,7 @@
-"""Ratings and weights as numbers, from whatever a column holds."""
+"""The one parser of numbers: for ratings, weights and features."""
 
+import re
+from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
@@ -13,6 +15,14 @@ from latentia.kernels.arrays import Array, Doubles, looked_up
 GAP = r"|nan|na|n/a|#n/a|<na>|nat|null|none|\\n"
 """How NumPy, pandas, R, spreadsheets and databases write a missing value."""
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?"
+_LEADING = r"[-+]?[1-9]\d{0,2}"
+_COMMA_GROUPS = rf"{_LEADING}(,\d{{3}})+(\.\d+)?"
+_POINT_GROUPS = rf"{_LEADING}(\.\d{{3}})+(,\d+)?"
+_SPACE = "[ '\u2019\xa0\u202f]"
+ANY_NUMBER = rf"{NUMBER}|{_COMMA_GROUPS}|{_POINT_GROUPS}|{_LEADING}({_SPACE}\d{{3}})+([.,]\d+)?"
+"""Also with thousands separators, as in 1,250.50, 1.250,50 and 1 250."""
+_AMBIGUOUS = rf"{_LEADING}[.,]\d{{3}}"
+_DECIMAL_COMMA = re.compile(rf"(?!{_AMBIGUOUS}$)\W{{0,2}}\d+(\.\d{{3}})*,\d+\W{{0,2}}")
 
 
 def rating_values(values: Values, missing: float | None = None, role: str = "rating") -> Doubles:
@@ -37,7 +47,7 @@ def rating_values(values: Values, missing: float | None = None, role: str = "rat
 
 def _numbers(column: Column, role: str) -> Doubles:
     if arrow.is_text(column):
-        return _from_text(*arrow.factorized(column), role)
+        return read_numbers(*arrow.factorized(column), role)
     if not isinstance(column, np.ndarray):
         column = np.asarray(column.cast(getattr(column.type, "value_type", column.type)))
     if column.dtype.kind not in "biufOUT":
@@ -49,11 +59,31 @@ def _numbers(column: Column, role: str) -> Doubles:
         row = int(np.argmax([isinstance(v, int) and v.bit_length() > 1000 for v in column]))
         raise RowError(row, f"the {role} is not within {MAX_MAGNITUDE:g}") from None
     except (TypeError, ValueError):
-        numbers = _from_text(arrow.texts(list(map(str, column))), np.arange(len(column)), role)
+        numbers = read_numbers(arrow.texts(list(map(str, column))), np.arange(len(column)), role)
     return numbers
 
 
-def _from_text(text: arrow.ArrowArray, positions: Array, role: str) -> Doubles:
+def has_decimal_commas(rows: Sequence[Sequence[str]], sep: str) -> bool:
+    """Whether the first rows of a file suggest a locale in which 1.250 is a thousand and more.
+
+    Spreadsheets separate by semicolons in such locales, but so do programs that write 2.000.
+    """
+    if any(_DECIMAL_COMMA.fullmatch(cell) for row in rows for cell in row):
+        return True
+    columns = zip(*rows, strict=True) if sep == ";" else ()
+    return sep == ";" and not any(
+        all(re.fullmatch(r"-?\d+\.\d+", cell) for cell in column if cell) and any(column)
+        for column in columns
+    )
+
+
+def read_numbers(
+    text: arrow.ArrowArray, positions: Array, role: str, decimal_commas: bool = False
+) -> Doubles:
+    """The number in each row, or NaN for a gap, from distinct texts and each row's place in them.
+
+    `decimal_commas` says that the rest of the file has them, which puts 1.250 in doubt.
+    """
     import pyarrow.compute as pc
 
     def refuse(faulty: Array, problem: str) -> None:
@@ -61,18 +91,37 @@ def _from_text(text: arrow.ArrowArray, positions: Array, role: str) -> Doubles:
             row = int(np.argmax(rows))
             raise RowError(row, f"the {role} {text[positions[row]].as_py()!r:.80} {problem}")
 
-    text = pc.replace_substring(arrow.trimmed(text), "\u2212", "-")
-    numeric = arrow.matching(text, NUMBER + "|[-+]?inf(inity)?")
+    written = text = pc.replace_substring(arrow.trimmed(text), "\u2212", "-")
+    numeric = arrow.matching(text, ANY_NUMBER + "|[-+]?inf(inity)?")
     if not numeric.all():
         refuse(~numeric & ~arrow.matching(text, GAP), "is not a number")
-    commas = numeric & arrow.to_numpy(pc.match_substring(text, ","))
-    if commas.any():
-        # 1,250 is a fraction only where the other values show that commas mark decimals.
-        points = numeric & arrow.to_numpy(pc.match_substring(text, "."))
-        grouped = arrow.matching(text, r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-        if points.any() or not (commas & ~grouped).any():
-            refuse(grouped, "may have decimals or thousands: save it as 1250 or as 1.25")
+    if decimal_commas or arrow.matching(text, rf".*(,|\..*\.|{_SPACE}).*").any():
+        by_commas, by_points, doubtful = _thousands(text, decimal_commas)
+        refuse(doubtful, "may have decimals or thousands: save it as 1250 or as 1.25")
+        for mark, grouped in (",", by_commas), (".", by_points):
+            bare = pc.replace_substring(written, mark, "")
+            written = pc.if_else(
+                arrow.from_numpy(grouped.view(np.uint8)).cast("bool"), bare, written
+            )
+        written = pc.replace_substring(pc.replace_substring_regex(written, _SPACE, ""), ",", ".")
     numbers = np.full(len(text), np.nan)
-    written = pc.replace_substring(text.take(arrow.from_numpy(np.flatnonzero(numeric))), ",", ".")
+    written = written.take(arrow.from_numpy(np.flatnonzero(numeric)))
     numbers[numeric] = arrow.to_numpy(written.cast("float64"))
     return looked_up(numbers, positions)
+
+
+def _thousands(text: arrow.ArrowArray, decimal_commas: bool) -> tuple[Array, Array, Array]:
+    """Which numbers have commas between their thousands, which have points, and which are in doubt.
+
+    1,250 and 1.250 can be read both ways, so the other numbers of the column must decide.
+    """
+    ambiguous = arrow.matching(text, _AMBIGUOUS)
+    commas, points = arrow.matching(text, _COMMA_GROUPS), arrow.matching(text, _POINT_GROUPS)
+    comma_groups, point_groups = (commas & ~ambiguous).any(), (points & ~ambiguous).any()
+    comma_decimals = point_groups or (arrow.matching(text, r".*,[^.]*") & ~commas).any()
+    point_decimals = comma_groups or (arrow.matching(text, r".*\.[^,]*") & ~points).any()
+    comma_is_clear = comma_groups or comma_decimals
+    point_is_clear = point_groups or point_decimals or not (comma_decimals or decimal_commas)
+    is_clear = np.where(commas, comma_is_clear, point_is_clear) & ~(comma_decimals & point_decimals)
+    doubtful = ambiguous & ~is_clear
+    return commas & (~ambiguous | comma_groups), points & (~ambiguous | point_groups), doubtful

@@ -71,13 +71,11 @@ def joined_ids(parts: Sequence[ArrowArray], kind: str, swap: tuple[str, str], ga
             f"{kind} ids such as {max(values, key=len)!r} are kept as text: if they are integers, "
             "save them without thousands separators"
         )
-    elif (rounded := arrow.matching(text, _ROUNDED)).any() and (
-        rounded | arrow.matching(text, r"[-\d.]*")
-    ).all():
+    elif (rounded := arrow.matching(text, _ROUNDED)).any():
         row = int(np.argmax(rounded[positions]))
         raise RowError(
             row,
             f"the {kind} id {values[positions[row]]!r} may have been rounded by the program that "
-            "saved it: save ids with all their digits",
+            "saved it: save ids as text, with all their digits",
         )
     return Factorized(values, positions)

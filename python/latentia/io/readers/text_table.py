@@ -14,15 +14,17 @@ import pyarrow.compute as pc
 
 from latentia import kernels
 from latentia.data.parsing import arrow
-from latentia.data.parsing.columns import Choices
+from latentia.data.parsing.columns import Choices, value_role
 from latentia.data.parsing.frames import Rows
+from latentia.data.parsing.numbers import has_decimal_commas, read_numbers
 from latentia.errors import Argument
-from latentia.io.readers.delimited import MAX_LINE, LineError, check_text, unclosed_quote
+from latentia.io.readers.delimited import MAX_LINE, Dialect, LineError, check_text, unclosed_quote
 from latentia.io.readers.file_ids import encoded_ids, joined_ids, plain_integers
 from latentia.io.readers.layout import detect, end_of_lines
 
 _BATCH = 32
-"""Blocks."""
+"""Blocks whose ids are encoded together."""
+_MAX_THREADS = 16
 
 
 class _Block(NamedTuple):
@@ -35,7 +37,17 @@ class _Block(NamedTuple):
     """The last row, if the block ends inside one of its quoted cells."""
 
 
-class _Pool(ThreadPoolExecutor):
+def _threads() -> int:
+    return min(kernels.all_threads(), _MAX_THREADS)
+
+
+class Pool(ThreadPoolExecutor):
+    def __init__(self) -> None:
+        super().__init__(_threads())
+
+    def __exit__(self, *error: object) -> None:
+        self.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a job.
+
     def submit(self, *job: Any, **options: Any) -> Any:
         try:
             return super().submit(*job, **options)
@@ -43,44 +55,29 @@ class _Pool(ThreadPoolExecutor):
             raise MemoryError(error) from None
 
 
-class TextTable:
-    """A delimited file, given as blocks of whole lines."""
+class TextColumns:
+    """Some columns of a delimited file, which is given as blocks of whole lines.
 
-    def __init__(self, texts: Iterator[bytes], sep: str | None, choices: Choices) -> None:
-        head = next(texts, b"")
-        head += next(texts, b"") if len(head) < MAX_LINE // 2 else b""  # The next line is long.
-        check_text(head)
-        self._layout = detect(head, sep, choices)
-        self._texts = chain([head[end_of_lines(head, self._layout.skip) :]], texts)
-        self._ids_may_be_absent = "weight" in choices
+    `skip` lines stand above the rows, which have `width` cells. `types` says which columns to keep.
+    The first two, the ids, come as integers from blocks where that loses nothing.
+    """
+
+    def __init__(
+        self, texts: Iterator[bytes], dialect: Dialect, skip: int, width: int, types: dict[int, Any]
+    ) -> None:
+        head = next(texts)
+        self._texts = chain([head[end_of_lines(head, skip) :]], texts)
+        self._dialect, self._skip, self._width, self._types = dialect, skip, width, types
         self._lines: list[tuple[int, Sequence[int]]] = []
 
     def line(self, row: int) -> int:
         """The line, from 0, that a row starts on."""
         return next(islice((at + n for at, lines in self._lines for n in lines), row, None))
 
-    def read(self) -> Rows:
-        threads = min(kernels.all_threads(), 16)
-        pool = _Pool(threads)
-        try:
-            blocks, batches, rest = self._parse_all(pool, 2 * threads), [], list[Sequence[Any]]()
-            # Encoding ids a batch at a time lets go of their text, whose memory is then used again.
-            while batch := list(islice(blocks, _BATCH)):
-                users, items = zip(*(columns[:2] for columns in batch), strict=True)
-                batches.append([pool.submit(encoded_ids, parts) for parts in (users, items)])
-                rest += [columns[2:] for columns in batch]
-            swap = self._layout.dialect.stand_in, self._layout.dialect.sep
-            join = partial(joined_ids, swap=swap, gaps=self._ids_may_be_absent)
-            sides = [[job.result() for job in jobs] for jobs in zip(*batches, strict=True)]
-            ids = pool.map(join, sides, ("user", "item"))
-            others = map(pa.chunked_array, zip(*rest, strict=True))
-            return Rows.of(self._layout.columns, [*ids, *others])
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a job.
-
-    def _parse_all(self, pool: ThreadPoolExecutor, ahead: int) -> Iterator[list[arrow.ArrowArray]]:
+    def blocks(self, pool: ThreadPoolExecutor) -> Iterator[list[arrow.ArrowArray]]:
+        """The columns of each block, without blank rows."""
         started = ((text, pool.submit(self._parse, text)) for text in self._texts)
-        jobs, line, unfinished = deque(islice(started, ahead)), self._layout.skip, b""
+        jobs, line, unfinished = deque(islice(started, 2 * _threads())), self._skip, b""
         while jobs and len(unfinished) <= 4 * MAX_LINE:
             text, job = jobs.popleft()
             jobs.extend(islice(started, 1))
@@ -97,13 +94,9 @@ class TextTable:
 
     def _parse(self, raw: bytes) -> _Block:
         check_text(raw)
-        dialect, _, width, columns = self._layout
-        types = dict.fromkeys(columns.used, pa.string())
-        if columns.value is not None:
-            types[columns.value] = pa.dictionary(pa.int32(), pa.string())
         # The empty line that is added comes back as the last row, unless an open quote takes it.
-        text = dialect.respelled(raw) + b"\r\n"
-        table, ragged = dialect.parse(text, width, types)
+        text = self._dialect.respelled(raw) + b"\r\n"
+        table, ragged = self._dialect.parse(text, self._width, self._types)
         if ragged or (b'"' in text and len(table) != len(text.splitlines())):
             lines, length = self._row_lines(text)
             unfinished = b"".join(raw.splitlines(True)[length:])
@@ -125,7 +118,7 @@ class TextTable:
 
         A ragged row that is not blank is refused, and so is a quote that is never closed.
         """
-        dialect, _, width, _ = self._layout
+        dialect, width = self._dialect, self._width
         source, lines, at, following = text.splitlines(), array("i"), 0, 0
         for (line, cells), (following, _) in pairwise(dialect.rows(text)):
             # pyarrow lets the next quote in the file close an open one, and joins the rows between.
@@ -146,6 +139,50 @@ class TextTable:
                 )
                 raise LineError(line, f"{found} where the table has {width}: ", *remedy)
         return lines, following
+
+
+class TextTable(TextColumns):
+    """A delimited file of ratings or interactions."""
+
+    def __init__(self, texts: Iterator[bytes], sep: str | None, choices: Choices) -> None:
+        head = head_of(texts)
+        dialect, skip, width, self._columns = detect(head, sep, choices)
+        types = dict.fromkeys(self._columns.used, pa.string())
+        if self._columns.value is not None:
+            types[self._columns.value] = pa.dictionary(pa.int32(), pa.string())
+        super().__init__(chain([head], texts), dialect, skip, width, types)
+        self._role = value_role(choices)
+        rows = [
+            cells for line, cells in dialect.sample(head) if line >= skip and len(cells) == width
+        ]
+        self._decimal_commas = has_decimal_commas(rows, dialect.sep)
+
+    def read(self) -> Rows:
+        with Pool() as pool:
+            blocks, batches, rest = self.blocks(pool), [], list[Sequence[Any]]()
+            # Encoding ids a batch at a time lets go of their text, whose memory is then used again.
+            while batch := list(islice(blocks, _BATCH)):
+                users, items = zip(*(columns[:2] for columns in batch), strict=True)
+                batches.append([pool.submit(encoded_ids, parts) for parts in (users, items)])
+                rest += [columns[2:] for columns in batch]
+            swap = self._dialect.stand_in, self._dialect.sep
+            join = partial(joined_ids, swap=swap, gaps=self._role == "weight")
+            sides = [[job.result() for job in jobs] for jobs in zip(*batches, strict=True)]
+            ids = pool.map(join, sides, ("user", "item"))
+            others = map(pa.chunked_array, zip(*rest, strict=True))
+            rows = Rows.of(self._columns, [*ids, *others])
+        if self._decimal_commas and rows.values is not None:
+            values = read_numbers(*arrow.factorized(rows.values), self._role, decimal_commas=True)
+            return rows._replace(values=values)
+        return rows
+
+
+def head_of(texts: Iterator[bytes]) -> bytes:
+    """The first block, and the second as well if a long line has cut the first short."""
+    head = next(texts, b"")
+    head += next(texts, b"") if len(head) < MAX_LINE // 2 else b""
+    check_text(head)
+    return head
 
 
 def _may_have_blanks(text: arrow.ArrowArray) -> bool:
