@@ -8,7 +8,6 @@ from typer import Option
 
 from latentia.cli.reading import Reader
 from latentia.cli.stdin import local
-from latentia.io.readers.feature_files import features_in
 from latentia.io.readers.files import read_interactions
 
 _TABLE = "A table of {} ids, with categories, numbers, tags or embeddings."
@@ -31,10 +30,12 @@ class SideData:
 
     def read(self, reader: Reader) -> dict[str, Any]:
         """As arguments of `fit`. Of the reader's options, only the encoding holds for these."""
+        from latentia.io.readers.tables import read_table
+
         found: dict[str, Any] = {}
         for name, path in vars(self).items():
             if path is not None and name == "interactions":
                 found[name] = read_interactions(local(path, name), encoding=reader.encoding)
             elif path is not None:
-                found[name] = features_in(local(path, name), name[:4], encoding=reader.encoding)
+                found[name] = read_table(local(path, name), None, reader.encoding, None)
         return found

@@ -44,9 +44,9 @@ def predict(
     std: Annotated[bool, "Add the standard deviation. BayesianMF only."] = False,
     clip: Clip = True,
     unknown: Unknown = "fallback",
-    titles: Titles = None,
     threads: Threads = None,
     *,
+    titles: Titles,
     output: Output,
     reader: PairReader,
 ) -> None:
@@ -59,7 +59,7 @@ def predict(
     """
     import pyarrow as pa
 
-    output.check(model_file, titles, Path(first) if item is None else None)
+    output.check(model_file, titles.path, Path(first) if item is None else None)
     model = lt.load(model_file).set_params(threads=threads)
     fitted = state(model)
     if not isinstance(model, lt.RatingModel) or fitted.scale is None:
@@ -106,9 +106,9 @@ def recommend(
     diversity: Annotated[float, "From 0 to 1: trade score for variety within a list."] = 0,
     clip: Clip = True,
     unknown: Unknown = "fallback",
-    titles: Titles = None,
     threads: Threads = None,
     *,
+    titles: Titles,
     filters: Filters,
     output: Output,
     reader: PairReader,
@@ -126,7 +126,7 @@ def recommend(
         raise BadParameter("give one of: some users, --all, or --rated")
     if rated and include_seen:
         raise BadParameter("it does not go with --rated", param_hint="--include-seen")
-    output.check(model_file, titles, *filters.files)
+    output.check(model_file, titles.path, *filters.files)
     model = lt.load(model_file).set_params(threads=threads)
     fitted = state(model)
     titled = titler(titles, fitted.items, reader.encoding)
@@ -164,9 +164,9 @@ def similar(
     every: Annotated[bool, Option("--all", help="A list for every item, or user.")] = False,
     users: Annotated[bool, "Compare users instead of items."] = False,
     n: Length = 10,
-    titles: Titles = None,
     threads: Threads = None,
     *,
+    titles: Titles,
     filters: Filters,
     output: Output,
     reader: PairReader,
@@ -180,9 +180,9 @@ def similar(
     """
     if bool(queries) == every:
         raise BadParameter("give either some ids or --all")
-    if users and (titles or filters != Filters()):
+    if users and (titles.path or filters != Filters()):
         raise BadParameter("titles and filters are for items", param_hint="--users")
-    output.check(model_file, titles, *filters.files)
+    output.check(model_file, titles.path, *filters.files)
     model = lt.load(model_file).set_params(threads=threads)
     fitted, side = state(model), USERS if users else ITEMS
     ids, titled = fitted.ids(side), titler(titles, fitted.items, reader.encoding)
@@ -202,11 +202,11 @@ def explain(
     ids: Annotated[list[str], Argument(metavar="[USER] ITEM", help="With --rated, only the item.")],
     rated: Rated = None,
     n: Annotated[int | None, Option("-n", min=1, metavar="N", help="Show the first N.")] = None,
-    titles: Titles = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The titles' text encoding.")
     ] = None,
     *,
+    titles: Titles,
     output: Output,
 ) -> None:
     """Show what each item in a user's history adds to the score of an item.
@@ -218,7 +218,7 @@ def explain(
     """
     if len(ids) != (1 if rated else 2):
         raise BadParameter("give a user and an item, or --rated and an item")
-    output.check(model_file, titles)
+    output.check(model_file, titles.path)
     fitted = state(model := lt.load(model_file))
     titled = titler(titles, fitted.items, encoding)
     user = history_of(rated, fitted.items, model.ranks_by_rating) if rated else ids[0]

@@ -1,21 +1,13 @@
 """A table of features as a sparse matrix, with a row of length 1 for each id that has any."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from latentia.data.ids import Ids, encode
-from latentia.data.parsing.column_names import are_unnamed, is_name_of, may_be_item_id
-from latentia.data.parsing.feature_columns import (
-    Cells,
-    FeatureColumn,
-    as_arrow,
-    id_position,
-    learned,
-)
-from latentia.data.parsing.frames import Frame, named_columns
-from latentia.data.parsing.sequences import is_pandas
+from latentia.data.parsing.feature_columns import Cells, FeatureColumn, as_arrow, learned
+from latentia.data.parsing.id_column import is_row_label
+from latentia.data.parsing.table_columns import TableColumn
 from latentia.data.sparse import Sparse, starts_of
 from latentia.errors import DataError, warn
 from latentia.kernels.arrays import Codes
@@ -32,64 +24,63 @@ class Features(NamedTuple):
 class FeatureTable:
     """An id may have several rows, as in a table with a row for each of its tags."""
 
-    def __init__(self, frame: Frame, kind: str) -> None:
-        names, columns = named_columns(frame)
-        if len(names) < 2 - is_pandas(frame):
-            raise DataError(f"{kind} features need a column of ids, and at least one other")
-        at = id_position(names, kind)
-        self.is_id_sure = (
-            is_name_of(names[at], kind) or may_be_item_id(names[at]) or are_unnamed(names)
-        )
-        if is_pandas(frame) and not self.is_id_sure:
-            index = frame.index  # type: ignore[union-attr]
-            if index.name is not None:
-                at, self.is_id_sure = names.index(index.name), True
-            elif index.dtype.kind not in "iu":
-                names, columns, at, self.is_id_sure = ["index", *names], [index, *columns], 0, True
-        self.id_name = str(names[at])
-        self.ids, self.owners = encode(columns[at], kind)
-        self.columns = {str(name): columns[n] for n, name in enumerate(names) if n != at}
-        if len(self.columns) < len(names) - 1:
+    def __init__(
+        self, ids: TableColumn, others: list[TableColumn], kind: str, is_id_sure: bool
+    ) -> None:
+        self.id_name, self.is_id_sure = ids.name, is_id_sure
+        self.ids, self.owners = encode(ids.values, kind)
+        own = [c for c in others if not (c.notes.pandas_index and is_row_label(c))]
+        self.columns = {column.name: column for column in own}
+        if len(self.columns) < len(own):
             raise DataError(f"two columns of the {kind} features share a name")
-        if isinstance(frame, Mapping) and {len(each) for each in columns} != {len(self.owners)}:
-            raise DataError(f"the columns of the {kind} features differ in length")
         if not len(self.ids):
             raise DataError(f"the {kind} features have no rows")
 
     def learn(self) -> Features:
         """Find the kinds. A column that cannot be used is named in a warning."""
         schema, cells, problems = [], [], []
-        for name, values in self.columns.items():
+        for name, values, notes in self.columns.values():
+            if not notes.kind and is_row_label(self.columns[name]):
+                continue
             try:
-                column = learned(name, values := as_arrow(values), self.owners)
+                values = as_arrow(values)
+                column = learned(name, values, self.owners, notes.kind, notes.decimal_commas)
                 cells.append(column.cells(values))
-                schema.append(column)
+                schema.append(column._replace(id_name=self.id_name))
             except DataError as error:
+                if notes.kind:
+                    raise DataError(
+                        f"the feature {name!r} cannot be {notes.kind}: {error}"
+                    ) from None
                 problems.append(f"{name!r}, since {error}")
         if not schema:
-            causes = "; ".join(f"not {problem}" for problem in problems)
+            causes = "; ".join(f"not {problem}" for problem in problems) or "it has only ids"
             raise DataError(f"no column of the {self.ids.kind} features can be used: {causes}")
         for problem in problems:
             warn(f"left out the {self.ids.kind} feature {problem}")
         return self._stacked(tuple(schema), cells)
 
     def encode(self, schema: Schema) -> Features:
-        """As the table of the fit was."""
+        """Encode the columns with the words, quantiles and weights that a fit learned."""
         cells = []
         for column in schema:
-            if column.name not in self.columns:
+            # `read_features` renames a feature "id" to "id_2", and older fits kept that name.
+            source = self.columns.get(
+                column.name, self.columns.get("id") if column.name == "id_2" else None
+            )
+            if source is None:
                 raise DataError(
                     f"the features lack the column {column.name!r}, which the fit had: add it, "
                     "even if it is empty"
                 )
             try:
-                cells.append(column.cells(as_arrow(self.columns[column.name])))
+                cells.append(column.cells(as_arrow(source.values)))
             except DataError as error:
                 raise DataError(f"the feature {column.name!r} cannot be used: {error}") from None
         return self._stacked(schema, cells)
 
     def _stacked(self, schema: Schema, cells: list[Cells]) -> Features:
-        """Side by side, so that each column that an id has counts alike."""
+        """One matrix of all columns. Each column is scaled to length 1, so that all weigh alike."""
         size, offsets = len(self.ids), starts_of(np.array([len(each.weights) for each in schema]))
         blocks = []
         for column, block, offset in zip(schema, cells, offsets, strict=False):

@@ -1,35 +1,25 @@
 """The features that a caller gives to a fit or to `add_items`, checked against the ids."""
 
-import os
-
 import numpy as np
 
-from latentia.data.features import Features, FeatureTable, Schema
+from latentia.data.features import Features, Schema
 from latentia.data.ids import Ids
-from latentia.data.parsing.frames import Frame
 from latentia.errors import Argument, DataError, warn
-from latentia.io.readers.feature_files import features_in
-from latentia.io.readers.opening import Path
+from latentia.io.readers.feature_files import FeatureSource as FeatureSource
+from latentia.io.readers.feature_files import feature_table
 from latentia.kernels.arrays import UNKNOWN
-
-FeatureSource = Frame | Path
-
-
-def _table(source: FeatureSource, kind: str) -> FeatureTable:
-    return FeatureTable(
-        features_in(source, kind) if isinstance(source, str | os.PathLike) else source, kind
-    )
 
 
 def features_for_fit(source: FeatureSource, ids: Ids) -> Features:
     """`ids` are the users or the items of the training data."""
-    table, name = _table(source, ids.kind), Argument(f"{ids.kind}_features")
+    table, name = feature_table(source, ids), Argument(f"{ids.kind}_features")
     known = np.count_nonzero(ids.translate(table.ids) != UNKNOWN)
     if not known or (2 * known < len(ids) and not table.is_id_sure):
         raise DataError(
             name,
             f" describes {known:,} of the data's {len(ids):,} {ids.kind}s, with its column ",
-            f"{table.id_name!r} as the ids: name the column that has them {ids.kind!r}",
+            f"{table.id_name!r} as the ids: name the column or the index that has them ",
+            repr(ids.kind),
         )
     if 2 * known < min(len(ids), len(table.ids)):
         warn(
@@ -49,7 +39,7 @@ def features_to_add(source: FeatureSource, ids: Ids, schema: Schema | None) -> F
             Argument(f"{ids.kind}_features="),
             ", as Recommender and the factor models can be",
         )
-    features = _table(source, ids.kind).encode(schema)
+    features = feature_table(source, ids, schema).encode(schema)
     if len(blank := features.ids.labels[features.matrix.counts() == 0]):
         share = f"{len(blank):,} of {len(features.ids):,} {ids.kind}s, such as {blank.item(0)!r},"
         warn(f"{share} have no feature that the fit had, and count as average ones")

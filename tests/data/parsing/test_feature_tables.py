@@ -1,5 +1,6 @@
 """The kinds of feature, and the forms that a table of them may have."""
 
+import json
 import tracemalloc
 import warnings
 
@@ -78,6 +79,8 @@ FILES = {
     "windows.csv": "\ufeff" + CSV.replace("\n", "\r\n"),
     "titled.csv": "Our films\n\n" + CSV.replace("\n3,", "\n\n,,,\n3,") + "\n",
     "sheet.csv": "Our films,,,\n" + CSV,
+    "grouped.csv": "Film,Film,Making,Making\n" + CSV,
+    "infinite.csv": TABLE.fillna({"minutes": np.inf}).to_csv(index=False),
     "upper.csv": CSV.upper(),
     "quoted.csv": TABLE.to_csv(index=False, quoting=1),
     "bare.dat": TABLE.to_csv(index=False, header=False).replace(",", "::"),
@@ -150,3 +153,149 @@ def test_a_word_is_the_same_however_its_accents_are_encoded():
         ["Cafe\u0301", "Bar", "Caf\xe9", "Bar"] * 12 + ["CAF\xc9", "bar"],
     )
     assert rows(TABLE.assign(studio=spellings[0])) == rows(TABLE.assign(studio=spellings[1]))
+
+
+CODES = RANDOM.permutation(180) % 60 + 1000
+
+
+def with_column(values, name="x"):
+    return pd.DataFrame({"item": range(len(values)), name: values})
+
+
+@pytest.mark.parametrize("name", ["category_id", "brandId", "categoryid", "Postcode", "Shop ID"])
+def test_integer_codes_are_categories(name):
+    expected = rows(with_column([f"c{code}" for code in CODES], name))
+    assert rows(with_column(CODES, name)) == expected
+    assert expected[0] == {name: "categories"}
+
+
+def test_a_code_is_the_same_as_an_integer_a_float_or_text():
+    model = lt.BiasedMF().fit(DATA, item_features=with_column(CODES * 10**9, "brand_id"))
+    code = int(CODES[100]) * 10**9
+    for item, cell in enumerate([code, float(code), f"{code}", f"{code}.0"], 500):
+        model.add_items({"item": [item], "brand_id": [cell]})
+        assert model.predict(1, item) == model.predict(1, 100) != model.predict(1, 101)
+
+
+def test_amounts_stay_numbers_and_a_categorical_does_not():
+    for name in "price", "amount_paid", "amountpaid", "bid":
+        assert rows(with_column(CODES, name))[0] == {name: "numbers"}
+    assert rows(with_column(pd.Categorical(CODES)))[0] == {"x": "categories"}
+
+
+def test_kinds_override_every_guess(tmp_path):
+    table = with_column(CODES, "shelf").assign(
+        size_code=CODES, city=["Bern, CH", "Linz, AT"] * 90, counts=[[1, 2], [3, 0]] * 90
+    )
+    kinds = {
+        "shelf": "categories",
+        "size_code": "numbers",
+        "city": "categories",
+        "counts": "vectors",
+    }
+    assert not kinds.items() & rows(table)[0].items()
+    table.to_csv(tmp_path / "a.csv", index=False)
+    found = [
+        rows(lt.read_features(source, kinds=kinds))
+        for source in (
+            table,
+            table.set_index("item"),
+            pl.from_arrow(pa.table(table)),
+            tmp_path / "a.csv",
+        )
+    ]
+    assert found[0][0] == kinds and found == [found[0]] * 4
+
+
+@pytest.mark.parametrize(
+    ("kinds", "message"),
+    [
+        ({"colour": "tags"}, "'colour', which is no feature"),
+        ({"studio": "words"}, "'categories'"),
+        (["studio"], "kinds must be a dict"),
+        ({"studio": "numbers"}, "'studio' cannot be numbers"),
+        ({"genres": "vectors"}, "'genres' cannot be vectors"),
+    ],
+)
+def test_kinds_that_do_not_fit_are_refused(kinds, message):
+    with pytest.raises(lt.DataError, match=message):
+        rows(lt.read_features(TABLE, kinds=kinds))
+
+
+VECTORS = RANDOM.normal(size=(50, 12)).round(2).tolist()
+TAGS = [[["hot", "drink"], ["kid's", "salt, coarse"], [], ["hot"]][n % 4] for n in range(50)]
+PRICES = (RANDOM.integers(1, 600, 50) * 10.25).tolist()
+DAYS = pd.date_range("2024-01-01", periods=50, freq="3D")
+SWAP = str.maketrans(",.", ".,")
+SPELLINGS = {
+    "list of floats": (VECTORS, str),
+    "numpy vector": (VECTORS, lambda v: str(np.array(v))),
+    "tuple": (VECTORS, lambda v: str(tuple(v))),
+    "postgres vector": (VECTORS, lambda v: "{" + ",".join(map(str, v)) + "}"),
+    "python list": (TAGS, str),
+    "json list": (TAGS, json.dumps),
+    "numpy words": (TAGS, lambda v: str(np.array(v))),
+    "postgres words": (
+        TAGS,
+        lambda v: "{" + ",".join(f'"{w}"' if " " in w else w for w in v) + "}",
+    ),
+    "list of codes": ([[1, 20], [3], [20, 3]] * 17, str),
+    "1,250.50": (PRICES, "{:,.2f}".format),
+    "1.250,50": (PRICES, lambda x: f"{x:,.2f}".translate(SWAP)),
+    "1 250,50 euro": (PRICES, lambda x: f"{x:_.2f} \u20ac".replace("_", "\xa0").replace(".", ",")),
+    "$1,250.50": (PRICES, "${:,.2f}".format),
+    "12.5 kg": (PRICES, "{} kg".format),
+    "31.01.2024": (DAYS, "{:%d.%m.%Y}".format),
+    "1/31/24": (DAYS, "{:%m/%d/%y}".format),
+    "Jan 31, 2024": (DAYS, "{:%b %d, %Y}".format),
+    "with a time": (DAYS, "{:%Y-%m-%dT%H:%M:%SZ}".format),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_text_gives_the_model_of_the_values_that_it_spells(spelling, tmp_path):
+    values, spell = SPELLINGS[spelling]
+    typed, written = with_column([*values, None]), with_column([*map(spell, values), None])
+    written.to_csv(tmp_path / "a.csv", index=False)
+    assert rows(written) == rows(tmp_path / "a.csv") == rows(typed)
+    model = lt.BiasedMF().fit(DATA, item_features=written)
+    model.add_items({"item": [99], "x": [written.x[45]]})
+    assert model.predict(1, 99) == model.predict(1, 45)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["01.02.2024", "03.04.2024"], "'01.02.2024' is ambiguous"),
+        (["1,250", "3"], "'1,250' may have decimals or thousands"),
+        (["[0.1 0.2 ... 0.4]", "[0.3 0.2 ... 0.1]"], "cut short"),
+    ],
+)
+def test_text_that_cannot_be_read_for_sure_is_named(cells, cause):
+    with pytest.warns(lt.DataWarning, match=f"'x', since .*{cause}"):
+        rows(TABLE.assign(x=cells * 25))
+
+
+def test_decimal_commas_in_one_column_put_points_in_doubt_in_another(tmp_path):
+    lines = [f"{n};{['1.250', '2'][n % 2]};{n},5" for n in range(50)]
+    (tmp_path / "a.csv").write_text("\n".join(["item;grams;price", *lines]))
+    with pytest.warns(lt.DataWarning, match="'grams', since .* decimals or thousands"):
+        assert rows(tmp_path / "a.csv")[0] == {"price": "numbers"}
+
+
+def test_words_that_only_resemble_dates_or_lists_stay_words():
+    for cells in ["1.2.3", "2.0.1"], ["(none)", "(other)"], ["5 kg", "5 g"], ["5 k", "7"]:
+        assert rows(with_column(cells * 25))[0] == {"x": "categories"}
+
+
+def test_bins_are_categories_and_lists_of_categoricals_are_tags():
+    bins = pd.cut(TABLE.minutes, 3)
+    expected = rows(with_column([None if pd.isna(each) else str(each) for each in bins]))
+    assert rows(with_column(bins)) == expected and expected[0] == {"x": "categories"}
+    assert rows(pa.table(with_column(bins)))[0] == {"x": "categories"}
+    lists = pl.DataFrame({"item": range(50), "x": TAGS})
+    words = pl.Enum(["hot", "drink", "kid's", "salt, coarse"])
+    for kind in pl.Categorical, words:
+        assert rows(lists.cast({"x": pl.List(kind)})) == rows(lists)
+    studios = pl.from_arrow(pa.table(TABLE))
+    assert rows(studios.cast({"studio": pl.Categorical, "genres": pl.Categorical})) == rows(TABLE)

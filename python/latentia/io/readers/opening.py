@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO
 
-from latentia.data.parsing.columns import NoRatingsError
+from latentia.data.parsing.columns import Choice, NoRatingsError
 from latentia.errors import Argument, DataError, RowError
 from latentia.io.readers.delimited import MAX_LINE, SPACES, LineError, blocks_of_lines
 
 Path = str | os.PathLike[str]
+_WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods"
 
 
 class MissingFileError(DataError, FileNotFoundError):
@@ -25,24 +26,36 @@ def file_name(path: Path) -> str:
     return name
 
 
+def check_sheet(name: str, sheet: Choice) -> None:
+    if sheet is not None and not name.lower().endswith(_WORKBOOKS):
+        raise DataError(Argument("sheet="), f" is for workbooks, and {name} is none")
+
+
 def is_parquet(file: io.BufferedReader, name: str) -> bool:
     return file.peek(5)[:5] == b"PAR1\x15" or name.lower().endswith(".parquet")
 
 
 @contextlib.contextmanager
 def as_text(
-    file: IO[bytes], name: str, sep: str | None, encoding: str | None
+    file: IO[bytes], name: str, sep: str | None, encoding: str | None, sheet: Choice = None
 ) -> Iterator[tuple[bytes, Iterator[bytes], str | None]]:
     """The first bytes in UTF-8, all of them in blocks of whole lines, and the separator."""
     from latentia.io.readers.formats import sheet_as_text
 
+    advice: tuple[str, ...] = ()
     try:
-        if name.lower().endswith((".xlsx", ".xlsm", ".xls", ".ods")):
-            chunks, sep = _utf8(sheet_as_text(file), None), ","
+        if name.lower().endswith(_WORKBOOKS):
+            file, advice = sheet_as_text(file, sheet)
+            chunks, sep = _utf8(file, None), ","
         else:
             chunks = _utf8(_unpacked(file, name), encoding)
         head = next(chunks, b"").removeprefix("\ufeff".encode())
         yield head, blocks_of_lines(chain([head], chunks)), sep
+    except DataError as error:
+        if advice:  # The last part of a `NoRatingsError` is a remedy, which has to stay last.
+            end = len(error.args) - isinstance(error, NoRatingsError)
+            error.args = (*error.args[:end], "; ", *advice, *error.args[end:])
+        raise
     except UnicodeError as error:
         start = getattr(error, "start", 0)
         near = getattr(error, "object", b"")[max(start - 20, 0) : start + 20]

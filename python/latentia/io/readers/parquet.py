@@ -15,6 +15,7 @@ from latentia.data.parsing import arrow
 from latentia.data.parsing.columns import Choices, pick_columns
 from latentia.data.parsing.frames import Rows, sample_of
 from latentia.errors import DataError
+from latentia.io.readers.json_lines import flattened
 
 _SUFFIXES = ".parquet", ".parq", ".pq"
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
@@ -75,17 +76,18 @@ def parquet_rows(
     """Read some row groups, by default all. The file's first rows decide what its columns are."""
     source, partition = file if isinstance(file, Fragment) else (file, {})
     with pq.ParquetFile(source) as stored:
-        own = stored.schema_arrow.names
+        own = flattened(stored.schema_arrow.empty_table()).column_names
         names = own + [key for key in partition if key not in own]
         if not stored.metadata.num_rows:
             raise DataError("there are no ratings or interactions: it is empty")
-        sample = sample_of(lambda: next(stored.iter_batches(100, use_threads=False)).columns, own)
+        heads = stored.iter_batches(100, use_threads=False)
+        sample = sample_of(lambda: flattened(pa.table(next(heads))).columns, own)
         columns = pick_columns(
             names, sample and [*sample, *[[""]] * len(names[len(own) :])], **choices
         )
         wanted = [names[n] for n in columns.used if n < len(own)]
-        # In batches, so that Ctrl-C is heard between them.
-        table = pa.Table.from_batches(list(stored.iter_batches(2**20, groups, wanted)))
+        # In batches, since Ctrl-C cannot interrupt one call of pyarrow.
+        table = flattened(pa.Table.from_batches(list(stored.iter_batches(2**20, groups, wanted))))
     if table.num_columns != len(wanted):
         raise DataError(f"several columns share a name among {names}")
     data = [
