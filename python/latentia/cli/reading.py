@@ -45,10 +45,14 @@ class PairReader:
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="Of the file's text, if it is not UTF-8.")
     ] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="Of a workbook: a name, or a position from 0.")
+    ] = None
 
     def arguments(self) -> dict[str, Any]:
         user, item = _choice(self.user_column), _choice(self.item_column)
-        return {"user": user, "item": item, "sep": self.sep, "encoding": self.encoding}
+        sheet = {} if self.sheet is None else {"sheet": self.sheet}
+        return {"user": user, "item": item, "sep": self.sep, "encoding": self.encoding} | sheet
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 
 from latentia.checks.arguments import one_of
@@ -18,6 +17,7 @@ from latentia.io.readers.delimited import LineError
 from latentia.io.readers.opening import (
     Path,
     as_text,
+    check_sheet,
     file_name,
     is_parquet,
     naming_errors,
@@ -35,6 +35,7 @@ def read_ratings(
     time: Choice = None,
     sep: str | None = None,
     encoding: str | None = None,
+    sheet: Choice = None,
     missing: float | None = None,
     duplicates: str = "latest",
 ) -> Ratings:
@@ -47,6 +48,7 @@ def read_ratings(
             `time=False` ignores the times.
         sep: The separator, found by default. " " is any run of spaces and tabs.
         encoding: Of the text, by default UTF-8.
+        sheet: Of a workbook: its name, or its position from 0. By default the first with a table.
         missing: A number that stands for no rating, such as -1.
         duplicates: "latest", "mean" or "error", as for `Ratings`.
 
@@ -58,7 +60,7 @@ def read_ratings(
     """
     one_of("duplicates", duplicates, *Ratings.repeat_rules)
     choices = {"user": user, "item": item, "rating": rating, "time": time}
-    with _reading(path, choices, sep, encoding, missing) as rows:
+    with _reading(path, choices, sep, encoding, sheet, missing) as rows:
         return Ratings(*rows, duplicates=duplicates)
 
 
@@ -72,6 +74,7 @@ def read_interactions(
     time: Choice = None,
     sep: str | None = None,
     encoding: str | None = None,
+    sheet: Choice = None,
     missing: float | None = None,
     duplicates: str = "sum",
 ) -> Interactions:
@@ -84,6 +87,7 @@ def read_interactions(
             times are optional, and `weight=False` and `time=False` ignore them.
         sep: The separator, found by default. " " is any run of spaces and tabs.
         encoding: Of the text, by default UTF-8.
+        sheet: Of a workbook: its name, or its position from 0. By default the first with a table.
         missing: A number that stands for no weight. Such rows are skipped.
         duplicates: "sum", "latest", "mean" or "error", as for `Interactions`.
 
@@ -95,7 +99,7 @@ def read_interactions(
     """
     one_of("duplicates", duplicates, *Interactions.repeat_rules)
     choices = {"user": user, "item": item, "weight": weight, "time": time}
-    with _reading(path, choices, sep, encoding, missing) as rows:
+    with _reading(path, choices, sep, encoding, sheet, missing) as rows:
         return Interactions(*rows, duplicates=duplicates)
 
 
@@ -107,9 +111,10 @@ def read_pairs(
     item: Choice = None,
     sep: str | None = None,
     encoding: str | None = None,
+    sheet: Choice = None,
 ) -> tuple[Side, Side]:
     """The user and the item of every row of a file, which need not have ratings."""
-    with _reading(path, {"user": user, "item": item} | NO_VALUES, sep, encoding) as rows:
+    with _reading(path, {"user": user, "item": item} | NO_VALUES, sep, encoding, sheet) as rows:
         return Side(*encode(rows.users, "user")), Side(*encode(rows.items, "item"))
 
 
@@ -119,10 +124,11 @@ def _reading(
     choices: Choices,
     sep: str | None,
     encoding: str | None,
+    sheet: Choice,
     missing: float | None = None,
 ) -> Iterator[Rows]:
     """The chosen columns of a file. Errors, also in their use, come out naming the file."""
-    name = file_name(path)
+    check_sheet(name := file_name(path), sheet)
     sep, role, place = separator(sep), value_role(choices), os.path.expanduser(name)
     if os.path.isdir(place):
         with _folder(place, choices) as rows:
@@ -134,16 +140,14 @@ def _reading(
 
             yield parquet_rows(file, choices).with_gaps(missing, role)
             return
-        from latentia.io.readers import formats
+        from latentia.io.readers import formats, json_lines
         from latentia.io.readers.text_table import TextTable
 
-        with as_text(file, name, sep, encoding) as (head, texts, sep):
+        with as_text(file, name, sep, encoding, sheet) as (head, texts, sep):
             if head.startswith(b"%%MatrixMarket"):
                 yield formats.matrix_market_rows(texts, choices, missing)
-            elif re.match(rb'\s*\[\s*({|\[\s*["\d])', head):
-                raise DataError("it is one JSON array: save it as JSON lines, an object to a line")
-            elif re.match(rb'\s*{\s*"', head):
-                yield formats.json_rows(texts, choices).with_gaps(missing, role)
+            elif json_lines.is_json_lines(head):
+                yield json_lines.json_rows(texts, choices).with_gaps(missing, role)
             else:
                 table = TextTable(texts, sep, choices)
                 try:
