@@ -20,6 +20,8 @@ _Sparse = views.SparseArrays
 _Entries = tuple[_Sparse, Doubles | None, Codes | None]
 
 VERSION: str
+ROUNDING: float
+"""Weights have netted out if their sum is at most this share of the sum of their sizes."""
 UNKNOWN: int
 """The code of an id that is not known."""
 

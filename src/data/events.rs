@@ -6,6 +6,8 @@ use super::sparse::Sparse;
 use crate::exec::by_rows;
 use crate::{Exec, UNKNOWN};
 
+/// Weights have netted out if their sum is at most this share of the sum of their sizes.
+pub const ROUNDING: f64 = 1e-6;
 /// Rows to a job.
 const ROWS: usize = 1024;
 
@@ -41,7 +43,6 @@ pub fn latest_of_pairs(exec: Exec, events: Sparse, times: Option<&[f64]>, out: &
 /// The sum of each pair's values, at the place of its `latest` event. All other places get zero,
 /// and so does a pair whose values are negative in all, or net out but for rounding.
 pub fn sum_pairs(exec: Exec, events: Sparse, latest: &[u32], out: &mut [f32]) {
-    const ROUNDING: f64 = 1e-6;
     exec.each_with(by_rows(events.starts, ROWS, out), Vec::new, |sums, (rows, mut out)| {
         for span in rows.map(|row| events.span(row)) {
             sums.clear();

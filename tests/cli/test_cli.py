@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import latentia as lt
-from command_line import CommandLine
+from command_line import CommandLine, as_printed
 from latentia.cli.messages import in_options
 from latentia.errors import Argument
 from latentia.models import MODELS
@@ -63,7 +63,7 @@ def test_train_writes_what_the_api_would(cli, name):
     out, err = cli(f"train ratings.csv -o got --model {name.upper()} --seed 3")
     MODELS[name](seed=3).fit(lt.read_ratings("ratings.csv")).save("wanted")
     assert Path("got").read_bytes() == Path("wanted").read_bytes()
-    assert not out and err.startswith(f"wrote got: {name} of 60 users and 40 items")
+    assert not out and err.splitlines()[1].startswith(f"wrote got: {name} of 60 users and 40 items")
 
 
 def test_settings_and_validation(cli):
@@ -90,7 +90,7 @@ def test_reader_options(cli, options, value):
         f"--rating-column a {options}"
     ).err
     assert lt.load("got").predict("x", "Léon", unknown="error") == value
-    assert re.fullmatch("(warning: .*\n)?wrote .*\n", err)
+    assert re.fullmatch("(warning: .*\n)?columns of .*\nwrote .*\n", err)
 
 
 def test_other_kinds_of_file_and_a_number_for_no_rating(cli):
@@ -175,7 +175,7 @@ def test_lists(rows, model):
         "similar model --users 007 -n 2": model.similar_users("007", 2),
     }
     for line, lists in wanted.items():
-        assert rows(line) == lists.to_arrow().to_pylist(), line
+        assert rows(line) == as_printed(lists), line
     new = model.recommend_for({"Heat": 5, "Up": 1.5}, 4).to_arrow().drop_columns("user")
     assert rows("recommend model --rated Heat=5 --rated Up=1.5 -n 4") == new.to_pylist()
 
@@ -195,7 +195,7 @@ def test_all_lists_are_streamed(cli, model, monkeypatch, suffix):
             found = list(map(json.loads, path.read_text().splitlines()))
         else:
             found = (pa.csv.read_csv if suffix == "csv" else pq.read_table)(path).to_pylist()
-        assert found == lists.to_arrow().to_pylist()
+        assert found == as_printed(lists)
         assert suffix != "PARQUET" or pq.ParquetFile(path).num_row_groups > 5
 
 
@@ -328,7 +328,7 @@ def test_a_mistake_is_one_line_and_changes_no_file(cli, model, line, status, wor
     Path("link.csv").hardlink_to("test.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     out, err = cli(line, status)
-    assert not out and re.fullmatch("error: .*\n", err) and words in err
+    assert not out and re.fullmatch("(columns of .*\n)?error: .*\n", err) and words in err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 

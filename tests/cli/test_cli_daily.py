@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import latentia as lt
-from command_line import CommandLine
+from command_line import CommandLine, as_printed
 
 COMMAND = [sys.executable, "-m", "latentia"]
 
@@ -120,7 +120,7 @@ def test_serving_options_reach_the_api(cli):
             model.similar_items(3, exclude=[1, 2], min_ratings=20),
         ),
     ]:
-        assert cli.rows(line) == [row._asdict() for row in expected]
+        assert cli.rows(line) == as_printed(expected)
 
 
 def test_compare_scores_lists_on_a_test_file_and_draws_them(cli):

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import latentia as lt
+from command_line import as_printed
 from latentia.cli import run
 
 TITLES = np.array(["Heat", "Up", "Good", "Good, Bad", "a=1", *(f"film {n}" for n in range(5, 30))])
@@ -139,7 +140,7 @@ def test_commas_between_ratings_and_between_queries(cli, models):
     new = model.recommend_for({"Heat": 5, "Good, Bad": 2, "a=1": 1}).to_arrow()
     rows, _ = cli("recommend titles --rated 'Heat=5,Good, Bad=2,a=1=1'")
     assert rows == new.drop_columns("user").to_pylist()
-    wanted = model.similar_items(["Heat", "Up"]).to_arrow().to_pylist()
+    wanted = as_printed(model.similar_items(["Heat", "Up"]))
     assert cli("similar titles Heat,Up") == (wanted, [])
     rows, _ = cli("predict titles 1,2 Up")
     assert [row["prediction"] for row in rows] == model.predict([1, 2], "Up").tolist()

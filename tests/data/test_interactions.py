@@ -70,12 +70,12 @@ def test_a_known_time_wins_over_a_missing_one():
         pl.Series([7, None, 7, None]),
     ],
 )
-def test_guests_and_returns_are_skipped_with_one_warning_each(users):
+def test_guests_and_zeros_are_skipped_with_one_warning_each(users):
     with pytest.warns(DataWarning) as caught:
-        assert rows(Interactions(users, [1, 1, 2, 2], [2, 1, -2, 0])) == [(7, 1, 2)]
+        assert rows(Interactions(users, [1, 1, 2, 2], [2, 1, 0, 0])) == [(7, 1, 2)]
     assert [str(warning.message) for warning in caught] == [
         "skipped 2 of 4 rows, which have no user",
-        "skipped 1 of 4 rows, which have no weight above zero",
+        "skipped 1 of 4 rows, which have no weight other than zero",
     ]
 
 
@@ -102,7 +102,8 @@ T, U = 881250949, 881250950
     ("text", "options", "expected"),
     [
         ("7,a\n4,b\n", {}, PLAIN),
-        ("7 a click\n4 b buy\n", {}, PLAIN),
+        ("7 a click\n4 b buy\n", {}, [(7, "a", 1), (4, "b", 5)]),
+        ("7 a click\n4 b buy\n", {"event": False}, PLAIN),
         ("7,a,3\n4,b,2\n", {}, HEAVY),
         (f"7,a,{T}\n4,b,{U}\n", {}, [(7, "a", 1, T), (4, "b", 1, U)]),
         (f"7,a,3,{T}\n4,b,2,{U}\n", {}, [(7, "a", 3, T), (4, "b", 2, U)]),
@@ -169,10 +170,10 @@ def test_frames_read_back(kind, convert, times):
 
 def test_invoices(data):
     with pytest.warns(DataWarning) as caught:
-        found = read_interactions(data / "online-retail/invoices.csv.xz", item="StockCode")
-    assert len(caught) == 2
+        found = read_interactions(data / "online-retail/invoices.csv.xz")
+    assert len(caught) == 1
     frame = pd.read_csv(data / "online-retail/invoices.csv.xz", parse_dates=["InvoiceDate"])
-    frame = frame[frame.Quantity > 0].groupby(["CustomerID", "StockCode"])
+    frame = frame.groupby(["CustomerID", "StockCode"])
     expected = frame.agg({"Quantity": "sum", "InvoiceDate": "max"}).reset_index()
     assert sorted(rows(found)) == list(expected.itertuples(index=False, name=None))
 

@@ -98,7 +98,6 @@ DAY = 1706659200  # 2024-01-31 in Unix seconds.
         (pa.array(["2024-01-31"] * 2, pa.string_view()), [DAY] * 2, True),
         (pd.Series([dt.datetime(2024, 1, 31)] * 2, dtype="category"), [DAY] * 2, True),
         (pa.array([b"\xff", b"\xfe"]), [-np.inf] * 2, False),
-        (Times([1, 2], ("in doubt",)), [-np.inf] * 2, False),
     ],
 )
 def test_sortable_times_never_fail(times, seconds, dated):

@@ -171,3 +171,8 @@ def test_generated_ratings(shape):
     assert set(data.values) <= {1, 2, 3, 4, 5}
     assert pairs(data) == pairs(lt.datasets.synthetic(*shape, seed=1))
     assert pairs(data) != pairs(lt.datasets.synthetic(*shape, seed=2))
+
+
+def test_a_share_that_rounds_to_no_row_tests_on_one():
+    parts = lt.train_test_split(lt.Ratings([1, 2], [1, 1], [4, 5]), 0.2)
+    assert list(map(len, parts)) == [1, 1]

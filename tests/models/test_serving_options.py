@@ -121,7 +121,7 @@ def test_results_iterate_as_named_rows_of_plain_values():
     first = next(iter(BIASED.recommend(1)))
     assert list(map(type, first)) == [int, int, float, int]
     assert json.loads(json.dumps(first._asdict())).keys() == {"user", "item", "score", "rank"}
-    assert next(iter(BIASED.similar_items(1)))._fields[:2] == ("item", "similar_item")
+    assert next(iter(BIASED.similar_items(1)))._fields[:2] == ("query", "item")
     assert [row.epoch for row in BIASED.history_] == list(range(1, 21))
 
 

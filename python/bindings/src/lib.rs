@@ -69,6 +69,8 @@ mod _core {
     #[pymodule_export]
     const REGRESSION_STEPS: usize = latentia::train::item_regressions::STEPS;
     #[pymodule_export]
+    const ROUNDING: f64 = latentia::data::events::ROUNDING;
+    #[pymodule_export]
     const UNKNOWN: u32 = latentia::UNKNOWN;
 
     #[pymodule_init]

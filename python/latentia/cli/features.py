@@ -8,7 +8,6 @@ from typer import Option
 
 from latentia.cli.reading import Reader
 from latentia.cli.stdin import local
-from latentia.io.readers.files import read_interactions
 
 _TABLE = "A table of {} ids, with categories, numbers, tags or embeddings."
 
@@ -35,7 +34,7 @@ class SideData:
         found: dict[str, Any] = {}
         for name, path in vars(self).items():
             if path is not None and name == "interactions":
-                found[name] = read_interactions(local(path, name), encoding=reader.encoding)
+                found[name] = Reader(encoding=reader.encoding).interactions(local(path, name))
             elif path is not None:
                 found[name] = read_table(local(path, name), None, reader.encoding, None)
         return found

@@ -27,8 +27,10 @@ _OPTIONS = {
     "missing=np.nan": "--missing nan",
     "time=False": "--no-time",
     "weight=False": "--no-weights",
+    "event=False": "--no-events",
+    "events=": "--event KIND=WEIGHT",
     "with_ratings=False": "--without-ratings",
-    **{role: f"--{role}-column" for role in ("user", "item", "rating", "weight", "time")},
+    **{role: f"--{role}-column" for role in ("user", "item", "rating", "weight", "time", "event")},
     **{name: "--" + name.replace("_", "-") for name in _SAME_NAME.split()},
 }
 _SETTINGS = {each.name for kind in MODELS.values() for each in fields(kind)}

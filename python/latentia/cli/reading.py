@@ -1,7 +1,9 @@
 """The options that say how to read a file, and whether it holds ratings or interactions."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,12 +12,13 @@ from typer import BadParameter, Option
 
 from latentia.cli.messages import say
 from latentia.cli.stdin import local
+from latentia.data.feedback import Side, described
 from latentia.data.interactions import Interactions
 from latentia.data.parsing.columns import NoRatingsError
 from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
-from latentia.io.readers.files import read_interactions, read_ratings
+from latentia.io.readers.files import read_interactions, read_pairs, read_ratings
 from latentia.models.base.rating_model import MANY_EQUAL
 
 DATA = (
@@ -30,6 +33,19 @@ def _column(of: str) -> Any:
 
 def _choice(column: str | None) -> str | int | None:
     return int(column) if column and column.isdecimal() else column
+
+
+def _say_columns(path: Path, columns: dict[str, str | int]) -> None:
+    if columns:
+        say(f"columns of {path}: {described(columns)}")
+
+
+def _kind_weight(text: str) -> tuple[str, float]:
+    kind, _, weight = text.rpartition("=")
+    with suppress(ValueError):
+        if kind:
+            return kind, float(weight)
+    raise BadParameter(f"{text!r} is not like purchase=5", param_hint="--event")
 
 
 @dataclass
@@ -54,6 +70,10 @@ class PairReader:
         sheet = {} if self.sheet is None else {"sheet": self.sheet}
         return {"user": user, "item": item, "sep": self.sep, "encoding": self.encoding} | sheet
 
+    def pairs(self, path: Path | str) -> tuple[Side, Side]:
+        path = local(path)
+        return read_pairs(path, **self.arguments(), report=partial(_say_columns, path))
+
 
 @dataclass
 class Reader(PairReader):
@@ -67,6 +87,14 @@ class Reader(PairReader):
     time_column: Annotated[str | None, _column("times")] = None
     no_time: Annotated[
         bool, Option("--no-time", help="Ignore times: of a repeated pair, the last row is latest.")
+    ] = False
+    event_column: Annotated[str | None, _column("the kinds of events")] = None
+    events: Annotated[
+        list[str] | None,
+        Option("--event", metavar="KIND=WEIGHT", help="The weight of a kind of event. Repeatable."),
+    ] = None
+    no_events: Annotated[
+        bool, Option("--no-events", help="Ignore the kinds of events: all count alike.")
     ] = False
     missing: Annotated[
         float | None,
@@ -82,6 +110,8 @@ class Reader(PairReader):
             raise BadParameter("it does not go with --weight-column", param_hint="--no-weights")
         if self.no_time and self.time_column is not None:
             raise BadParameter("it does not go with --time-column", param_hint="--no-time")
+        if self.no_events and (self.event_column is not None or self.events):
+            raise BadParameter("it does not go with the kinds of events", param_hint="--no-events")
         if self.rating_column is not None and (option := self._for_interactions()):
             raise BadParameter("it does not go with --rating-column", param_hint=option)
 
@@ -90,6 +120,8 @@ class Reader(PairReader):
         given = {
             "--weight-column": self.weight_column is not None,
             "--no-weights": self.no_weights,
+            "--event-column": self.event_column is not None,
+            "--event": bool(self.events),
             "--duplicates sum": self.duplicates == "sum",
         }
         return next(filter(given.get, given), None)
@@ -104,14 +136,25 @@ class Reader(PairReader):
             raise BadParameter("it is for interactions, and this needs ratings", param_hint=option)
         return self.arguments() | {"rating": _choice(self.rating_column)}
 
+    def interaction_arguments(self) -> dict[str, Any]:
+        return self.arguments() | {
+            "weight": False if self.no_weights else _choice(self.weight_column),
+            "event": False if self.no_events else _choice(self.event_column),
+            "events": dict(map(_kind_weight, self.events)) if self.events else None,
+        }
+
     def either_arguments(self) -> dict[str, Any]:
-        weight = False if self.no_weights else _choice(self.weight_column)
-        return self.arguments() | {"rating": _choice(self.rating_column), "weight": weight}
+        return self.interaction_arguments() | {"rating": _choice(self.rating_column)}
+
+    def _ratings(self, path: Path) -> Ratings:
+        data = read_ratings(path, **self.rating_arguments())
+        _say_columns(path, data.columns)
+        return data
 
     def ratings(self, path: Path, remedy: str) -> Ratings:
         """`remedy` is what to do with a file that has none."""
         try:
-            return read_ratings(local(path), **self.rating_arguments())
+            return self._ratings(local(path))
         except NoRatingsError as error:
             raise _without_ratings(error, remedy) from None
 
@@ -120,7 +163,7 @@ class Reader(PairReader):
         path = local(path)
         if self.rating_column is not None or not (likely_interactions or self._for_interactions()):
             try:
-                return read_ratings(path, **self.rating_arguments())
+                return self._ratings(path)
             except NoRatingsError as error:
                 place = os.path.expanduser(path)
                 if not os.path.isfile(place) and not os.path.isdir(place):
@@ -132,8 +175,9 @@ class Reader(PairReader):
     def interactions(self, path: Path) -> Interactions:
         if self.rating_column is not None:
             raise BadParameter("these rows are interactions", param_hint="--rating-column")
-        weight = False if self.no_weights else _choice(self.weight_column)
-        return read_interactions(local(path), weight=weight, **self.arguments())
+        data = read_interactions(path := local(path), **self.interaction_arguments())
+        _say_columns(path, data.columns)
+        return data
 
     def choices(self, path: Path) -> Ratings | Interactions:
         """What a list model is to learn from. Ratings that are all equal only mark choices."""

@@ -14,14 +14,12 @@ from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
 from latentia.cli.reading import PairReader
-from latentia.cli.stdin import local
 from latentia.cli.titles import Titles, titler
 from latentia.data.feedback import Side
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import encode
 from latentia.data.parsing.arrow import from_numpy
 from latentia.data.table import arrow_column
-from latentia.io.readers.files import read_pairs
 from latentia.kernels.arrays import Array
 from latentia.lifecycle import arguments
 from latentia.lifecycle.settings import thread_count
@@ -71,7 +69,7 @@ def predict(
     if std and not isinstance(model, lt.BayesianMF):
         raise BadParameter(f"it needs a BayesianMF, not {type(model).__name__}", param_hint="--std")
     if item is None:
-        sides = read_pairs(local(first), **reader.arguments())
+        sides = reader.pairs(first)
     else:
         users, items = typed([first], fitted.users), typed([item], fitted.items)
         users, items = users.repeat(len(items)), np.tile(items, len(users))
@@ -191,8 +189,13 @@ def similar(
         request = Request(owners.codes, min(n, len(ids)))
     else:
         request = filters.request(fitted, owners, n, reader, unknown="error")
+    names = [ids.kind, f"similar_{ids.kind}", "score", "rank"]
     output.write(
-        titled(arguments.similar(fitted, side, *batch, thread_count(model)).to_arrow())
+        titled(
+            arguments.similar(fitted, side, *batch, thread_count(model))
+            .to_arrow()
+            .rename_columns(names)
+        )
         for batch in _batches(request, owners.labels, output)
     )
 

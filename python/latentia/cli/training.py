@@ -81,10 +81,10 @@ def train(
     if checkpoint and cluster is None:
         raise BadParameter("it needs --cluster", param_hint="--checkpoint")
     if cluster is not None and (
-        start or side_data.files or validation or reader.sep or reader.encoding
+        start or side_data.files or validation or reader.sep or reader.encoding or reader.sheet
     ):
         raise BadParameter(
-            "it takes no other file than the data, and no --sep or --encoding",
+            "it takes no other file than the data, and no --sep, --encoding or --sheet",
             param_hint="--cluster",
         )
     sources = list(map(Path, [source, *glob(source, recursive=True)]))

@@ -9,15 +9,35 @@ from latentia import kernels
 from latentia.checks.limits import MAX_RATINGS
 from latentia.checks.memory import within_memory
 from latentia.data.ids import Ids, encode
-from latentia.data.kinds import Kinds
+from latentia.data.kinds import Kinds, KindWeights
 from latentia.data.parsing.frames import Rows
+from latentia.data.parsing.id_values import UNSET
 from latentia.data.parsing.numbers import rating_values
 from latentia.data.parsing.sequences import Values, aligned_columns
 from latentia.data.sparse import Sparse, count
 from latentia.data.table import SHOWN, Table
 from latentia.data.times import Times
-from latentia.errors import Argument, DataError, RowError
-from latentia.kernels.arrays import Array, Codes, Doubles, read_only
+from latentia.errors import Argument, DataError, RowError, warn
+from latentia.kernels.arrays import Array, Codes, Counts, Doubles, read_only
+
+_FEWEST_GUEST_ROWS, _GUEST_RATIO = 10, 5
+"""A user with most rows is pointed out from so many on, and at so many times the others' mean."""
+
+
+def warn_of_guests(users: Ids, counts: Counts) -> None:
+    """Point out one user who has most of the rows, as all guests do that share an id."""
+    most, total, others = int(counts.max()), int(counts.sum()), len(users) - 1
+    stands_out = others > 1 and most * others >= _GUEST_RATIO * (total - most)
+    if stands_out and 2 * most > total and most >= _FEWEST_GUEST_ROWS:
+        warn(
+            f"user {users.labels.item(counts.argmax())!r} has {most:,} of the {total:,} rows: if "
+            "that id stands for guests, remove their rows or give each guest an id"
+        )
+
+
+def described(columns: dict[str, str | int]) -> str:
+    """The columns of the roles, as in "user='customer', item=1"."""
+    return ", ".join(f"{role}={name!r}" for role, name in columns.items())
 
 
 class Side(NamedTuple):
@@ -56,6 +76,8 @@ class Feedback(Table):
     """What a value is: "rating" or "weight"."""
     repeat_rules: ClassVar[tuple[str, ...]]
     """What `duplicates` may be. The first is the default."""
+    no_ids: ClassVar[frozenset[str]] = UNSET
+    """Text that stands for a missing id."""
     user_side: Side
     item_side: Side
     _values: Doubles
@@ -63,7 +85,8 @@ class Feedback(Table):
     kinds: Kinds | None = None
     """The kind of each row, if the rows are events that have kinds."""
     are_pairs: bool = True
-    """Whether the rows are sure to repeat no pair, and to have no weight below zero."""
+    """Whether the rows are sure to repeat no pair, and to have no weight of zero or less."""
+    _columns: dict[str, str | int] | None = None
 
     @classmethod
     def from_sides(cls, users: Side, items: Side, values: Doubles, times: Times | None) -> Self:
@@ -82,25 +105,39 @@ class Feedback(Table):
         return made
 
     def _checked(
-        self, users: Values, items: Values, values: Values | None, times: Values | Times | None
+        self,
+        users: Values,
+        items: Values,
+        values: Values | None,
+        times: Values | Times | None,
+        kinds: Values | None = None,
     ) -> Rows:
         """The arguments as columns of one length, with the values as numbers, by default ones."""
         given = {"users": users, "items": items, f"{self.role}s": values, "times": times}
-        who, what, numbers, when = aligned_columns(given, Times)
+        who, what, numbers, when, kinds = aligned_columns(given | {"kinds": kinds}, Times)
         if len(who) > MAX_RATINGS:
             raise DataError(f"{len(who):,} rows are more than the limit of {MAX_RATINGS:,}")
         numbers = np.ones(len(who)) if numbers is None else rating_values(numbers, role=self.role)
-        return Rows(who, what, numbers, when if isinstance(when, Times | None) else Times(when))
+        when = when if isinstance(when, Times | None) else Times(when)
+        return Rows(who, what, numbers, when, kinds)
 
     def _encode(self, rows: Rows, keep: Array) -> None:
         """Hold the rows that `keep` selects."""
         some = None if keep.all() else keep
         self.user_side = Side(*encode(rows.users, "user", some))
         self.item_side = Side(*encode(rows.items, "item", some))
+        for ids, codes in self.user_side, self.item_side:
+            if not ids.integral and (gaps := self.no_ids.intersection(ids.labels.tolist())):
+                row = np.flatnonzero(keep)[np.argmax(codes == ids.find_one(gap := min(gaps)))]
+                raise RowError(int(row), f"the {ids.kind} id is {gap!r}, which stands for none")
         self._values, self._times = rows.values, rows.times
         if some is not None:
             self._values = rows.values[keep]
             self._times = None if rows.times is None else rows.times.take(np.flatnonzero(keep))
+
+    def _warn_of_guests(self) -> None:
+        if len(self) >= _FEWEST_GUEST_ROWS:
+            warn_of_guests(self.user_side.ids, count(self.user_side.codes, self.n_users))
 
     def _merged(self, rule: str, kept: Array | None = None) -> tuple[Self, Codes | None]:
         """Only the latest row of each pair, whose value `rule` decides, and each row's pair there.
@@ -161,6 +198,19 @@ class Feedback(Table):
         """The rows that a model takes as its events."""
         return self
 
+    def log_under(self, known: KindWeights) -> "Feedback | None":
+        """`log` for a model that has these weights of kinds. None if no row counts under them."""
+        return self.log
+
+    @property
+    def columns(self) -> dict[str, str | int]:
+        """The name or the position of the source's column for each role that has one.
+
+        The roles are "user", "item", "rating" or "weight", "time" and "event". It is empty for data
+        that came from separate columns or from a matrix.
+        """
+        return dict(self._columns or {})
+
     def without_times(self) -> Self:
         untimed = copy.copy(self)
         untimed._times = None
@@ -177,11 +227,13 @@ class Feedback(Table):
 
     def arrays(self) -> dict[str, Array]:
         columns = {"user": self.users, "item": self.items, self.role: self.values}
-        if self._times is not None and not self._times.column.doubt:
+        if self._times is not None:
             columns["time"] = self._times.exported()
         if self.kinds is not None:
             names = np.array(["", *(name for name, _ in self.kinds.weights)], object)
             columns["event"] = names.take(self.kinds.codes)
+            if not self.kinds.are_default():
+                columns["event_weight"] = self.kinds.factors()
         return columns
 
     def __len__(self) -> int:
@@ -192,7 +244,8 @@ class Feedback(Table):
 
     def _caption(self) -> str:
         sizes = f"{len(self):,} by {self.n_users:,} users of {self.n_items:,} items"
-        return f"{type(self).__name__}: {sizes}"
+        source = f", from {described(self._columns)}" if self._columns else ""
+        return f"{type(self).__name__}: {sizes}{source}"
 
     def __repr__(self) -> str:
         return f"<{self._caption()}>"

@@ -44,7 +44,8 @@ def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array
     if new.source.role == "rating":
         events = _without_replaced(events, places, given, new.source, changed, threads)
     elif among_ratings:  # Only a negative event can change a pair that is there already.
-        changed[earlier.rows.find(owners, new.items)[0]] = min(w for _, w in weights) < 0
+        is_negative = min(new.values.min(), *(w for _, w in weights)) < 0
+        changed[earlier.rows.find(owners, new.items)[0]] = is_negative
     notation = old.are_ratings, are_dates, weights, old.features
     pairs, merges, _ = Histories((), None, *notation).pairs_of(events, threads)
 

@@ -8,7 +8,7 @@ from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
 from latentia.data.feedback import Feedback
 from latentia.data.parsing.columns import Choice
-from latentia.data.parsing.frames import Frame, frame_rows
+from latentia.data.parsing.frames import Frame, Rows, frame_rows
 from latentia.data.parsing.matrices import Matrix, known_cells
 from latentia.data.parsing.sequences import Values
 from latentia.data.times import Times
@@ -60,10 +60,26 @@ class Ratings(Feedback):
         self._encode(rows, rated)
         if gaps := len(rated) - len(self):
             warn(f"skipped {gaps:,} of {len(rated):,} rows, which have no rating")
+        self._warn_of_guests()
         merged = self._merged(duplicates, rated)[0]
         if repeats := len(self) - len(merged):
             warn(f"merged {repeats:,} repeated ratings of a pair, keeping the {duplicates} of each")
             vars(self).update(vars(merged))
+
+    @classmethod
+    def from_rows(cls, rows: Rows, duplicates: str) -> Self:
+        """From the columns that a reader has picked.
+
+        Args:
+            rows: Their data, and which they are.
+            duplicates: As for `Ratings`.
+
+        Returns:
+            Ratings that know their `columns`.
+        """
+        made = cls(*rows[:4], duplicates=duplicates)
+        made._columns = rows.columns and rows.columns.names
+        return made
 
     @classmethod
     def from_frame(
@@ -81,8 +97,8 @@ class Ratings(Feedback):
 
         Args:
             frame: A pandas, Polars or Arrow table, or a dict of columns.
-            user, item, rating, time: A column's name, or its position from 0. By default the
-                usual names are matched. `time=False` ignores the times.
+            user, item, rating, time: A column's name, or its position from 0. By default they
+                are found by their names and values. `time=False` ignores the times.
             missing: A number that stands for no rating, such as -1.
             duplicates: "latest", "mean" or "error", as for `Ratings`.
 
@@ -93,7 +109,7 @@ class Ratings(Feedback):
             DataError: A column is not found or is in doubt, or a row cannot be used.
         """
         rows = frame_rows(frame, user=user, item=item, rating=rating, time=time)
-        return cls(*rows.with_gaps(missing, cls.role), duplicates=duplicates)
+        return cls.from_rows(rows.with_gaps(missing, cls.role), duplicates)
 
     @classmethod
     @within_memory
@@ -112,4 +128,4 @@ class Ratings(Feedback):
         Raises:
             DataError: It is no matrix, a cell is no number, or its zeros are in doubt.
         """
-        return cls(*known_cells(matrix, missing))
+        return cls(*known_cells(matrix, missing)[:3])

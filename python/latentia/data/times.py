@@ -19,11 +19,10 @@ _BY_ROW = Argument("time=False"), " to go by row"
 class _Column:
     """A whole time column. Its parts share it, so that all of it decides how dates read."""
 
-    def __init__(self, values: Values, doubt: tuple[str, ...] | None) -> None:
+    def __init__(self, values: Values) -> None:
         self.raw = as_column(values, "times")
         if isinstance(self.raw, np.ndarray):
             self.raw = self.raw.copy()  # The caller may change theirs before we look.
-        self.doubt = doubt
         self._known: tuple[Array, Array] | None = None
 
     def read(self) -> tuple[Array, Array]:
@@ -55,8 +54,8 @@ def _interpret(column: Any) -> tuple[Array, Array]:
 class Times:
     """Rows of a time column, interpreted only once something needs their order."""
 
-    def __init__(self, column: Values, doubt: tuple[str, ...] | None = None) -> None:
-        self.column = _Column(column, doubt)
+    def __init__(self, column: Values) -> None:
+        self.column = _Column(column)
         self._rows: Array | None = None
 
     def __len__(self) -> int:
@@ -83,7 +82,7 @@ class Times:
             spans = times.astype("M8[us]").view("m8[us]") if dated else times.astype("m8[us]")
             times = spans / np.timedelta64(1, "s")
         seconds = times.astype(np.float64)
-        seconds[(faults > 0) | ~np.isfinite(seconds) | bool(self.column.doubt)] = -np.inf
+        seconds[(faults > 0) | ~np.isfinite(seconds)] = -np.inf
         return seconds, dated
 
     def exported(self) -> Array:
@@ -97,8 +96,6 @@ class Times:
 
     def values(self) -> Array:
         """Numbers or `datetime64`, which sort by time. A row that has none is an error."""
-        if self.column.doubt:
-            raise DataError(*self.column.doubt, ", or ", *_BY_ROW)
         times, faults = self._read()
         if faults.any():
             at = int(np.argmax(faults > 0))

@@ -10,11 +10,12 @@ from distributed import Client
 from latentia.checks.arguments import refusal, whole_number
 from latentia.checks.limits import MAX_EPOCHS
 from latentia.checks.memory import within_memory
+from latentia.data.kinds import EventWeights
 from latentia.data.parsing.columns import Choice
 from latentia.data.sparse import Sparse
 from latentia.distributed.checkpoints import Checkpoint, read_checkpoint
 from latentia.distributed.half_epochs import AlsJob
-from latentia.distributed.pieces import Source
+from latentia.distributed.pieces import Source, interaction_argument
 from latentia.distributed.rounds import GridJob
 from latentia.distributed.shards import read_shards
 from latentia.distributed.trainer import ClusterRatings, ClusterTrainer
@@ -63,6 +64,8 @@ def fit(
     rating: Choice = None,
     weight: Choice = None,
     time: Choice = None,
+    event: Choice = None,
+    events: EventWeights | None = None,
     missing: float | None = None,
     duplicates: str | None = None,
 ) -> M:
@@ -77,8 +80,8 @@ def fit(
         checkpoint: A file on the driver to write checkpoints to, and to resume from if it exists.
         checkpoint_every: Epochs between checkpoints. Without a file, they are kept in memory.
         callback: Gets the history after each new epoch, and stops the fit by returning True.
-        user, item, rating, weight, time, missing, duplicates: As for `read_ratings` or
-            `read_interactions`. `ImplicitMF` takes ratings if the source has a column of them.
+        user, item, rating, weight, time, event, events, missing, duplicates: As for `read_ratings`
+            or `read_interactions`. `ImplicitMF` takes ratings if the source has a column of them.
 
     Returns:
         The model itself, fitted.
@@ -95,9 +98,11 @@ def fit(
     choices = {"user": user, "item": item, "rating": rating, "time": time}
     loop, scale = Loop(type(model).__name__, checked.progress, callback), None
     if isinstance(checked, ImplicitMF):
-        reading = Source.of_either(source, choices | {"weight": weight}, missing)
-    elif weight is not None:
-        raise DataError(Argument("weight="), " is for interactions, which only ImplicitMF takes")
+        reading = Source.of_either(
+            source, choices | {"weight": weight, "event": event}, missing, events
+        )
+    elif given := interaction_argument(weight, event, events):
+        raise DataError(given, " is for interactions, which only ImplicitMF takes")
     else:
         reading, scale = Source(source, choices, missing), checked.scale
     ratings = ClusterRatings(client, partial(read_shards, client, reading, duplicates, scale))

@@ -14,7 +14,8 @@ from latentia.checks.memory import within_memory
 from latentia.data.entries import Entries
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids
-from latentia.data.parsing.columns import Choice
+from latentia.data.kinds import EventWeights
+from latentia.data.parsing.columns import Choice, shared_columns
 from latentia.data.patched import Patched
 from latentia.data.sparse import Sparse
 from latentia.distributed.pieces import Source, read_pieces
@@ -59,6 +60,8 @@ def recommend(
     rating: Choice = None,
     weight: Choice = None,
     time: Choice = None,
+    event: Choice = None,
+    events: EventWeights | None = None,
     missing: float | None = None,
 ) -> list[str]:
     """Write the `n` best items for every user of a factor model.
@@ -71,7 +74,8 @@ def recommend(
         output: A new or empty folder that the workers see too. It gets Parquet files with the
             columns `user`, `item`, `score` and `rank`.
         n, candidates, exclude, min_ratings: As for `model.recommend`, also for each user.
-        user, item, rating, weight, time, missing: As for `read_ratings` or `read_interactions`.
+        user, item, rating, weight, time, event, events, missing: As for `read_ratings` or
+            `read_interactions`. Rows of a kind that weighs 0 are not left out of the lists.
 
     Returns:
         The paths of the files.
@@ -89,9 +93,13 @@ def recommend(
     request = filters.request(fitted, asked, n, candidates, exclude, min_ratings)
     folder = _empty_folder(output)
     choices = {"user": user, "item": item, "rating": rating, "weight": weight, "time": time}
-    reading = Source.of_either(source, choices, missing, fitted.scale is None)
+    reading = Source.of_either(
+        source, choices | {"event": event}, missing, events, fitted.scale is None
+    )
+    reading = reading._replace(known=fitted.histories.kind_weights)
     pieces, workers = read_pieces(client, reading), addresses(client)
-    _, rated = survey(client, pieces)
+    origins, rated = survey(client, pieces)
+    shared_columns(origin.columns for origin in origins if origin.length)
     size = shard_count(rated, len(fitted.users), len(workers))
     users, items = (submit(client, copy, ids) for ids in (fitted.users, fitted.items))
     shards = shuffle(client, pieces, users, items, size)

@@ -11,11 +11,13 @@ import pyarrow.parquet as pq
 from distributed import Client
 
 from latentia.data.ids import Ids, encode
+from latentia.data.kinds import EventWeights, KindWeights, read_kinds, weighted, with_stated
 from latentia.data.parsing import arrow
-from latentia.data.parsing.columns import Choices, NoRatingsError, value_role
+from latentia.data.parsing.columns import Choice, Choices, Columns, NoRatingsError, value_role
 from latentia.data.parsing.frames import Rows, frame_rows
 from latentia.data.parsing.id_values import absent
 from latentia.data.parsing.numbers import rating_values
+from latentia.data.parsing.sequences import as_column
 from latentia.distributed.workers import Future, gather, submit
 from latentia.errors import Argument, DataError, RowError
 from latentia.io.readers.opening import MissingFileError, naming_errors
@@ -34,24 +36,38 @@ class Source(NamedTuple):
     missing: float | None
     fallback: Choices | None = None
     """The choices for reading interactions instead, if it turns out to have no ratings."""
+    events: EventWeights | None = None
+    known: KindWeights = ()
+    """The weights of kinds that a model has settled already."""
 
     @classmethod
     def of_either(
-        cls, data: Any, choices: Choices, missing: float | None, likely_interactions: bool = False
+        cls,
+        data: Any,
+        choices: Choices,
+        missing: float | None,
+        events: EventWeights | None,
+        likely_interactions: bool = False,
     ) -> "Source":
         """Ratings if it has a column of them, unless the choice of columns says otherwise."""
-        ratings, interactions = (
-            {role: choice for role, choice in choices.items() if role != other}
-            for other in ("weight", "rating")
-        )
+        ratings = {role: c for role, c in choices.items() if role not in ("weight", "event")}
+        interactions = {role: c for role, c in choices.items() if role != "rating"}
+        given = interaction_argument(choices["weight"], choices["event"], events)
         if choices["rating"] is not None:
-            if choices["weight"] is not None:
-                both = Argument("rating="), " or ", Argument("weight=")
-                raise DataError("give ", *both, ", not both")
+            if given:
+                raise DataError("give ", Argument("rating="), " or ", given, ", not both")
             return cls(data, ratings, missing)
-        if choices["weight"] is not None or likely_interactions:
-            return cls(data, interactions, missing)
+        if given or likely_interactions:
+            return cls(data, interactions, missing, None, events)
         return cls(data, ratings, missing, interactions)
+
+
+def interaction_argument(
+    weight: Choice, event: Choice, events: EventWeights | None
+) -> Argument | None:
+    """An argument that was given and says that the rows are interactions."""
+    given = {"weight=": weight, "event=": None if event is False else event, "events=": events}
+    return next((Argument(name) for name, value in given.items() if value is not None), None)
 
 
 class Origin(NamedTuple):
@@ -62,9 +78,15 @@ class Origin(NamedTuple):
     """Its first row's number there."""
     length: int
     """With the rows that have no rating."""
-    time_doubt: tuple[str, ...] | None = None
     role: str = "rating"
     """Or "weight", if it holds interactions."""
+    columns: Columns | None = None
+    kinds: tuple[str, ...] = ()
+    """The kinds of events in it."""
+    given_kinds: frozenset[str] = frozenset()
+    """The keys of the kinds that did not get default weights."""
+    skipped: int = 0
+    """How many rows lack an id or a value."""
 
     def locate(self, row: int, *problem: str) -> DataError:
         return DataError(f"{self.name}, ", *RowError(self.first + row, *problem).parts)
@@ -75,7 +97,10 @@ class Piece(NamedTuple):
     users: Ids
     items: Ids
     table: Any
-    """Arrow: the codes `user` and `item`, the `value`, the `row` in the piece, maybe `time`."""
+    """Arrow: the codes `user` and `item`, the `value`, the `row` in the piece, maybe `time`.
+
+    The value of an interaction includes the weight of its kind.
+    """
 
 
 def read_pieces(client: Client, source: Source) -> list[Future]:
@@ -146,7 +171,16 @@ def _encoded(origin: Origin, read: Callable[[Choices], Rows], how: Source) -> Pi
     if role == "rating":
         usable = ~np.isnan(values)
     else:
-        usable = (values > 0) & ~absent(data.users) & ~absent(data.items)
+        if data.kinds is not None:
+            values[np.isnan(values)] = 1
+        sides = as_column(data.users, "users"), as_column(data.items, "items")
+        usable = (np.abs(values) > 0) & ~absent(sides[0]) & ~absent(sides[1])
+    origin = origin._replace(role=role, columns=data.columns, skipped=int((~usable).sum()))
+    column = None if data.kinds is None else as_column(data.kinds, "kinds")
+    if kinds := read_kinds(column, with_stated(column, data.kind_weights, how.events), usable):
+        values[usable] = weighted(values[usable], kinds.codes, kinds.under(how.known).weights)
+        usable &= values != 0
+        origin = origin._replace(kinds=tuple(kinds.in_use()), given_kinds=kinds.given)
     rows, keep = np.flatnonzero(usable).astype(np.uint32), None if usable.all() else usable
     (users, who), (items, what) = encode(data.users, "user", keep), encode(data.items, "item", keep)
     table = {"user": who, "item": what, "value": values[rows], "row": rows}
@@ -154,5 +188,4 @@ def _encoded(origin: Origin, read: Callable[[Choices], Rows], how: Source) -> Pi
         times = data.times.column.raw.take(rows)
         mixed = isinstance(times, np.ndarray) and times.dtype == object
         table["time"] = arrow.texts(list(map(str, times))) if mixed else times
-        origin = origin._replace(time_doubt=data.times.column.doubt)
-    return Piece(origin._replace(role=role), users, items, pa.table(table))
+    return Piece(origin, users, items, pa.table(table))

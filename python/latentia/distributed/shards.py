@@ -15,12 +15,14 @@ import pyarrow as pa
 from distributed import Client
 
 from latentia.checks.arguments import one_of
-from latentia.data.feedback import Feedback
+from latentia.data.feedback import Feedback, warn_of_guests
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
-from latentia.data.interactions import Interactions
+from latentia.data.interactions import NO_INTEREST, Interactions
+from latentia.data.kinds import warn_of_kinds
 from latentia.data.levels import Levels, Tally, tally
 from latentia.data.parsing import arrow
+from latentia.data.parsing.columns import shared_columns
 from latentia.data.parsing.sequences import Factorized
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
@@ -58,6 +60,8 @@ class Sharded(NamedTuple):
     """Of the codes and the ratings."""
     remarks: list[Callable[[], None]]
     """Each gives a warning that one machine would have given."""
+    columns: dict[str, str | int]
+    """As `Ratings.columns`."""
 
 
 class _Rows(NamedTuple):
@@ -132,6 +136,7 @@ def read_shards(
     if len({origin.role for origin in origins if origin.length}) > 1:
         raise DataError("only some parts of the source have a column of ratings")
     are_ratings = any(origin.role == "rating" for origin in origins if origin.length)
+    columns = shared_columns(origin.columns for origin in origins if origin.length)
     kind = Ratings if are_ratings else Interactions
     rules = kind.repeat_rules
     duplicates = rules[0] if duplicates is None else one_of("duplicates", duplicates, *rules)
@@ -159,15 +164,22 @@ def read_shards(
     summary, digest, strays = _summary(client, users, items, reports, scale, levels)
     summary = summary if are_ratings else replace(summary, scale=None)
     rows, remarks = sum(origin.length for origin in origins), list[Callable[[], None]]()
-    if skipped := rows - rated:
-        lack = "rating" if are_ratings else "user, no item or no weight above zero"
+    if skipped := sum(origin.skipped for origin in origins):
+        lack = "rating" if are_ratings else "user, no item or no weight other than zero"
         remarks.append(partial(warn, f"skipped {skipped:,} of {rows:,} rows, which have no {lack}"))
     if are_ratings and (repeats := rated - summary.count):
         text = f"merged {repeats:,} repeated ratings of a pair, keeping the {duplicates} of each"
         remarks.append(partial(warn, text))
     if levels and strays:
         remarks.append(partial(levels.point_out, *strays))
-    return Sharded(shards, (users, items), summary, digest, remarks)
+    kinds = sorted({name for origin in origins for name in origin.kinds})
+    given = {key for origin in origins for key in origin.given_kinds}
+    remarks.append(partial(warn_of_kinds, kinds, given))
+    remarks.append(partial(warn_of_guests, users, summary.histories.user_counts))
+    if columns:
+        remarks.append(columns.warn_of_opinions)
+    names = columns.names if columns else {}
+    return Sharded(shards, (users, items), summary, digest, remarks, names)
 
 
 def _unzipped(client: Client, pairs: list[Future]) -> list[list[Future]]:
@@ -200,13 +212,12 @@ def _merged(
         table = pa.concat_tables(tables, promote_options="permissive")
     except (pa.ArrowTypeError, pa.ArrowInvalid) as error:
         raise DataError(f"the times differ in type ({error}): pass time=False") from None
-    doubt = next(filter(None, (origin.time_doubt for origin in origins)), None)
     try:
         ratings = kind(
             _named(users, column(table, "user")),
             _named(items, column(table, "item")),
             table["value"],
-            Times(table["time"], doubt) if "time" in table.column_names else None,
+            Times(table["time"]) if "time" in table.column_names else None,
             duplicates=duplicates,
         )
     except RowError as error:
@@ -215,7 +226,8 @@ def _merged(
     who = ratings.user_side.codes_in(users)
     what = ratings.item_side.codes_in(items)
     values = ratings.values
-    return _Rows(who, what, values), tally(values, values.min(), values.max())
+    kept = values > 0 if ratings.role == "weight" else slice(None)  # The others have netted out.
+    return _Rows(who[kept], what[kept], values[kept]), tally(values, values.min(), values.max())
 
 
 def _grouped(
@@ -230,7 +242,8 @@ def _grouped(
     digest = hashlib.sha256()
     for array in by_user:
         digest.update(array.data)
-    moments = values.sum(), values.var() * len(values), values.min(), values.max()
+    some = values if len(values) else np.zeros(1)  # All pairs of a shard may have netted out.
+    moments = some.sum(), some.var() * len(some), some.min(), some.max()
     total, squares, low, high = map(float, moments)
     counts = by_user.counts(), count(what, items)
     sample = sampled(by_user.values, total_count).copy()
@@ -265,6 +278,8 @@ def _summary(
             row, column, value = shard.first_stray
             user, item = users.labels.item(row * len(reports) + n), items.labels.item(column)
             example = value, f" (user {user!r}, item {item!r})"
+    if not (moments := [each for each in moments if each[0]]):
+        raise DataError(NO_INTEREST)
     sizes, totals, squares, lows, highs = np.array(moments).T
     size = int(sizes.sum())
     mean = fsum(totals) / size

@@ -35,7 +35,7 @@ class ClusterRatings:
 
     def __init__(self, client: Client, read: Callable[[], Sharded]) -> None:
         self.client, self._read = client, read
-        shards, self.ids, self.summary, self.digest, self.remarks = read()
+        shards, self.ids, self.summary, self.digest, self.remarks, self.columns = read()
         self._shards: list[Future] | None = shards
         self._set_sample_aside(shards)
 

@@ -73,8 +73,8 @@ def evaluate_ranking(
     """Make a list for each test user, and see where their relevant items land.
 
     A test pair is relevant if the model knows its user, was not trained on the pair, and its
-    rating, if it has one, reaches the threshold. It counts even if its item cannot be listed,
-    because the model lacks it or a filter leaves it out.
+    rating, if it has one, reaches the threshold. Interactions must net out above zero. A pair
+    counts even if its item cannot be listed, because the model lacks it or a filter leaves it out.
 
     Args:
         model: A fitted model that has its histories.
@@ -101,6 +101,8 @@ def evaluate_ranking(
         histories.require("evaluate_ranking")
     seen = None if histories.log is None else held_out.seen(histories.log.whole.rows, threads)
     rows = _relevant_rows(held_out, histories, None if include_seen else seen, threshold)
+    if isinstance(test, Interactions) and not len(rows := rows[test.values[rows] > 0]):
+        raise DataError("every unseen test pair nets out to zero or less, so none is relevant")
     if seen is not None and len(seen) and isinstance(test, Ratings):  # Interactions may recur.
         effect = "flatter its lists" if include_seen else "do not count as relevant"
         warn(f"the model was trained on {len(seen):,} of {len(test):,} test pairs, which {effect}")

@@ -74,7 +74,7 @@ def train_test_split(
         whole_number("test_size", test_size, 1, total)
     else:
         real_number("test_size", test_size, 0, 1)
-    size = int(test_size) if counted else max(round(test_size * total), test_size > 0)
+    size = int(test_size) if counted else max(round(test_size * total), int(test_size > 0))
     in_test = np.zeros(total, np.bool_)
     if by in ("per_user", "latest"):
         rows = random.permutation(total).astype(np.uint32)

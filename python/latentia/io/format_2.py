@@ -17,6 +17,7 @@ _IMPLIED: dict[str, Description] = {
     "Choices": {"is_finished": True},
     "ConfidenceSolver": {"popularity": 0.0},
     "Factors": {"support": 10.0, "shrinkage": 100.0},
+    "FeatureColumn": {"id_name": ""},
     "FeatureMap": {"half_trust": 20.0, "thin_below": 40.0},
     "ItemWeights": {"recency": 0.0, "recency_scale": 3.0, "count_damping": 20.0},
     "Popularity": {"missed": 0, "half_life": 0.025, "damping": 3.0, "shrinkage": 100.0},

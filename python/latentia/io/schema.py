@@ -172,6 +172,7 @@ stored(
     levels=np.ndarray,
     weights=FLOATS,
     separator=str,
+    id_name=str,
 )(FeatureColumn)
 stored("entries", rows=Sparse, times=optional(_times), kinds=optional(tensor(np.uint32)))(Entries)
 stored(

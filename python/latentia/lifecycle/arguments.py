@@ -17,7 +17,7 @@ from latentia.errors import DataError
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.lifecycle.fitted import Fitted
 from latentia.scoring.lists import Request, empty_lists
-from latentia.scoring.results import Explanation, Recommendations, flatten
+from latentia.scoring.results import SIMILAR_NAMES, Explanation, Recommendations, flatten
 
 Source = Feedback | Frame | SparseMatrix
 Pairs = Feedback | Frame | Iterable[Iterable[object]]
@@ -102,7 +102,7 @@ def similar(
     lists = empty_lists(len(queries), request.length) or fitted.scorer.rank_similar(
         side, request, threads
     )
-    return flatten(lists, queries, ids, (ids.kind, f"similar_{ids.kind}"))
+    return flatten(lists, queries, ids, SIMILAR_NAMES[ids.kind])
 
 
 def explanation(fitted: Fitted, user: Codes, item: Codes) -> Explanation:

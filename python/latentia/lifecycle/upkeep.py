@@ -44,21 +44,23 @@ def _in_codes(
 def updated(old: Fitted, given: Source, takes_interactions: bool, threads: int) -> Fitted:
     """With rows of the kind that it was fitted on, or with interactions among its ratings."""
     either = old.scale is None or (takes_interactions and isinstance(given, Interactions))
-    new = (as_feedback(given) if either else as_ratings(given)).log
+    rows = as_feedback(given) if either else as_ratings(given)
+    if (new := rows.log_under(old.histories.kind_weights)) is None:
+        return old
     if old.scale is None and new.role == "rating":
         raise DataError(
             "this model was fitted on interactions, and these are ratings: pass "
             "Interactions(users, items), or fit anew"
         )
     scale, values = scaled(old, new)
-    (user_ids, item_ids), rows = _in_codes((old.users, old.items), new, values)
-    histories, changed = merged(old.histories, rows, threads)
-    items, slots = distinct(rows.items)
+    (user_ids, item_ids), coded = _in_codes((old.users, old.items), new, values)
+    histories, changed = merged(old.histories, coded, threads)
+    items, slots = distinct(coded.items)
     unsolved = old.unsolved or Patched.of(np.zeros(len(old.items), np.int64))
     waiting = unsolved.take(items) + np.bincount(slots[changed], minlength=len(items))
     is_due = waiting >= GROWTH * histories.patched_counts[ITEMS].take(items)
     due, unsolved = items[is_due], unsolved.with_rows(items, np.where(is_due, 0, waiting))
-    scorer = old.scorer.updated(histories, distinct(rows.users[changed])[0], due, threads)
+    scorer = old.scorer.updated(histories, distinct(coded.users[changed])[0], due, threads)
     return replace(
         old, users=user_ids, items=item_ids, scorer=scorer, scale=scale, unsolved=unsolved
     )

@@ -9,12 +9,16 @@ from latentia.data.table import IterableTable
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Doubles
 
+SIMILAR_NAMES = {"item": ("query", "item"), "user": ("user", "similar_user")}
+"""The first two columns of lists of similar items and users. `item` is always what `items` has."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recommendations(IterableTable):
     """Lists as flat arrays, one list after the other, best first.
 
-    Iterating gives named rows of `user`, `item`, `score` and `rank`.
+    Iterating gives named rows of `user`, `item`, `score` and `rank`. For similar items the first
+    two are `query` and `item`, and for similar users `user` and `similar_user`.
 
     Attributes:
         users: Whose list each row belongs to. For similar items or users, the query.

@@ -9,9 +9,11 @@ from latentia import kernels
 from latentia.data.entries import Entries, Pairs
 from latentia.data.feedback import Feedback
 from latentia.data.histories import Histories
+from latentia.data.interactions import NO_INTEREST
 from latentia.data.ratings import Ratings
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse
+from latentia.errors import DataError
 from latentia.kernels.arrays import Array, Floats
 from latentia.scoring.weighting import Weighting
 from latentia.training.start import Adjustments, Choices, WarmStart
@@ -45,7 +47,9 @@ class TrainingData:
         cls, data: Feedback, threads: int, given_scale: tuple[float, float] | None = None
     ) -> "TrainingData":
         if not isinstance(data, Ratings):
-            return cls(Histories.of(data.log, data.log.values, threads), 1, 1, None, threads)
+            if not (histories := Histories.of(data.log, data.log.values, threads)).total:
+                raise DataError(NO_INTEREST)
+            return cls(histories, 1, 1, None, threads)
         scale, values = RatingScale.fitted(data, given_scale)
         deviation = sqrt(kernels.errors_from(values, scale.mean)[0] / len(values))
         return cls(Histories.of(data, values, threads), scale.mean, deviation, scale, threads)

@@ -83,8 +83,8 @@ def test_refusals(arguments, cause):
 
 def test_names_alone_are_enough():
     names = ["overall", "reviewTime", "reviewerID", "asin", "reviewerName", "unixReviewTime"]
-    assert pick_columns(names) == (2, 3, 0, 5, None)
-    assert pick_columns(["a", "b", "c"], user="c", item=0, rating="B") == (2, 0, 1, None, None)
+    assert pick_columns(names).used == [2, 3, 0, 5]
+    assert pick_columns(["a", "b", "c"], user="c", item=0, rating="B").used == [2, 0, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
-"""The names that people give to the columns of users, items, ratings, weights and times."""
+"""The names that people give to the columns of users, items, values, times and kinds."""
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 _USER = "(user|customer|cust|reviewer|rater|member|visitor|viewer|reader|client|person|account)"
 _ITEM = (
@@ -11,7 +12,7 @@ _ITEM = (
 _KEY = "(id|idx|index|key|no|nr|number|code|uuid|guid)"
 _EVENT = "(invoice|order|purchase|transaction|interaction|visit|click|play|listen|watch|view)"
 TITLE = f"{_ITEM}(name|title)|title"
-# From the surest names down: `movie_id` wins over `title`, and two of one rank are a doubt.
+# For each role, from the surest names down: `movie_id` wins over `title`.
 _NAMES = {
     "user": [f"{_USER}{_KEY}|id{_USER}|uid", f"{_USER}s?|u", f"{_USER}name"],
     "item": [
@@ -36,13 +37,26 @@ _NAMES = {
         # Not `play_time` or `watch_time`, which are durations.
         f"{_EVENT}(date|datetime|timestamp|e?dat|e?don)|(invoice|order|purchase|click)time|dt",
     ],
+    "event": ["(event|action|behaviou?r|interaction|activity)(type|name|kind)?"],
+    "event_weight": ["eventweight"],
 }
 _AUTOMATIC = re.compile(r"(column_?|f|v|x|_c)\d+", re.IGNORECASE)
 _ENDS_IN_ID = re.compile(r"(.*[\W_])?(?i:(uu|gu)?id)|.*[a-z]I[dD]")
-_NO_ITEM = re.compile(
+_ENDS_IN_KEY = re.compile(r"(.*[\W_])?(?i:code|key|no|nr|number|ref|sku)|(?i:.{4,}(id|code))")
+_OTHER_THING = (
     f"({_USER}|{_EVENT}|rating|review|comment|row|record|event|session|category|genre|author"
-    "|brand|store|shop|seller)(uu|gu)?id"
+    "|brand|store|shop|seller|basket|cart|receipt|zip|postal|country|currency|phone)"
 )
+
+
+@lru_cache(4096)  # Every small update asks about the same few names.
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", _untyped(name)).casefold()
+
+
+@lru_cache(4096)
+def _rank(name: str, role: str) -> int | None:
+    return next((n for n, each in enumerate(_NAMES[role]) if re.fullmatch(each, name)), None)
 
 
 def _untyped(name: object) -> str:
@@ -52,19 +66,17 @@ def _untyped(name: object) -> str:
 
 def plain(name: object) -> str:
     """A name without case or punctuation."""
-    return re.sub(r"[\W_]", "", _untyped(name)).casefold()
+    return _plain(str(name))
 
 
 def matches(names: Sequence[object], role: str, choice: object = None) -> list[int]:
     """The positions of the names that fit a role, or a chosen name, best."""
-    bare = list(map(plain, names))
     if isinstance(choice, str):
         exact = [n for n, name in enumerate(names) if name == choice]
-        return exact or [n for n, name in enumerate(bare) if name and name == plain(choice)]
-    for pattern in _NAMES[role]:
-        if found := [n for n, name in enumerate(bare) if re.fullmatch(pattern, name)]:
-            return found
-    return []
+        return exact or [n for n, name in enumerate(names) if "" != plain(name) == plain(choice)]
+    ranks = [_rank(plain(name), role) for name in names]
+    best = min((rank for rank in ranks if rank is not None), default=-1)
+    return [n for n, rank in enumerate(ranks) if rank == best]
 
 
 def is_name_of(name: object, *roles: str) -> bool:
@@ -72,9 +84,24 @@ def is_name_of(name: object, *roles: str) -> bool:
     return len(plain(name)) > 1 and any(matches([name], role) for role in roles)
 
 
+def is_title(name: object) -> bool:
+    """Whether a name says that the column has the titles of items or the names of users."""
+    return bool(re.fullmatch(f"{TITLE}|{_USER}name", plain(name)))
+
+
+def ends_in_key(name: object) -> bool:
+    """Whether a name ends in "id", "code", "key" or the like."""
+    return bool(_ENDS_IN_ID.fullmatch(_untyped(name)) or _ENDS_IN_KEY.fullmatch(_untyped(name)))
+
+
+def may_be_id(name: object) -> bool:
+    """Whether a name ends in a key, and does not say that it is an order's or a session's, say."""
+    return ends_in_key(name) and not re.search(f"{_OTHER_THING}{_KEY}$", plain(name))
+
+
 def may_be_item_id(name: object) -> bool:
-    """Whether a name ends in "id", and does not say that it is the id of something else."""
-    return bool(_ENDS_IN_ID.fullmatch(_untyped(name))) and not _NO_ITEM.fullmatch(plain(name))
+    """The same for a name that ends in "id"."""
+    return bool(_ENDS_IN_ID.fullmatch(_untyped(name))) and may_be_id(name)
 
 
 def are_unnamed(names: Sequence[object]) -> bool:

@@ -1,27 +1,33 @@
-"""Which column holds the users, the items, the ratings and the times."""
+"""Which column holds the users, the items, the values, the times and the kinds of events."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from latentia.data.parsing.column_names import TITLE, are_unnamed, matches, may_be_item_id, plain
+from latentia.data.parsing import cells as sampled
+from latentia.data.parsing.candidates import Names, Sample, candidates, opinions, rivals
+from latentia.data.parsing.cells import Cells, counts_rows, determine
+from latentia.data.parsing.cells import is_number as is_number
+from latentia.data.parsing.column_names import are_unnamed, matches
+from latentia.data.parsing.numbers import GAP
 from latentia.errors import Argument, DataError, warn
 
 Choice = str | int | None
 """A column's name, its position from 0, or None to have it found."""
 Choices = dict[str, Choice]
-"""By role: user, item, rating or weight, and time. False says to take no such column."""
+"""By role: user, item, rating or weight, time and event. False says to take no such column."""
 NO_VALUES: Choices = {"rating": False, "time": False}
-Sample = Sequence[Sequence[str]]
-"""The first cells of each column."""
 
 LIST_MODELS = "a list model: Recommender, ImplicitMF or EASE"
 
-_OPTIONAL = "weight", "time"
-_LABELS = "label", "target", "liked", "clicked", "click", "purchased"
-_NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_MOMENT = re.compile(r"\d{8,}(\.\d*)?|\d(\.\d+)?[eE]\+?(0?[89]|1\d)|\d+[-/.]\w+[-/.]\d+.*")
+_REQUIRED = "user", "item", "rating"
+_GAP = re.compile(GAP, re.IGNORECASE)
+_LONG_NUMBER = re.compile(r"\d{8,}(\.\d*)?|\d(\.\d+)?[eE]\+?(0?[89]|1\d)")
+_FEWEST_ROW_NUMBERS = 20
+_FEWEST_ITEM_DATES = 5
+"""So many repeats of an item, each with its earlier date, suggest that the dates are the items'."""
 
 
 class NoRatingsError(DataError):
@@ -29,95 +35,119 @@ class NoRatingsError(DataError):
 
 
 class Columns(NamedTuple):
-    """Positions from 0."""
+    """The position from 0 of the column of each role, and what to tell the caller of them."""
 
     user: int
     item: int
-    value: int | None = None
-    time: int | None = None
-    time_doubt: tuple[str, ...] | None = None
-    """Why the times cannot be trusted, to be said only if something needs them."""
+    value: int | None
+    time: int | None
+    event: int | None
+    event_weight: int | None
+    names: dict[str, str | int]
+    """The name of each role's column, or its position if it has none."""
+    opinions: list[Any]
+    """The names of unused columns that may tell likes from dislikes."""
 
     @property
     def used(self) -> list[int]:
-        return [n for n in self[:4] if n is not None]
+        return [n for n in self[:6] if n is not None]
 
-
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+    def warn_of_opinions(self) -> None:
+        if self.opinions:
+            warn(
+                f"every row counts, whatever its {_listed(self.opinions)}: pass ",
+                *(Argument(f"weight={self.opinions[0]!r}"), " to weigh rows by it, or "),
+                *(Argument(f"weight={self.names.get('weight', False)!r}"), " to ignore it"),
+            )
 
 
 def value_role(choices: Choices) -> str:
     return "weight" if "weight" in choices else "rating"
 
 
-def needs_sample(names: Sequence[Any]) -> bool:
-    """Whether `pick_columns` has to see some cells as well as these names."""
-    return are_unnamed(names) or {"id", "title"} <= set(map(plain, names))
+def shared_columns(parts: Iterable[Columns | None]) -> Columns | None:
+    """The columns of a source in several parts, of which some may lack a weight or a time."""
+    every = [part for part in parts if part is not None]
+    if len(kinds := {part.names.get("event") for part in every}) > 1:
+        problem = f"its parts differ in their column of kinds ({_listed(sorted(kinds, key=str))}): "
+        raise DataError(problem, "pass ", Argument("event="), ", or ", Argument("event=False"))
+    return max(every, key=lambda part: (len(part.names), len(part.opinions)), default=None)
 
 
-def pick_columns(names: Sequence[Any], sample: Sample = (), **given: Choice) -> Columns:
-    """Match columns by name, or by order where they have only numbers for names.
+def pick_columns(names: Names, sample: Sample = (), **given: Choice) -> Columns:
+    """Find each role's column by its name and its first cells, or by order if there are no names.
 
-    `sample` lets a guess be checked against what the columns hold.
+    Raises:
+        DataError: A column is lacking, or a wrong guess among several would change the meaning.
     """
     value = value_role(given)
-    roles = ["user", "item", *(role for role in (value, "time") if given.get(role) is not False)]
+    others = [value, "time", "event"] if value == "weight" else [value, "time"]
+    roles = ["user", "item", *(role for role in others if given.get(role) is not False)]
     found = {r: _chosen(names, r, given[r]) for r in roles if given.get(r) is not None}
     if len(set(found.values())) < len(found):
         raise DataError(*_arguments(found), " must name different columns")
-    left, doubt = [role for role in roles if role not in found], None
+    left, unused = [role for role in roles if role not in found], []
+    sample = [["" if _GAP.fullmatch(cell) else cell for cell in cells] for cells in sample]
+    sample = sample or [[]] * len(names)
     if are_unnamed(names):
-        found |= _by_order(len(names), found, left, sample, given.get("weight") is False)
-        left = []
-    for role in left:
-        free = ["" if n in found.values() else name for n, name in enumerate(names)]
-        fits = matches(free, role)
-        if role == "item" and fits and re.fullmatch(TITLE, plain(names[fits[0]])):
-            fits = _id_or_title(free, fits, sample)
+        found |= _by_order(sample, found, left, value == "weight")
+        labels = list[str | int](range(len(names)))
+    else:
+        free = _by_name(names, sample, found, left)
+        labels = [int(name) if isinstance(name, Integral) else str(name) for name in names]
+        if "weight" in left:
+            unused = [names[n] for n in opinions(*free, "weight" in found)]
+    every = "user", "item", value, "time", "event", "event_weight"
+    taken = {role: labels[found[role]] for role in every if role in found}
+    values, times, kinds, kind_weights = map(found.get, every[2:])
+    return Columns(found["user"], found["item"], values, times, kinds, kind_weights, taken, unused)
+
+
+def _by_name(
+    names: Names, sample: Sample, found: dict[str, int], left: list[str]
+) -> tuple[Names, Sample]:
+    """Add the roles that are `left` to `found`. Gives the names and cells that remain unused."""
+    free, cells = list(names), list(sample)
+
+    def take(role: str, fits: list[int]) -> None:
         if len(fits) > 1:
-            candidates = _listed([names[n] for n in fits])
-            doubt = f"the {role} column could be {candidates}: pass ", Argument(f"{role}=")
-            if role != "time":
-                raise DataError(*doubt)
-        if fits:
-            found[role] = fits[0]
-        elif role == "weight":
-            _point_out_opinions(free)
-    if lacking := [role for role in left if role not in found and role not in _OPTIONAL]:
-        problem = f"found no {' or '.join(lacking)} column among {_listed(names)}: name it with "
-        wide = len(found) < 2 and value not in found and len(names) > 2
-        raise _refusal("rating" in lacking and not wide, wide, problem, *_arguments(lacking))
-    return Columns(found["user"], found["item"], found.get(value), found.get("time"), doubt)
+            none = (", or ", Argument(f"{role}=False")) if role not in _REQUIRED else ()
+            problem = f"the {role} column could be {_listed([names[n] for n in fits])}: pass "
+            raise DataError(problem, Argument(f"{role}="), *none)
+        for n in fits:
+            found[role], free[n], cells[n] = n, "", []
 
-
-def _id_or_title(names: Sequence[Any], titles: list[int], sample: Sample) -> list[int]:
-    """The columns that could be the item, where the only one with an item's name is a title."""
-    ids = [n for n, name in enumerate(names) if may_be_item_id(name)]
-    if sample:  # A plain `id` that is another in every row, as the titles repeat, is the row's.
-        ids = [n for n in ids if plain(names[n]) != "id" or not _keys_rows(sample, n, titles[0])]
-    # A bare title may be a review's headline. Beside `product_name`, an id may be anything's.
-    sure = len(ids) == 1 and plain(names[titles[0]]) == "title"
-    if sure and plain(names[ids[0]]) == "id":
-        sure = bool(sample) and len(set(sample[ids[0]])) < len(sample[ids[0]])
-    return ids if sure else ids + titles
-
-
-def _keys_rows(sample: Sample, column: int, title: int) -> bool:
-    distinct = len(set(sample[column])) == len(sample[column]) > len(set(sample[title]))
-    return distinct or counts_rows(sample[column])
-
-
-def _point_out_opinions(names: Sequence[Any]) -> None:
-    """A rating or a label is no weight, but to drop it silently would make a like of a dislike."""
-    labels = [n for n, name in enumerate(names) if plain(name) in _LABELS]
-    if opinions := matches(names, "rating") or labels:
-        name = names[opinions[0]]
-        warn(
-            f"every row counts alike, whatever its {name!r}: pass ",
-            *(Argument(f"weight={name!r}"), " to weigh rows by it, or "),
-            *(Argument("weight=False"), " to ignore it"),
+    for role, position in found.items():
+        take(role, [position])
+    for role in left:
+        take(role, candidates(role, free, cells))
+    if "event" in found:
+        take("event_weight", matches(free, "event_weight")[:1])
+    if lacking := [role for role in left if role not in found and role in _REQUIRED]:
+        problem = f"found no {' or '.join(lacking)} column among {_listed(names)}"
+        if "rating" in lacking and (prices := matches(free, "rating")):
+            problem += f" ({names[prices[0]]!r} may be a price)"
+        wide = len(found) < 2 and not found.keys() & {"rating", "weight"} and len(names) > 2
+        unrated = "rating" in lacking and not wide
+        raise _refusal(unrated, wide, f"{problem}: name it with ", *_arguments(lacking))
+    for role, other in ("user", "item"), ("item", "user"):
+        if role in left and any(cells):
+            n = found[role]
+            take(role, [n, *rivals(free, cells, names[n], sample[n], sample[found[other]])])
+    guessed_time = "time" in left and "time" in found and not matches(names, "time")
+    if guessed_time and _are_dates_of(sample[found["item"]], sample[found["time"]]):
+        raise DataError(
+            f"{names[found['time']]!r} may be a date of the item, not the time of the row: pass ",
+            *(Argument("time="), ", or ", Argument("time=False")),
         )
+    return free, cells
+
+
+def _are_dates_of(items: Cells, dates: Cells) -> bool:
+    """Whether each item has one date, as a release date does, and they are in no order."""
+    changes = sum(a != b for a, b in pairwise(dates))
+    repeats = len(items) - len(set(items))
+    return repeats >= _FEWEST_ITEM_DATES and changes > len(set(dates)) and determine(items, dates)
 
 
 def _refusal(unrated: bool, wide: bool, *problem: str) -> DataError:
@@ -137,11 +167,11 @@ def _arguments(roles: Iterable[str]) -> list[str]:
     return [part for role in roles for part in (", ", Argument(f"{role}="))][1:]
 
 
-def _listed(names: Sequence[Any]) -> str:
+def _listed(names: Names) -> str:
     return ", ".join(f"{name!r:.60}" for name in names[:30]) + (", ..." if len(names) > 30 else "")
 
 
-def _chosen(names: Sequence[Any], role: str, choice: Any) -> int:
+def _chosen(names: Names, role: str, choice: Any) -> int:
     fits = []
     if isinstance(choice, str):
         fits = matches(names, role, choice)
@@ -158,65 +188,63 @@ def _chosen(names: Sequence[Any], role: str, choice: Any) -> int:
     return fits[0]
 
 
-def counts_rows(cells: Sequence[str]) -> bool:
-    """Whether a column numbers the rows, from 0 or from 1."""
-    return any(list(cells) == [str(n + first) for n in range(len(cells))] for first in (0, 1))
-
-
 def _by_order(
-    width: int, found: dict[str, int], left: list[str], sample: Sample, unweighted: bool
+    sample: Sample, found: dict[str, int], left: list[str], are_interactions: bool
 ) -> dict[str, int]:
     """The positions of the roles that are `left`, unless the cells speak against them."""
-    cells = [[cell for cell in column if cell] for column in sample] or [[]] * width
-    free = [n for n in range(width) if n not in found.values()]
-    needed = [role for role in left if role not in _OPTIONAL]
-    while sample and free and not cells[free[0]] and len(free) > len(needed):
+    cells = [list(filter(None, column)) for column in sample]
+    free = [n for n in range(len(cells)) if n not in found.values()]
+    needed = [role for role in left if role in _REQUIRED]
+    while any(cells) and len(free) > len(needed) and not cells[free[0]]:
         free.pop(0)  # An empty margin on the left.
-
-    def moments(n: int) -> bool:
-        return bool(cells[n]) and all(map(_MOMENT.fullmatch, cells[n]))
-
-    def scores(n: int) -> bool:
-        return bool(cells[n]) and all(map(is_number, cells[n])) and not moments(n)
+    dates = [n for n in free if sampled.are_dates(cells[n])]
+    long = [n for n in free if cells[n] and all(map(_LONG_NUMBER.fullmatch, cells[n]))]
+    numbers = [n for n in free if sampled.are_numbers(cells[n]) and n not in long]
+    kinds = [n for n in free if sampled.share_of_kinds(cells[n]) > 0.5]
 
     guessed, spare = dict(zip(needed, free, strict=False)), free[len(needed) :]
+    times, events = [n for n in spare if n in dates + long], [n for n in spare if n in kinds]
+    others = [n for n in spare if cells[n] and n not in times]
+    # Long numbers may be ids, and "watch" may be an item, unless the other columns fit worse.
+    odd = dict.fromkeys(kinds if len(free) > 2 and not events else (), "kinds of events")
+    unix = [n for n in long if len(free) > 2 and not times and sampled.are_numeric_times(cells[n])]
+    odd |= dict.fromkeys(dates + unix + [n for n in long if n == guessed.get("rating")], "times")
+    misfits = [role for role, n in guessed.items() if n in odd]
     problem, asked = None, needed
-    if "weight" in left and any(map(scores, spare)):
-        # Only user, item, number and maybe a time is the usual order. Else it could be a price.
-        if scores(spare[0]) and all(moments(n) or not cells[n] for n in spare[1:]):
-            guessed["weight"] = spare.pop(0)
-        else:
-            problem, asked = "a weight could be any of their numbers", [*needed, "weight"]
-    if unweighted or "weight" in [*left, *found]:
-        times = list(filter(moments, spare))
-    elif found:  # The order is not the usual one, so what remains could be anything.
-        times = []
-    else:
-        times = [n for n in spare[:1] if not sample or re.search(r"\d", "".join(cells[n]))]
-    if "time" in left and len(times) == 1:
-        guessed["time"] = times[0]
-
-    lacking = [role for role in needed if role not in guessed]
-    timed = "rating" in guessed and moments(guessed["rating"])
-    wide = not found and len(free) > 4 and all(map(scores, free[2:5]))
-    if lacking:
+    if lacking := [role for role in needed if role not in guessed]:
         problem = f"there is no {lacking[0]} column"
-    elif timed:
-        problem = f"column {guessed['rating']} holds times, not ratings"
+    elif misfits:
+        problem = f"column {(n := guessed[misfits[0]])} holds {odd[n]}, not {misfits[0]}s"
     elif "user" in guessed and len(free) > 2 and counts_rows(first := cells[free[0]]):
         # A few users in order are no evidence, unless the next three columns fit as well.
-        fourth = free[3] if len(free) > 3 else None
-        if len(first) >= 20 or (len(first) > 1 and fourth is not None and scores(fourth)):
-            problem = f"column {free[0]} may only number the rows"
+        fewest = 2 if set(free[3:4]) & set(numbers) else _FEWEST_ROW_NUMBERS
+        problem = f"column {free[0]} may only number the rows" if len(first) >= fewest else None
+    wide = not found and len(free) > 4 and set(free[2:5]) <= set(numbers)
     if wide and not problem:
         problem = "they look like a matrix, or like several ratings"
+    if not problem and "rating" in guessed and (events or (times and spare[0] in others)):
+        problem = f"column {guessed['rating']} may be no rating, since others than a time follow"
+        asked = [*needed, "weight"]
+    if "weight" in left and set(others) & set(numbers):
+        # Only user, item, number and maybe a time is the usual order. Else it could be a price.
+        if others == spare[:1] and "event" not in found:
+            guessed["weight"] = spare[0]
+        elif not problem:
+            problem, asked = "a weight could be any of their numbers", [*needed, "weight"]
+    if not are_interactions and not found and not times:  # The fourth column is the time.
+        times = [n for n in spare[:1] if not any(cells) or re.search(r"\d", "".join(cells[n]))]
+    for role, fits in ("time", times), ("event", events):
+        if role in left and len(fits) == 1:
+            guessed[role] = fits[0]
+        elif role in left and fits and not problem:
+            problem, asked = f"the {role} could be any of the columns {_listed(fits)}", [role]
     if problem:
-        seen = f" (first row: {_listed([column[0] for column in sample])})" if any(cells) else ""
+        seen = f" (first row: {_listed([''.join(c[:1]) for c in sample])})" if any(cells) else ""
         raise _refusal(
-            timed or lacking == ["rating"],
+            ["rating"] in (misfits, lacking),
             wide,
-            f"the {width} columns have no names{seen}, and {problem}: give positions from 0 with ",
-            *_arguments(asked),
+            f"the {len(cells)} columns have no names{seen}, and {problem}: ",
+            *("give positions from 0 with ", *_arguments(asked)),
             *((" (or ", Argument("weight=False"), ")") if "weight" in asked else ()),
         )
     return guessed

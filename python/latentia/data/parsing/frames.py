@@ -1,20 +1,21 @@
 """The columns of pandas, Polars and Arrow tables, each in its own type."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
+from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from latentia.data.parsing.column_names import are_unnamed, matches, plain
-from latentia.data.parsing.columns import Choice, Columns, Sample, needs_sample, pick_columns
+from latentia.data.parsing.candidates import Sample
+from latentia.data.parsing.column_names import are_unnamed, matches
+from latentia.data.parsing.columns import Choice, Columns, pick_columns
 from latentia.data.parsing.numbers import rating_values
 from latentia.data.parsing.sequences import (
     Values,
     aligned_columns,
-    as_column,
     is_instance,
     is_pandas,
-    listed,
+    is_single,
 )
 from latentia.data.times import Times
 from latentia.errors import Argument, DataError
@@ -27,21 +28,29 @@ class ArrowStream(Protocol):
 
 Frame: TypeAlias = ArrowStream | Mapping[Any, Values] | Array
 """A pandas, Polars or Arrow table, a dict of columns, or a structured array."""
+_SAMPLE_ROWS = 200
 
 
 class Rows(NamedTuple):
-    """The columns that were picked from a table, in the order of the arguments of `Ratings`."""
+    """The data of the columns that were picked from a table, in the order of `Columns`."""
 
     users: Any
     items: Any
-    values: Any
-    times: Times | None
+    values: Any = None
+    times: Times | None = None
+    kinds: Any = None
+    kind_weights: Any = None
+    columns: Columns | None = None
 
     @classmethod
     def of(cls, columns: Columns, data: Sequence[Any]) -> "Rows":
         """From the data of the columns that are used."""
-        times = None if columns.time is None else Times(data[-1], columns.time_doubt)
-        return cls(data[0], data[1], None if columns.value is None else data[2], times)
+        given = iter(data)
+        users, items, values, times, kinds, weights = (
+            None if n is None else next(given) for n in columns[:6]
+        )
+        times = None if times is None else Times(times)
+        return cls(users, items, values, times, kinds, weights, columns)
 
     def with_gaps(self, missing: float | None, role: str) -> "Rows":
         """With NaN for each value that equals `missing`."""
@@ -98,15 +107,20 @@ def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
 
 
 def sample_of(columns: Callable[[], Sequence[Any]], names: Sequence[Any]) -> Sample:
-    """The first cells as text, where the names are not enough to go by."""
-    if not needs_sample(names):
-        return ()
-    sample = []
-    for name, column in zip(names, columns(), strict=True):
-        wanted = are_unnamed(names) or plain(name) in ("id", "title")
-        cells = listed(as_column(column, "a column")[:100]) if wanted else [""]
-        sample.append(["" if cell is None else str(cell) for cell in cells])
-    return sample
+    """The first cells of each named column, as text."""
+    return [_first_cells(column) for _, column in zip(names, columns(), strict=True)]
+
+
+def _first_cells(column: Any) -> list[str]:
+    if is_single(column) or not isinstance(column, Sized):  # An iterator can be read only once.
+        return []
+    cells: Any = column
+    if hasattr(cells, "to_pylist"):
+        cells = cells[:_SAMPLE_ROWS]
+        if str(cells.type).startswith("timestamp"):  # As Python objects, some would need pandas.
+            cells = cells.cast("timestamp[s]", safe=False)
+        cells = [] if cells.type.num_fields else cells.to_pylist()
+    return [str(cell).strip() if is_single(cell) else "" for cell in islice(cells, _SAMPLE_ROWS)]
 
 
 def refuse_pivot(frame: Any, names: Sequence[Any]) -> None:
@@ -128,13 +142,13 @@ def refuse_pivot(frame: Any, names: Sequence[Any]) -> None:
 
 
 def frame_rows(frame: Frame, **choices: Choice) -> Rows:
-    """The columns that `choices` name, or that are found by their names."""
+    """The columns that `choices` name, or that are found by their names and cells."""
     names, data = named_columns(frame)
     if choices.get("user") is None and choices.get("item") is None:
         refuse_pivot(frame, names)
     columns = pick_columns(names, sample_of(lambda: data, names), **choices)
     picked = [data[n] for n in columns.used]
     if isinstance(frame, Mapping):  # Nothing else has lined its columns up.
-        roles = zip(Rows._fields, columns[:4], strict=True)
+        roles = zip(Rows._fields, columns[:6], strict=False)
         picked = aligned_columns({role: data[n] for role, n in roles if n is not None})
     return Rows.of(columns, picked)

@@ -18,6 +18,10 @@ from latentia.kernels.arrays import Array, Codes, plain
 Id = int | str
 INT64 = range(-(2**63), 2**63)
 _LONGEST_INTEGER = 10**1000  # Python refuses to print integers of some thousand digits.
+UNSET = frozenset({"(not set)", "(none)", "(other)", "(not provided)"})
+"""What analytics tools write where they have no id."""
+NO_IDS = UNSET | {"undefined", "null", "NULL", "None", "nan", "NaN", "<NA>", "N/A", "#N/A", r"\N"}
+"""In a log of events, these are gaps as well: they are how programs print a missing value."""
 
 
 def canonical(value: Any) -> Id | None:
@@ -147,13 +151,10 @@ def named_ids(column: Column, kind: str, keep: Array | None = None) -> tuple[lis
 
 
 def absent(column: Column) -> Array:
-    """Which rows have no id at all: they are null, NaN or empty."""
+    """Which rows have no id at all: they are null, NaN, empty or one of `NO_IDS`."""
     if isinstance(column, np.ndarray) and column.dtype == object:
         values, positions = column.tolist(), np.arange(len(column))
     else:
         values, positions = _distinct(column, "user and item")
-    empty = [
-        not v.strip() if isinstance(v, str) else v is None or str(v) in ("nan", "<NA>")
-        for v in values
-    ]
+    empty = [not (text := str(value).strip()) or text in NO_IDS for value in values]
     return np.array(empty, np.bool_)[positions]

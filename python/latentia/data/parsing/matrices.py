@@ -41,14 +41,14 @@ def known_cells(matrix: Any, missing: float | None, role: str = "rating") -> Row
     A sparse matrix may repeat a cell.
     """
     if is_sparse(matrix):
-        return Rows(*_stored_cells(matrix, missing, role), None)
+        return Rows(*_stored_cells(matrix, missing, role))
     if isinstance(matrix, Mapping):
         return _nested_cells(matrix, missing, role)
     pivot = split_pivot(matrix) if _is_pivot(matrix) else None
     dense = _dense(pivot or matrix, missing, role)
     rows, columns = np.nonzero(_known(dense, role))
     if pivot is None:
-        return Rows(rows, columns, dense[rows, columns], None)
+        return Rows(rows, columns, dense[rows, columns])
     if pivot.row_labels is None:
         raise DataError(
             f"the column {pivot.column_labels[0]!r:.60} may hold ids or cells: name it 'user' if "
@@ -59,7 +59,7 @@ def known_cells(matrix: Any, missing: float | None, role: str = "rating") -> Row
         _labelled(pivot.column_labels, columns, "column"),
     )
     users, items = reversed(sides) if pivot.transposed else sides
-    return Rows(users, items, dense[rows, columns], None)
+    return Rows(users, items, dense[rows, columns])
 
 
 def _known(values: Doubles, role: str) -> Array:
@@ -81,7 +81,7 @@ def _nested_cells(matrix: Mapping[Any, Any], missing: float | None, role: str) -
     cells = [(user, *cell) for user, row in matrix.items() for cell in row.items()]
     users, items, given = (np.fromiter((c[n] for c in cells), object, len(cells)) for n in range(3))
     known = _known(values := rating_values(given, missing, role), role)
-    return Rows(users[known], items[known], values[known], None)
+    return Rows(users[known], items[known], values[known])
 
 
 def _stored_cells(matrix: Any, missing: float | None, role: str) -> tuple[Array, Array, Doubles]:

@@ -92,6 +92,8 @@ def read_numbers(
             raise RowError(row, f"the {role} {text[positions[row]].as_py()!r:.80} {problem}")
 
     written = text = pc.replace_substring(arrow.trimmed(text), "\u2212", "-")
+    for word, digit in ("true", "1"), ("false", "0"):
+        text = pc.replace_substring_regex(text, f"(?i)^{word}$", digit)
     numeric = arrow.matching(text, ANY_NUMBER + "|[-+]?inf(inity)?")
     if not numeric.all():
         refuse(~numeric & ~arrow.matching(text, GAP), "is not a number")

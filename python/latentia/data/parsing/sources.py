@@ -69,12 +69,14 @@ def as_feedback(data: Any, y: Values | None = None) -> Ratings | Interactions:
 
 
 def as_interactions(data: Any) -> Interactions:
-    """Where they come beside ratings, so that their own values do not count."""
+    """Interactions from any source. Of ratings, only the pairs and their times are kept."""
     if is_frame(data):
         return Interactions.from_frame(data)
     if isinstance(rows := as_feedback(data), Interactions):
         return rows
-    return Interactions(rows.users, rows.items, None, rows.arrays().get("time"))
+    made = Interactions(rows.users, rows.items, None, rows.arrays().get("time"))
+    made._columns = {role: name for role, name in rows.columns.items() if role != "rating"}
+    return made
 
 
 def as_targets(y: Any) -> Values:

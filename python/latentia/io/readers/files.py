@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
 from latentia.data.feedback import Side
 from latentia.data.ids import encode
 from latentia.data.interactions import Interactions
+from latentia.data.kinds import EventWeights
 from latentia.data.parsing.columns import NO_VALUES, Choice, Choices, value_role
 from latentia.data.parsing.frames import Rows
 from latentia.data.ratings import Ratings
@@ -43,8 +44,8 @@ def read_ratings(
 
     Args:
         path: The file, which may be compressed, or a folder of Parquet files.
-        user, item, rating, time: A column's name, or its position from 0. By default the usual
-            names are matched, and a file without a header is taken in this order.
+        user, item, rating, time: A column's name, or its position from 0. By default they are
+            found by their names and values, and a file without a header is taken in this order.
             `time=False` ignores the times.
         sep: The separator, found by default. " " is any run of spaces and tabs.
         encoding: Of the text, by default UTF-8.
@@ -61,7 +62,7 @@ def read_ratings(
     one_of("duplicates", duplicates, *Ratings.repeat_rules)
     choices = {"user": user, "item": item, "rating": rating, "time": time}
     with _reading(path, choices, sep, encoding, sheet, missing) as rows:
-        return Ratings(*rows, duplicates=duplicates)
+        return Ratings.from_rows(rows, duplicates)
 
 
 @within_memory
@@ -72,6 +73,8 @@ def read_interactions(
     item: Choice = None,
     weight: Choice = None,
     time: Choice = None,
+    event: Choice = None,
+    events: EventWeights | None = None,
     sep: str | None = None,
     encoding: str | None = None,
     sheet: Choice = None,
@@ -82,13 +85,15 @@ def read_interactions(
 
     Args:
         path: The file, which may be compressed, or a folder of Parquet files.
-        user, item, weight, time: A column's name, or its position from 0. By default the usual
-            names are matched, and a file without a header is taken in this order. Weights and
-            times are optional, and `weight=False` and `time=False` ignore them.
+        user, item, weight, time: A column's name, or its position from 0. By default they are
+            found by their names and values, and a file without a header is taken in this order.
+            Weights and times are optional, and `weight=False` and `time=False` ignore them.
+        event: The same for the column of the kinds of events, such as views and purchases.
+        events: The weights of some kinds, as for `Interactions`.
         sep: The separator, found by default. " " is any run of spaces and tabs.
         encoding: Of the text, by default UTF-8.
         sheet: Of a workbook: its name, or its position from 0. By default the first with a table.
-        missing: A number that stands for no weight. Such rows are skipped.
+        missing: A number that stands for no weight.
         duplicates: "sum", "latest", "mean" or "error", as for `Interactions`.
 
     Returns:
@@ -98,9 +103,9 @@ def read_interactions(
         DataError: The file is missing, or cannot be read for sure. A faulty line is named.
     """
     one_of("duplicates", duplicates, *Interactions.repeat_rules)
-    choices = {"user": user, "item": item, "weight": weight, "time": time}
+    choices = {"user": user, "item": item, "weight": weight, "time": time, "event": event}
     with _reading(path, choices, sep, encoding, sheet, missing) as rows:
-        return Interactions(*rows, duplicates=duplicates)
+        return Interactions.from_rows(rows, duplicates, events)
 
 
 @within_memory
@@ -112,9 +117,12 @@ def read_pairs(
     sep: str | None = None,
     encoding: str | None = None,
     sheet: Choice = None,
+    report: Callable[[dict[str, str | int]], None] | None = None,
 ) -> tuple[Side, Side]:
-    """The user and the item of every row of a file, which need not have ratings."""
+    """The user and the item of every row of a file. `report` is told which columns they are."""
     with _reading(path, {"user": user, "item": item} | NO_VALUES, sep, encoding, sheet) as rows:
+        if report and rows.columns:
+            report(rows.columns.names)
         return Side(*encode(rows.users, "user")), Side(*encode(rows.items, "item"))
 
 

@@ -7,7 +7,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from latentia.data.parsing.columns import Choice, Choices, value_role
+from latentia.data.parsing.columns import Choice, Choices, shared_columns, value_role
 from latentia.data.parsing.frames import Rows
 from latentia.data.parsing.matrices import known_cells
 from latentia.data.times import Times
@@ -19,16 +19,15 @@ def stacked(parts: Sequence[Rows]) -> Rows:
     tables = []
     for part in parts:
         times = None if part.times is None else part.times.column.raw
-        columns = zip(Rows._fields, (*part[:3], times), strict=True)
+        columns = zip(Rows._fields, (*part[:3], times, part.kinds, part.kind_weights), strict=False)
         tables.append(pa.table({name: data for name, data in columns if data is not None}))
     try:
         table = pa.concat_tables(tables, promote_options="permissive")
     except (pa.ArrowTypeError, pa.ArrowInvalid) as error:
         raise DataError(f"a column changes its type: {error}") from None
     whole = dict(zip(table.column_names, table.columns, strict=True))
-    doubt = next((p.times.column.doubt for p in parts if p.times and p.times.column.doubt), None)
-    times = Times(whole["times"], doubt) if "times" in whole else None
-    return Rows(whole["users"], whole["items"], whole.get("values"), times)
+    times = Times(whole.pop("times")) if "times" in whole else None
+    return Rows(**whole, times=times, columns=shared_columns(part.columns for part in parts))
 
 
 def sheet_as_text(file: IO[bytes], sheet: Choice) -> tuple[IO[bytes], tuple[str, ...]]:

@@ -5,13 +5,12 @@ from collections import Counter
 from itertools import islice
 from typing import Any, NamedTuple
 
+from latentia.data.parsing.cells import are_dates, counts_rows, is_number
 from latentia.data.parsing.column_names import is_name_of, matches
 from latentia.data.parsing.columns import (
     Choices,
     Columns,
     NoRatingsError,
-    counts_rows,
-    is_number,
     pick_columns,
     value_role,
 )
@@ -177,7 +176,10 @@ def _is_header(rows: list[_Row], width: int, dialect: Dialect, choices: Choices)
         return corner not in below[0]
     words_over_numbers = [
         not (is_number(name) or re.fullmatch(GAP, name, re.IGNORECASE))
-        and 2 * sum(map(is_number, column)) > sum(map(bool, column))
+        and (
+            2 * sum(map(is_number, column)) > sum(map(bool, column))
+            or (not re.search(r"\d", name) and are_dates(column))
+        )
         for name, column in zip(first.cells, below, strict=False)
     ]
     if not worded:

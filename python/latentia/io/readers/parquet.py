@@ -75,16 +75,15 @@ def parquet_rows(
 ) -> Rows:
     """Read some row groups, by default all. The file's first rows decide what its columns are."""
     source, partition = file if isinstance(file, Fragment) else (file, {})
-    with pq.ParquetFile(source) as stored:
+    # With a buffer, the first rows of an unused column are read without the rest of it.
+    with pq.ParquetFile(source, buffer_size=2**20) as stored:
         own = flattened(stored.schema_arrow.empty_table()).column_names
         names = own + [key for key in partition if key not in own]
         if not stored.metadata.num_rows:
             raise DataError("there are no ratings or interactions: it is empty")
-        heads = stored.iter_batches(100, use_threads=False)
-        sample = sample_of(lambda: flattened(pa.table(next(heads))).columns, own)
-        columns = pick_columns(
-            names, sample and [*sample, *[[""]] * len(names[len(own) :])], **choices
-        )
+        head = flattened(pa.table(next(stored.iter_batches(200, use_threads=False))))
+        above = [[partition[name]] * len(head) for name in names[len(own) :]]
+        columns = pick_columns(names, sample_of(lambda: [*head.columns, *above], names), **choices)
         wanted = [names[n] for n in columns.used if n < len(own)]
         # In batches, since Ctrl-C cannot interrupt one call of pyarrow.
         table = flattened(pa.Table.from_batches(list(stored.iter_batches(2**20, groups, wanted))))

@@ -7,18 +7,21 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.record import Record
-from latentia.data.feedback import Feedback
+from latentia.data.feedback import Feedback, Side
 from latentia.data.ids import Ids
+from latentia.data.leading_zeros import warn_of_lost_zeros
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse, count
 from latentia.data.table import Table
 from latentia.errors import Argument, DataError, warn
-from latentia.kernels.arrays import UNKNOWN, Array
+from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.scoring.scorer import Scorer
 
 LARGE_SHARE = 0.2
-"""Of test rows with an unknown id. From here on, a warning gives it."""
+"""The share of test rows with an unknown id from which on there is a warning."""
 _SWAP_SHARE, _SWAP_IDS = 0.25, 20
+"""Columns count as swapped if a swap would make this share of one's ids known. If the other column
+would gain none, they must also be so many."""
 
 
 def figure_columns(rows: list[dict[str, float | None]]) -> dict[str, Array]:
@@ -60,8 +63,7 @@ class HeldOut:
             raise DataError("there are no test rows")
         if checked:
             refuse_swapped(test, users, items)
-        self.users = test.user_side.codes_in(users)
-        self.items = test.item_side.codes_in(items)
+        self.users, self.items = _codes(test.user_side, users), _codes(test.item_side, items)
         self.values = test.values
         self.known = np.flatnonzero((self.users != UNKNOWN) & (self.items != UNKNOWN))
         """The rows that have no unknown id."""
@@ -109,6 +111,11 @@ class HeldOut:
             known_rmse=sqrt(of_known / len(known)) if len(known) else None,
             trained_on=self._trained_on,
         )
+
+
+def _codes(side: Side, known: Ids) -> Codes:
+    warn_of_lost_zeros(known, side.ids, codes := known.translate(side.ids))
+    return codes[side.codes]
 
 
 def refuse_swapped(test: Feedback, users: Ids, items: Ids) -> None:
