@@ -150,7 +150,6 @@ def learned_prior(model):
 
 def plant(model, side, biases, factors):
     """Overwrite the "users" or the "items" of a fitted model."""
-    arrays = {"biases": biases.astype(np.float32), "factors": factors.astype(np.float32)}
     scorer = state(model).scorer
-    rows = replace(getattr(scorer, side), **arrays)
+    rows = getattr(scorer, side).holding(biases.astype(np.float32), factors.astype(np.float32))
     model._state = replace(state(model), scorer=replace(scorer, **{side: rows}))

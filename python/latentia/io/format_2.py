@@ -10,7 +10,7 @@ from latentia.io.model_file import Description, Tensors
 _TAGS = {"ConfidenceSolver": "confidence", "Tuning": "adjustments"}
 """The others are the old names in snake case."""
 _KEYS = {
-    "Choices": {"rows_when_chosen": "rows_when_chosen", "tuning": "adjustments"},
+    "Choices": {"rows_of_trials": "rows_when_chosen", "tuning": "adjustments"},
     "Tuning": {"strength": "penalty_scale", "effort": "epoch_scale", "speed": "rate_scale"},
 }
 _IMPLIED: dict[str, Description] = {
