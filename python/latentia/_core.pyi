@@ -334,8 +334,13 @@ class ItemWeights:
         threads: int,
     ) -> Lists: ...
 
-def decayed_counts(keys: Codes, times: Doubles, size: int, half_life: float) -> Doubles:
-    """Each key's entries, halved for every share `half_life` of all entries that came later."""
+def decayed_counts(
+    rows: _Sparse, times: Doubles, votes: Floats, size: int, half_life: float
+) -> Doubles:
+    """Each column's entries, halved for every share `half_life` of all votes that came later.
+
+    An entry counts as its row's vote. The result's second row has those whose vote is zero, as 1.
+    """
 
 def faded(rows: _Sparse, times: Doubles, power: float, scale: float, threads: int) -> Floats:
     """The values times `(1 + k / scale) ^ -power`, where `k` entries of the same row are later."""

@@ -4,35 +4,53 @@ use super::sparse::Sparse;
 use crate::Exec;
 use crate::exec::by_rows;
 
-/// For each of `counts`, its entries, each halved for every share `half_life` of all entries that
+/// For each column of `rows`, its entries, each halved for every share `half_life` of all votes that
 /// came later. That share is read off a sample, so that no sort of all the times is needed, and so
 /// that one wrong time moves nothing but its own entry.
-pub fn decayed_counts(exec: Exec, keys: &[u32], times: &[f64], half_life: f64, counts: &mut [f64]) {
+///
+/// An entry counts as the vote of its row, which is at most 1. The entries of rows without a vote
+/// count as 1 in the second of `counts`, and make no other entry older.
+pub fn decayed_counts(
+    exec: Exec,
+    rows: Sparse,
+    times: &[f64],
+    votes: &[f32],
+    half_life: f64,
+    mut counts: [&mut [f64]; 2],
+) {
     const SAMPLE: usize = 1 << 16;
     /// An entry that has been halved this often counts as nothing.
     const FORGOTTEN: f64 = 16.0;
-    let mut sample: Vec<f64> = times.iter().step_by(1 + times.len() / SAMPLE).copied().collect();
-    let halvings = |later: usize| later as f64 / (half_life * sample.len() as f64);
+    let (step, mut sample, mut ahead) = ((1 + times.len() / SAMPLE) as f64, Vec::new(), 0.0);
+    for (row, &vote) in votes.iter().enumerate().filter(|&(_, &vote)| vote > 0.0) {
+        let (times, vote) = (&times[rows.span(row)], f64::from(vote));
+        while let Some(&time) = times.get((ahead / vote) as usize) {
+            sample.push(time);
+            ahead += step;
+        }
+        ahead -= vote * times.len() as f64;
+    }
+    let halvings = |later: usize| later as f64 / (half_life * sample.len().max(1) as f64);
     let weights: Vec<f64> = (0..=sample.len())
         .map(halvings)
         .take_while(|&n| n < FORGOTTEN)
         .map(|n| (-n).exp2())
         .collect();
     let newest_first = |a: &f64, b: &f64| b.total_cmp(a);
-    let last = (weights.len() - 1).min(sample.len() - 1);
-    sample.select_nth_unstable_by(last, newest_first).0.sort_unstable_by(newest_first);
-    let oldest = sample.get(weights.len() - 1).copied().unwrap_or(f64::NEG_INFINITY);
-    let recent = &sample[..weights.len() - 1];
+    sample.push(f64::NEG_INFINITY);
+    let (recent, &mut oldest, _) = sample.select_nth_unstable_by(weights.len() - 1, newest_first);
+    recent.sort_unstable_by(newest_first);
     // The entries of one basket share their time, and so their weight.
     let mut known = (f64::NAN, 0.0);
-    for (keys, times) in
-        keys.chunks(1 << 16).zip(times.chunks(1 << 16)).take_while(|_| !exec.stopped())
-    {
-        for (&key, &time) in keys.iter().zip(times).filter(|&(_, &time)| time >= oldest) {
+    for (row, &vote) in votes.iter().enumerate().take_while(|_| !exec.stopped()) {
+        let (counts, vote) =
+            if vote > 0.0 { (&mut *counts[0], vote) } else { (&mut *counts[1], 1.0) };
+        let entries = rows.columns(row).iter().zip(&times[rows.span(row)]);
+        for (&column, &time) in entries.filter(|&(_, &time)| time >= oldest) {
             if time != known.0 {
                 known = (time, weights[recent.partition_point(|&other| other > time)]);
             }
-            counts[key as usize] += known.1;
+            counts[column as usize] += f64::from(vote) * known.1;
         }
     }
 }
@@ -72,9 +90,10 @@ mod tests {
 
     #[test]
     fn an_entry_is_halved_by_those_that_came_later() {
-        let mut counts = [0.0; 3];
-        decayed_counts(Exec::serial(), &[0, 1, 2, 2], &[9.0, 1.0, 5.0, 5.0], 0.25, &mut counts);
-        assert_eq!(counts, [1.0, 0.125, 1.0]);
+        let rows = Sparse { starts: &[0, 4, 6], columns: &[0, 1, 2, 2, 0, 1], values: &[] };
+        let (times, [mut voted, mut others]) = ([9.0, 1.0, 5.0, 5.0, 7.0, 10.0], [[0.0; 3]; 2]);
+        decayed_counts(Exec::serial(), rows, &times, &[1.0, 0.0], 0.25, [&mut voted, &mut others]);
+        assert_eq!((voted, others), ([1.0, 0.125, 1.0], [0.5, 1.0, 0.0]));
     }
 
     #[test]

@@ -9,16 +9,18 @@ use crate::runner::run;
 #[pyfunction]
 pub fn decayed_counts<'py>(
     py: Python<'py>,
-    keys: In<u32>,
+    rows: SparseIn,
     times: In<f64>,
+    votes: In<f32>,
     size: usize,
     half_life: f64,
 ) -> PyResult<Out<'py, f64>> {
-    let (keys, times, mut out) = (keys.get(), times.get(), Out::zeros(py, &[size])?);
-    require(half_life > 0.0 && !times.is_empty(), "expected some times and a half-life")?;
-    let counts = out.get();
-    run(py, 1, 50 * keys.len(), |exec| {
-        recency::decayed_counts(exec, keys, times, half_life, counts)
+    let (rows, times, votes) = (rows.get(), times.get(), votes.get());
+    require(half_life > 0.0, "expected a half-life")?;
+    let mut out = Out::zeros(py, &[2, size])?;
+    let counts = out.get().split_at_mut(size).into();
+    run(py, 1, 50 * times.len(), |exec| {
+        recency::decayed_counts(exec, rows, times, votes, half_life, counts)
     })?;
     Ok(out)
 }

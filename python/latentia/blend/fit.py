@@ -35,8 +35,13 @@ def choose_mix(data: TrainingData, given: Mix, seed: int) -> Mix:
     """The settings that are not given, by the NDCG of lists for held-out rows."""
     start = {name: float(given.get(name, setting.start)) for name, setting in SETTINGS.items()}
     if data.start and data.start.choices:
-        return start | cast(Blend, data.start.scorer).mix | given
-    ladders = {n: tuple(map(float, s.ladder)) for n, s in SETTINGS.items() if n not in given}
+        # A setting moves only for a clear gain, so starting from the last mix keeps lists steady.
+        start = start | cast(Blend, data.start.scorer).mix | given
+        if not data.start.is_check_due:
+            return start
+    ladders = {
+        n: sorted({*map(float, s.ladder), start[n]}) for n, s in SETTINGS.items() if n not in given
+    }
     if not ladders or (trial := list_trial(data, np.random.default_rng(seed))) is None:
         return start
     threads, users, length = data.threads, trial.users, defaults.TRIAL_LENGTH

@@ -10,7 +10,7 @@ from latentia.cli.evaluation import compare, evaluate, split
 from latentia.cli.options import with_groups
 from latentia.cli.serving import explain, predict, recommend, similar
 from latentia.cli.training import train
-from latentia.cli.upkeep import forget, info, update
+from latentia.cli.upkeep import export, forget, info, update
 
 app = typer.Typer(
     add_completion=False,
@@ -38,5 +38,5 @@ def _latentia(
 
 
 _SERVING = recommend, predict, similar, explain
-for _command in train, *_SERVING, update, forget, info, split, evaluate, compare, demo:
+for _command in train, *_SERVING, update, forget, export, info, split, evaluate, compare, demo:
     app.command()(with_groups(_command))

@@ -17,6 +17,8 @@ _SAME_NAME = """sep encoding sheet missing duplicates checkpoint threshold folds
     min_ratings by test_size test start diversity item_features user_features interactions
     exclude unknown factors epochs learning_rate regularization seed threads"""
 _OPTIONS = {
+    "fit on its data_": "leave out DATA",
+    "pairs": "--pairs",
     "n": "-n",
     "ranking=True": "--ranking",
     "users": "--user",

@@ -10,7 +10,6 @@ from latentia.cli.options import Threads
 from latentia.lifecycle.fitted import Settings
 from latentia.lifecycle.settings import checked_copy
 from latentia.models import MODELS
-from latentia.models.base.model import Model
 
 NAMES = ", ".join(MODELS)
 RATING_MODELS = [name for name, kind in MODELS.items() if kind.ranks_by_rating]
@@ -66,14 +65,9 @@ class SettingOptions:
         own = _model_class(name)().get_params().keys() - _model_class(rival)().get_params().keys()
         return [setting for setting in self._given() if setting in own]
 
-    def models(self, names: list[str], earlier: Model | None = None) -> dict[str, Any]:
-        """The named models, each with those given settings that it has, checked before any work.
-
-        A model of the same class as `earlier` starts from the settings of `earlier`.
-        """
+    def models(self, names: list[str]) -> dict[str, Any]:
+        """The named models, each with the given settings that it has, checked before any work."""
         models, given = {kind.__name__: kind() for kind in map(_model_class, names)}, self._given()
-        if earlier is not None and (model := models.get(type(earlier).__name__)):
-            model.set_params(**earlier.get_params())
         for name, value in given.items():
             accepting = [model for model in models.values() if name in model.get_params()]
             for model in accepting or models.values():  # If none has it, the first refuses it.

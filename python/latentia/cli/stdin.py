@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from typer import BadParameter
@@ -20,6 +20,11 @@ def one_command() -> Iterator[None]:
     with _cleanup:
         _cleanup.callback(_copies.clear)
         yield
+
+
+def until_the_end(context: AbstractContextManager[None]) -> None:
+    """Stay in a context for the rest of the command."""
+    _cleanup.enter_context(context)
 
 
 def local(path: Path | str, purpose: str = "data") -> Path:

@@ -3,8 +3,9 @@
 from glob import glob
 from pathlib import Path
 from time import perf_counter
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
+import numpy as np
 from typer import Argument, BadParameter, Option
 
 from latentia.cli.features import SideData
@@ -12,16 +13,22 @@ from latentia.cli.messages import say
 from latentia.cli.output import check_output
 from latentia.cli.reading import DATA, Reader
 from latentia.cli.settings import NAMES, SettingOptions
+from latentia.cli.stdin import until_the_end
+from latentia.cli.upkeep import turn_at
 from latentia.errors import LatentiaError, import_optional
 from latentia.evaluation.accuracy import evaluate
-from latentia.io.atomic import exclusive
+from latentia.kernels.arrays import UNKNOWN
 from latentia.loading import load
+from latentia.models.base.model import Model
 from latentia.models.base.rating_model import RatingModel
+from latentia.models.base.serving import state
 
 
 def train(
-    source: Annotated[str, Argument(metavar="DATA", help=DATA)],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    source: Annotated[
+        str | None, Argument(metavar="DATA", help=f"{DATA} By default, the rows of --start.")
+    ] = None,
     name: Annotated[str | None, Option("--model", "-m", metavar="NAME", help=f"{NAMES}.")] = None,
     start: Annotated[
         Path | None,
@@ -56,7 +63,14 @@ def train(
     Examples:
       latentia train orders.csv -o model.safetensors
       latentia train ratings.csv -o model.safetensors --model svdpp
+      latentia train --start model.safetensors -o model.safetensors
     """
+    if source is None and start is None:
+        raise BadParameter("give some data, or --start to refit a model on its own rows")
+    if source is None and reader != Reader(encoding=reader.encoding):
+        raise BadParameter("the options for reading need DATA")
+    # Commands that change the file wait from before --start is read, or their change would be lost.
+    until_the_end(turn_at(output))
     reason, earlier = "", None if start is None else load(start)
     if earlier is not None:
         name = name or type(earlier).__name__
@@ -69,7 +83,7 @@ def train(
         causes = [*settings.only_of("BiasedMF", "Recommender"), *filter(options.get, options)]
         name = "BiasedMF" if causes else "Recommender"
         reason = f" (Recommender has no {causes[0]})" if causes else ""
-    [(name, model)] = settings.models([name], earlier).items()
+    [(name, model)] = settings.models([name]).items()
     if without_ratings and model.scores_from_histories:
         raise BadParameter(f"{name} scores from its training data", param_hint="--without-ratings")
     if side_data.interactions and not model.takes_interactions:
@@ -87,7 +101,7 @@ def train(
             "it takes no other file than the data, and no --sep, --encoding or --sheet",
             param_hint="--cluster",
         )
-    sources = list(map(Path, [source, *glob(source, recursive=True)]))
+    sources = list(map(Path, [source, *glob(source, recursive=True)] if source else []))
     check_output(output, validation, checkpoint, *sources, *side_data.files)
     if checkpoint:
         check_output(checkpoint, *sources)
@@ -95,7 +109,10 @@ def train(
     started, remedy = perf_counter(), "use --model Recommender, ImplicitMF or EASE"
     held_out = reader.ratings(validation, "leave out --validation") if validation else None
     others = side_data.read(reader) | {"start": earlier}
-    if cluster is not None:
+    if source is None:
+        rows = cast(Model, earlier).data_
+        model.fit(rows, **others, **{"validation": held_out} if model.ranks_by_rating else {})
+    elif cluster is not None:
         _fit_on_cluster(model, source, cluster, checkpoint, reader)
     elif model.ranks_by_rating:
         model.fit(reader.ratings(Path(source), remedy + reason), **others, validation=held_out)
@@ -103,13 +120,20 @@ def train(
         model.fit(reader.ratings(Path(source), "leave out --validation"), **others)
     else:
         model.fit(reader.choices(Path(source)), **others)
-    with exclusive(output):
-        model.save(output, with_ratings=not without_ratings)
+    model.save(output, with_ratings=not without_ratings)
+    if earlier is not None and source is not None:
+        _point_out_new_users(earlier, model)
     size = f"{len(model.user_ids_):,} users and {len(model.item_ids_):,} items"
     say(f"wrote {output}: {name} of {size}, in {perf_counter() - started:.1f} s{reason}")
     if held_out is not None:
         errors = evaluate(model, held_out)
         say(f"validation RMSE {errors.rmse:.4f}, MAE {errors.mae:.4f}")
+
+
+def _point_out_new_users(earlier: Model, model: Model) -> None:
+    """A model keeps no trace of whom it has forgotten, so it cannot tell them from new users."""
+    if count := np.count_nonzero(state(earlier).users.translate(state(model).users) == UNKNOWN):
+        say(f"DATA brings {count:,} users that --start lacks, such as any that it had forgotten")
 
 
 def _fit_on_cluster(

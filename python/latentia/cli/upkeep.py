@@ -1,8 +1,9 @@
-"""`latentia update`, `forget` and `info`."""
+"""`latentia update`, `forget`, `export` and `info`."""
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +14,8 @@ from latentia.cli.features import SideData
 from latentia.cli.ids import typed
 from latentia.cli.messages import say
 from latentia.cli.options import ModelFile, Threads
-from latentia.cli.output import check_output
-from latentia.cli.reading import DATA, Reader
+from latentia.cli.output import ROWS, Output, check_output
+from latentia.cli.reading import DATA, PairReader, Reader
 from latentia.io.atomic import exclusive
 from latentia.models.base.serving import state
 
@@ -24,11 +25,16 @@ Target = Annotated[
 ]
 
 
+def turn_at(path: Path) -> AbstractContextManager[None]:
+    """Commands that change a model's file take turns."""
+    return exclusive(path, partial(say, f"waiting for another command that is changing {path}"))
+
+
 @contextmanager
 def _rewriting(source: Path, target: Path | None, *inputs: Path | None) -> Iterator[lt.Model]:
     """The model, which is saved in one step if all goes well."""
     target = target or source
-    with exclusive(target):
+    with turn_at(target):
         model = lt.load(source)
         check_output(target, *inputs)
         yield model
@@ -78,26 +84,51 @@ def forget(
         Option("--user", metavar="ID", help="Repeatable. - reads them, one a line."),
     ] = None,
     items: Annotated[list[str] | None, Option("--item", metavar="ID", help="The same.")] = None,
+    pairs: Annotated[Path | None, "A file of users and items, whose events are removed."] = None,
     output: Target = None,
+    *,
+    reader: PairReader,
 ) -> None:
-    """Remove users or items from a model, with their histories.
+    """Remove users or items from a model, with their histories; or only some pairs.
 
-    What their rows taught the model about others stays until it is trained from scratch.
+    What their rows taught the model about others stays until it is trained from scratch. If the
+    model has none of them, the exit status is 1.
 
     Example: latentia forget model.safetensors --user alice
     """
-    if not users and not items:
-        raise BadParameter("give --user or --item")
-    with _rewriting(model_file, output) as model:
-        fitted = state(model)
+    if not users and not items and not pairs:
+        raise BadParameter("give --user, --item or --pairs")
+    with _rewriting(model_file, output, pairs) as model:
+        fitted, sides = state(model), pairs and reader.pairs(pairs)
         model.forget(
             users=typed(users, fitted.users) if users else None,
             items=typed(items, fitted.items) if items else None,
+            pairs={"user": sides[0].labels, "item": sides[1].labels} if sides else None,
         )
+        if state(model) is fitted:
+            raise lt.DataError("nothing was deleted, and no file was written: check the ids")
+
+
+def export(
+    model_file: ModelFile,
+    interactions: Annotated[bool, "Write the interactions that it has beside its ratings."] = False,
+    *,
+    output: Output,
+) -> None:
+    """Write the rows that a model holds, updates included, in a form that `train` reads.
+
+    Example: latentia export model.safetensors -o events.parquet
+    """
+    output.check(model_file)
+    model = lt.load(model_file)
+    if (data := model.interactions_ if interactions else model.data_) is None:
+        raise BadParameter("the model has none beside ratings", param_hint="--interactions")
+    table = (data.events if isinstance(data, lt.Interactions) else data).to_arrow()
+    output.write(table[at : at + ROWS] for at in range(0, len(table), ROWS))
 
 
 def info(model_file: ModelFile) -> None:
-    """Describe a model as JSON: its kind, its size and its settings."""
+    """Describe a model as JSON: its kind, size, columns, settings and metadata."""
     fitted = state(model := lt.load(model_file))
     facts = {
         "model": type(model).__name__,
@@ -105,6 +136,9 @@ def info(model_file: ModelFile) -> None:
         "items": len(fitted.items),
         "ratings" if fitted.scale else "interactions": fitted.histories.total,
         "holds_training_data": fitted.histories.has_rows,
+        "columns": fitted.columns or {},
+        "event_weights": {kind: weight for kind, weight in fitted.histories.kind_weights if kind},
+        "metadata": model.metadata_,
         "settings": {k: v for k, v in model.settings_.items() if k not in ("threads", "progress")},
     }
     echo(json.dumps(facts, indent=2))

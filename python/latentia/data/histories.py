@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from latentia import kernels
+from latentia.data.clock import Clock
 from latentia.data.entries import Entries, Pairs
 from latentia.data.feedback import Feedback
 from latentia.data.immutable import Immutable
@@ -120,14 +121,12 @@ class Histories(Immutable):
         return self.are_ratings and self.log is not None and self.log.base.kinds is not None
 
     @property
-    def latest(self) -> float:
-        """The latest time, or minus infinity if none is known."""
-
-        def make() -> float:
+    def clock(self) -> Clock:
+        def make() -> Clock:
             times = self.require("this").whole.times
-            return -np.inf if times is None else float(times.max(initial=-np.inf))
+            return Clock.of(np.empty(0) if times is None else times)
 
-        return self.cached("latest", make)
+        return self.cached("clock", make)
 
     def require(self, *purpose: str) -> Patched[Entries]:
         """The log, or else an error that says what needed it."""
@@ -179,11 +178,12 @@ class Histories(Immutable):
         return Histories(self.patched_counts, features=(None, self.features[ITEMS]))
 
     def of_newcomer(self, events: Entries) -> "Histories":
-        """With the same items and their counts, and one user, whose events are distinct pairs."""
-        counts = Patched.of(events.rows.counts()), self.patched_counts[ITEMS]
+        """With the same items and their counts, and one user, who has these events."""
         features, log = (None, self.features[ITEMS]), Patched.of(events)
+        pairs, merged, _ = events.pairs(events.rows.values, self.are_ratings, 1)
+        counts = Patched.of(pairs.rows.counts()), self.patched_counts[ITEMS]
         alone = Histories(counts, log, self.are_ratings, features=features)
-        return alone.knowing(pairs=log, total=self.total)
+        return alone.knowing(pairs=log if merged is None else Patched.of(pairs), total=self.total)
 
     def rated(self) -> "Histories":
         """Without the interactions among ratings."""

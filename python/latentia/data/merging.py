@@ -10,8 +10,6 @@ from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.kinds import recoded
 from latentia.data.sparse import Sparse, distinct
-from latentia.data.times import UNIX_SECONDS
-from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Array, Codes, Doubles
 
 
@@ -32,7 +30,12 @@ def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array
         # Going through all users is then quicker than taking some out and putting them back.
         users, owners = np.arange(max(len(log), users.item(-1) + 1), dtype=np.uint32), new.users
     given, are_dates = new.source.sortable_times() or (None, False)
-    times, are_dates = _times(old, given, are_dates, len(owners))
+    times = None
+    if old.has_times or given is not None:
+        times = np.full(len(owners), -np.inf) if given is None else given
+        old.clock.refuse_other_unit(old.are_dates, times, are_dates)
+        are_dates = old.are_dates if old.clock.latest or given is None else are_dates
+        times = old.clock.stamped(times, are_dates)
     among_ratings = old.are_ratings and new.source.role != "rating"
     kinds, weights = recoded(new.source.kinds, len(owners), old.kind_weights, among_ratings)
     before, changed = log.of_ascending(users), np.ones(len(owners), np.bool_)
@@ -58,9 +61,9 @@ def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array
     view = log = log.with_rows(users, events, threads)
     if merges is not None or not old.are_pairs:
         view = old.patched_pairs.with_rows(users, pairs, threads)
-    latest = -np.inf if times is None else max(old.latest, times.max())
+    clock = old.clock if times is None else old.clock.including(times)
     result = Histories(counts, log, *notation)
-    return result.knowing(pairs=view, total=old.total + int(gains.sum()), latest=latest), changed
+    return result.knowing(pairs=view, total=old.total + int(gains.sum()), clock=clock), changed
 
 
 def _without_replaced(
@@ -98,28 +101,3 @@ def _without_replaced(
         # Only the choice between two different ratings cannot do without a readable time.
         _ = source.take(rivals[differ & (times[losers] > -np.inf)]).times
     return events.where(kept)
-
-
-def _times(
-    old: Histories, given: Doubles | None, are_dates: bool, count: int
-) -> tuple[Doubles | None, bool]:
-    """The times to store for new events. One that has none comes just after all so far."""
-    if not old.has_times and given is None:
-        return None, False
-    times, latest = np.full(count, -np.inf) if given is None else given.copy(), old.latest
-    if (unknown := times == -np.inf).all():
-        are_dates = old.are_dates
-    elif are_dates != old.are_dates and latest > -np.inf:
-        if not UNIX_SECONDS[0] < (latest if are_dates else times.max()) < UNIX_SECONDS[1]:
-            kinds = ("numbers", "dates") if are_dates else ("dates", "numbers")
-            raise DataError(
-                f"the model's times are {kinds[0]} and the new ones are {kinds[1]}, so they cannot "
-                "be put in order: convert the new ones, or read them with ",
-                Argument("time=False"),
-            )
-        are_dates = old.are_dates
-    if unknown.any() and (now := max(latest, times.max())) > -np.inf:
-        # Dates are given back in whole microseconds.
-        next_date = (np.rint(now * 1e6) + 1) / 1e6 if are_dates else now
-        times[unknown] = max(next_date, np.nextafter(now, np.inf))
-    return times, are_dates

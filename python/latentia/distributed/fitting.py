@@ -117,7 +117,7 @@ def fit(
                 trained = ClusterTrainer(job, ratings, every).train(loop, checkpoint, saved, None)
             else:
                 trained = _by_descent(checked, data, ratings, every, loop, checkpoint, saved)
-            install(model, as_fitted(checked, ratings.ids, data.scale, trained))
+            install(model, as_fitted(checked, ratings.ids, data, trained))
     finally:
         ratings.release()
     return model

@@ -7,7 +7,7 @@ it is whole, so the system removes it however the process ends. Elsewhere it has
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -63,7 +63,9 @@ def _open_nameless(folder: str) -> int | None:
 
 
 @contextmanager
-def exclusive(path: str | os.PathLike[str]) -> Iterator[None]:
+def exclusive(
+    path: str | os.PathLike[str], on_wait: Callable[[], None] = lambda: None
+) -> Iterator[None]:
     """Processes that read a file and then replace it take turns, so that no change is lost."""
     path = os.path.expanduser(path)
     if sys.platform == "win32" or not os.path.isfile(path):
@@ -73,7 +75,11 @@ def exclusive(path: str | os.PathLike[str]) -> Iterator[None]:
 
     while True:
         with _open_to_lock(path) as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                on_wait()
+                fcntl.flock(file, fcntl.LOCK_EX)
             # The process that held the lock before may have replaced the file.
             if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
                 yield

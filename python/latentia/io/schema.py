@@ -22,6 +22,7 @@ from latentia.data.parsing.feature_columns import FeatureColumn
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse
+from latentia.data.votes import Voting
 from latentia.errors import ModelFileError
 from latentia.io.model_file import NewerFileError, Tensors
 from latentia.kernels.arrays import Array
@@ -157,6 +158,9 @@ def _times(key: str, array: Array) -> Array:
 
 
 # The layers below this one cannot import it, so their values are declared here.
+stored(
+    "voting", outsized=CONSTANT, short_share=CONSTANT, longest_short=CONSTANT, allowance=CONSTANT
+)(Voting)
 stored("by_count", constant=amount, inverse=amount)(ByCount)
 stored("sparse", starts=COUNTS, columns=tensor(np.uint32), values=FLOATS)(Sparse)
 stored("levels", low=number(), high=number(), floor=optional(number()), ceiling=optional(number()))(

@@ -1,8 +1,12 @@
 """The whole state of a fitted model."""
 
-from dataclasses import dataclass
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
+from latentia.checks.arguments import refusal
+from latentia.checks.limits import MAX_METADATA
 from latentia.data.features import Schema
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.ids import Ids
@@ -10,13 +14,19 @@ from latentia.data.parsing.feature_columns import FeatureColumn
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.errors import DataError
-from latentia.io.schema import COUNTS, expect, optional, patched, several, stored
+from latentia.io.schema import COUNTS, POSITIVE, expect, optional, patched, several, stored
 from latentia.kernels.arrays import Array
 from latentia.scoring.scorer import Scorer
 from latentia.training.history import History
 from latentia.training.start import Choices
 
 Settings = dict[str, Any]
+
+
+def _json_object(key: str, text: str) -> str:
+    if not isinstance(json.loads(text), dict):
+        raise ValueError(f"{key} is no JSON object")
+    return text
 
 
 @stored(
@@ -31,6 +41,9 @@ Settings = dict[str, Any]
     unsolved=optional(patched(COUNTS)),
     choices=Choices | None,
     schemas=several(optional(several(FeatureColumn))),
+    typical_weight=optional(POSITIVE),
+    columns=dict | None,
+    metadata=optional(_json_object),
 )
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -51,6 +64,12 @@ class Fitted:
     choices: Choices | None = None
     schemas: tuple[Schema | None, ...] = None, None
     """How the features of the users and of the items are encoded."""
+    typical_weight: float | None = None
+    """The median weight of a pair, which an item that comes without one gets. None on ratings."""
+    columns: dict[str, str | int] | None = None
+    """The column of the source that each role had."""
+    metadata: str | None = None
+    """The caller's own, as JSON text."""
 
     @property
     def histories(self) -> Histories:
@@ -69,6 +88,21 @@ class Fitted:
     def summary(self) -> str:
         rows = f"{self.histories.total:,} {'ratings' if self.scale else 'interactions'}"
         return f"{rows} by {len(self.users):,} users of {len(self.items):,} items"
+
+    def with_metadata(self, metadata: object) -> "Fitted":
+        """It must come back from JSON as it went in, but for tuples, which become lists."""
+
+        def has_text_keys(value: object) -> bool:
+            if isinstance(value, dict):
+                return all(type(key) is str and has_text_keys(v) for key, v in value.items())
+            return not isinstance(value, list | tuple) or all(map(has_text_keys, value))
+
+        with suppress(TypeError, ValueError, RecursionError):
+            text = json.dumps(metadata, allow_nan=False)
+            if isinstance(metadata, dict) and has_text_keys(metadata) and len(text) <= MAX_METADATA:
+                return replace(self, metadata=text)
+        expected = f"a dict of JSON values with text keys, of up to {MAX_METADATA:,} characters"
+        raise refusal("metadata", expected, metadata)
 
     def ids(self, side: int) -> Ids:
         return (self.users, self.items)[side]

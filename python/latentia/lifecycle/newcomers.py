@@ -9,6 +9,7 @@ import numpy as np
 from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback
 from latentia.data.interactions import Interactions
+from latentia.data.leading_zeros import warn_of_lost_zeros
 from latentia.data.parsing.column_names import is_name_of
 from latentia.data.parsing.frames import is_frame
 from latentia.data.parsing.sequences import is_pandas, is_single
@@ -29,6 +30,7 @@ def with_newcomer(
     values = scaled(fitted, rows)[1]
     codes = rows.item_side.codes_in(fitted.items)
     if not (known := codes != UNKNOWN).all():
+        warn_of_lost_zeros(fitted.items, rows.item_side.ids)
         first = rows.items[~known].tolist()[0]
         missing = f"{(~known).sum():,} of {len(codes):,} items, such as {first!r}, are unknown"
         if needs_ratings and not known.any():
@@ -61,7 +63,8 @@ def _rows(fitted: Fitted, given: Any, needs_ratings: bool) -> Feedback | None:
         return None
     chosen = Interactions(np.zeros(len(items), int), items)
     if fitted.scale is None:
-        return chosen
+        weights = chosen.values * (fitted.typical_weight or 1)
+        return Interactions.from_sides(chosen.user_side, chosen.item_side, weights, None)
     # An item that comes without a rating counts as one that they liked.
     liked = np.full(len(chosen), (fitted.scale.mean + fitted.scale.high) / 2)
     return Ratings.from_sides(chosen.user_side, chosen.item_side, liked, None)

@@ -22,6 +22,11 @@ class Configurable:
     threads: int | None = setting(checks.threads, local=True)
     progress: bool | None = setting(flag, local=True)
 
+    def __new__(cls, *_: object, **settings: object) -> Self:
+        """Notes which settings were named, since a `start` supplies only the others."""
+        vars(model := super().__new__(cls))["_named"] = frozenset(settings)
+        return model
+
     def get_params(self, deep: bool = True) -> Settings:
         """The settings as they were given.
 
@@ -49,7 +54,7 @@ class Configurable:
         if unknown := sorted(settings.keys() - known.keys()):
             name = type(self).__name__
             raise DataError(f"{name} has no setting {unknown[0]!r}; it has {', '.join(known)}")
-        vars(self).update(settings)
+        vars(self).update(settings, _named=vars(self)["_named"] | settings.keys())
         return self
 
     def __repr__(self) -> str:
@@ -72,6 +77,16 @@ def checked_copy(model: C) -> C:
     for each in fields(own_class(model)):
         value, check = getattr(model, each.name), each.metadata["check"]
         setattr(result, each.name, each.default if value is None else check(each.name, value))
+    return result
+
+
+def with_settings_of(model: C, earlier: Settings) -> C:
+    """A copy that has an earlier model's settings in place of those that were left alone."""
+    result = copy.copy(model)
+    for each in fields(own_class(model)):
+        is_default = repr(getattr(model, each.name)) == repr(each.default)
+        if each.name in earlier and is_default and each.name not in vars(model)["_named"]:
+            setattr(result, each.name, earlier[each.name])
     return result
 
 

@@ -16,7 +16,11 @@ from latentia.lifecycle.feature_sources import FeatureSource, features_for_fit, 
 from latentia.lifecycle.fitted import Fitted
 from latentia.scoring.rows import FactorRows
 from latentia.training.exposure import ExposureTrial, with_scaled_feature_map
-from latentia.training.features import with_feature_map, with_thin_rows_nudged
+from latentia.training.features import (
+    with_feature_map,
+    with_thin_rows_nudged,
+    with_thin_rows_trusted,
+)
 
 
 def for_fit(
@@ -37,7 +41,7 @@ def _carried(start: Fitted, ids: Ids, side: int) -> Features | None:
     stays, described = ids.translate(old) != UNKNOWN, start.histories.are_described(side, rows)
     if not (stays & described).any():
         return None
-    rows = rows[described & (stays | (start.histories.counts(side) == 0))]
+    rows = rows[(described & stays) | (start.histories.counts(side) == 0)]
     return Features(Ids(old.take(rows), old.kind), matrix.take(rows), schema)
 
 
@@ -63,6 +67,7 @@ def learned(
             scorer = scorer.with_fair_exposure(trial)
         else:
             scorer = scorer.with_factors(partial(with_scaled_feature_map, trial=trial))
+        scorer = scorer.with_factors(partial(with_thin_rows_trusted, side=side, threads=threads))
     schemas = list(fitted.schemas)
     schemas[side] = features.schema
     return _with_rows(

@@ -1,11 +1,16 @@
 """How an earlier model relates to the data of a new fit."""
 
-from math import sqrt
+from dataclasses import replace
+from math import log1p, sqrt
 
 import numpy as np
 
-from latentia.data.histories import USERS, Histories
+from latentia.data.export import exported
+from latentia.data.feedback import Feedback
+from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.ids import Ids
+from latentia.data.interactions import Interactions
+from latentia.data.parsing.kind_names import kind_key
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes
 from latentia.lifecycle.fitted import Fitted, Settings
@@ -16,7 +21,12 @@ _SAMPLE = 30_000
 _LEAST_WORK, _WORK_BY_CHANGE = 0.01, 1.7
 """The share of a whole fit's work is the second times the root of the share of changed rows."""
 _OUTGROWN = 3
-"""Settings are chosen anew once the data has grown or shrunk by this factor."""
+"""Settings are chosen anew once the data has shrunk by this factor, or once as many rows have
+changed as would have grown it by this factor."""
+_CHECK_EVERY = 0.03
+"""The mix of a `Recommender` is checked whenever this share of the rows has changed."""
+_MUCH = 0.1
+"""Data that lacks this share of the start's pairs, or half of its updates, gets a warning."""
 
 
 def warm_start(old: Fitted, given: Settings, data: TrainingData, ids: tuple[Ids, Ids]) -> WarmStart:
@@ -26,26 +36,69 @@ def warm_start(old: Fitted, given: Settings, data: TrainingData, ids: tuple[Ids,
     users, items = old.users.translate(ids[0]), old.items.translate(ids[1])
     if (users == UNKNOWN).all() and (items == UNKNOWN).all():
         raise DataError(Argument("start"), " knows none of these users and items: check the ids")
-    if old.histories.has_unrated and not data.histories.has_unrated:
-        warn(
-            Argument("start"),
-            " has interactions beside its ratings, and this fit has no ",
-            Argument("interactions="),
-        )
     total = old.histories.total
     choices = old.choices or Choices(total, total)
-    change = (
-        abs(total - choices.rows) + _changed_rows(old.histories, data, users, items)
-    ) / data.count
+    before, now = old.histories.patched_counts[USERS].take(users), data.histories.user_counts
+    lacking = total - int(np.minimum(before, now).sum())
+    if lacking > _MUCH * total or lacking > (total - choices.rows) / 2 > 0:
+        warn(
+            f"the data lacks at least {lacking:,} of the {total:,} pairs that ",
+            *(Argument("start"), " has, so the new model will not have them: to keep its updates "),
+            *("and deletions, ", Argument("fit on its data_")),
+        )
+    changed = abs(total - choices.rows) + _changed_rows(old.histories, data, users, items)
+    earlier, base = choices.changed_rows or 0, choices.rows_when_chosen
     holds = (
         given | {"seed": 0} == old.given | {"seed": 0}
-        and 1 / _OUTGROWN < data.count / choices.rows_when_chosen < _OUTGROWN
-        and change < 0.5
+        and base / _OUTGROWN < data.count
+        and earlier + changed < (_OUTGROWN - 1) * base
+        and changed < 0.5 * data.count
         and choices.is_finished
     )
+    if not holds:
+        return WarmStart(old.scorer, users, items, 1, None, True)
     # The distance to the new optimum grows with the root of the share of rows that are new.
-    work_share = min(max(_WORK_BY_CHANGE * sqrt(change), _LEAST_WORK), 1) if holds else 1
-    return WarmStart(old.scorer, users, items, work_share, choices if holds else None)
+    work_share = min(max(_WORK_BY_CHANGE * sqrt(changed / data.count), _LEAST_WORK), 1)
+    checks = [log1p(rows / base) // log1p(_CHECK_EVERY) for rows in (earlier, earlier + changed)]
+    choices = replace(choices, changed_rows=earlier + changed)
+    return WarmStart(old.scorer, users, items, work_share, choices, checks[0] != checks[1])
+
+
+def carried_settings(old: Fitted, has_validation: bool) -> Settings:
+    """Those that a fit takes from its start. With `patience`, `epochs` was only a limit."""
+    if old.given.get("patience") and not has_validation:
+        return old.given | {"patience": None, "epochs": None}
+    return old.given
+
+
+def with_carried_weights(old: Fitted, data: Feedback) -> Feedback:
+    """With the start's weights for the kinds of events that the caller gave none."""
+    if (kinds := data.log.kinds) is None:
+        return data
+    known = tuple(
+        each for each in old.histories.kind_weights if kind_key(each[0]) not in kinds.given
+    )
+    return data.log_under(known) or data
+
+
+def carried_interactions(old: Fitted, data: Feedback) -> Interactions | None:
+    """Those beside the start's ratings, but for the ids that had ratings and have none now."""
+    if not old.histories.has_unrated or data.role != "rating":
+        return None
+    rows, rated = (
+        exported(old.histories, old.users, old.items, ratings=False),
+        old.histories.rated(),
+    )
+    if not isinstance(rows, Interactions):
+        return None
+    kept = np.ones(len(rows), np.bool_)
+    for side, own, new in (
+        (USERS, rows.user_side, data.user_side),
+        (ITEMS, rows.item_side, data.item_side),
+    ):
+        had_none = rated.counts(side)[own.codes_in(old.ids(side))] == 0
+        kept &= had_none | (own.codes_in(new.ids) != UNKNOWN)
+    return rows if kept.all() else rows.take(np.flatnonzero(kept)) if kept.any() else None
 
 
 def _changed_rows(old: Histories, data: TrainingData, users: Codes, items: Codes) -> float:

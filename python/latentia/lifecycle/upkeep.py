@@ -1,4 +1,4 @@
-"""A fitted model with more rows or with fewer ids, but no refit."""
+"""A fitted model with more rows, but no refit."""
 
 from dataclasses import replace
 
@@ -9,19 +9,22 @@ from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
 from latentia.data.interactions import Interactions
+from latentia.data.leading_zeros import warn_of_lost_zeros
 from latentia.data.merging import NewRows, merged
 from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.data.sparse import distinct
 from latentia.errors import Argument, DataError, warn
-from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
-from latentia.lifecycle.arguments import ItemsOrNone, Source, asked_for
+from latentia.kernels.arrays import Doubles
+from latentia.lifecycle.arguments import Source
 from latentia.lifecycle.fitted import Fitted
 from latentia.training.data import TrainingData
 
 GROWTH = 0.05
 """An item is solved again once this share of its ratings has come since it last was."""
+_FAR_WEIGHT = 1000
+"""Beside weights of this size, such as milliseconds played, a weight of 1 is next to nothing."""
 
 
 def scaled(fitted: Fitted, new: Feedback) -> tuple[RatingScale | None, Doubles]:
@@ -37,6 +40,11 @@ def _in_codes(
     """The ids with the new ones at their ends, and the rows in the codes of those."""
     user_ids, users = ids[USERS].extended(new.user_side.ids)
     item_ids, items = ids[ITEMS].extended(new.item_side.ids)
+    for old, own, extended in zip(
+        ids, (new.user_side.ids, new.item_side.ids), (user_ids, item_ids), strict=True
+    ):
+        if extended is not old:
+            warn_of_lost_zeros(old, own)
     codes = users[new.user_side.codes], items[new.item_side.codes]
     return (user_ids, item_ids), NewRows(*codes, values, new)
 
@@ -53,6 +61,8 @@ def updated(old: Fitted, given: Source, takes_interactions: bool, threads: int) 
             "Interactions(users, items), or fit anew"
         )
     scale, values = scaled(old, new)
+    if (typical := old.typical_weight or 1) > _FAR_WEIGHT and (values == 1).all():
+        warn(f"the new rows weigh 1, and the model's typically {typical:g}: give them weights too")
     (user_ids, item_ids), coded = _in_codes((old.users, old.items), new, values)
     histories, changed = merged(old.histories, coded, threads)
     items, slots = distinct(coded.items)
@@ -84,30 +94,3 @@ def with_interactions(
     log = merged(histories, rows, data.threads)[0]
     histories = log.with_events(log.require("a fit").whole, len(all_ids[ITEMS]), data.threads)
     return replace(data, histories=histories), all_ids
-
-
-def without(old: Fitted, users: ItemsOrNone, items: ItemsOrNone, threads: int) -> Fitted:
-    """It shares no array and no cache with `old` that has a row of those users and items."""
-    if users is None and items is None:
-        raise DataError("forget needs ", Argument("users="), " or ", Argument("items="))
-    kept = _others(old.users, users), _others(old.items, items)
-    if not all(map(len, kept)) or not (histories := old.histories.selected(*kept, threads)).total:
-        raise DataError("that would leave the model with no data: delete it instead")
-    return replace(
-        old,
-        users=Ids(old.users.take(kept[0]), "user"),
-        items=Ids(old.items.take(kept[1]), "item"),
-        scorer=old.scorer.selected(histories, *kept),
-        unsolved=old.unsolved and Patched.of(old.unsolved.take(kept[1])),
-    )
-
-
-def _others(ids: Ids, given: ItemsOrNone) -> Codes:
-    kept = np.ones(len(ids), np.bool_)
-    if given is not None:
-        _, codes, labels = asked_for(ids, given, "fallback")
-        if len(unknown := labels[codes == UNKNOWN]):
-            share = f"{len(unknown):,} of {len(codes):,} {ids.kind}s, such as {unknown.item(0)!r}"
-            warn(f"there is nothing to forget of {share}, which the model does not know")
-        kept[codes[codes != UNKNOWN]] = False
-    return np.flatnonzero(kept).astype(np.uint32)

@@ -14,6 +14,7 @@ from latentia.io.schema import (
     FLOATS,
     expect,
     number,
+    optional,
     several,
     stored,
     tensor,
@@ -45,6 +46,8 @@ class Centres(NamedTuple):
     explained=FLOATS,
     half_trust=CONSTANT,
     thin_below=CONSTANT,
+    trained_trust=optional(number(0, 1)),
+    trusted_below=optional(CONSTANT),
 )
 @dataclass(frozen=True, eq=False)
 class FeatureMap(Immutable):
@@ -63,14 +66,21 @@ class FeatureMap(Immutable):
     """The shares of the biases' and of the factors' variance that features take out of a prior."""
     half_trust: float = defaults.HALF_TRUST
     thin_below: float = defaults.THIN_BELOW
+    trained_trust: float | None = None
+    trusted_below: float | None = None
+    """In a model of choices, a row of the fit keeps that share of the trust that a new one has. The
+    share falls evenly to zero at this count."""
 
     def rows(self, features: Sparse, threads: int) -> Floats:
         return kernels.sparse_times_dense(features, self.weights, threads) + self.intercept
 
     def trust(self, rows: Codes, described: Array, counts: Counts) -> Floats:
         """For some rows, given which of them have features, and how long their histories are."""
-        is_late = described & (rows >= self.trained)
-        return np.asarray(is_late * (self.half_trust / (self.half_trust + counts)), np.float32)
+        shares: Array = rows >= self.trained
+        if self.trained_trust and self.trusted_below:
+            shares = np.maximum(shares, self.trained_trust * (1 - counts / self.trusted_below))
+        trust = described * shares * (self.half_trust / (self.half_trust + counts))
+        return np.asarray(trust, np.float32)
 
     def centres(self, histories: Histories, side: int, rows: Codes, threads: int) -> Centres | None:
         """None if features move none of the rows."""

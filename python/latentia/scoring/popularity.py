@@ -9,10 +9,13 @@ from latentia import kernels
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
 from latentia.data.patched import take_or_fill
-from latentia.data.sparse import Sparse
+from latentia.data.sparse import Sparse, count
+from latentia.data.votes import Voting
 from latentia.io.schema import (
     CONSTANT,
     FLOATS,
+    expect,
+    optional,
     stored,
     whole,
 )
@@ -27,11 +30,26 @@ _LAG = 0.001
 """Working out the trend takes a pass over all rows, so it waits for this share of new ones."""
 
 
-@stored("trend", ratios=FLOATS)
+@stored("trend", ratios=FLOATS, credible=optional(FLOATS))
 @dataclass(frozen=True, eq=False)
 class Trend(Immutable):
     ratios: Floats
     """For each item, its recent count over its whole count. One that has come since has 1."""
+    credible: Floats | None = None
+    """The share of each item's count that is no flood of short histories. None if all is."""
+
+    def boosts(self, power: float) -> Floats:
+        def make() -> Floats:
+            boosts: Floats = self.ratios ** np.float32(power)
+            return boosts if self.credible is None else boosts * self.credible
+
+        return self.cached(power, make)
+
+    def check(self) -> None:
+        expect(self.ratios.shape, self.credible)
+        for factors in self.ratios, self.boosts(0):
+            if not 1e-10 < factors.min() <= factors.max() < 1e10:
+                raise ValueError("a trend is out of range")
 
 
 @stored(
@@ -41,6 +59,7 @@ class Trend(Immutable):
     half_life=CONSTANT,
     damping=CONSTANT,
     shrinkage=CONSTANT,
+    voting=Voting | None,
 )
 @dataclass(frozen=True, eq=False)
 class Popularity(Scorer):
@@ -52,25 +71,39 @@ class Popularity(Scorer):
     half_life: float = defaults.TREND_HALF_LIFE
     damping: float = defaults.TREND_DAMPING
     shrinkage: float = defaults.SHRINKAGE
+    voting: Voting | None = None
+    """None counts all users alike."""
 
     @classmethod
     def of(cls, histories: Histories) -> Self:
-        return cls(histories, Trend(np.empty(0, np.float32)))._refreshed(histories)
+        return cls(histories, Trend(np.empty(0, np.float32)), voting=Voting())._refreshed(histories)
 
     def _refreshed(self, histories: Histories) -> Self:
         """With the trend of these histories, which is flat unless they have times."""
-        counts = histories.item_counts
-        recent = counts.astype(np.float64)
+        counts, voting, credible = histories.item_counts, self.voting, None
+        recent = believed = counts.astype(np.float64)
+        votes = np.ones(histories.size(USERS), np.float32)
+        if histories.has_rows and voting:
+            votes = voting.votes(histories.user_counts)
+            short = count(
+                histories.of_users(np.flatnonzero(votes == 0).astype(np.uint32)).rows.columns,
+                len(counts),
+            )
+            recent = believed = voting.total(counts - short, short)
+            if (believed < counts).any():
+                credible = (np.maximum(believed, 1) / np.maximum(counts, 1)).astype(np.float32)
         if histories.has_rows and (times := histories.pairs.times) is not None:
-            items = histories.pairs.rows.columns
-            decayed = kernels.decayed_counts(items, times, len(counts), self.half_life)
-            recent = decayed * (len(items) / decayed.sum())
-        ratios = ((recent + self.damping) / (counts + self.damping)).astype(np.float32)
-        return replace(self, histories=histories, trend=Trend(ratios), missed=0)
+            decayed = kernels.decayed_counts(
+                histories.pairs.rows, times, votes, len(counts), self.half_life
+            )
+            recent = voting.total(*decayed) if voting else decayed[0]
+            recent *= believed.sum() / recent.sum()
+        ratios = ((recent + self.damping) / (believed + self.damping)).astype(np.float32)
+        return replace(self, histories=histories, trend=Trend(ratios, credible), missed=0)
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
         counts = self.histories.patched_counts[ITEMS].take(items).astype(np.float32)
-        return (counts * take_or_fill(self.trend.ratios, items, 1)).astype(np.float64)
+        return (counts * take_or_fill(self.trend.boosts(1), items, 1)).astype(np.float64)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
         counts, candidates = self.histories.patched_counts[ITEMS], request.candidates
@@ -80,7 +113,7 @@ class Popularity(Scorer):
 
         def pack() -> tuple[kernels.Side, kernels.Catalogue]:
             ratios = take_or_fill(
-                self.trend.ratios, np.arange(len(counts.base), dtype=np.uint32), 1
+                self.trend.boosts(1), np.arange(len(counts.base), dtype=np.uint32), 1
             )
             items = biases_alone(counts.base.astype(np.float32) * ratios)
             return items, kernels.Catalogue(items, None, 0)
@@ -111,20 +144,16 @@ class Popularity(Scorer):
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         missed = self.missed + max(histories.total - self.histories.total, len(users))
-        if histories.has_times and missed >= _LAG * histories.total:
+        if missed >= _LAG * histories.total:
             return self._refreshed(histories)
         return replace(self, histories=histories, missed=missed)
 
     def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
         if histories.has_rows:
             return self._refreshed(histories)
-        trend = Trend(take_or_fill(self.trend.ratios, items, 1))
+        trend = Trend(take_or_fill(self.trend.boosts(1), items, 1))
         return replace(self, histories=histories, trend=trend)
 
     def check(self) -> None:
-        ratios = self.trend.ratios
-        if (
-            len(ratios) > self.histories.size(ITEMS)
-            or not 1e-10 < ratios.min() <= ratios.max() < 1e10
-        ):
-            raise ValueError("a trend is out of range")
+        if len(self.trend.ratios) > self.histories.size(ITEMS):
+            raise ValueError("the trend has more items than the model")

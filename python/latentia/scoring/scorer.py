@@ -149,7 +149,8 @@ class Scorer(Immutable, ABC):
 
     def for_newcomer(self, history: Entries, threads: int) -> Self:
         """A scorer with the same items, whose only user has this history."""
-        return self.fold_in(self.histories.of_newcomer(history), USERS, NEWCOMER, history, threads)
+        alone = self.histories.of_newcomer(history)
+        return self.fold_in(alone, USERS, NEWCOMER, alone.pairs, threads)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         """A scorer for longer histories, with some users and items solved for again.

@@ -105,9 +105,9 @@ class TrainingData:
 
     def choices(self, adjustments: Adjustments = Adjustments()) -> Choices:
         """What a fit on these data leaves for the next."""
-        earlier = self.start and self.start.choices
         count = self.everything.total
-        return Choices(count, earlier.rows_when_chosen if earlier else count, adjustments)
+        earlier = (self.start and self.start.choices) or Choices(count, count)
+        return replace(earlier, rows=count, adjustments=adjustments)
 
     def of_users(self, users: Array) -> "TrainingData":
         """Some users, numbered anew in this order, with the same items and moments."""

@@ -10,6 +10,7 @@ from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Array, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.feature_map import FeatureMap
+from latentia.scoring.fold_in.confidence import ConfidenceSolver
 from latentia.scoring.fold_in.non_negative import NonNegativePrior
 from latentia.scoring.fold_in.priors import NormalPrior
 
@@ -17,6 +18,9 @@ _PENALTIES = np.array([0.3, 1, 3, 10, 30, 300], np.float32)
 """In rows of the mean weight."""
 _MOST_EXPLAINED = 0.95
 """Features that were always right may still be wrong about the next row."""
+_USEFUL, _TRUSTED_BELOW = 0.05, 10.0
+"""Features that explain this share of the factors' variance get the full trust in a thin row of the
+fit. The trust ends at the second count, or at the typical one if that is lower."""
 _TRIAL_FACTORS, _TRIAL_ROWS = 3, 50_000
 _STEPS, _TRIAL_STEPS = 8, 6
 """Of conjugate gradients."""
@@ -64,6 +68,23 @@ def with_thin_rows_nudged(model: Factors, side: int, histories: Histories, threa
     if isinstance(own.solver, NonNegativePrior):
         factors = np.maximum(factors, 0)
     return model.with_side(side, own.with_rows(rows, biases, factors, threads).whole)
+
+
+def with_thin_rows_trusted(model: Factors, side: int, threads: int) -> Factors:
+    """For factors of choices: a row with few pairs moves toward its features, as a new one does."""
+    own, histories = model.sides(side)[0], model.histories
+    if (mapped := own.feature_map) is None or not isinstance(own.solver, ConfidenceSolver):
+        return model
+
+    share = min(float(mapped.explained[1]) / _USEFUL, 1.0)
+    below = min(_TRUSTED_BELOW, 1 + mapped.typical_count)
+    mapped = replace(mapped, trained_trust=share, trusted_below=below)
+    rows = np.flatnonzero(histories.counts(side) < below).astype(np.uint32)
+    biases, factors, _ = own.at(rows)
+    if len(rows) and (centres := mapped.centres(histories, side, rows, threads)):
+        factors += centres.trust[:, None] * (centres.rows[:, 1:] - factors)
+        own = own.with_rows(rows, biases, factors, threads).whole
+    return model.with_side(side, replace(own, feature_map=mapped))
 
 
 def ridge(

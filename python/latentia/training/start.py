@@ -46,7 +46,12 @@ class Adjustments:
 
 
 @stored(
-    "choices", rows=whole(1), rows_when_chosen=whole(1), adjustments=Adjustments, is_finished=bool
+    "choices",
+    rows=whole(1),
+    rows_when_chosen=whole(1),
+    adjustments=Adjustments,
+    is_finished=bool,
+    changed_rows=optional(number(0)),
 )
 @dataclass(frozen=True, eq=False)
 class Choices:
@@ -59,6 +64,8 @@ class Choices:
     adjustments: Adjustments = Adjustments()
     is_finished: bool = True
     """False if a callback ended the fit."""
+    changed_rows: float | None = None
+    """How many rows have come, gone or changed since the settings were last chosen."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,8 @@ class WarmStart:
     """The share of the derived epochs and rates that the change calls for."""
     choices: Choices | None
     """None if they no longer hold, so that the settings are chosen anew."""
+    is_check_due: bool
+    """Whether enough has changed to check the settings that follow the data closely."""
 
     def epochs(self, usual: int, fewest: int = 1) -> int:
         return min(max(ceil(self.work_share * usual), fewest), usual)

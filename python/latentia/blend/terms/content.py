@@ -20,7 +20,7 @@ from latentia.training.exposure import LENGTH, ExposureTrial
 
 
 class _NewItems(NamedTuple):
-    """The items that have features, and that the fit had no history for."""
+    """The items that have features, and that the fit had no history for, or a very short one."""
 
     features: Sparse
     """Of all items."""
@@ -31,13 +31,15 @@ class _NewItems(NamedTuple):
 
 def _new_items(blend: Blend) -> _NewItems | None:
     histories, mapped = blend.histories, blend.term(FactorTerm).scorer.items.feature_map
-    if mapped is None or mapped.trained >= (size := histories.size(ITEMS)):
+    size = histories.size(ITEMS)
+    if mapped is None or (first := 0 if mapped.trained_trust else mapped.trained) >= size:
         return None
     counts, features = histories.patched_counts[ITEMS], cast(Sparse, histories.features[ITEMS])
 
     def make() -> _NewItems:
-        late, width = np.arange(mapped.trained, size, dtype=np.uint32), len(mapped.weights)
+        late, width = np.arange(first, size, dtype=np.uint32), len(mapped.weights)
         trust = mapped.trust(late, histories.are_described(ITEMS, late), counts.take(late))
+        late, trust = late[trust > 0], trust[trust > 0]
         own = features.take(late)
         by_feature = Sparse.group(
             own.columns, late[own.rows()], own.values * trust[own.rows()], width, 1

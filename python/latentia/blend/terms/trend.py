@@ -9,7 +9,6 @@ from latentia.blend import defaults
 from latentia.blend.scorer import Blend, Fitting, Term
 from latentia.io.schema import stored
 from latentia.kernels import Forms
-from latentia.kernels.arrays import Floats
 from latentia.scoring.popularity import Popularity
 from latentia.training.data import TrainingData
 
@@ -28,9 +27,7 @@ class TrendTerm(Term):
         return cls(Popularity.of(data.histories))
 
     def add_general_forms(self, forms: Forms, blend: Blend) -> None:
-        if power := blend.mix["trend"]:
-            trend = self.scorer.trend
-            boosts: Floats = trend.cached(power, lambda: trend.ratios ** np.float32(power))
-            if late := forms.size - len(boosts):
-                boosts = np.concatenate((boosts, np.ones(late, np.float32)))
-            forms.boosts.append(boosts)
+        trend, power = self.scorer.trend, blend.mix["trend"]
+        if power or trend.credible is not None:
+            boosts, late = trend.boosts(power), np.ones(forms.size - len(trend.ratios), np.float32)
+            forms.boosts.append(np.concatenate((boosts, late)) if len(late) else boosts)

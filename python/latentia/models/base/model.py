@@ -1,5 +1,6 @@
 """The calls that make and change every model, and what it tells of itself."""
 
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -7,26 +8,32 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
 
+import numpy as np
+
 from latentia.checks.arguments import flag, refusal
 from latentia.checks.memory import within_memory
 from latentia.data.export import exported
-from latentia.data.feedback import Feedback
+from latentia.data.feedback import Feedback, described
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
 from latentia.data.interactions import Interactions
 from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
-from latentia.data.scale import RatingScale
 from latentia.data.table import html_table
 from latentia.errors import Argument, DataError, ModelFileError
 from latentia.io import model_file, schema
 from latentia.kernels.arrays import Array
-from latentia.lifecycle import side_features, upkeep
-from latentia.lifecycle.arguments import ManyIds, OneId, Source
+from latentia.lifecycle import forgetting, side_features, starts, upkeep
+from latentia.lifecycle.arguments import ManyIds, OneId, Pairs, Source
 from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.lifecycle.fitted import Fitted, Settings
-from latentia.lifecycle.settings import checked_copy, given_settings, own_class, thread_count
-from latentia.lifecycle.starts import warm_start
+from latentia.lifecycle.settings import (
+    checked_copy,
+    given_settings,
+    own_class,
+    thread_count,
+    with_settings_of,
+)
 from latentia.lifecycle.turns import writers_turn
 from latentia.models.base.serving import Serving, install, state
 from latentia.training.data import TrainingData
@@ -72,29 +79,37 @@ class Model(Serving, ABC):
     ) -> Self:
         """`features` are those of the users and of the items."""
         with writers_turn(self):
-            checked, threads, validate = checked_copy(self), thread_count(self), None
-            _refuse_what_it_lacks(checked, start, features, interactions)
-            training = checked._training_data(data, threads)
+            _refuse_what_it_lacks(self, start, features, interactions)
             earlier = None if start is None else state(start)
+            carried = starts.carried_settings(earlier, validation is not None) if earlier else {}
+            checked, threads = checked_copy(with_settings_of(self, carried)), thread_count(self)
+            columns = data.columns or (earlier.columns if earlier else None)
+            data = starts.with_carried_weights(earlier, data) if earlier else data
+            training, validate = checked._training_data(data, threads), None
             ids = data.user_side.ids, data.item_side.ids
+            if interactions is None and earlier:
+                interactions = starts.carried_interactions(earlier, data)
             if interactions is not None:
                 training, ids = upkeep.with_interactions(
                     training, ids, as_interactions(interactions)
                 )
-            described = [
+            own_features = [
                 side_features.for_fit(features[s], ids[s], s, earlier) for s in (USERS, ITEMS)
             ]
             if earlier:
-                begun = warm_start(earlier, given_settings(checked), training, ids)
+                begun = starts.warm_start(earlier, given_settings(checked), training, ids)
                 training = replace(training, start=begun)
             if validation is not None and training.scale:
                 held_out = HeldOut(validation, *ids)
                 validate = partial(held_out.measure, scale=training.scale, threads=threads)
             loop = Loop(type(self).__name__, checked.progress, callback, validate)
-            fitted = as_fitted(checked, ids, training.scale, checked._train(training, loop))
+            fitted = as_fitted(checked, ids, training, checked._train(training, loop))
+            fitted = replace(
+                fitted, columns=columns, metadata=earlier.metadata if earlier else None
+            )
             if loop.was_stopped and fitted.choices:
                 fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
-            for side, own in enumerate(described):
+            for side, own in enumerate(own_features):
                 if own is not None:
                     fitted = side_features.learned(
                         fitted, side, own, not self.ranks_by_rating, threads
@@ -161,36 +176,51 @@ class Model(Serving, ABC):
 
     @within_memory
     def forget(
-        self, *, users: OneId | ManyIds | None = None, items: OneId | ManyIds | None = None
+        self,
+        *,
+        users: OneId | ManyIds | None = None,
+        items: OneId | ManyIds | None = None,
+        pairs: Pairs | None = None,
     ) -> Self:
-        """Remove some ids, with their histories and their own rows, as one change.
+        """Remove some ids or pairs, and every value that only they had, as one change.
 
-        What their ratings taught the model about others stays until it is fitted from scratch.
+        What their rows taught the model about others stays until it is fitted from scratch.
 
         Args:
             users, items: One id, or a sequence of them. Unknown ones get a warning.
+            pairs: A sequence or a table of (user, item) pairs, all of whose events are removed.
+                Their users are solved for again.
 
         Returns:
             The model itself.
 
         Raises:
-            DataError: Neither is given, or nothing would be left. The model is unchanged.
+            DataError: None is given, or nothing would be left. The model is unchanged.
         """
-        return self._change(upkeep.without, users, items)
+        return self._change(forgetting.without, users, items, pairs)
 
     @within_memory
-    def save(self, path: str | os.PathLike[str], with_ratings: bool = True) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        with_ratings: bool = True,
+        *,
+        metadata: dict[str, object] | None = None,
+    ) -> None:
         """Write the model to one file, atomically. A subclass is saved as its parent in Latentia.
 
         Args:
             path: The file's name.
             with_ratings: Whether the file holds the training data, and is as private as that is.
                 Without it, the calls that need it say so.
+            metadata: JSON values of your own, which the loaded model has as `metadata_`. By
+                default, this model's `metadata_`.
 
         Raises:
             ModelFileError: The file cannot be written, or the model is of a class of your own that
                 has no such parent. An older file is left whole.
-            DataError: The model scores from the training data, and was to be saved without it.
+            DataError: The model scores from the training data, and was to be saved without it; or
+                the metadata is no JSON.
         """
         from latentia.models import MODELS  # The models import this module.
 
@@ -204,6 +234,8 @@ class Model(Serving, ABC):
             needed = Argument("with_ratings=True")
             raise DataError(f"{name} scores from its training data: it needs ", needed)
         histories = fitted.histories if with_ratings else fitted.histories.without_rows()
+        fitted = fitted if with_ratings else forgetting.without_rows(fitted)
+        fitted = fitted if metadata is None else fitted.with_metadata(metadata)
         tensors: model_file.Tensors = {}
         others = schema.describe({"model": name, "histories": histories}, "", tensors)
         model_file.write(path, schema.describe(fitted, "", tensors) | others, tensors)
@@ -242,6 +274,11 @@ class Model(Serving, ABC):
         return data if fitted.scale and isinstance(data, Interactions) else None
 
     @property
+    def metadata_(self) -> dict[str, object]:
+        """What `save` was given for the file that this model, or its `start`, was loaded from."""
+        return dict(json.loads(state(self).metadata or "{}"))
+
+    @property
     def history_(self) -> History:
         """The loss and the errors of the fit, by epoch."""
         return state(self).history
@@ -260,6 +297,7 @@ class Model(Serving, ABC):
         caption, settings = "not fitted", self.get_params()
         if (fitted := self._state) is not None:
             caption, settings = fitted.summary, self.settings_
+            caption += f", from {described(fitted.columns)}" if fitted.columns else ""
         values = [f"{x:.4g}" if isinstance(x, float) else x for x in settings.values()]
         return html_table(
             f"{type(self).__name__}: {caption}", {"setting": settings, "value": values}
@@ -275,13 +313,16 @@ def require_model(model: object) -> Model:
     return model
 
 
-def as_fitted(
-    checked: Model, ids: tuple[Ids, Ids], scale: RatingScale | None, trained: Trained
-) -> Fitted:
+def as_fitted(checked: Model, ids: tuple[Ids, Ids], data: TrainingData, trained: Trained) -> Fitted:
     """`checked` is the copy of a model whose settings the training had."""
     given, (scorer, history, config, choices) = given_settings(checked), trained
     resolved = {name: getattr(config, name, value) for name, value in given.items()}
-    return Fitted(*ids, scorer, scale, history, resolved, given, choices=choices)
+    typical = (
+        None if data.scale else float(np.quantile(data.sample_of_values(), 0.5, method="lower"))
+    )
+    return Fitted(
+        *ids, scorer, data.scale, history, resolved, given, None, choices, typical_weight=typical
+    )
 
 
 def _refuse_what_it_lacks(

@@ -54,9 +54,13 @@ def derive_config(
     if regularization is None:
         weights = lengths**defaults.LENGTH_POWER
         if times is not None:
-            rows = data.by_user.rows()
+            own, votes = (
+                data.by_user._replace(columns=data.by_user.rows()),
+                np.ones(len(lengths), np.float32),
+            )
             weights *= (
-                kernels.decayed_counts(rows, times, len(lengths), defaults.HALF_LIFE) / lengths
+                kernels.decayed_counts(own, times, votes, len(lengths), defaults.HALF_LIFE)[0]
+                / lengths
             )
         weights *= lengths.sum() / (weights * lengths).sum()
         count = sqrt((counts * counts).mean())

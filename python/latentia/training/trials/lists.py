@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentia.data.sparse import Sparse
+from latentia.data.votes import Voting
 from latentia.kernels.arrays import Array, Codes
 from latentia.training.data import TrainingData
 from latentia.training.trials.search import sample_of_users
@@ -26,6 +27,9 @@ class ListTrial(NamedTuple):
 
 def list_trial(data: TrainingData, random: "np.random.Generator") -> ListTrial | None:
     """None if too few users have anything to hold out."""
+    lengths = data.histories.user_counts
+    if (outsized := lengths > Voting().longest_usual(lengths)).any():
+        data = data.of_users(np.flatnonzero(~outsized))  # A crawler could fill the held-out rows.
     data = sample_of_users(data, _MOST_ROWS, random)
     held, late = _latest(data, random) if has_times(data) else (_at_random(data, random), False)
     rest, pairs = data.without(np.flatnonzero(held), late), data.histories.pairs
