@@ -32,7 +32,7 @@ def test_lists_take_each_users_own_filters_and_interactions(client, ratings, tmp
         "candidates": {user: items[user % 7 :: 9] for user in users},
         "exclude": {user: items[user % 50 :][:99] for user in users[::2]},
     }
-    # A guest's row, and a return of what would be the user's first choice, count for nothing.
+    # A guest's row counts for nothing. A return of the user's first choice makes that seen.
     best = model.recommend(users[0], 1, **options).items[0]
     bought = {
         "user": [*ratings.users, None, users[0]],
@@ -41,6 +41,7 @@ def test_lists_take_each_users_own_filters_and_interactions(client, ratings, tmp
     }
     recommend(model, write(tmp_path / "r.parquet", bought), client, tmp_path / "lists", **options)
     order = [("user", "ascending"), ("rank", "ascending")]
+    options["exclude"][users[0]] = [*options["exclude"][users[0]], best]
     expected = model.recommend(users, **options).to_arrow()
     assert pq.read_table(tmp_path / "lists").sort_by(order).equals(expected.sort_by(order))
 

@@ -91,10 +91,10 @@ def read_numbers(
             row = int(np.argmax(rows))
             raise RowError(row, f"the {role} {text[positions[row]].as_py()!r:.80} {problem}")
 
-    written = text = pc.replace_substring(arrow.trimmed(text), "\u2212", "-")
+    text = pc.replace_substring(arrow.trimmed(text), "\u2212", "-")
     for word, digit in ("true", "1"), ("false", "0"):
         text = pc.replace_substring_regex(text, f"(?i)^{word}$", digit)
-    numeric = arrow.matching(text, ANY_NUMBER + "|[-+]?inf(inity)?")
+    written, numeric = text, arrow.matching(text, ANY_NUMBER + "|[-+]?inf(inity)?")
     if not numeric.all():
         refuse(~numeric & ~arrow.matching(text, GAP), "is not a number")
     if decimal_commas or arrow.matching(text, rf".*(,|\..*\.|{_SPACE}).*").any():
