@@ -12,7 +12,6 @@ from latentia.checks.limits import MAX_EPOCHS
 from latentia.checks.memory import within_memory
 from latentia.data.kinds import EventWeights
 from latentia.data.parsing.columns import Choice
-from latentia.data.sparse import Sparse
 from latentia.distributed.checkpoints import Checkpoint, read_checkpoint
 from latentia.distributed.half_epochs import AlsJob
 from latentia.distributed.pieces import Source, interaction_argument
@@ -21,7 +20,6 @@ from latentia.distributed.shards import read_shards
 from latentia.distributed.trainer import ClusterRatings, ClusterTrainer
 from latentia.distributed.workers import (
     DaskFrame,
-    aligned,
     gather,
     releasing,
     require_client,
@@ -41,7 +39,6 @@ from latentia.scoring.factors import Factors
 from latentia.training.als.trainer import als_config
 from latentia.training.data import TrainingData
 from latentia.training.loop import Callback, Loop, Trained, diverged
-from latentia.training.sgd.config import SgdConfig
 from latentia.training.sgd.fit import has_blown_up, with_retries
 from latentia.training.sgd.rules import resolve
 
@@ -142,15 +139,11 @@ def _by_descent(
         trained = trainer.train(loop, path, resumed, data.count, given.tol)
         sampled = cast(Factors, trained.scorer).of_users(ratings.sampled)
         trial = sampled, ratings.sample, config, data.rating_std
-        if gather(ratings.client, [submit(ratings.client, _has_blown_up, *trial)])[0]:
+        if gather(ratings.client, [submit(ratings.client, has_blown_up, *trial)])[0]:
             raise diverged(len(trained.history))
         return trained
 
     return with_retries(attempt, given, saved.retry_scale if saved else 1)
-
-
-def _has_blown_up(scorer: Factors, sample: Sparse, config: SgdConfig, rating_std: float) -> bool:
-    return has_blown_up(scorer, Sparse(*map(aligned, sample)), config, rating_std)
 
 
 def _checked(model: M) -> M:

@@ -15,15 +15,15 @@ from latentia.data.entries import Entries
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids
 from latentia.data.kinds import EventWeights
+from latentia.data.parsing import arrow
 from latentia.data.parsing.columns import Choice, shared_columns
 from latentia.data.patched import Patched
 from latentia.data.sparse import Sparse
 from latentia.distributed.pieces import Source, read_pieces
-from latentia.distributed.shards import column, shard_count, shuffle, survey
+from latentia.distributed.shards import shard_count, shuffle, survey
 from latentia.distributed.workers import (
     DaskFrame,
     addresses,
-    aligned,
     gather,
     releasing,
     require_client,
@@ -144,17 +144,6 @@ def _part(request: Request, lists: slice) -> Request:
     return part._replace(users=rows, excluded=excluded, own_candidates=own)
 
 
-def _arrived(request: Request) -> Request:
-    excluded, own = (
-        each and PerList(Sparse(*map(aligned, each.items)), aligned(each.rows))
-        for each in (request.excluded, request.own_candidates)
-    )
-    candidates = None if request.candidates is None else aligned(request.candidates)
-    return request._replace(
-        users=aligned(request.users), candidates=candidates, excluded=excluded, own_candidates=own
-    )
-
-
 def _length(tables: list[Any]) -> int:
     return sum(map(len, tables))
 
@@ -170,9 +159,9 @@ def _write(
 ) -> None:
     fitted = replace(fitted, scorer=replace(cast(Factors, fitted.scorer), users=users))
     table = pa.concat_tables(part.select(["user", "item", "value"]) for part in tables)
-    who, what, values = (column(table, name) for name in table.column_names)
+    who, what, values = map(arrow.to_numpy, table.columns)
     seen = Sparse.group(who, what, values, len(ids), threads())
-    request = _arrived(request)._replace(seen=Histories((), Patched.of(Entries(seen))))
+    request = request._replace(seen=Histories((), Patched.of(Entries(seen))))
     lists = arguments.recommendations(fitted, request, ids, clip, threads())
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -29,17 +29,9 @@ from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
 from latentia.distributed.pieces import Origin, Piece, Source, read_pieces
-from latentia.distributed.workers import (
-    Future,
-    addresses,
-    aligned,
-    aligned_ids,
-    gather,
-    submit,
-    threads,
-)
+from latentia.distributed.workers import Future, addresses, gather, submit, threads
 from latentia.errors import DataError, DataWarning, RowError, warn
-from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles, Floats
+from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles, Floats, plain
 from latentia.training.data import TrainingData, sampled
 
 _SHARD = 1 << 22
@@ -115,16 +107,12 @@ def shuffle(
 
 
 def _split(piece: Piece, users: Ids, items: Ids, shards: int) -> list[Any]:
-    who = aligned_ids(users).translate(piece.users)[column(piece.table, "user")]
-    what = aligned_ids(items).translate(piece.items)[column(piece.table, "item")]
+    who = users.translate(piece.users)[arrow.to_numpy(piece.table["user"])]
+    what = items.translate(piece.items)[arrow.to_numpy(piece.table["item"])]
     table = piece.table.set_column(0, "user", [who // shards]).set_column(1, "item", [what])
     homes = np.where((who == UNKNOWN) | (what == UNKNOWN), shards, who % shards).astype(np.uint16)
     rows = np.split(np.argsort(homes, kind="stable"), np.bincount(homes, None, shards).cumsum())
     return [table.take(part) for part in rows[:shards]]
-
-
-def column(table: Any, name: str) -> Any:
-    return aligned(arrow.to_numpy(table[name]))
 
 
 def read_shards(
@@ -141,7 +129,7 @@ def read_shards(
     rules = kind.repeat_rules
     duplicates = rules[0] if duplicates is None else one_of("duplicates", duplicates, *rules)
     ids = [_all_ids(client, pieces, side) for side in ("users", "items")]
-    users, items = map(aligned_ids, gather(client, ids))
+    users, items = gather(client, ids)
     size, workers = shard_count(rated, len(users)), addresses(client)
     tables = shuffle(client, pieces, ids[0], ids[1], size)
     how = kind, duplicates
@@ -207,15 +195,15 @@ def _merged(
 ) -> tuple[_Rows, Tally]:
     # The driver warns once for all shards. This filter reaches only warnings inside tasks.
     warnings.filterwarnings("ignore", category=DataWarning, module=r"dask\.|distributed\.")
-    users, items = Ids(aligned(ids[0].labels[own]), "user"), aligned_ids(ids[1])
+    users, items = Ids(ids[0].labels[own], "user"), ids[1]
     try:
         table = pa.concat_tables(tables, promote_options="permissive")
     except (pa.ArrowTypeError, pa.ArrowInvalid) as error:
         raise DataError(f"the times differ in type ({error}): pass time=False") from None
     try:
         ratings = kind(
-            _named(users, column(table, "user")),
-            _named(items, column(table, "item")),
+            _named(users, arrow.to_numpy(table["user"])),
+            _named(items, arrow.to_numpy(table["item"])),
             table["value"],
             Times(table["time"]) if "time" in table.column_names else None,
             duplicates=duplicates,
@@ -233,7 +221,8 @@ def _merged(
 def _grouped(
     rows: _Rows, users: int, items: int, levels: Levels | None, total_count: int
 ) -> tuple[Sparse, _Report]:
-    who, what, values = map(aligned, rows)
+    # An array that was sent may be unaligned, and NumPy would then round its sum differently.
+    who, what, values = rows.users, rows.items, plain(rows.values, np.float64)
     strays, first = np.flatnonzero(levels.are_stray(values) if levels else []), None
     if levels and len(strays):
         first = int(who[strays[0]]), int(what[strays[0]]), float(values[strays[0]])

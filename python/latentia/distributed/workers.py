@@ -10,9 +10,7 @@ import dask
 from dask.utils import funcname
 from distributed import Client, Scheduler, get_worker
 
-from latentia.data.ids import Ids
 from latentia.errors import DataError, warn
-from latentia.kernels.arrays import Array, plain
 
 Future = Any
 
@@ -120,12 +118,3 @@ def releasing() -> Iterator[None]:
 def threads() -> int:
     """The number of threads of the worker that calls this."""
     return int(get_worker().state.nthreads)
-
-
-def aligned(array: Any) -> Array:
-    """An array that was sent may start at any byte, and a kernel would copy it on each call."""
-    return plain(array, array.dtype)
-
-
-def aligned_ids(ids: Ids) -> Ids:
-    return ids if ids.labels.flags.aligned else Ids(aligned(ids.labels), ids.kind)
