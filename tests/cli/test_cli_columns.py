@@ -6,6 +6,7 @@ import pytest
 
 import latentia as lt
 from command_line import CommandLine
+from latentia.io.readers import json_lines
 
 LOG = "what,customer,sku,t_dat\nbuy,ann,A,2024-01-05\nrefund,ann,A,2024-01-06\nzoom,bo,B,2024-01-07"
 
@@ -74,3 +75,21 @@ def test_the_item_of_a_row_is_the_neighbour_and_scripts_keep_their_columns(cli):
     assert [(row.query, row.item) for row in found] == [("A", "B")]
     assert found.items.tolist() == found.to_pandas()["item"].tolist() == ["B"]
     assert cli("similar m A --exclude C").out.startswith("item,similar_item,score,rank\nA,B,")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_split_writes_the_events(cli, suffix):
+    rows = ["buy,ann,A,1", "view,bo,B,2", "view,bo,B,3", "refund,ann,A,4", "view,bo,C,5"]
+    Path("log.csv").write_text("\n".join(["event,user,item,time", *rows]))
+    err = cli(f"split log.csv a.{suffix} b.{suffix} --by time --test-size 1 --event buy=7").err
+    train = lt.read_interactions(f"a.{suffix}")
+    assert train.events.arrays()["event"].tolist() == ["buy", "view", "view", "refund"]
+    assert train.weights.tolist() == [2, 7 - 5] and "wrote 4 rows" in err
+
+
+def test_json_lines_without_ratings_are_parsed_once(cli, monkeypatch):
+    parse, calls = json_lines.json_rows, []
+    monkeypatch.setattr(json_lines, "json_rows", lambda *given: calls.append(1) or parse(*given))
+    Path("log.jsonl").write_text('{"user": 1, "item": 1}\n{"user": 2, "item": 2}')
+    assert "count as interactions" in cli("train log.jsonl -o m -m popular").err
+    assert len(calls) == 1

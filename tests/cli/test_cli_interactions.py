@@ -86,14 +86,14 @@ def test_what_needs_ratings_says_what_to_use(cli):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/fd")
-@pytest.mark.parametrize(("option", "status"), [("", 1), ("--no-weights", 0)])
-def test_a_pipe_is_read_only_once(cli, option, status):
+@pytest.mark.parametrize("option", ["", "--no-weights"])
+def test_a_pipe_is_read_only_once(cli, option):
     out, into = os.pipe()
     os.write(into, b"user,item\na,x\nb,y\n")
     os.close(into)
-    err = cli(f"train /dev/fd/{out} -o got -m popular {option}", status).err
+    err = cli(f"train /dev/fd/{out} -o got -m popular {option}").err
     os.close(out)
-    assert ("give --weight-column or --no-weights" if status else "2 users and 2 items") in err
+    assert "2 users and 2 items" in err
 
 
 @pytest.mark.parametrize(

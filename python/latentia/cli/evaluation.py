@@ -155,6 +155,6 @@ def split(
         size = int(test_size) if test_size.isdecimal() else float(test_size)
     parts = lt.train_test_split(reader.either(data), size, by, seed)
     for output, part in zip(outputs, parts, strict=True):
-        table = part.to_arrow()
+        table = part.log.to_arrow()  # Of interactions, the events: pairs would lose their kinds.
         output.write(table[at : at + ROWS] for at in range(0, len(table), ROWS))
-        say(f"wrote {len(part):,} rows to {output.path}")
+        say(f"wrote {len(table):,} rows to {output.path}")

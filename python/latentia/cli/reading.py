@@ -1,6 +1,5 @@
 """The options that say how to read a file, and whether it holds ratings or interactions."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +17,7 @@ from latentia.data.parsing.columns import NoRatingsError
 from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError
-from latentia.io.readers.files import read_interactions, read_pairs, read_ratings
+from latentia.io.readers.files import read_either, read_interactions, read_pairs, read_ratings
 from latentia.models.base.rating_model import MANY_EQUAL
 
 DATA = (
@@ -81,28 +80,21 @@ class Reader(PairReader):
 
     rating_column: Annotated[str | None, _column("ratings")] = None
     weight_column: Annotated[str | None, _column("the weights of interactions")] = None
-    no_weights: Annotated[
-        bool, Option("--no-weights", help="Take the rows for interactions that all count alike.")
-    ] = False
+    no_weights: Annotated[bool, "Take the rows for interactions that all count alike."] = False
     time_column: Annotated[str | None, _column("times")] = None
-    no_time: Annotated[
-        bool, Option("--no-time", help="Ignore times: of a repeated pair, the last row is latest.")
-    ] = False
+    no_time: Annotated[bool, "Ignore times: of a repeated pair, the last row is latest."] = False
     event_column: Annotated[str | None, _column("the kinds of events")] = None
     events: Annotated[
         list[str] | None,
         Option("--event", metavar="KIND=WEIGHT", help="The weight of a kind of event. Repeatable."),
     ] = None
-    no_events: Annotated[
-        bool, Option("--no-events", help="Ignore the kinds of events: all count alike.")
-    ] = False
+    no_events: Annotated[bool, "Ignore the kinds of events: all count alike."] = False
     missing: Annotated[
-        float | None,
-        Option(metavar="X", help="A number that stands for no rating or weight, such as -1."),
+        float | None, "A number that stands for no rating or weight, such as -1."
     ] = None
     duplicates: Annotated[
         Literal["latest", "sum", "mean", "error"] | None,
-        Option(help="Of a repeated pair. By default, the latest rating or the sum of the weights."),
+        "Of a repeated pair. By default, the latest rating or the sum of the weights.",
     ] = None
 
     def __post_init__(self) -> None:
@@ -146,31 +138,26 @@ class Reader(PairReader):
     def either_arguments(self) -> dict[str, Any]:
         return self.interaction_arguments() | {"rating": _choice(self.rating_column)}
 
-    def _ratings(self, path: Path) -> Ratings:
-        data = read_ratings(path, **self.rating_arguments())
-        _say_columns(path, data.columns)
-        return data
-
     def ratings(self, path: Path, remedy: str) -> Ratings:
         """`remedy` is what to do with a file that has none."""
         try:
-            return self._ratings(local(path))
-        except NoRatingsError as error:
-            raise _without_ratings(error, remedy) from None
+            data = read_ratings(path := local(path), **self.rating_arguments())
+        except NoRatingsError as error:  # Its last part is the remedy for Python.
+            raise DataError(*error.parts[:-1], f". Without ratings, {remedy}") from None
+        _say_columns(path, data.columns)
+        return data
 
     def either(self, path: Path, likely_interactions: bool = False) -> Ratings | Interactions:
         """Ratings if the file has a column of them, unless the options say otherwise."""
-        path = local(path)
-        if self.rating_column is not None or not (likely_interactions or self._for_interactions()):
-            try:
-                return self._ratings(path)
-            except NoRatingsError as error:
-                place = os.path.expanduser(path)
-                if not os.path.isfile(place) and not os.path.isdir(place):
-                    remedy = "give --weight-column or --no-weights: a pipe cannot be read twice"
-                    raise _without_ratings(error, remedy) from None
+        if self.rating_column is not None:
+            return self.ratings(path, "leave out --rating-column")
+        if likely_interactions or self._for_interactions():
+            return self.interactions(path)
+        data = read_either(path := local(path), **self.either_arguments())
+        if isinstance(data, Interactions):
             say(f"found no rating column in {path}, so its rows count as interactions")
-        return self.interactions(path)
+        _say_columns(path, data.columns)
+        return data
 
     def interactions(self, path: Path) -> Interactions:
         if self.rating_column is not None:
@@ -186,8 +173,3 @@ class Reader(PairReader):
             say(f"every rating in {path} is {data.values[0]:g}, so its rows count as interactions")
             return as_interactions(data)
         return data
-
-
-def _without_ratings(error: NoRatingsError, remedy: str) -> DataError:
-    """With this remedy in place of the last part, which is the one for Python."""
-    return DataError(*error.parts[:-1], f". Without ratings, {remedy}")

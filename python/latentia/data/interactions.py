@@ -202,7 +202,7 @@ class Interactions(Feedback):
             DataError: A column is not found or is in doubt, or a row cannot be used.
         """
         rows = frame_rows(frame, user=user, item=item, weight=weight, time=time, event=event)
-        return cls.from_rows(rows.with_gaps(missing, cls.role), duplicates, events)
+        return cls.from_rows(rows.with_gaps(missing), duplicates, events)
 
     @classmethod
     @within_memory

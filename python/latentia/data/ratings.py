@@ -109,7 +109,7 @@ class Ratings(Feedback):
             DataError: A column is not found or is in doubt, or a row cannot be used.
         """
         rows = frame_rows(frame, user=user, item=item, rating=rating, time=time)
-        return cls.from_rows(rows.with_gaps(missing, cls.role), duplicates)
+        return cls.from_rows(rows.with_gaps(missing), duplicates)
 
     @classmethod
     @within_memory

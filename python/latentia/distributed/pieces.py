@@ -13,7 +13,7 @@ from distributed import Client
 from latentia.data.ids import Ids, encode
 from latentia.data.kinds import EventWeights, KindWeights, read_kinds, weighted, with_stated
 from latentia.data.parsing import arrow
-from latentia.data.parsing.columns import Choice, Choices, Columns, NoRatingsError, value_role
+from latentia.data.parsing.columns import Choice, Choices, Columns
 from latentia.data.parsing.frames import Rows, frame_rows
 from latentia.data.parsing.id_values import absent
 from latentia.data.parsing.numbers import rating_values
@@ -34,8 +34,6 @@ class Source(NamedTuple):
     """A path, a glob or a Dask DataFrame."""
     choices: Choices
     missing: float | None
-    fallback: Choices | None = None
-    """The choices for reading interactions instead, if it turns out to have no ratings."""
     events: EventWeights | None = None
     known: KindWeights = ()
     """The weights of kinds that a model has settled already."""
@@ -50,16 +48,14 @@ class Source(NamedTuple):
         likely_interactions: bool = False,
     ) -> "Source":
         """Ratings if it has a column of them, unless the choice of columns says otherwise."""
-        ratings = {role: c for role, c in choices.items() if role not in ("weight", "event")}
-        interactions = {role: c for role, c in choices.items() if role != "rating"}
         given = interaction_argument(choices["weight"], choices["event"], events)
         if choices["rating"] is not None:
             if given:
                 raise DataError("give ", Argument("rating="), " or ", given, ", not both")
-            return cls(data, ratings, missing)
-        if given or likely_interactions:
-            return cls(data, interactions, missing, None, events)
-        return cls(data, ratings, missing, interactions)
+            choices = {role: c for role, c in choices.items() if role != "weight"}
+        elif given or likely_interactions:
+            choices = {role: c for role, c in choices.items() if role != "rating"}
+        return cls(data, choices, missing, events)
 
 
 def interaction_argument(
@@ -78,8 +74,6 @@ class Origin(NamedTuple):
     """Its first row's number there."""
     length: int
     """With the rows that have no rating."""
-    role: str = "rating"
-    """Or "weight", if it holds interactions."""
     columns: Columns | None = None
     kinds: tuple[str, ...] = ()
     """The kinds of events in it."""
@@ -160,13 +154,8 @@ def _from_frame(frame: Any, number: int, how: Source) -> Piece:
 
 def _encoded(origin: Origin, read: Callable[[Choices], Rows], how: Source) -> Piece:
     """Without the rows that `Ratings` or `Interactions` would skip."""
-    try:
-        data, role = read(how.choices), value_role(how.choices)
-    except NoRatingsError:
-        if how.fallback is None:
-            raise
-        data, role = read(how.fallback), "weight"
-    given = data.with_gaps(how.missing, role).values
+    data = read(how.choices).with_gaps(how.missing)
+    given, role = data.values, data.role
     values = np.ones(origin.length) if given is None else rating_values(given, role=role)
     if role == "rating":
         usable = ~np.isnan(values)
@@ -175,7 +164,7 @@ def _encoded(origin: Origin, read: Callable[[Choices], Rows], how: Source) -> Pi
             values[np.isnan(values)] = 1
         sides = as_column(data.users, "users"), as_column(data.items, "items")
         usable = (np.abs(values) > 0) & ~absent(sides[0]) & ~absent(sides[1])
-    origin = origin._replace(role=role, columns=data.columns, skipped=int((~usable).sum()))
+    origin = origin._replace(columns=data.columns, skipped=int((~usable).sum()))
     column = None if data.kinds is None else as_column(data.kinds, "kinds")
     if kinds := read_kinds(column, with_stated(column, data.kind_weights, how.events), usable):
         values[usable] = weighted(values[usable], kinds.codes, kinds.under(how.known).weights)

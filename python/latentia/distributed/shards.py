@@ -121,10 +121,8 @@ def read_shards(
     """The result depends on the rows and their order, not on the files or on the workers."""
     pieces = read_pieces(client, source)
     origins, rated = survey(client, pieces)
-    if len({origin.role for origin in origins if origin.length}) > 1:
-        raise DataError("only some parts of the source have a column of ratings")
-    are_ratings = any(origin.role == "rating" for origin in origins if origin.length)
     columns = shared_columns(origin.columns for origin in origins if origin.length)
+    are_ratings = columns is not None and columns.role == "rating"
     kind = Ratings if are_ratings else Interactions
     rules = kind.repeat_rules
     duplicates = rules[0] if duplicates is None else one_of("duplicates", duplicates, *rules)

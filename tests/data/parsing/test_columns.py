@@ -30,6 +30,12 @@ def test_a_price_is_no_rating(read, text):
     assert read(text).weights.tolist() == [1, 1]
 
 
+@pytest.mark.parametrize("name", ["product_qty", "Lineitem quantity", "OrderQuantity"])
+def test_the_quantity_of_an_order_line_is_the_weight(read, name):
+    data = read(f"user,item,{name},stock_quantity / ann,mug,2,70 / bo,mug,-1,70")
+    assert data.weights.tolist() == [2, -1]
+
+
 def test_a_value_on_a_usual_scale_is_a_rating():
     frame = {"user": ["ann", "bo"], "item": ["mug", "tea"], "value": [4.5, 3]}
     assert type(as_feedback(frame)) is lt.Ratings
@@ -44,6 +50,7 @@ def test_a_value_on_a_usual_scale_is_a_rating():
         ("date_created", "2024-01-05T10:04:00Z", "2024-01-05T10:00:00Z"),
         ("Datum", "31.01.2024", "30.01.2024"),
         ("placed", '"Jan 31, 2024"', '"Jan 30, 2024"'),
+        ("date_added", "Tue Nov 17 11:37:35 -0800 2020", "Tue Nov 17 12:37:35 +0000 2020"),
         ("order_ts", 1700000100, 1700000000),
         ("sent", 1700000100000, 1700000000000),
         ("day", 20240131, 20240130),

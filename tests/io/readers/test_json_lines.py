@@ -90,3 +90,38 @@ def test_nested_objects_and_structs_have_dotted_names(save, tmp_path):
         assert (found.users.tolist(), found.items.tolist()) == (["ann", "bo"], ["tea", "jam"])
         table = lt.read_features(path, id="properties.product_id")
         assert table["properties.shop.floor"].to_pylist() == [1, 1]
+
+
+def test_the_properties_of_a_tracked_event_are_found(save, tmp_path):
+    rows = [
+        {"userId": "ann", "event": kind, "context": {"sent": day}, "properties": properties}
+        for kind, day, properties in [
+            ("Product Viewed", "2024-01-30", {"product_id": "tea"}),
+            ("Order Completed", "2024-01-31", {"product_id": "jam", "quantity": 2}),
+        ]
+    ]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
+    for found in map(lt.read_interactions, [save(rows), tmp_path / "a.parquet"]):
+        assert found.weights.tolist() == [1, 2 * 5] and found.times[0] < found.times[1]
+        assert found.columns == {
+            "user": "userId",
+            "item": "properties.product_id",
+            "weight": "properties.quantity",
+            "time": "context.sent",
+            "event": "event",
+        }
+    outer = save(row | {"sku": "own"} for row in rows)
+    assert lt.read_interactions(outer).columns["item"] == "sku"
+
+
+def test_gaps_in_the_first_rows_raise_the_question_of_any_table(save):
+    pairs = [(None, 10), (None, 11), (1, 10), (2, 12)]
+    path = save({"userId": user, "anonymousId": guest, "item": 5} for user, guest in pairs)
+    with pytest.raises(lt.DataError, match="could be 'userId', 'anonymousId'"):
+        lt.read_interactions(path)
+
+
+def test_a_late_value_may_be_a_price(save):
+    early = [{"user": n, "item": 1, "note": PADDING} for n in range(MANY)]
+    with pytest.raises(lt.DataError, match="'value' may be a price"):
+        lt.read_ratings(save([*early, {"user": 0, "item": 2, "value": 900}]))

@@ -11,6 +11,7 @@ from latentia.data.parsing import cells as sampled
 from latentia.data.parsing.cells import Cells, determine, repeat
 from latentia.data.parsing.column_names import (
     ends_in_key,
+    is_nameless,
     is_title,
     matches,
     may_be_id,
@@ -56,9 +57,10 @@ def _is_row_id(name: Any, cells: Cells, titles: Cells) -> bool:
 
 
 def _may_be_price(names: Names, sample: Sample, column: int) -> bool:
-    """A name such as `value` is a rating only on a usual scale, and not in a log of sales."""
+    """A name such as `value` is a rating only if its cells fit a usual scale, outside of sales."""
     return plain(names[column]) in _VAGUE_RATINGS and (
         any(sampled.number(cell) > _HIGHEST_VAGUE_RATING for cell in sample[column] if cell)
+        or (bool(sample[column]) and not any(sample[column]))
         or bool(matches(names, "weight") or candidates("event", names, sample))
         or any("currency" in plain(name) for name in names)
     )
@@ -125,7 +127,7 @@ def opinions(names: Names, sample: Sample, has_weights: bool) -> list[int]:
 
     def is_label(name: Any, cells: Cells) -> bool:
         is_telling = len(set(cells) - {""}) > 1 or re.match("(?i:is|has|was)[_ A-Z]", str(name))
-        is_flag = is_telling and sampled.are_flags(cells) and plain(name) not in ("", "unnamed0")
+        is_flag = is_telling and sampled.are_flags(cells) and not is_nameless(name)
         return bool(is_flag and not ends_in_key(name)) or bool(_LABEL.fullmatch(plain(name)))
 
     labels = [n for n, cells in enumerate(sample) if is_label(names[n], cells)]

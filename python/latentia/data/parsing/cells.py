@@ -4,23 +4,29 @@ import re
 from collections.abc import Sequence
 
 from latentia.data.parsing import arrow
-from latentia.data.parsing.dates import UNREADABLE, read_times
+from latentia.data.parsing.dates import DATE_SHAPE, UNREADABLE, read_times
 from latentia.data.parsing.kind_names import default_weight
+from latentia.data.parsing.numbers import GAP, NUMBER
 
 Cells = Sequence[str]
 
-_NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+SAMPLE_ROWS = 200
+"""How many of the first rows show what the columns are."""
+
+_NUMBER = re.compile(f"\u2212?{NUMBER}", re.IGNORECASE)
+_GAP = re.compile(GAP, re.IGNORECASE)
 _ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([T ]\d\d:.*)?")
-# A version such as 1.2.10 is left out, though it could be read as a date.
-_MAY_BE_DATE = re.compile(
-    r"\d[-/]\w+[-/]\d|\d\. ?\d+\. ?\d{4}|\d\d\.\d\d\.\d\d|[A-Za-z]{3}\W+(\d+\w*\W+)?\d{4}"
-)
+_MAY_BE_DATE = re.compile(DATE_SHAPE)
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
 _UNIX_YEARS = 8e8, 2.2e9
 """Seconds from 1995 to 2039. The range is narrow, so that few ids and amounts fall into it."""
 _SERIAL_DAYS = 36_526, 51_136
 """How a spreadsheet numbers the days from 2000 to 2039."""
 _FLAG = re.compile(r"(-?1|0)([.,]0+)?|true|false", re.IGNORECASE)
+
+
+def is_gap(cell: str) -> bool:
+    return bool(_GAP.fullmatch(cell))
 
 
 def is_number(cell: str) -> bool:
@@ -44,7 +50,7 @@ def are_flags(cells: Cells) -> bool:
 def are_dates(cells: Cells) -> bool:
     """Whether most are dates."""
     filled = list(filter(None, cells))
-    if 2 * sum(map(bool, map(_MAY_BE_DATE.search, filled))) <= len(filled):
+    if 2 * sum(map(bool, map(_MAY_BE_DATE.fullmatch, filled))) <= len(filled):
         return False
     if all(map(_ISO_DATE.fullmatch, filled)):  # Date objects print so, and need no pyarrow.
         return True

@@ -30,6 +30,7 @@ _NAMES = {
     "weight": [
         "weights?|confidence",
         f"{_EVENT}?(counts?|cnt)|(n|num)?(plays|listens|clicks|views|visits|purchases)|quantity|qty",
+        f"(line)?({_ITEM}|order)(quantity|qty)",
     ],
     "time": [
         "(unix|rating|review|event)?timestamp(ms|s|utc)?|ts|datetime|unix(review)?time|ratedat",
@@ -40,6 +41,8 @@ _NAMES = {
     "event": ["(event|action|behaviou?r|interaction|activity)(type|name|kind)?"],
     "event_weight": ["eventweight"],
 }
+_PROPERTIES = re.compile(r"^(event_?)?(properties|params)\.", re.IGNORECASE)
+"""Where trackers nest what they know of an event, as in `properties.product_id`."""
 _AUTOMATIC = re.compile(r"(column_?|f|v|x|_c)\d+", re.IGNORECASE)
 _ENDS_IN_ID = re.compile(r"(.*[\W_])?(?i:(uu|gu)?id)|.*[a-z]I[dD]")
 _ENDS_IN_KEY = re.compile(r"(.*[\W_])?(?i:code|key|no|nr|number|ref|sku)|(?i:.{4,}(id|code))")
@@ -51,12 +54,14 @@ _OTHER_THING = (
 
 @lru_cache(4096)  # Every small update asks about the same few names.
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", _untyped(name)).casefold()
+    return re.sub(r"[\W_]", "", _PROPERTIES.sub("", _untyped(name))).casefold()
 
 
 @lru_cache(4096)
 def _rank(name: str, role: str) -> int | None:
-    return next((n for n, each in enumerate(_NAMES[role]) if re.fullmatch(each, name)), None)
+    """The lower, the better the name fits. A nested key comes after all that are not."""
+    ranked = enumerate(_NAMES[role], len(_NAMES[role]) if _PROPERTIES.match(name) else 0)
+    return next((n for n, each in ranked if re.fullmatch(each, _plain(name))), None)
 
 
 def _untyped(name: object) -> str:
@@ -65,7 +70,7 @@ def _untyped(name: object) -> str:
 
 
 def plain(name: object) -> str:
-    """A name without case or punctuation."""
+    """A name without case, punctuation or a tracker's prefix."""
     return _plain(str(name))
 
 
@@ -74,7 +79,7 @@ def matches(names: Sequence[object], role: str, choice: object = None) -> list[i
     if isinstance(choice, str):
         exact = [n for n, name in enumerate(names) if name == choice]
         return exact or [n for n, name in enumerate(names) if "" != plain(name) == plain(choice)]
-    ranks = [_rank(plain(name), role) for name in names]
+    ranks = [_rank(str(name), role) for name in names]
     best = min((rank for rank in ranks if rank is not None), default=-1)
     return [n for n, rank in enumerate(ranks) if rank == best]
 
@@ -82,6 +87,11 @@ def matches(names: Sequence[object], role: str, choice: object = None) -> list[i
 def is_name_of(name: object, *roles: str) -> bool:
     """Whether a name surely stands for one of the roles. A single letter could be anything."""
     return len(plain(name)) > 1 and any(matches([name], role) for role in roles)
+
+
+def is_nameless(name: object) -> bool:
+    """Whether it is what readers call a first column without a header, or an unnamed index."""
+    return plain(name) in ("", "column0", "unnamed0", "index", "indexlevel0")
 
 
 def is_title(name: object) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -9,21 +10,21 @@ from typing import Any, NamedTuple
 from latentia.data.parsing import cells as sampled
 from latentia.data.parsing.candidates import Names, Sample, candidates, opinions, rivals
 from latentia.data.parsing.cells import Cells, counts_rows, determine
-from latentia.data.parsing.cells import is_number as is_number
 from latentia.data.parsing.column_names import are_unnamed, matches
-from latentia.data.parsing.numbers import GAP
 from latentia.errors import Argument, DataError, warn
 
 Choice = str | int | None
 """A column's name, its position from 0, or None to have it found."""
 Choices = dict[str, Choice]
-"""By role: user, item, rating or weight, time and event. False says to take no such column."""
+"""By role: user, item, rating or weight, time and event. False says to take no such column.
+
+With both rating and weight, the rows are ratings if they have a column of them.
+"""
 NO_VALUES: Choices = {"rating": False, "time": False}
 
 LIST_MODELS = "a list model: Recommender, ImplicitMF or EASE"
 
 _REQUIRED = "user", "item", "rating"
-_GAP = re.compile(GAP, re.IGNORECASE)
 _LONG_NUMBER = re.compile(r"\d{8,}(\.\d*)?|\d(\.\d+)?[eE]\+?(0?[89]|1\d)")
 _FEWEST_ROW_NUMBERS = 20
 _FEWEST_ITEM_DATES = 5
@@ -43,6 +44,8 @@ class Columns(NamedTuple):
     time: int | None
     event: int | None
     event_weight: int | None
+    role: str
+    """What the values are: "rating", or "weight" for interactions."""
     names: dict[str, str | int]
     """The name of each role's column, or its position if it has none."""
     opinions: list[Any]
@@ -61,13 +64,11 @@ class Columns(NamedTuple):
             )
 
 
-def value_role(choices: Choices) -> str:
-    return "weight" if "weight" in choices else "rating"
-
-
 def shared_columns(parts: Iterable[Columns | None]) -> Columns | None:
     """The columns of a source in several parts, of which some may lack a weight or a time."""
     every = [part for part in parts if part is not None]
+    if len({part.role for part in every}) > 1:
+        raise DataError("only some parts of the source have a column of ratings")
     if len(kinds := {part.names.get("event") for part in every}) > 1:
         problem = f"its parts differ in their column of kinds ({_listed(sorted(kinds, key=str))}): "
         raise DataError(problem, "pass ", Argument("event="), ", or ", Argument("event=False"))
@@ -80,15 +81,21 @@ def pick_columns(names: Names, sample: Sample = (), **given: Choice) -> Columns:
     Raises:
         DataError: A column is lacking, or a wrong guess among several would change the meaning.
     """
-    value = value_role(given)
+    sample = [["" if sampled.is_gap(cell) else cell for cell in cells] for cells in sample]
+    sample = sample or [[]] * len(names)
+    if "rating" in given and "weight" in given:
+        with suppress(NoRatingsError):
+            return _pick(names, sample, "rating", given)
+    return _pick(names, sample, "weight" if "weight" in given else "rating", given)
+
+
+def _pick(names: Names, sample: Sample, value: str, given: Choices) -> Columns:
     others = [value, "time", "event"] if value == "weight" else [value, "time"]
     roles = ["user", "item", *(role for role in others if given.get(role) is not False)]
     found = {r: _chosen(names, r, given[r]) for r in roles if given.get(r) is not None}
     if len(set(found.values())) < len(found):
-        raise DataError(*_arguments(found), " must name different columns")
+        raise DataError(*arguments_for(found), " must name different columns")
     left, unused = [role for role in roles if role not in found], []
-    sample = [["" if _GAP.fullmatch(cell) else cell for cell in cells] for cells in sample]
-    sample = sample or [[]] * len(names)
     if are_unnamed(names):
         found |= _by_order(sample, found, left, value == "weight")
         labels = list[str | int](range(len(names)))
@@ -99,8 +106,9 @@ def pick_columns(names: Names, sample: Sample = (), **given: Choice) -> Columns:
             unused = [names[n] for n in opinions(*free, "weight" in found)]
     every = "user", "item", value, "time", "event", "event_weight"
     taken = {role: labels[found[role]] for role in every if role in found}
+    user, item = found["user"], found["item"]
     values, times, kinds, kind_weights = map(found.get, every[2:])
-    return Columns(found["user"], found["item"], values, times, kinds, kind_weights, taken, unused)
+    return Columns(user, item, values, times, kinds, kind_weights, value, taken, unused)
 
 
 def _by_name(
@@ -129,7 +137,7 @@ def _by_name(
             problem += f" ({names[prices[0]]!r} may be a price)"
         wide = len(found) < 2 and not found.keys() & {"rating", "weight"} and len(names) > 2
         unrated = "rating" in lacking and not wide
-        raise _refusal(unrated, wide, f"{problem}: name it with ", *_arguments(lacking))
+        raise _refusal(unrated, wide, f"{problem}: name it with ", *arguments_for(lacking))
     for role, other in ("user", "item"), ("item", "user"):
         if role in left and any(cells):
             n = found[role]
@@ -162,7 +170,7 @@ def _refusal(unrated: bool, wide: bool, *problem: str) -> DataError:
     return DataError(*problem, hint if wide else "")
 
 
-def _arguments(roles: Iterable[str]) -> list[str]:
+def arguments_for(roles: Iterable[str]) -> list[str]:
     """The parts of a message that reads "user=, item="."""
     return [part for role in roles for part in (", ", Argument(f"{role}="))][1:]
 
@@ -244,7 +252,7 @@ def _by_order(
             ["rating"] in (misfits, lacking),
             wide,
             f"the {len(cells)} columns have no names{seen}, and {problem}: ",
-            *("give positions from 0 with ", *_arguments(asked)),
+            *("give positions from 0 with ", *arguments_for(asked)),
             *((" (or ", Argument("weight=False"), ")") if "weight" in asked else ()),
         )
     return guessed

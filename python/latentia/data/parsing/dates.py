@@ -13,6 +13,12 @@ FAULTS = {
     AMBIGUOUS: "is ambiguous (the column does not show whether the day or the month comes first)",
 }
 
+DATE_SHAPE = (
+    r".*(\w[-/]\w+[-/]\d|\d\. ?\d+\. ?\d{4}|\d\d\.\d\d\.\d\d|\d{4}\.\d\d?\.\d"
+    r"|[A-Za-z]{3}\W+(\d+\w*\W+)?\d{4}|:\d\d .*\d{4}).*"
+)
+"""Text that is worth reading as a date. A version such as 1.2.10 is not, though it could be."""
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _PART = r"\d{1,4}|" + "|".join(_MONTHS)
 _AFTER = r"(?:[a-z]*)"  # The rest of a month's name, or the "nd" of 2nd.
@@ -26,6 +32,7 @@ _DATE = (
 )
 _GROUP = r"(?:[,. '\x{a0}\x{202f}](\d{3}))"
 _GROUPED = rf"^(\d{{1,3}}){_GROUP}{_GROUP}{_GROUP}?{_GROUP}?$"  # As in 964,982,703.
+_YEAR_LAST = r"^(.*\d) (\d\d:\d\d:\d\d.*) (\d{4})$"  # As in Tue Nov 17 11:37:35 -0800 2020.
 _SLICE = 2**18  # Cells for one call of pyarrow, which Ctrl-C cannot interrupt.
 
 
@@ -73,6 +80,8 @@ def _fields(text: arrow.ArrowArray) -> dict[str, Array]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    if arrow.matching(text[:100], _YEAR_LAST).any():
+        text = pc.replace_substring_regex(text, _YEAR_LAST, r"\1 \3 \2")
     found = pc.extract_regex(pc.utf8_lower(text), _DATE)
     fields: dict[str, Array] = {}
     for field, column in zip(found.type, found.flatten(), strict=True):

@@ -18,7 +18,7 @@ import numpy as np
 from latentia.checks.limits import MAX_MAGNITUDE
 from latentia.data.parsing import arrow
 from latentia.data.parsing.arrow import ArrowArray
-from latentia.data.parsing.dates import FAULTS, UNREADABLE, read_times
+from latentia.data.parsing.dates import DATE_SHAPE, FAULTS, UNREADABLE, read_times
 from latentia.data.parsing.numbers import ANY_NUMBER, GAP, NUMBER, read_numbers
 from latentia.data.parsing.sequences import is_pandas
 from latentia.errors import DataError
@@ -51,8 +51,6 @@ _INTERVAL = r"\([^,]+, [^,]+\]|\[[^,]+, [^,]+\)"
 _WHOLE_FLOAT = r"^(\d+)\.0$"
 """How pandas writes the code 7 in a column that has a gap."""
 _QUOTED = re.compile(r"'(?:[^'\\]|\\.)*'" + r'|"(?:[^"\\]|\\.)*"')
-_DATE_SHAPE = r".*(\d{4}|\w[-/.]\w+[-/.]\d\d\b).*"
-"""Dates have a year, which the version 1.2.3 and the tags 1,2,3 do not."""
 
 
 class Cells(NamedTuple):
@@ -290,7 +288,7 @@ def _written_numbers(column: ArrowArray, decimal_commas: bool) -> Doubles | None
     if not faults.any():
         return read_numbers(amounts, positions, "number", decimal_commas)
     cells, problem = "numbers", "is none"
-    if 2 * arrow.matching(text, _DATE_SHAPE).sum() > filled.sum():
+    if 2 * arrow.matching(text, DATE_SHAPE).sum() > filled.sum():
         times, date_faults = read_times(pa.chunked_array([text]))
         if times.dtype.kind == "M":
             cells, faults = "dates", np.where(filled, date_faults, 0)

@@ -1,12 +1,12 @@
 """The columns of pandas, Polars and Arrow tables, each in its own type."""
 
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from latentia.data.parsing.candidates import Sample
+from latentia.data.parsing.cells import SAMPLE_ROWS
 from latentia.data.parsing.column_names import are_unnamed, matches
 from latentia.data.parsing.columns import Choice, Columns, pick_columns
 from latentia.data.parsing.numbers import rating_values
@@ -28,7 +28,6 @@ class ArrowStream(Protocol):
 
 Frame: TypeAlias = ArrowStream | Mapping[Any, Values] | Array
 """A pandas, Polars or Arrow table, a dict of columns, or a structured array."""
-_SAMPLE_ROWS = 200
 
 
 class Rows(NamedTuple):
@@ -52,13 +51,19 @@ class Rows(NamedTuple):
         times = None if times is None else Times(times)
         return cls(users, items, values, times, kinds, weights, columns)
 
-    def with_gaps(self, missing: float | None, role: str) -> "Rows":
+    @property
+    def role(self) -> str:
+        """What the values of rows from a table are: "rating" or "weight"."""
+        return self.columns.role if self.columns else "rating"
+
+    def with_gaps(self, missing: float | None) -> "Rows":
         """With NaN for each value that equals `missing`."""
         if missing is None:
             return self
         if self.values is None:
-            raise DataError(f"there is no {role} column for ", Argument("missing="), " to apply to")
-        return self._replace(values=rating_values(self.values, missing, role))
+            problem = f"there is no {self.role} column for "
+            raise DataError(problem, Argument("missing="), " to apply to")
+        return self._replace(values=rating_values(self.values, missing, self.role))
 
 
 def is_frame(value: object) -> bool:
@@ -106,21 +111,17 @@ def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
     return frame.column_names, frame.columns
 
 
-def sample_of(columns: Callable[[], Sequence[Any]], names: Sequence[Any]) -> Sample:
-    """The first cells of each named column, as text."""
-    return [_first_cells(column) for _, column in zip(names, columns(), strict=True)]
-
-
-def _first_cells(column: Any) -> list[str]:
+def first_cells(column: Any) -> list[str]:
+    """As text, for `pick_columns`."""
     if is_single(column) or not isinstance(column, Sized):  # An iterator can be read only once.
         return []
     cells: Any = column
     if hasattr(cells, "to_pylist"):
-        cells = cells[:_SAMPLE_ROWS]
+        cells = cells[:SAMPLE_ROWS]
         if str(cells.type).startswith("timestamp"):  # As Python objects, some would need pandas.
             cells = cells.cast("timestamp[s]", safe=False)
         cells = [] if cells.type.num_fields else cells.to_pylist()
-    return [str(cell).strip() if is_single(cell) else "" for cell in islice(cells, _SAMPLE_ROWS)]
+    return [str(cell).strip() if is_single(cell) else "" for cell in islice(cells, SAMPLE_ROWS)]
 
 
 def refuse_pivot(frame: Any, names: Sequence[Any]) -> None:
@@ -146,7 +147,7 @@ def frame_rows(frame: Frame, **choices: Choice) -> Rows:
     names, data = named_columns(frame)
     if choices.get("user") is None and choices.get("item") is None:
         refuse_pivot(frame, names)
-    columns = pick_columns(names, sample_of(lambda: data, names), **choices)
+    columns = pick_columns(names, list(map(first_cells, data)), **choices)
     picked = [data[n] for n in columns.used]
     if isinstance(frame, Mapping):  # Nothing else has lined its columns up.
         roles = zip(Rows._fields, columns[:6], strict=False)

@@ -1,6 +1,5 @@
 """Which column of a table of features or titles holds the ids: by its name, and by its values."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,9 +8,11 @@ import numpy as np
 
 from latentia.data.ids import Ids, encode
 from latentia.data.parsing import arrow
+from latentia.data.parsing.cells import counts_rows
 from latentia.data.parsing.column_names import (
     are_unnamed,
     is_name_of,
+    is_nameless,
     matches,
     may_be_item_id,
     plain,
@@ -25,8 +26,6 @@ from latentia.kernels.arrays import UNKNOWN, Array
 
 _CLOSE = 0.9
 """A column that has this share of the matches of another fits the model's ids about as well."""
-_NAMELESS = re.compile(r"|column0|unnamed0|index|indexlevel0")
-"""What readers call a first column without a header, or an index without a name."""
 
 
 class _Candidate(NamedTuple):
@@ -45,7 +44,7 @@ class _Candidate(NamedTuple):
 
     def beats(self, other: "_Candidate") -> bool:
         """Whether it is so much likelier to have the ids that there is no need to ask."""
-        if self.counts_rows and (_is_nameless(self.column) or other.is_unique):
+        if self.counts_rows and (is_nameless(self.column.name) or other.is_unique):
             return False  # Row numbers match any ids that count from 0 or 1.
         if other.matched < _CLOSE * self.matched:
             return True
@@ -58,7 +57,9 @@ class _Candidate(NamedTuple):
 
 def is_row_label(column: TableColumn) -> bool:
     """Whether a column that is not the ids only labels the rows, as an unnamed index does."""
-    return _is_nameless(column) and bool(column.notes.pandas_index or _counts_rows(_ids_of(column)))
+    return is_nameless(column.name) and bool(
+        column.notes.pandas_index or _counts_rows(_ids_of(column))
+    )
 
 
 def guess_ids(columns: Sequence[TableColumn], kind: str) -> tuple[int, bool]:
@@ -71,7 +72,7 @@ def guess_ids(columns: Sequence[TableColumn], kind: str) -> tuple[int, bool]:
     if found := chosen or [n for n in bare if n == 0] or named or bare:
         return found[0], True
     own = [n for n, column in enumerate(columns) if not column.notes.pandas_index]
-    first = next((n for n in own[:-1] if not _is_nameless(columns[n])), 0)
+    first = next((n for n in own[:-1] if not is_nameless(names[n])), 0)
     if are_unnamed([names[n] for n in own]):
         return 0, True
     if is_name_of(names[first], kind) or may_be_item_id(names[first]):
@@ -118,7 +119,7 @@ def find_new_ids(columns: Sequence[TableColumn], kind: str, schema: Sequence[Fea
     at, is_named = guess_ids([columns[n] for n in free], kind)
     as_in_fit = [n for n in free if columns[n].name == schema[0].id_name]
     if as_in_fit and not _is_chosen(columns[free[at]], kind):
-        return free[at] if is_named and _is_nameless(columns[as_in_fit[0]]) else as_in_fit[0]
+        return free[at] if is_named and is_nameless(schema[0].id_name) else as_in_fit[0]
     return (
         free[at] if is_named else next((n for n in free if not is_row_label(columns[n])), free[0])
     )
@@ -146,10 +147,6 @@ def _may_replace(rival: _Candidate, named: _Candidate | None, kind: str) -> bool
     return rival.is_unique and not named.is_unique and not rival.counts_rows
 
 
-def _is_nameless(column: TableColumn) -> bool:
-    return bool(_NAMELESS.fullmatch(plain(column.name)))
-
-
 def _is_default_index(column: TableColumn) -> bool:
     return column.notes.pandas_index == "default"
 
@@ -170,8 +167,7 @@ def _ids_of(column: TableColumn) -> tuple[Ids, Array] | None:
 def _counts_rows(found: tuple[Ids, Array] | None) -> bool:
     if found is None or not np.array_equal(found[1], np.arange(len(found[1]))):
         return False
-    labels = list(map(str, found[0].labels.tolist()))
-    return any(labels == list(map(str, range(first, first + len(labels)))) for first in (0, 1))
+    return counts_rows(list(map(str, found[0].labels.tolist())))
 
 
 def _candidate(columns: Sequence[TableColumn], at: int, known: Ids) -> _Candidate | None:

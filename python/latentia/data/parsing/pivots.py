@@ -3,10 +3,10 @@
 import re
 from typing import Any, NamedTuple
 
-from latentia.data.parsing.column_names import are_unnamed, is_name_of, plain
+from latentia.data.parsing.cells import is_gap, is_number
+from latentia.data.parsing.column_names import are_unnamed, is_name_of, is_nameless, plain
 from latentia.data.parsing.frames import named_columns
 from latentia.data.parsing.id_values import canonical
-from latentia.data.parsing.numbers import GAP, NUMBER
 from latentia.data.parsing.sequences import as_column, is_pandas, listed
 from latentia.errors import DataError
 
@@ -74,9 +74,10 @@ def _holds_labels(names: list[Any], data: list[Any], may_be_labels: bool) -> boo
     if not isinstance(names[0], str) or None in ids:
         return False
     numbered = [str(name).isdigit() for name in names]
-    if is_name_of(names[0], "user", "item") or plain(names[0]) in ("", "id", "index", "unnamed0"):
+    is_index = is_nameless(names[0]) and not are_unnamed(names)
+    if is_index or is_name_of(names[0], "user", "item") or plain(names[0]) == "id":
         return True
-    if any(not re.fullmatch(f"{NUMBER}|{GAP}", str(id_), re.IGNORECASE) for id_ in ids):
+    if any(not (is_number(id_) or is_gap(id_)) for id_ in map(str, ids)):
         return True
     if numbered[0] or len(set(ids)) < len(ids) or isinstance(first[0] if first else 0.0, float):
         return False

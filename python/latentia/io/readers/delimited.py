@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import islice
 from typing import Any
 
 from latentia.data.parsing.arrow import ArrowTable
@@ -11,7 +10,6 @@ from latentia.errors import Argument, DataError
 
 MAX_LINE = 2**20
 """Characters in a line, or in a quoted cell. It is also the size of a block."""
-_SAMPLE_ROWS = 200
 SPACES = " "
 """The separator that stands for any run of spaces and tabs."""
 
@@ -113,14 +111,6 @@ class Dialect:
             csv.ConvertOptions(check_utf8=False, column_types=named, include_columns=list(named)),
         )
         return table, ragged
-
-    def sample(self, text: bytes) -> list[tuple[int, list[str]]]:
-        """The line and the trimmed cells of the first rows that are not blank."""
-        head = b"".join(text.splitlines(keepends=True)[: 5 * _SAMPLE_ROWS])
-        rows = islice(self.rows(self.respelled(head) or b"\n"), _SAMPLE_ROWS)
-        return [
-            (line, [c.strip() for c in cells]) for line, cells in rows if "".join(cells).strip()
-        ]
 
     def rows(self, text: bytes) -> Iterator[tuple[int, list[str]]]:
         """The line, from 0, and the cells of each row, whatever its width.

@@ -10,20 +10,12 @@ from latentia.data.feedback import Side
 from latentia.data.ids import encode
 from latentia.data.interactions import Interactions
 from latentia.data.kinds import EventWeights
-from latentia.data.parsing.columns import NO_VALUES, Choice, Choices, value_role
+from latentia.data.parsing.columns import NO_VALUES, Choice, Choices
 from latentia.data.parsing.frames import Rows
 from latentia.data.ratings import Ratings
 from latentia.errors import DataError, RowError
 from latentia.io.readers.delimited import LineError
-from latentia.io.readers.opening import (
-    Path,
-    as_text,
-    check_sheet,
-    file_name,
-    is_parquet,
-    naming_errors,
-    separator,
-)
+from latentia.io.readers.opening import Path, Text, file_name, naming_errors, opened
 
 
 @within_memory
@@ -109,6 +101,25 @@ def read_interactions(
 
 
 @within_memory
+def read_either(
+    path: Path,
+    *,
+    sep: str | None,
+    encoding: str | None,
+    sheet: Choice = None,
+    missing: float | None,
+    events: EventWeights | None,
+    duplicates: str | None = None,
+    **choices: Choice,
+) -> Ratings | Interactions:
+    """Ratings if the file has a column of them, and else interactions. It is read only once."""
+    with _reading(path, choices, sep, encoding, sheet, missing) as rows:
+        if rows.role == "rating":
+            return Ratings.from_rows(rows, duplicates or "latest")
+        return Interactions.from_rows(rows, duplicates or "sum", events)
+
+
+@within_memory
 def read_pairs(
     path: Path,
     *,
@@ -136,32 +147,28 @@ def _reading(
     missing: float | None = None,
 ) -> Iterator[Rows]:
     """The chosen columns of a file. Errors, also in their use, come out naming the file."""
-    check_sheet(name := file_name(path), sheet)
-    sep, role, place = separator(sep), value_role(choices), os.path.expanduser(name)
-    if os.path.isdir(place):
+    if sheet is None and os.path.isdir(place := os.path.expanduser(file_name(path))):
         with _folder(place, choices) as rows:
-            yield rows.with_gaps(missing, role)
+            yield rows.with_gaps(missing)
         return
-    with naming_errors(name), open(place, "rb") as file:
-        if is_parquet(file, name):
+    from latentia.io.readers import formats, json_lines
+    from latentia.io.readers.text_table import TextTable
+
+    with opened(path, sep, encoding, sheet) as source:
+        if not isinstance(source, Text):
             from latentia.io.readers.parquet import parquet_rows
 
-            yield parquet_rows(file, choices).with_gaps(missing, role)
-            return
-        from latentia.io.readers import formats, json_lines
-        from latentia.io.readers.text_table import TextTable
-
-        with as_text(file, name, sep, encoding, sheet) as (head, texts, sep):
-            if head.startswith(b"%%MatrixMarket"):
-                yield formats.matrix_market_rows(texts, choices, missing)
-            elif json_lines.is_json_lines(head):
-                yield json_lines.json_rows(texts, choices).with_gaps(missing, role)
-            else:
-                table = TextTable(texts, sep, choices)
-                try:
-                    yield table.read().with_gaps(missing, role)
-                except RowError as error:
-                    raise LineError(table.line(error.row), *error.problem) from None
+            yield parquet_rows(source, choices).with_gaps(missing)
+        elif source.head.startswith(b"%%MatrixMarket"):
+            yield formats.matrix_market_rows(source.blocks, choices, missing)
+        elif json_lines.is_json_lines(source.head):
+            yield json_lines.json_rows(source.blocks, choices).with_gaps(missing)
+        else:
+            table = TextTable(source, choices)
+            try:
+                yield table.read().with_gaps(missing)
+            except RowError as error:
+                raise LineError(table.line(error.row), *error.problem) from None
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from latentia.data.parsing.columns import Choice, Choices, shared_columns, value_role
+from latentia.data.parsing.columns import Choice, Choices, shared_columns
 from latentia.data.parsing.frames import Rows
 from latentia.data.parsing.matrices import known_cells
 from latentia.data.times import Times
@@ -76,5 +76,6 @@ def matrix_market_rows(texts: Iterator[bytes], choices: Choices, missing: float 
         matrix = mmread(io.BytesIO(b"".join(texts)), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise DataError(f"it is not valid MatrixMarket: {error}") from None
-    rows = known_cells(matrix, missing, role := value_role(choices))
+    role = "rating" if "rating" in choices else "weight"
+    rows = known_cells(matrix, missing, role)
     return rows._replace(values=None) if choices[role] is False else rows

@@ -9,10 +9,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from latentia.data.parsing.arrow import ArrowArray, ArrowTable, to_numpy
-from latentia.data.parsing.columns import Choices, Columns, pick_columns
-from latentia.data.parsing.frames import Rows, sample_of
-from latentia.errors import Argument, DataError
+from latentia.data.parsing.arrow import ArrowArray, ArrowTable
+from latentia.data.parsing.cells import SAMPLE_ROWS
+from latentia.data.parsing.columns import Choices, arguments_for, pick_columns
+from latentia.data.parsing.frames import Rows, first_cells
+from latentia.errors import DataError
 from latentia.io.readers.delimited import LineError, check_text
 
 
@@ -38,29 +39,22 @@ def json_table(texts: Iterator[bytes]) -> ArrowTable:
 
 def json_rows(texts: Iterator[bytes], choices: Choices) -> Rows:
     """The chosen columns. Any key of the file can be one, however late it first appears."""
-    heads, blocks, unused = dict[str, ArrowArray](), list[ArrowTable](), set[str]()
-
-    def pick() -> Columns:
-        return pick_columns(
-            list(heads), sample_of(lambda: list(heads.values()), list(heads)), **choices
-        )
-
-    columns = None
+    sample, blocks, unused = dict[str, list[str]](), list[ArrowTable](), set[str]()
     for block in _blocks(texts):
-        if new := [name for name in block.names if name not in heads]:
-            heads |= {name: block.head(name) for name in new}
-            columns = None
         if not blocks:
+            sample = {name: first_cells(block.table[name]) for name in block.names}
+            gaps = [""] * min(len(block.table), SAMPLE_ROWS)
             # To save memory, drop what the first block shows to be unused, if it shows enough.
             with suppress(DataError):
-                columns = pick()
-                unused = {name for n, name in enumerate(heads) if n not in columns.used}
+                used = pick_columns(block.names, list(sample.values()), **choices).used
+                unused = {name for n, name in enumerate(block.names) if n not in used}
+        sample |= {name: gaps for name in block.names if name not in sample}
         blocks.append(block.select([name for name in block.names if name not in unused]))
-    columns = columns or pick()
-    names = [list(heads)[n] for n in columns.used]
+    columns = pick_columns(list(sample), list(sample.values()), **choices)
+    names = [list(sample)[n] for n in columns.used]
     if unused.intersection(names):
-        roles = (part for role in choices for part in (" ", Argument(f"{role}=")))
-        raise DataError(f"its later keys change the columns to {names}: name them with", *roles)
+        problem = f"its later keys change the columns to {names}: name them with "
+        raise DataError(problem, *arguments_for(columns.names))
     return Rows.of(columns, [_joined(blocks, name) for name in names])
 
 
@@ -79,21 +73,15 @@ class _Block:
             if found := _dates_as_text(table.schema):
                 dates[:] = pa.unify_schemas([pa.schema(dates), pa.schema(found)])
                 table = read_json(pa.BufferReader(text), whole, ParseOptions(pa.schema(dates)))
-            self._table = flattened(table)
+            self.table = flattened(table)
         except LineError as error:
             raise LineError(first_line + error.args[0], *error.args[1:]) from None
         except (pa.ArrowInvalid, pa.ArrowTypeError):
-            self._table = self._line_by_line()
-            self.names = self._table.column_names
-
-    def head(self, name: str) -> ArrowArray:
-        """A copy of the first cells of a column, from its first value on."""
-        column = self._table[name]
-        start = int(to_numpy(column.is_valid()).argmax())
-        return pa.chunked_array([pa.concat_arrays(column[start : start + 100].chunks)])
+            self.table = self._line_by_line()
+            self.names = self.table.column_names
 
     def select(self, names: list[str]) -> ArrowTable:
-        table = self._table.select(names)
+        table = self.table.select(names)
         # pyarrow rounds integers beyond 64 bits to floats, and they may be ids.
         floats = [column for column in table.columns if pa.types.is_floating(column.type)]
         if any((pc.max(pc.abs(column)).as_py() or 0) >= 2**63 for column in floats):

@@ -5,22 +5,21 @@ from collections import Counter
 from itertools import islice
 from typing import Any, NamedTuple
 
-from latentia.data.parsing.cells import are_dates, counts_rows, is_number
-from latentia.data.parsing.column_names import is_name_of, matches
+from latentia.data.parsing.cells import SAMPLE_ROWS, are_dates, counts_rows, is_gap, is_number
+from latentia.data.parsing.column_names import is_name_of, matches, may_be_item_id
 from latentia.data.parsing.columns import (
     Choices,
     Columns,
     NoRatingsError,
     pick_columns,
-    value_role,
 )
-from latentia.data.parsing.numbers import GAP
+from latentia.data.parsing.numbers import has_decimal_commas
 from latentia.errors import Argument, DataError, warn
-from latentia.io.readers.delimited import SPACES, Dialect, LineError, unclosed_quote
+from latentia.io.readers.delimited import SPACES, Dialect, LineError, check_text, unclosed_quote
+from latentia.io.readers.opening import Text
 
 # The later a separator stands, the likelier it is to occur inside a value.
-SEPARATORS = ["::", "\t", ";", "|", ",", SPACES]
-_SAMPLE_LINES = 200
+_SEPARATORS = ["::", "\t", ";", "|", ",", SPACES]
 _SAMPLE_CELLS = 50_000
 
 
@@ -28,8 +27,8 @@ class Layout(NamedTuple):
     dialect: Dialect
     skip: int
     """Lines above the first row of data."""
-    width: int
-    columns: Columns
+    names: list[Any]
+    decimal_commas: bool
 
 
 class _Row(NamedTuple):
@@ -53,7 +52,7 @@ class _Reading:
         self.rows: list[_Row] = []
         room = _SAMPLE_CELLS
         text = self.dialect.respelled(text) or b"\n"
-        for line, cells in islice(self.dialect.rows(text), _SAMPLE_LINES):
+        for line, cells in islice(self.dialect.rows(text), SAMPLE_ROWS):
             if (row := _Row(line, [cell.strip()[:200] for cell in cells])).filled:
                 self.rows.append(row)
             if (room := room - len(cells)) < 0:
@@ -61,6 +60,7 @@ class _Reading:
         self.ends_in_quotes = cells[-1].endswith(("\r", "\n")) and text.count(b'"') % 2
         widths = Counter(len(row.cells) for row in self.rows if len(row.filled) > 1)
         self.agreeing, self.width = max(((n, w) for w, n in widths.items()), default=(0, 0))
+        self.whole = [row for row in self.rows if len(row.cells) == self.width]
         self.header = self._named_header(choices)
 
     def _named_header(self, choices: Choices) -> int | None:
@@ -71,7 +71,7 @@ class _Reading:
                 continue
             named = {
                 found[0]
-                for role in ("user", "item", value_role(choices))
+                for role in choices.keys() & {"user", "item", "rating", "weight"}
                 if (found := matches(row.cells, role, choices.get(role)))
             }
             if len(named) < 3 and row.has_rating and len(row.cells) == self.width:
@@ -80,16 +80,36 @@ class _Reading:
                 best, header = len(named), n
         return header
 
-    def merit(self, most: int) -> tuple[bool, ...]:
+    def fits(self, most: int) -> bool:
         """A few ragged rows must lead to an error, never to another separator."""
-        body = [row for row in self.rows if len(row.cells) == self.width]
-        fits = self.agreeing > 0 and 2 * self.agreeing >= most
         titled = self.header is not None and len(self.rows[self.header].cells) == self.width
         if self.dialect.sep == SPACES and not titled:
-            others = sum(bool(re.search(r"::|[;|,]", "".join(row.cells[:2]))) for row in body)
-            fits = fits and 2 * others < len(body)
-        rated = 2 * sum(row.has_rating for row in body) >= len(body)
-        return fits, self.header is not None, rated
+            others = sum(_has_separator("".join(row.cells[:2])) for row in self.whole)
+            if 2 * others >= len(self.whole):
+                return False
+        return self.agreeing > 0 and 2 * self.agreeing >= most
+
+    def signs_of_ratings(self) -> tuple[bool, bool]:
+        rated = sum(row.has_rating for row in self.whole)
+        return self.header is not None, 2 * rated >= len(self.whole)
+
+    def signs_of_features(self) -> tuple[bool, bool]:
+        """Tags have separators of their own, which the id before them does not."""
+        is_named = any(_names_ids(cell) for row in self.whole[:1] for cell in row.cells)
+        return is_named, not any(_has_separator(row.cells[0]) for row in self.whole[:20])
+
+    def layout(self, body: list[_Row], names: list[Any]) -> Layout:
+        whole = [row.cells for row in body if len(row.cells) == len(names)]
+        commas = has_decimal_commas(whole, self.dialect.sep)
+        return Layout(self.dialect, body[0].line, names, commas)
+
+
+def _has_separator(cell: str) -> bool:
+    return bool(re.search(r"::|[;|,]", cell))
+
+
+def _names_ids(cell: str) -> bool:
+    return is_name_of(cell, "user", "item") or may_be_item_id(cell)
 
 
 def end_of_lines(text: bytes, count: int) -> int:
@@ -97,27 +117,57 @@ def end_of_lines(text: bytes, count: int) -> int:
     return sum(len(line[0]) for line in islice(re.finditer(rb"[^\r\n]*\r?\n?", text), count))
 
 
-def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
-    """The layout of a file that starts with these whole lines."""
-    head = text[: end_of_lines(text, 5 * _SAMPLE_LINES)]
+def _best_reading(text: Text, choices: Choices) -> _Reading:
+    """By the separator that fits best. A table of features has no `choices`."""
+    check_text(text.head)
+    head = text.head[: end_of_lines(text.head, 5 * SAMPLE_ROWS)]
     if not (shown := head.decode().strip()):
-        raise DataError("there are no ratings or interactions: it is empty")
-    if re.match(r"\d+:[\r\n]+\d", shown):
-        raise DataError(
-            f"it has the layout of the Netflix Prize, where a line such as {shown.split()[0]!r} "
-            "names the film of the rows below: put that id in front of each row, under the header "
-            "movie,user,rating,date"
+        lacking = (
+            "there are no ratings or interactions" if choices else "found no id and other columns"
         )
-    tried = [sep] if sep else [s for s in SEPARATORS if s in shown or s == SPACES]
+        raise DataError(f"{lacking}: it is empty")
+    tried = [text.sep] if text.sep else [s for s in _SEPARATORS if s in shown or s == SPACES]
     readings = [_Reading(head, separator, choices) for separator in tried]
     most = max(reading.agreeing for reading in readings)
-    reading = max(readings, key=lambda reading: reading.merit(most))
+    signs = _Reading.signs_of_ratings if choices else _Reading.signs_of_features
+    reading = max(readings, key=lambda reading: (reading.fits(most), signs(reading)))
     if len(reading.rows) == 1 and reading.ends_in_quotes:
         raise unclosed_quote(reading.rows[0].line, shown)
     if not reading.agreeing:
         problem = f"found no columns in {shown.splitlines()[0]!r:.80}: give their separator with "
         raise DataError(problem, Argument("sep="))
+    return reading
 
+
+def feature_layout(text: Text) -> Layout:
+    """Of a table of features. Its first row is a header unless it is like the rows under it."""
+    reading = _best_reading(text, {})
+    rows = reading.whole
+    # A title above the table fills only its first cell.
+    starts = (n for n, (_, cells) in enumerate(rows[:5]) if any(cells[1:]) or is_number(cells[0]))
+    rows = rows[next(starts, 0) :]
+    if rows[1:] and may_be_item_id(rows[1].cells[0]) and not may_be_item_id(rows[0].cells[0]):
+        rows.pop(0)  # The upper row of a header that has two.
+    names = [f"column_{n}" for n in range(reading.width)]
+    corner = (first := rows[0].cells)[0]
+    recurs = any(cell and cell == row.cells[n] for row in rows[1:] for n, cell in enumerate(first))
+    is_like_data = recurs or any(map(is_number, first))
+    if not re.search(r"\d", corner) and (not corner or _names_ids(corner) or not is_like_data):
+        names = [given or name for given, name in zip(rows.pop(0).cells, names, strict=True)]
+    if not rows:
+        raise DataError("it has only a header")
+    return reading.layout(rows, names)
+
+
+def feedback_layout(text: Text, choices: Choices) -> tuple[Layout, Columns]:
+    """Of a file of ratings or interactions, and the columns that it has for `choices`."""
+    if film := re.match(rb"\s*(\d+:)[\r\n]+\d", text.head):
+        raise DataError(
+            f"it has the layout of the Netflix Prize, where a line such as {film[1].decode()!r} "
+            "names the film of the rows below: put that id in front of each row, under the header "
+            "movie,user,rating,date"
+        )
+    reading = _best_reading(text, choices)
     rows, width, at = reading.rows, reading.width, reading.header
     if at is None:
         rows = _without_titles(rows, width)
@@ -140,7 +190,7 @@ def detect(text: bytes, sep: str | None, choices: Choices) -> Layout:
         if at is None or isinstance(error, NoRatingsError):
             raise
         raise LineError(rows[at].line, "taking this line for the header, ", *error.parts) from None
-    return Layout(reading.dialect, body[0].line, width, columns)
+    return reading.layout(body, names), columns
 
 
 def _without_titles(rows: list[_Row], width: int) -> list[_Row]:
@@ -175,7 +225,7 @@ def _is_header(rows: list[_Row], width: int, dialect: Dialect, choices: Choices)
     if wide and all(below[0]) and (not corner or is_name_of(corner, "user", "item")):
         return corner not in below[0]
     words_over_numbers = [
-        not (is_number(name) or re.fullmatch(GAP, name, re.IGNORECASE))
+        not (is_number(name) or is_gap(name))
         and (
             2 * sum(map(is_number, column)) > sum(map(bool, column))
             or (not re.search(r"\d", name) and are_dates(column))

@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Iterator
 from itertools import chain
-from typing import IO
+from typing import IO, NamedTuple
 
 from latentia.data.parsing.columns import Choice, NoRatingsError
 from latentia.errors import Argument, DataError, RowError
@@ -26,20 +26,35 @@ def file_name(path: Path) -> str:
     return name
 
 
-def check_sheet(name: str, sheet: Choice) -> None:
-    if sheet is not None and not name.lower().endswith(_WORKBOOKS):
-        raise DataError(Argument("sheet="), f" is for workbooks, and {name} is none")
+class Text(NamedTuple):
+    """A file's text in UTF-8."""
 
-
-def is_parquet(file: io.BufferedReader, name: str) -> bool:
-    return file.peek(5)[:5] == b"PAR1\x15" or name.lower().endswith(".parquet")
+    head: bytes
+    """Its first lines."""
+    blocks: Iterator[bytes]
+    """All of it, from the head on, in blocks of whole lines."""
+    sep: str | None
+    """The separator, if it is known."""
 
 
 @contextlib.contextmanager
-def as_text(
-    file: IO[bytes], name: str, sep: str | None, encoding: str | None, sheet: Choice = None
-) -> Iterator[tuple[bytes, Iterator[bytes], str | None]]:
-    """The first bytes in UTF-8, all of them in blocks of whole lines, and the separator."""
+def opened(
+    path: Path, sep: str | None, encoding: str | None, sheet: Choice
+) -> Iterator[Text | IO[bytes]]:
+    """The text of a file, or the file itself if it is Parquet. Errors in its use name the file."""
+    name, sep = file_name(path), _separator(sep)
+    if sheet is not None and not name.lower().endswith(_WORKBOOKS):
+        raise DataError(Argument("sheet="), f" is for workbooks, and {name} is none")
+    with naming_errors(name), open(os.path.expanduser(name), "rb") as file:
+        if file.peek(5)[:5] == b"PAR1\x15" or name.lower().endswith(".parquet"):
+            yield file
+        else:
+            yield from _as_text(file, name, sep, encoding, sheet)
+
+
+def _as_text(
+    file: IO[bytes], name: str, sep: str | None, encoding: str | None, sheet: Choice
+) -> Iterator[Text]:
     from latentia.io.readers.formats import sheet_as_text
 
     advice: tuple[str, ...] = ()
@@ -49,8 +64,11 @@ def as_text(
             chunks, sep = _utf8(file, None), ","
         else:
             chunks = _utf8(_unpacked(file, name), encoding)
-        head = next(chunks, b"").removeprefix("\ufeff".encode())
-        yield head, blocks_of_lines(chain([head], chunks)), sep
+        first = next(chunks, b"").removeprefix("\ufeff".encode())
+        blocks = blocks_of_lines(chain([first], chunks))
+        head = next(blocks, b"")
+        head += next(blocks, b"") if len(head) < MAX_LINE // 2 else b""  # A long line cut it short.
+        yield Text(head, chain([head], blocks), sep)
     except DataError as error:
         if advice:  # The last part of a `NoRatingsError` is a remedy, which has to stay last.
             end = len(error.args) - isinstance(error, NoRatingsError)
@@ -91,7 +109,7 @@ def naming_errors(name: str, first_row: int = 0, form: str = "") -> Iterator[Non
         raise DataError(f"{name} cannot be read{form}: {error}") from error
 
 
-def separator(sep: str | None) -> str | None:
+def _separator(sep: str | None) -> str | None:
     if sep is None:
         return None
     if not isinstance(sep, str) or not 0 < len(sep) < 20 or set(sep) & set('"\r\n\0'):

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from latentia.data.parsing import arrow
+from latentia.data.parsing.cells import SAMPLE_ROWS
 from latentia.data.parsing.columns import Choices, pick_columns
-from latentia.data.parsing.frames import Rows, sample_of
+from latentia.data.parsing.frames import Rows, first_cells
 from latentia.errors import DataError
 from latentia.io.readers.json_lines import flattened
 
@@ -81,9 +82,9 @@ def parquet_rows(
         names = own + [key for key in partition if key not in own]
         if not stored.metadata.num_rows:
             raise DataError("there are no ratings or interactions: it is empty")
-        head = flattened(pa.table(next(stored.iter_batches(200, use_threads=False))))
+        head = flattened(pa.table(next(stored.iter_batches(SAMPLE_ROWS, use_threads=False))))
         above = [[partition[name]] * len(head) for name in names[len(own) :]]
-        columns = pick_columns(names, sample_of(lambda: [*head.columns, *above], names), **choices)
+        columns = pick_columns(names, list(map(first_cells, [*head.columns, *above])), **choices)
         wanted = [names[n] for n in columns.used if n < len(own)]
         # In batches, since Ctrl-C cannot interrupt one call of pyarrow.
         table = flattened(pa.Table.from_batches(list(stored.iter_batches(2**20, groups, wanted))))

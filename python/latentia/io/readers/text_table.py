@@ -14,13 +14,14 @@ import pyarrow.compute as pc
 
 from latentia import kernels
 from latentia.data.parsing import arrow
-from latentia.data.parsing.columns import Choices, value_role
+from latentia.data.parsing.columns import Choices
 from latentia.data.parsing.frames import Rows
-from latentia.data.parsing.numbers import has_decimal_commas, read_numbers
+from latentia.data.parsing.numbers import read_numbers
 from latentia.errors import Argument
-from latentia.io.readers.delimited import MAX_LINE, Dialect, LineError, check_text, unclosed_quote
+from latentia.io.readers.delimited import MAX_LINE, LineError, check_text, unclosed_quote
 from latentia.io.readers.file_ids import encoded_ids, joined_ids, plain_integers
-from latentia.io.readers.layout import detect, end_of_lines
+from latentia.io.readers.layout import Layout, end_of_lines, feedback_layout
+from latentia.io.readers.opening import Text
 
 _BATCH = 32
 """Blocks whose ids are encoded together."""
@@ -58,16 +59,15 @@ class Pool(ThreadPoolExecutor):
 class TextColumns:
     """Some columns of a delimited file, which is given as blocks of whole lines.
 
-    `skip` lines stand above the rows, which have `width` cells. `types` says which columns to keep.
-    The first two, the ids, come as integers from blocks where that loses nothing.
+    `types` says which columns to keep. The first two, the ids, come as integers from blocks where
+    that loses nothing.
     """
 
-    def __init__(
-        self, texts: Iterator[bytes], dialect: Dialect, skip: int, width: int, types: dict[int, Any]
-    ) -> None:
+    def __init__(self, texts: Iterator[bytes], layout: Layout, types: dict[int, Any]) -> None:
+        self._dialect, self._skip, names, self._decimal_commas = layout
         head = next(texts)
-        self._texts = chain([head[end_of_lines(head, skip) :]], texts)
-        self._dialect, self._skip, self._width, self._types = dialect, skip, width, types
+        self._texts = chain([head[end_of_lines(head, self._skip) :]], texts)
+        self._width, self._types = len(names), types
         self._lines: list[tuple[int, Sequence[int]]] = []
 
     def line(self, row: int) -> int:
@@ -144,18 +144,12 @@ class TextColumns:
 class TextTable(TextColumns):
     """A delimited file of ratings or interactions."""
 
-    def __init__(self, texts: Iterator[bytes], sep: str | None, choices: Choices) -> None:
-        head = head_of(texts)
-        dialect, skip, width, self._columns = detect(head, sep, choices)
+    def __init__(self, text: Text, choices: Choices) -> None:
+        layout, self._columns = feedback_layout(text, choices)
         types = dict.fromkeys(self._columns.used, pa.string())
         if self._columns.value is not None:
             types[self._columns.value] = pa.dictionary(pa.int32(), pa.string())
-        super().__init__(chain([head], texts), dialect, skip, width, types)
-        self._role = value_role(choices)
-        rows = [
-            cells for line, cells in dialect.sample(head) if line >= skip and len(cells) == width
-        ]
-        self._decimal_commas = has_decimal_commas(rows, dialect.sep)
+        super().__init__(text.blocks, layout, types)
 
     def read(self) -> Rows:
         with Pool() as pool:
@@ -166,23 +160,15 @@ class TextTable(TextColumns):
                 batches.append([pool.submit(encoded_ids, parts) for parts in (users, items)])
                 rest += [columns[2:] for columns in batch]
             swap = self._dialect.stand_in, self._dialect.sep
-            join = partial(joined_ids, swap=swap, gaps=self._role == "weight")
+            join = partial(joined_ids, swap=swap, gaps=self._columns.role == "weight")
             sides = [[job.result() for job in jobs] for jobs in zip(*batches, strict=True)]
             ids = pool.map(join, sides, ("user", "item"))
             others = map(pa.chunked_array, zip(*rest, strict=True))
             rows = Rows.of(self._columns, [*ids, *others])
         if self._decimal_commas and rows.values is not None:
-            values = read_numbers(*arrow.factorized(rows.values), self._role, decimal_commas=True)
+            values = read_numbers(*arrow.factorized(rows.values), rows.role, decimal_commas=True)
             return rows._replace(values=values)
         return rows
-
-
-def head_of(texts: Iterator[bytes]) -> bytes:
-    """The first block, and the second as well if a long line has cut the first short."""
-    head = next(texts, b"")
-    head += next(texts, b"") if len(head) < MAX_LINE // 2 else b""
-    check_text(head)
-    return head
 
 
 def _may_have_blanks(text: arrow.ArrowArray) -> bool:
