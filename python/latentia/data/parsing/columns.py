@@ -18,7 +18,7 @@ Choice = str | int | None
 Choices = dict[str, Choice]
 """By role: user, item, rating or weight, time and event. False says to take no such column.
 
-With both rating and weight, the rows are ratings if they have a column of them.
+With None for both rating and weight, the rows are ratings if they have a column of them.
 """
 NO_VALUES: Choices = {"rating": False, "time": False}
 
@@ -83,7 +83,7 @@ def pick_columns(names: Names, sample: Sample = (), **given: Choice) -> Columns:
     """
     sample = [["" if sampled.is_gap(cell) else cell for cell in cells] for cells in sample]
     sample = sample or [[]] * len(names)
-    if "rating" in given and "weight" in given:
+    if "rating" in given and "weight" in given and (matches(names, "rating") or are_unnamed(names)):
         with suppress(NoRatingsError):
             return _pick(names, sample, "rating", given)
     return _pick(names, sample, "weight" if "weight" in given else "rating", given)

@@ -14,8 +14,8 @@ FAULTS = {
 }
 
 DATE_SHAPE = (
-    r".*(\w[-/]\w+[-/]\d|\d\. ?\d+\. ?\d{4}|\d\d\.\d\d\.\d\d|\d{4}\.\d\d?\.\d"
-    r"|[A-Za-z]{3}\W+(\d+\w*\W+)?\d{4}|:\d\d .*\d{4}).*"
+    r".{0,30}(\w[-/]\w+[-/]\d|\d[. ]+\d+[., ]+\d{4}|\d\d\.\d\d\.\d\d|\d{4}\.\d\d?\.\d"
+    r"|[A-Za-z]{3}\W+(\d+\w*\W+)?\d{4}|:\d\d .*\d{4}).{0,40}"
 )
 """Text that is worth reading as a date. A version such as 1.2.10 is not, though it could be."""
 

@@ -50,7 +50,7 @@ class _Candidate(NamedTuple):
             return True
         if self.matched < _CLOSE * other.matched:
             return False
-        if _is_default_index(other.column):
+        if other.column.notes.pandas_index == "default":
             return self.is_grouped
         return self.is_unique and not (other.is_unique or self.counts_rows)
 
@@ -95,8 +95,10 @@ def find_ids(columns: Sequence[TableColumn], known: Ids) -> tuple[int, bool]:
     every += [c for c in others if not is_named or _may_replace(c, first, known.kind)]
 
     likely = [c for c in every if 2 * c.matched >= min(len(known), len(c.codes))]
-    if all(_is_default_index(c.column) for c in likely):  # The caller says how few ids match.
-        matching = [c for c in every if c.matched and not _is_default_index(c.column)]
+    if all(
+        c.column.notes.pandas_index == "default" for c in likely
+    ):  # The caller says how few ids match.
+        matching = [c for c in every if c.matched and c.column.notes.pandas_index != "default"]
         if not matching:
             return guess, is_named
         likely = [max(matching, key=lambda c: c.matched)]
@@ -114,15 +116,14 @@ def find_new_ids(columns: Sequence[TableColumn], kind: str, schema: Sequence[Fea
     """The position of ids that a model need not know: where its fit had them, or else a guess."""
     features = {column.name for column in schema}
     free = [n for n, c in enumerate(columns) if c.name not in features or c.notes.kind == "id"]
-    if not (free := [n for n in free if not _is_default_index(columns[n])]):
+    if not (free := [n for n in free if columns[n].notes.pandas_index != "default"]):
         raise DataError(f"the features have no column of ids: add one that is named {kind!r}")
     at, is_named = guess_ids([columns[n] for n in free], kind)
     as_in_fit = [n for n in free if columns[n].name == schema[0].id_name]
     if as_in_fit and not _is_chosen(columns[free[at]], kind):
         return free[at] if is_named and is_nameless(schema[0].id_name) else as_in_fit[0]
-    return (
-        free[at] if is_named else next((n for n in free if not is_row_label(columns[n])), free[0])
-    )
+    others = (n for n in free if not is_row_label(columns[n]))
+    return free[at] if is_named else next(others, free[0])
 
 
 def _is_chosen(column: TableColumn, kind: str) -> bool:
@@ -145,10 +146,6 @@ def _may_replace(rival: _Candidate, named: _Candidate | None, kind: str) -> bool
     if not named.matched:
         return rival.is_unique or not rival.is_numeric
     return rival.is_unique and not named.is_unique and not rival.counts_rows
-
-
-def _is_default_index(column: TableColumn) -> bool:
-    return column.notes.pandas_index == "default"
 
 
 def _ids_of(column: TableColumn) -> tuple[Ids, Array] | None:

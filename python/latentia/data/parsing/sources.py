@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Set
-from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from latentia.data.feedback import Feedback
 from latentia.data.interactions import Interactions
-from latentia.data.parsing.column_names import are_unnamed, matches
+from latentia.data.parsing.column_names import matches
 from latentia.data.parsing.columns import LIST_MODELS, NO_VALUES, NoRatingsError
 from latentia.data.parsing.frames import (
     frame_rows,
@@ -61,11 +60,10 @@ def as_feedback(data: Any, y: Values | None = None) -> Ratings | Interactions:
         return Interactions.from_matrix(data)
     if y is not None or not is_frame(data):
         return as_ratings(data, y)
-    names = named_columns(frame := in_memory(data))[0]
-    if matches(names, "rating") or are_unnamed(names):
-        with suppress(NoRatingsError):
-            return Ratings.from_frame(frame)
-    return Interactions.from_frame(frame)
+    rows = frame_rows(data, rating=None, weight=None)
+    if rows.role == "rating":
+        return Ratings.from_rows(rows, "latest")
+    return Interactions.from_rows(rows, "sum", None)
 
 
 def as_interactions(data: Any) -> Interactions:

@@ -67,11 +67,8 @@ def table_columns(frame: Frame, kind: str) -> list[TableColumn]:
         if index.name is None:
             default = is_pandas(index, "RangeIndex") and (index.start, index.step) == (0, 1)
             form = "default" if default else "integers" if index.dtype.kind in "iu" else "labels"
-            names, data, notes = (
-                [*names, "index"],
-                [*data, index],
-                [*notes, Notes(pandas_index=form)],
-            )
+            names, data = [*names, "index"], [*data, index]
+            notes.append(Notes(pandas_index=form))
         elif len(names) > len(source.columns):
             notes[-1] = Notes(pandas_index="labels")
     if len(names) < 2:
@@ -98,18 +95,17 @@ def _ends_in_total(ids: TableColumn, others: list[TableColumn], known: Ids | Non
     others = [column for column in others if not column.notes.pandas_index]
     if any(map(_TOTAL.fullmatch, [label] if label else map(_last_cell, others))):
         return True
-    for column in others:  # In any other language, it shows by its sums.
-        if re.search(r"\d", _last_cell(column)):
-            with suppress(DataError):
-                numbers = as_numbers(as_arrow(column.values), column.notes.decimal_commas)
-                above = np.zeros(0) if numbers is None else numbers[:-1][numbers[:-1] > 0]
-                if (
-                    numbers is not None
-                    and len(above) >= _MIN_SUMMANDS
-                    and np.isclose(above.sum(), numbers[-1], 1e-9)
-                ):
-                    return True
-    return False
+    return any(map(_ends_in_sum, others))  # In any other language, it shows by its sums.
+
+
+def _ends_in_sum(column: TableColumn) -> bool:
+    numbers = None
+    if re.search(r"\d", _last_cell(column)):
+        with suppress(DataError):
+            numbers = as_numbers(as_arrow(column.values), column.notes.decimal_commas)
+    if numbers is None or len(above := numbers[:-1][numbers[:-1] > 0]) < _MIN_SUMMANDS:
+        return False
+    return bool(np.isclose(above.sum(), numbers[-1], 1e-9))
 
 
 def _last_cell(column: TableColumn) -> str:

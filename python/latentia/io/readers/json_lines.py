@@ -95,10 +95,8 @@ class _Block:
             try:
                 rows += [dict(_leaves(json.loads(line)))] if line.strip() else []
             except (ValueError, AttributeError, RecursionError):
-                found = f"{line.decode()!r:.80} is not one JSON object"
-                raise LineError(
-                    number, f"{found}: mend it, or remove it if it is a comment"
-                ) from None
+                found = f"{line.decode()!r:.80} is not one JSON object: mend it, or remove it"
+                raise LineError(number, f"{found} if it is a comment") from None
         names = dict.fromkeys(name for row in rows for name in row)
         return pa.table({name: _column([row.get(name) for row in rows]) for name in names})
 
@@ -122,11 +120,10 @@ def _dates_as_text(fields: Any) -> list[Any]:
 
 def _leaves(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, inner in value.items():
-        yield from (
-            _leaves(inner, f"{prefix}{key}.")
-            if isinstance(inner, dict)
-            else [(prefix + key, inner)]
-        )
+        if isinstance(inner, dict):
+            yield from _leaves(inner, f"{prefix}{key}.")
+        else:
+            yield prefix + key, inner
 
 
 def _column(values: list[Any]) -> ArrowArray:
