@@ -114,7 +114,8 @@ def fit(
                 trained = ClusterTrainer(job, ratings, every).train(loop, checkpoint, saved, None)
             else:
                 trained = _by_descent(checked, data, ratings, every, loop, checkpoint, saved)
-            install(model, as_fitted(checked, ratings.ids, data, trained))
+            fitted = as_fitted(checked, ratings.ids, data, trained)
+            install(model, replace(fitted, columns=ratings.columns))
     finally:
         ratings.release()
     return model
