@@ -15,6 +15,7 @@ from latentia.cli.reading import DATA, Reader
 from latentia.cli.settings import NAMES, SettingOptions
 from latentia.cli.stdin import until_the_end
 from latentia.cli.upkeep import turn_at
+from latentia.data.feedback import described
 from latentia.errors import LatentiaError, import_optional
 from latentia.evaluation.accuracy import evaluate
 from latentia.kernels.arrays import UNKNOWN
@@ -153,5 +154,6 @@ def _fit_on_cluster(
     try:
         with client:
             fit(model, source, client, checkpoint=checkpoint, **columns)
+        say(f"columns of {source}: {described(state(model).columns or {})}")
     except (dask.KilledWorker, CancelledError) as error:
         raise LatentiaError(f"the cluster did not finish: {error}") from error

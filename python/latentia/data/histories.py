@@ -177,12 +177,12 @@ class Histories(Immutable):
         """Nothing of any user but a count."""
         return Histories(self.patched_counts, features=(None, self.features[ITEMS]))
 
-    def of_newcomer(self, events: Entries) -> "Histories":
-        """With the same items and their counts, and one user, who has these events."""
+    def of_newcomer(self, events: Entries, threads: int) -> "Histories":
+        """With the same items and their counts, and other users, who have these events."""
         features, log = (None, self.features[ITEMS]), Patched.of(events)
-        pairs, merged, _ = events.pairs(events.rows.values, self.are_ratings, 1)
+        pairs, merged, _ = self.pairs_of(events, threads)
         counts = Patched.of(pairs.rows.counts()), self.patched_counts[ITEMS]
-        alone = Histories(counts, log, self.are_ratings, features=features)
+        alone = Histories(counts, log, self.are_ratings, False, self.kind_weights, features)
         return alone.knowing(pairs=log if merged is None else Patched.of(pairs), total=self.total)
 
     def rated(self) -> "Histories":

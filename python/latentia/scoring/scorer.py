@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.lists import Request, stacked
 from latentia.scoring.rows import FactorRows
 
+Question = Literal["new", "any", "next", "cart"]
+"""What will they choose in the coming days, of new items or of any? What comes right after this?
+What goes with these few items?"""
 NEWCOMER = np.zeros(1, np.uint32)
 """The code of the only user that the result of `for_newcomer` has."""
 _SCORES_AT_ONCE = 1 << 22
@@ -148,9 +151,14 @@ class Scorer(Immutable, ABC):
         )
 
     def for_newcomer(self, history: Entries, threads: int) -> Self:
-        """A scorer with the same items, whose only user has this history."""
-        alone = self.histories.of_newcomer(history)
-        return self.fold_in(alone, USERS, NEWCOMER, alone.pairs, threads)
+        """A scorer with the same items, whose only users have these rows of events."""
+        alone = self.histories.of_newcomer(history, threads)
+        users = np.arange(history.size, dtype=np.uint32)
+        return self.fold_in(alone, USERS, users, alone.pairs, threads)
+
+    def answering(self, question: Question) -> "Scorer":
+        """The scorer for one kind of list. By default one serves them all."""
+        return self
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         """A scorer for longer histories, with some users and items solved for again.
