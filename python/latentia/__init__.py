@@ -18,6 +18,7 @@ from latentia.errors import (
 from latentia.evaluation.accuracy import evaluate
 from latentia.evaluation.comparison import compare, cross_validate
 from latentia.evaluation.metrics import mae, mse, rmse
+from latentia.evaluation.next_items import evaluate_next
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.splits import train_test_split
 from latentia.io.readers.feature_files import read_features
@@ -52,6 +53,7 @@ __all__ = [
     "cross_validate",
     "datasets",
     "evaluate",
+    "evaluate_next",
     "evaluate_ranking",
     "load",
     "mae",

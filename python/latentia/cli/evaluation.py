@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 import latentia as lt
+from latentia.checks.record import Record
 from latentia.cli.messages import say
 from latentia.cli.options import ModelFile, Threads
 from latentia.cli.output import ROWS, Output, check_output
@@ -24,6 +25,7 @@ _NAMES = (
     f"{', '.join(_LIST_MODELS)}."
 )
 _RANKING_METRICS = ("precision", "recall", "ndcg", "coverage")
+_NEXT_METRICS = ("ndcg", "hit_rate", "mrr", "cases")
 _LENGTH = "The length of a list, by default 10. Implies --ranking."
 RankingLength = Annotated[int | None, Option("-n", min=1, metavar="N", help=_LENGTH)]
 
@@ -32,6 +34,7 @@ def evaluate(
     model_file: ModelFile,
     test: Annotated[Path, Argument(metavar="TEST", help="Rows held out from training.")],
     ranking: Annotated[bool, "Also score the lists of a rating model."] = False,
+    next: Annotated[bool, "Score what comes next instead, step by step."] = False,
     n: RankingLength = None,
     threshold: Annotated[
         float | None, "The lowest relevant rating, by default the training mean. Implies --ranking."
@@ -44,17 +47,28 @@ def evaluate(
     """Measure a model's errors, and the quality of its lists.
 
     Errors need ratings, in the model and in the test file. Lists are scored beside the most
-    popular items; those of a rating model only with --ranking, or on interactions.
+    popular items; those of a rating model only with --ranking, or on interactions. --next replays
+    the events of each test user or session, and scores the list before each.
 
     Example: latentia evaluate model.safetensors test.csv --ranking
     """
     import pyarrow as pa
 
+    if next and (ranking or threshold is not None):
+        raise BadParameter("it does not go with --ranking or --threshold", param_hint="--next")
     output.check(model_file, test)
     model = lt.load(model_file).set_params(threads=threads)
     has_ratings = state(model).scale is not None
     data = reader.either(test, likely_interactions=not has_ratings and threshold is None)
     rows: list[dict[str, Any]] = [{"model": type(model).__name__}]
+    if next:
+        steps = lt.evaluate_next(model, data, n or 10)
+        _add_figures(rows, steps, _NEXT_METRICS)
+        seen = "with" if steps.include_seen else "without"
+        cases = f"{steps.cases:,} steps of {steps.users:,} users"
+        say(f"lists of {steps.n:,} {seen} seen items, for {cases}")
+        output.write([pa.Table.from_pylist(rows)])
+        return
     predicts = has_ratings and isinstance(model, lt.RatingModel) and isinstance(data, lt.Ratings)
     if predicts:
         rows[0] |= lt.evaluate(model, data)
@@ -69,10 +83,14 @@ def evaluate(
     output.write([pa.Table.from_pylist(rows)])
 
 
-def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
+def _add_figures(rows: list[dict[str, Any]], lists: Record, names: tuple[str, ...]) -> None:
     rows.append({"model": "most popular"})
-    for row, figures in zip(rows, (lists, lists.popular), strict=True):
-        row |= {name: getattr(figures, name) for name in _RANKING_METRICS}
+    for row, figures in zip(rows, (lists, lists["popular"]), strict=True):
+        row |= {name: figures[name] for name in names}
+
+
+def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
+    _add_figures(rows, lists, _RANKING_METRICS)
     rows[0].setdefault("trained_on", lists.trained_on)
     relevant = "a new item in the test rows"
     if lists.threshold is not None:

@@ -58,10 +58,10 @@ class Filters:
         return own or shared, *_read("exclude", self.exclude, self.exclude_file, *how)
 
     def request(
-        self, fitted: Fitted, owners: Asked, n: int, reader: PairReader, **options: Any
+        self, fitted: Fitted, owners: Asked | None, n: int, reader: PairReader, **options: Any
     ) -> Request:
         """One request for all lists, so that a filter is checked once and warns once."""
-        candidates, shared, own = self.read(fitted, owners.ids, reader)
+        candidates, shared, own = self.read(fitted, owners.ids if owners else fitted.users, reader)
         asked = fitted, owners, n
         request = filters.request(*asked, candidates, shared, self.min_ratings, **options)
         if own:

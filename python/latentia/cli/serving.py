@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from typer import Argument, BadParameter, Option
 
 import latentia as lt
 from latentia.cli.filters import Filters
-from latentia.cli.ids import check_known, history_of, typed
+from latentia.cli.ids import check_known, history_of, split_ids, typed
 from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
@@ -21,10 +21,11 @@ from latentia.data.ids import encode
 from latentia.data.parsing.arrow import from_numpy
 from latentia.data.table import arrow_column
 from latentia.kernels.arrays import Array
-from latentia.lifecycle import arguments
+from latentia.lifecycle import arguments, lists, newcomers
 from latentia.lifecycle.settings import thread_count
 from latentia.models.base.serving import state
 from latentia.scoring.lists import Request
+from latentia.scoring.scorer import Question
 from latentia.training.progress import counting
 
 Unknown = Annotated[
@@ -32,6 +33,7 @@ Unknown = Annotated[
 ]
 Clip = Annotated[bool, "Keep predicted ratings within the rating scale."]
 _RATED = "The history of a new user, in place of USER. A rating model needs ratings. Repeatable."
+_AFTER = "The latest items of a visitor or of one USER, oldest first. Implies --next. Repeatable."
 Rated = Annotated[list[str] | None, Option(metavar="ITEM[=RATING]", help=_RATED)]
 
 
@@ -99,8 +101,11 @@ def recommend(
     ] = None,
     everyone: Annotated[bool, Option("--all", help="A list for every user.")] = False,
     rated: Rated = None,
+    next: Annotated[bool, "List what comes right after each user's latest events."] = False,
+    after: Annotated[list[str] | None, Option(metavar="ITEM[,ITEM]", help=_AFTER)] = None,
     n: Length = 10,
     include_seen: Annotated[bool, "Allow items that are in the user's history."] = False,
+    only_seen: Annotated[bool, "List only those, as for things to buy again."] = False,
     diversity: Annotated[float, "From 0 to 1: trade score for variety within a list."] = 0,
     clip: Clip = True,
     unknown: Unknown = "fallback",
@@ -119,41 +124,41 @@ def recommend(
       latentia recommend model.safetensors --all -o lists.parquet
       latentia recommend model.safetensors --rated Heat=5 --rated Up=2
       latentia recommend model.safetensors --rated Heat,Up --exclude Alien
+      latentia recommend model.safetensors --next --after Heat,Up
     """
-    if bool(users) + everyone + bool(rated) != 1:
-        raise BadParameter("give one of: some users, --all, or --rated")
-    if rated and include_seen:
-        raise BadParameter("it does not go with --rated", param_hint="--include-seen")
+    if bool(users) + everyone + bool(rated or (after and not users)) != 1:
+        raise BadParameter("give one of: some users, --all, --rated, or --after")
+    if rated and (next or after):
+        raise BadParameter("it does not go with --next or --after", param_hint="--rated")
     output.check(model_file, titles.path, *filters.files)
     model = lt.load(model_file).set_params(threads=threads)
     fitted = state(model)
     titled = titler(titles, fitted.items, reader.encoding)
-    if rated:
-        history = history_of(rated, fitted.items, model.ranks_by_rating)
-        candidates, shared, own = filters.read(fitted, fitted.users, reader)
-        found = model.recommend_for(
-            history,
-            n,
-            candidates=candidates,
-            exclude=own or shared,
-            min_ratings=filters.min_ratings,
-            diversity=diversity,
-            clip=clip,
-        )
-        output.write([titled(found.to_arrow().drop_columns("user"))])
-        return
-    asked = model.user_ids_
+    needs_ratings, threads = model.ranks_by_rating, thread_count(model)
+    asked = model.user_ids_ if everyone else None
     if users:
-        check_known(asked := typed(users, fitted.users), fitted.users, unknown)
-    model.recommend(asked, 0, include_seen=include_seen)  # Refused if it has no histories.
-    owners = arguments.asked_for(fitted.users, asked, unknown)
+        asked = typed(users, fitted.users)
+        if after and len(asked) > 1:
+            raise BadParameter("it is for a visitor, or for one user", param_hint="--after")
+        if not after or unknown == "error":  # With events to go on, nobody is taken for average.
+            check_known(asked, fitted.users, unknown)
+    if not rated:
+        items = split_ids(after, fitted.items) if after else None
+        owners, sessions = newcomers.of_after(fitted, asked, items, unknown, needs_ratings)
+    else:
+        history = history_of(rated, fitted.items, needs_ratings)
+        owners, sessions = None, newcomers.of_newcomer(fitted, history, needs_ratings, False)
+    question: Question = "cart" if rated else "next" if next or after else "new"
+    purpose = lists.Purpose.of(question, include_seen, only_seen)
     request = filters.request(fitted, owners, n, reader, unknown=unknown, diversity=diversity)
-    request = request._replace(seen=None if include_seen else fitted.histories)
-    clip, threads = clip and model.ranks_by_rating, thread_count(model)
-    output.write(
-        titled(arguments.recommendations(fitted, *batch, clip, threads).to_arrow())
-        for batch in _batches(request, owners.labels, output)
-    )
+
+    def table(part: Request, labels: Array) -> Any:
+        found = lists.ranked(fitted, part, purpose, sessions, threads)
+        rows = arguments.listed(fitted, found, labels, clip and needs_ratings).to_arrow()
+        return titled(rows if owners else rows.drop_columns("user"))
+
+    labels = owners.labels if owners else np.array([None])
+    output.write(table(*batch) for batch in _batches(request, labels, output))
 
 
 def similar(
@@ -204,6 +209,7 @@ def explain(
     model_file: ModelFile,
     ids: Annotated[list[str], Argument(metavar="[USER] ITEM", help="With --rated, only the item.")],
     rated: Rated = None,
+    next: Annotated[bool, "Explain recommend --next. --rated is then oldest first."] = False,
     n: Annotated[int | None, Option("-n", min=1, metavar="N", help="Show the first N.")] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The titles' text encoding.")
@@ -224,8 +230,8 @@ def explain(
     output.check(model_file, titles.path)
     fitted = state(model := lt.load(model_file))
     titled = titler(titles, fitted.items, encoding)
-    user = history_of(rated, fitted.items, model.ranks_by_rating) if rated else ids[0]
-    why = model.explain(user, ids[-1])
+    user = history_of(rated, fitted.items, model.ranks_by_rating and not next) if rated else ids[0]
+    why = model.explain(user, ids[-1], next=next)
     say(f"the score is {why.prediction:.4g}: a base of {why.base:.4g}, and {len(why):,} parts")
     output.write([titled(why.to_arrow()[:n])])
 

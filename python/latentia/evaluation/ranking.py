@@ -52,9 +52,14 @@ class RankingEvaluation(Record, Table):
     """The same for lists of the most rated items, under the same filters."""
 
     def arrays(self) -> dict[str, Array]:
-        results = {"model": self} | ({"popular": self.popular} if self.popular else {})
-        rows = [{k: v for k, v in r.items() if k != "popular"} for r in results.values()]
-        return {"lists": np.array(list(results), object)} | figure_columns(rows)
+        return beside_popular(self)
+
+
+def beside_popular(result: Record) -> dict[str, Array]:
+    """The columns of a table with the figures of a model's lists, and those of its `popular`."""
+    results = {"model": result} | ({"popular": result["popular"]} if result["popular"] else {})
+    rows = [{k: v for k, v in r.items() if k != "popular"} for r in results.values()]
+    return {"lists": np.array(list(results), object)} | figure_columns(rows)
 
 
 @within_memory
@@ -133,7 +138,8 @@ def evaluate_ranking(
     empty = empty_lists(len(users), request.length)
     most_rated = Popularity.of(histories.without_rows())
     popular = measure((empty or most_rated.rank(request._replace(diversity=0), threads))[0])
-    return replace(measure((empty or fitted.scorer.rank(request, threads))[0]), popular=popular)
+    scorer = fitted.scorer.answering("any" if include_seen else "new")
+    return replace(measure((empty or scorer.rank(request, threads))[0]), popular=popular)
 
 
 def _as_test_rows(fitted: Fitted, test: Source) -> Feedback:

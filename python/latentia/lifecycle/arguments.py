@@ -14,10 +14,12 @@ from latentia.data.parsing.matrices import SparseMatrix
 from latentia.data.parsing.sequences import aligned_columns, is_single
 from latentia.data.parsing.sources import as_pairs
 from latentia.errors import DataError
+from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.lifecycle.fitted import Fitted
 from latentia.scoring.lists import Request, empty_lists
 from latentia.scoring.results import SIMILAR_NAMES, Explanation, Recommendations, flatten
+from latentia.scoring.scorer import Scorer
 
 Source = Feedback | Frame | SparseMatrix
 Pairs = Feedback | Frame | Iterable[Iterable[object]]
@@ -88,6 +90,10 @@ def recommendations(
     fitted: Fitted, request: Request, owners: Array, clip: bool, threads: int
 ) -> Recommendations:
     lists = empty_lists(len(owners), request.length) or fitted.scorer.rank(request, threads)
+    return listed(fitted, lists, owners, clip)
+
+
+def listed(fitted: Fitted, lists: Lists, owners: Array, clip: bool) -> Recommendations:
     found = flatten(lists, owners, fitted.items)
     if clip and fitted.scale:
         fitted.scale.clip(found.scores)
@@ -105,10 +111,10 @@ def similar(
     return flatten(lists, queries, ids, SIMILAR_NAMES[ids.kind])
 
 
-def explanation(fitted: Fitted, user: Codes, item: Codes) -> Explanation:
-    parts = fitted.scorer.contributions(user, item)
-    base = float(fitted.scorer.score(user, item, 1)[0] - parts.sum())
-    own, _, kinds = fitted.histories.of_users(user, "explain")
+def explanation(fitted: Fitted, scorer: Scorer, user: Codes, item: Codes) -> Explanation:
+    parts = scorer.contributions(user, item)
+    base = float(scorer.score(user, item, 1)[0] - parts.sum())
+    own, _, kinds = scorer.histories.of_users(user, "explain")
     order = np.argsort(-parts, kind="stable")
     order = order[parts[order] != 0]
     labels, values = fitted.items.take(own.columns[order]), own.values[order].astype(np.float64)

@@ -1,7 +1,7 @@
 """The filters of a list, checked and turned into codes."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +77,7 @@ def _codes(
         raise DataError(Argument(name), " for someone new is a list of items, with no users")
     asked, rows = encode(owners.labels, kind := owners.ids.kind)
     if isinstance(given, Mapping):
-        users, listed = _pairs_of_mapping(name, given, keys := asked.find(list(given)))
+        users, listed = pairs_of_mapping(name, given, keys := asked.find(list(given)))
         items, named = codes_of(fitted.items, listed, unknown), list(given)
     else:
         users, items = asked.find(given.users), codes_of(fitted.items, given.items, unknown)
@@ -109,13 +109,10 @@ def _normalized(given: Any, owners: Ids) -> Any:
         return given.items if anonymous else _Pairs(given.users, given.items)
     if is_pandas(given, "Series"):
         if len(given) and not is_single(given.iloc[0]):
-            return _items_by_user(given.index.tolist(), given.tolist())
+            return items_by_user(given.index.tolist(), given.tolist())
         return _Pairs(given.index, given) if is_name_of(given.index.name, "user") else given
-    if isinstance(given, Mapping):
-        columns = [key for key in list(given)[:50] if isinstance(key, str)]
-        has = [any(is_name_of(key, role) for key in columns) for role in ("user", "item")]
-        if not all(has) or (owners.find(columns) != UNKNOWN).any():
-            return given
+    if isinstance(given, Mapping) and not has_columns(given, owners):
+        return given
     if is_frame(given):
         names, columns = named_columns(given)
         if len(names) == 1:
@@ -125,7 +122,14 @@ def _normalized(given: Any, owners: Ids) -> Any:
     return given
 
 
-def _items_by_user(users: list[Any], items: list[Iterable[Any]]) -> Mapping[Any, list[Any]]:
+def has_columns(given: Mapping[Any, Any], owners: Ids) -> bool:
+    """Whether a mapping is a table with a user and an item column, and not `{user: items}`."""
+    columns = [key for key in islice(given, 50) if isinstance(key, str)]
+    has = [any(is_name_of(key, role) for key in columns) for role in ("user", "item")]
+    return all(has) and bool((owners.find(columns) == UNKNOWN).all())
+
+
+def items_by_user(users: list[Any], items: list[Iterable[Any]]) -> Mapping[Any, list[Any]]:
     """Each user's items, merged if the user occurs more than once."""
     result: dict[Any, list[Any]] = {}
     for user, own in zip(users, items, strict=True):
@@ -133,7 +137,7 @@ def _items_by_user(users: list[Any], items: list[Iterable[Any]]) -> Mapping[Any,
     return result
 
 
-def _pairs_of_mapping(name: str, given: Mapping[Any, Any], keys: Codes) -> tuple[Codes, Any]:
+def pairs_of_mapping(name: str, given: Mapping[Any, Any], keys: Codes) -> tuple[Codes, Any]:
     """The row and the item of each pair, for the keys that have a row."""
     wanted = keys != UNKNOWN
     own = list(compress(given.values(), wanted.tolist()))

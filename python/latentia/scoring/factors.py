@@ -163,7 +163,7 @@ class Factors(Scorer):
         mapped = own.feature_map
         centres = mapped.centres(histories, side, rows, threads) if mapped else None
         solved = own.solver.solve(entries, self.offset, own, other, threads, centres)
-        if size < own.size:  # A newcomer takes the place of all users.
+        if size < own.size:  # Newcomers take the place of all users. More of them overwrite all.
             own = FactorRows.of(*solved, own.cold_start, own.solver)
         else:
             own = own.grown(size).with_rows(rows, *solved, threads)
@@ -189,9 +189,16 @@ class Factors(Scorer):
         counts = Histories.of_counts(self.histories.user_counts[rows], self.histories.item_counts)
         return replace(self, histories=counts, users=self.users.take(rows))
 
-    def for_newcomer(self, history: Entries, threads: int) -> Self:
+    def with_features_of(self, users: Codes) -> Self:
+        """For histories whose users stand for these ascending ones, yet to be solved for."""
+        mapped = self.users.feature_map
+        return self.with_side(
+            USERS, replace(self.users, feature_map=mapped and mapped.selected(users))
+        )
+
+    def for_newcomer(self, history: Entries, threads: int, users: Codes | None = None) -> Self:
         self._user_length()  # The newcomer shares the catalogue, and may not be typical.
-        return super().for_newcomer(history, threads)
+        return super().for_newcomer(history, threads, users)
 
     def check(self) -> None:
         for side in USERS, ITEMS:

@@ -79,7 +79,7 @@ class NearestNeighbors(_OnBaseline):
     neighbors: int
     damping: float
     population: Comparer | None = None
-    """The full model's, when this scorer holds a single newcomer, who is nobody's neighbour."""
+    """The full model's, when this scorer holds only newcomers, who are nobody's neighbours."""
 
     def _votes(self, asked: Sparse, threads: int) -> tuple[Floats | kernels.Similarity, Sparse]:
         """The similarities of the rows asked for, and who may vote in each column."""
@@ -142,8 +142,8 @@ class NearestNeighbors(_OnBaseline):
         weights[np.lexsort((own.columns, -weights))[self.neighbors :]] = 0
         return np.asarray(weights * own.values / (self.damping + weights.sum() or 1))
 
-    def for_newcomer(self, history: Entries, threads: int) -> Self:
-        return replace(super().for_newcomer(history, threads), population=self.comparer)
+    def for_newcomer(self, history: Entries, threads: int, users: Codes | None = None) -> Self:
+        return replace(super().for_newcomer(history, threads, users), population=self.comparer)
 
 
 @stored("neighbor_weights", weights=Sparse, offsets=FLOATS)

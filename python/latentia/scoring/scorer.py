@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ Question = Literal["new", "any", "next", "cart"]
 """What will they choose in the coming days, of new items or of any? What comes right after this?
 What goes with these few items?"""
 NEWCOMER = np.zeros(1, np.uint32)
-"""The code of the only user that the result of `for_newcomer` has."""
+"""The code of the user that `for_newcomer` makes of a single row of events."""
 _SCORES_AT_ONCE = 1 << 22
 _LEAST_POOL = 100
 """A diverse list is picked from at least this many of the best items."""
@@ -150,11 +150,19 @@ class Scorer(Immutable, ABC):
             "UserKNN goes by other users' ratings, and has no explanations: all other models do"
         )
 
-    def for_newcomer(self, history: Entries, threads: int) -> Self:
-        """A scorer with the same items, whose only users have these rows of events."""
-        alone = self.histories.of_newcomer(history, threads)
-        users = np.arange(history.size, dtype=np.uint32)
-        return self.fold_in(alone, USERS, users, alone.pairs, threads)
+    def for_newcomer(self, history: Entries, threads: int, users: Codes | None = None) -> Self:
+        """A scorer with the same items, whose only users have these rows of events.
+
+        They keep the features of `users`, which are ascending codes in this scorer, or UNKNOWN.
+        """
+        scorer, alone = self, self.histories.of_newcomer(history, threads)
+        rows = np.arange(history.size, dtype=np.uint32)
+        if users is not None and (features := self.histories.features[USERS]) is not None:
+            alone = alone.with_features(USERS, rows, features.take(users)).knowing(
+                total=alone.total
+            )
+            scorer = cast(Self, self.with_factors(lambda part: part.with_features_of(users)))
+        return scorer.fold_in(alone, USERS, rows, alone.pairs, threads)
 
     def answering(self, question: Question) -> "Scorer":
         """The scorer for one kind of list. By default one serves them all."""

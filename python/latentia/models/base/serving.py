@@ -5,23 +5,25 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from latentia.checks.arguments import flag, whole_number
+from latentia.checks.arguments import flag, one_of, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.checks.memory import within_memory
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.parsing.sequences import is_single
-from latentia.errors import Argument, DataError, NotFittedError
-from latentia.kernels.arrays import UNKNOWN, Floats
-from latentia.lifecycle import arguments, filters
-from latentia.lifecycle.arguments import ManyIds, OneId, Unknown
+from latentia.errors import DataError, NotFittedError
+from latentia.kernels.arrays import Floats
+from latentia.lifecycle import arguments, filters, lists, newcomers
+from latentia.lifecycle.arguments import Asked, ManyIds, OneId, Unknown
 from latentia.lifecycle.fitted import Fitted
-from latentia.lifecycle.newcomers import with_newcomer
+from latentia.lifecycle.lists import Purpose
+from latentia.lifecycle.sessions import Sessions, continued
 from latentia.lifecycle.settings import Configurable, thread_count
 from latentia.scoring.lists import Request
 from latentia.scoring.results import Explanation, Recommendations
-from latentia.scoring.scorer import NEWCOMER
+from latentia.scoring.scorer import NEWCOMER, Question
 
-_LEAVING_OUT = "leaving out seen items (which ", Argument("include_seen=True"), " turns off)"
+_NOBODY = np.array([None])
+"""The `users` of a list for someone new."""
 
 
 class Serving(Configurable):
@@ -42,6 +44,7 @@ class Serving(Configurable):
         exclude: filters.Items = None,
         min_ratings: int = 1,
         include_seen: bool = False,
+        only_seen: bool = False,
         unknown: Unknown = "fallback",
         diversity: float = 0,
         clip: bool = True,
@@ -56,6 +59,8 @@ class Serving(Configurable):
             exclude: Items to leave out, in the same forms.
             min_ratings: Leave out items with fewer ratings or interactions than this.
             include_seen: Whether a list may have items that are in its user's history.
+            only_seen: Whether it has only those, as for "buy again". An item that was returned in
+                full is not among them.
             unknown: An unknown user gets the list of an average user; or "error".
             diversity: From 0 to 1: how much of its score an entry may give up for being unlike
                 those above it. It needs a model with factors.
@@ -72,13 +77,57 @@ class Serving(Configurable):
         request = filters.request(
             fitted, asked, n, candidates, exclude, min_ratings, unknown, diversity
         )
-        if not flag("include_seen", include_seen) and (
-            fitted.histories.has_rows or (asked.codes != UNKNOWN).any()
-        ):
-            fitted.histories.require(*_LEAVING_OUT)
-            request = request._replace(seen=fitted.histories)
-        clip = flag("clip", clip) and self.ranks_by_rating
-        return arguments.recommendations(fitted, request, asked.labels, clip, thread_count(self))
+        purpose = Purpose.of("new", include_seen, only_seen)
+        return self._lists(fitted, asked, request, purpose, None, clip)
+
+    @within_memory
+    def recommend_next(
+        self,
+        users: OneId | ManyIds | None = None,
+        n: int = 10,
+        *,
+        after: newcomers.After = None,
+        candidates: filters.Items = None,
+        exclude: filters.Items = None,
+        min_ratings: int = 1,
+        include_seen: bool = False,
+        only_seen: bool = False,
+        unknown: Unknown = "fallback",
+        diversity: float = 0,
+        clip: bool = True,
+    ) -> Recommendations:
+        """What comes right after the latest events of users or visitors. The model is not changed.
+
+        Models other than `Recommender` give their ordinary list for the joined history.
+
+        Args:
+            users: One id, or a sequence of them. Leave it out for a visitor, or if `after` names
+                the users.
+            n: The length of a list.
+            after: Events that follow those which the model has stored. For a visitor or one user,
+                a list of items, oldest first. For many, known or not, `{user: items}`, a frame,
+                `Interactions` or `Ratings`. Unknown items are left out. In a model of ratings, an
+                item without one counts as liked, unless the user has rated it.
+            candidates, exclude, min_ratings, include_seen, only_seen: As for `recommend`. The
+                items of `after` count as seen.
+            unknown, diversity, clip: As for `recommend`.
+
+        Returns:
+            The lists, in the order of `users`, or in which `after` first names them. The `users`
+            of a visitor's list are None.
+
+        Raises:
+            DataError: `users` and `after` do not go together, an id or a filter cannot be used, a
+                rating model knows none of a visitor's items, or a known user's history is needed
+                and the model has none.
+        """
+        fitted, purpose = state(self), Purpose.of("next", include_seen, only_seen)
+        one_of("unknown", unknown, "fallback", "error")
+        asked, sessions = newcomers.of_after(fitted, users, after, unknown, self.ranks_by_rating)
+        request = filters.request(
+            fitted, asked, n, candidates, exclude, min_ratings, unknown, diversity
+        )
+        return self._lists(fitted, asked, request, purpose, sessions, clip)
 
     @within_memory
     def recommend_for(
@@ -89,15 +138,18 @@ class Serving(Configurable):
         candidates: filters.Items = None,
         exclude: filters.Items = None,
         min_ratings: int = 1,
+        include_seen: bool = False,
+        only_seen: bool = False,
         diversity: float = 0,
         clip: bool = True,
     ) -> Recommendations:
-        """The best items for someone new. The model is not changed.
+        """The best items for someone new, or what goes with a cart. The model is not changed.
 
         Args:
             ratings: Their `{item: rating}`. A model of choices also takes a list of items, or
                 `{item: weight}` if it was fitted on interactions. Unknown items are left out.
             n, candidates, exclude, min_ratings, diversity, clip: As for `recommend`.
+            include_seen, only_seen: Whether the list may have the given items, or only those.
 
         Returns:
             One list, whose `users` are None.
@@ -105,16 +157,25 @@ class Serving(Configurable):
         Raises:
             DataError: A rating model knows none of the items, or a filter cannot be used.
         """
-        fitted, threads = state(self), thread_count(self)
+        fitted, purpose = state(self), Purpose.of("cart", include_seen, only_seen)
         request = filters.request(
             fitted, None, n, candidates, exclude, min_ratings, diversity=diversity
         )
-        if alone := with_newcomer(fitted, ratings, self.ranks_by_rating, threads):
-            fitted, request = alone, request._replace(seen=alone.histories)
-        else:
-            request = request._replace(users=np.array([UNKNOWN], np.uint32))
+        sessions = newcomers.of_newcomer(fitted, ratings, self.ranks_by_rating, in_order=False)
+        return self._lists(fitted, None, request, purpose, sessions, clip)
+
+    def _lists(
+        self,
+        fitted: Fitted,
+        asked: Asked | None,
+        request: Request,
+        purpose: Purpose,
+        sessions: Sessions | None,
+        clip: bool,
+    ) -> Recommendations:
         clip = flag("clip", clip) and self.ranks_by_rating
-        return arguments.recommendations(fitted, request, np.array([None]), clip, threads)
+        found = lists.ranked(fitted, request, purpose, sessions, thread_count(self))
+        return arguments.listed(fitted, found, asked.labels if asked else _NOBODY, clip)
 
     @within_memory
     def similar_items(
@@ -165,12 +226,19 @@ class Serving(Configurable):
         return arguments.similar(fitted, USERS, request, labels, thread_count(self))
 
     @within_memory
-    def explain(self, user: OneId | Mapping[Any, float] | ManyIds, item: OneId) -> Explanation:
+    def explain(
+        self, user: OneId | Mapping[Any, float] | ManyIds, item: OneId, *, next: bool = False
+    ) -> Explanation:
         """Which items in a user's history moved the score of an item, and by how much each did.
+
+        The score is that of `recommend`, with `include_seen` for an item that the user has, or
+        for someone new that of `recommend_for`.
 
         Args:
             user: One id, or the history of someone new, as `recommend_for` takes it.
             item: One id.
+            next: Whether to explain the score of `recommend_next` instead. A history is then a
+                session, oldest first.
 
         Returns:
             The contributions, those in favour first. With the base they add up to the score.
@@ -182,15 +250,20 @@ class Serving(Configurable):
         if not is_single(item):
             raise DataError("explain takes one user and one item")
         items = arguments.codes_of(fitted.items, item, "error")
+        question: Question = "next" if flag("next", next) else "cart"
         if is_single(user):
-            return arguments.explanation(
-                fitted, arguments.codes_of(fitted.users, user, "error"), items
-            )
-        if (alone := with_newcomer(fitted, user, self.ranks_by_rating, 1)) is None:
-            raise DataError(
-                "the history has no item that the model knows, so nothing explains a score"
-            )
-        return arguments.explanation(alone, NEWCOMER, items)
+            scorer, users = fitted.scorer, arguments.codes_of(fitted.users, user, "error")
+            if not next:
+                seen = fitted.histories.require("explain").take(users).rows.columns
+                question = "any" if items[0] in seen else "new"
+        else:
+            session = newcomers.of_newcomer(fitted, user, self.ranks_by_rating, in_order=next)
+            if not len(session.events.rows.columns):
+                raise DataError(
+                    "the history has no item that the model knows, so nothing explains a score"
+                )
+            scorer, users = continued(fitted, session, next, 1), NEWCOMER
+        return arguments.explanation(fitted, scorer.answering(question), users, items)
 
     @within_memory
     def vectors(self) -> tuple[Floats, Floats]:

@@ -1,0 +1,101 @@
+"""Which scorer makes each list of a call, and what it does with the items that its user has."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from latentia.checks.arguments import flag
+from latentia.data.histories import ITEMS, Histories
+from latentia.errors import Argument
+from latentia.kernels import Lists
+from latentia.kernels.arrays import UNKNOWN, Array
+from latentia.lifecycle.fitted import Fitted
+from latentia.lifecycle.sessions import Sessions, continued
+from latentia.scoring.lists import PerList, Request, empty_lists
+from latentia.scoring.scorer import NEWCOMER, Question, Scorer
+
+_LEAVING_OUT = "leaving out seen items (which ", Argument("include_seen=True"), " turns off)"
+
+
+class Purpose(NamedTuple):
+    question: Question
+    seen: Literal["left out", "included", "only"]
+
+    @classmethod
+    def of(cls, question: Question, include_seen: object, only_seen: object) -> "Purpose":
+        """The question of new items becomes that of any, if seen ones may be listed."""
+        includes, only = flag("include_seen", include_seen), flag("only_seen", only_seen)
+        if not includes and not only:
+            return cls(question, "left out")
+        return cls("any" if question == "new" else question, "only" if only else "included")
+
+
+def ranked(
+    fitted: Fitted, request: Request, purpose: Purpose, sessions: Sessions | None, threads: int
+) -> Lists:
+    """The lists of a request. With `sessions` there is one for each, and they name the users."""
+    count, lists = len((sessions or request).users), None
+    empty = empty_lists(count, request.length)
+    for places, scorer, part in parts(fitted, request, purpose, sessions, threads):
+        codes, scores = (
+            empty or empty_lists(len(part.users), part.length) or scorer.rank(part, threads)
+        )
+        if places is None:
+            return codes, scores
+        shape = count, request.length
+        lists = lists or (np.full(shape, UNKNOWN, np.uint32), np.full(shape, np.nan))
+        lists[0][places, : codes.shape[1]], lists[1][places, : codes.shape[1]] = codes, scores
+    assert lists is not None
+    return lists
+
+
+def parts(
+    fitted: Fitted, request: Request, purpose: Purpose, sessions: Sessions | None, threads: int
+) -> Iterator[tuple[Array | None, Scorer, Request]]:
+    """Some of the lists, or None for all, with the scorer and the request that make them.
+
+    A user whose session is empty is served as the model has stored them.
+    """
+
+    def served(scorer: Scorer, part: Request) -> tuple[Scorer, Request]:
+        return scorer.answering(purpose.question), _with_seen(part, scorer.histories, purpose)
+
+    def joined(own: Sessions) -> Scorer:
+        return continued(fitted, own, purpose.question == "next", threads)
+
+    if sessions is None or not len(sessions.events.rows.columns):
+        request = request._replace(users=sessions.users) if sessions else request
+        yield None, *served(fitted.scorer, request)
+    elif len(sessions.users) == 1:  # A service's usual call.
+        yield None, *served(joined(sessions), request._replace(users=NEWCOMER))
+    else:
+        request, lengths = request._replace(users=sessions.users), sessions.events.rows.counts()
+        if len(idle := np.flatnonzero(lengths == 0)):
+            yield idle, *served(fitted.scorer, request.take(idle))
+        active = np.flatnonzero(lengths)
+        active = active[np.argsort(sessions.users[active], kind="stable")]
+        part = request.take(active)._replace(users=np.arange(len(active), dtype=np.uint32))
+        yield active, *served(joined(sessions.take(active)), part)
+
+
+def _with_seen(request: Request, histories: Histories, purpose: Purpose) -> Request:
+    if purpose.seen == "included":
+        return request
+    if not histories.has_rows and (request.users == UNKNOWN).all():
+        return request if purpose.seen == "left out" else request._replace(length=0)
+    if purpose.seen == "left out":
+        histories.require(*_LEAVING_OUT)
+        return request._replace(seen=histories)
+    # The pairs lack the items that were returned in full, which the log still has.
+    own = histories.of_users(request.users, Argument("only_seen=True")).rows
+    if given := request.own_candidates:
+        kept = np.zeros(len(own.columns), np.bool_)
+        kept[given.items.take(given.rows).find(own.rows(), own.columns)[0]] = True
+        own = own.where(kept)
+    return request._replace(
+        length=min(request.length, int(own.counts().max(initial=0))),
+        candidates=None,
+        allowed=request.filter_with_candidates(histories.size(ITEMS)).allowed,
+        own_candidates=PerList(own, np.arange(own.size, dtype=np.uint32)),
+    )
