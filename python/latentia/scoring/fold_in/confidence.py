@@ -71,8 +71,9 @@ class ConfidenceSolver(RowSolver):
             return kernels.als_whitening(other.current_gram(threads), self.regularization)
 
         whitening = other.cached(("whitening", self.regularization), whiten)
-        weights, used = other.used_by(weights)
-        return kernels.als_solve(weights, used.factors, whitening, right, threads)
+        if other.side.patch:  # Reading all factors would copy them.
+            weights, other = other.used_by(weights)
+        return kernels.als_solve(weights, other.factors, whitening, right, threads)
 
     def solve(
         self,
