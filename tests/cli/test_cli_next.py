@@ -43,6 +43,8 @@ def test_evaluate(cli, model):
         {"model": label} | {name: figures[name] for name in names}
         for label, figures in (("Recommender", result), ("most popular", result.popular))
     ]
+    line = "evaluate model test.csv --next --no-include-seen --max-steps 2"
+    assert "without seen items" in cli(line).err and cli.rows(line)[0]["cases"] < result.cases
 
 
 @pytest.mark.parametrize(
@@ -52,6 +54,7 @@ def test_evaluate(cli, model):
         ("recommend model --all --after 3", "give one of"),
         ("recommend model 1,2 --after 3", "for one user"),
         ("recommend model --rated 3 --next", "does not go with"),
+        ("evaluate model test.csv --max-steps 3", "go with --next"),
         ("evaluate model test.csv --next --threshold 3", "does not go with"),
     ],
 )

@@ -142,7 +142,7 @@ def test_kinds_count_as_in_an_update_also_those_that_the_model_lacks():
     assert_same(found, copy.copy(model).update(rows).recommend(3, 99, only_seen=True))
 
 
-@each([kind for kind in WITH_FEATURES if kind is not lt.Recommender])
+@each(WITH_FEATURES)
 def test_a_known_users_features_count_as_in_an_update(kind):
     data = lt.datasets.synthetic(150, 40, 3000)
     tastes = pd.Series(data.values).groupby(data.users).mean()
@@ -150,7 +150,8 @@ def test_a_known_users_features_count_as_in_an_update(kind):
     model, item = quick(kind).fit(data, user_features=table), np.bincount(data.items).argmax()
     rows = lt.Ratings([901, 777, 900], [item] * 3, [4] * 3)
     found = model.recommend_next(after=rows, clip=False)
-    assert_same(found, copy.copy(model).update(rows).recommend([901, 777, 900], clip=False))
+    if kind is not lt.Recommender:  # An update also changes its items' counts.
+        assert_same(found, copy.copy(model).update(rows).recommend([901, 777, 900], clip=False))
     assert found.scores[:10].tolist() != found.scores[10:20].tolist()
 
 
@@ -179,7 +180,11 @@ def test_unknown_items_are_left_out_with_a_warning():
     assert_same(found, fitted(lt.BiasedMF).recommend(3))
     with pytest.raises(lt.DataError, match="nothing to go on"):
         fitted(lt.BiasedMF).recommend_next(after=["new"])
-    assert not len(model.recommend_next(after={}))
+
+
+def test_nobody_and_a_length_of_zero_give_no_rows():
+    assert not len(fitted(lt.EASE).recommend_next(after={}))
+    assert not len(fitted(lt.EASE).recommend_next(n=0, after={3: unseen(3), 4: []}))
 
 
 @pytest.mark.parametrize(

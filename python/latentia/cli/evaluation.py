@@ -14,6 +14,7 @@ from latentia.cli.output import ROWS, Output, check_output
 from latentia.cli.reading import DATA, Reader
 from latentia.cli.settings import RATING_MODELS, SettingOptions
 from latentia.errors import import_optional, warn
+from latentia.evaluation.next_items import MAX_STEPS
 from latentia.evaluation.ranking import RankingEvaluation
 from latentia.evaluation.splits import By
 from latentia.io.atomic import replacing
@@ -39,6 +40,12 @@ def evaluate(
     threshold: Annotated[
         float | None, "The lowest relevant rating, by default the training mean. Implies --ranking."
     ] = None,
+    include_seen: Annotated[
+        bool | None, "With --next: whether repeats count. By default, if the data has them."
+    ] = None,
+    max_steps: Annotated[
+        int | None, f"With --next: the most steps to replay of each user, by default {MAX_STEPS}."
+    ] = None,
     threads: Threads = None,
     *,
     output: Output,
@@ -56,13 +63,16 @@ def evaluate(
 
     if next and (ranking or threshold is not None):
         raise BadParameter("it does not go with --ranking or --threshold", param_hint="--next")
+    if not next and (include_seen, max_steps) != (None, None):
+        raise BadParameter("--include-seen and --max-steps go with --next")
     output.check(model_file, test)
     model = lt.load(model_file).set_params(threads=threads)
     has_ratings = state(model).scale is not None
     data = reader.either(test, likely_interactions=not has_ratings and threshold is None)
     rows: list[dict[str, Any]] = [{"model": type(model).__name__}]
     if next:
-        steps = lt.evaluate_next(model, data, n or 10)
+        most = MAX_STEPS if max_steps is None else max_steps
+        steps = lt.evaluate_next(model, data, n or 10, include_seen=include_seen, max_steps=most)
         _add_figures(rows, steps, _NEXT_METRICS)
         seen = "with" if steps.include_seen else "without"
         cases = f"{steps.cases:,} steps of {steps.users:,} users"

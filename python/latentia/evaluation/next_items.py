@@ -33,12 +33,13 @@ from latentia.scoring.popularity import Popularity
 from latentia.training.trials import list_quality
 from latentia.training.trials.validation import LARGE_SHARE, refuse_swapped
 
+MAX_STEPS = 200
 _BATCH = 1 << 20
 """The events and the places in lists that one batch of cases may hold."""
 _CASE = 100
 """A case's own factors take about as much memory as this many events."""
 _REPEAT_SHARE = 0.01
-"""Data has repeats if at least this share of its events repeat a pair. Fewer are accidents."""
+"""Data has repeats if more than this share of its events repeat a pair. Fewer are accidents."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def evaluate_next(
     n: int = 10,
     *,
     include_seen: bool | None = None,
-    max_steps: int = 200,
+    max_steps: int = MAX_STEPS,
 ) -> NextEvaluation:
     """Replay each test user's events, and see where the items of each step land in the list before.
 
@@ -94,7 +95,7 @@ def evaluate_next(
             times, each row is a step.
         n: The length of a list.
         include_seen: Whether items that the user already has may be listed and be relevant. By
-            default, whether 1% of the model's events or of the test's repeat a pair.
+            default, whether over 1% of the model's events or of the test's repeat a pair.
         max_steps: Only this many steps of each user are replayed, with a warning if any has more.
             Each step reads the whole history before it.
 

@@ -35,16 +35,13 @@ def ranked(
     fitted: Fitted, request: Request, purpose: Purpose, sessions: Sessions | None, threads: int
 ) -> Lists:
     """The lists of a request. With `sessions` there is one for each, and they name the users."""
-    count, lists = len((sessions or request).users), None
-    empty = empty_lists(count, request.length)
+    shape, lists = (len((sessions or request).users), request.length), None
     for places, scorer, part in parts(fitted, request, purpose, sessions, threads):
-        codes, scores = (
-            empty or empty_lists(len(part.users), part.length) or scorer.rank(part, threads)
-        )
+        codes, scores = empty_lists(len(part.users), part.length) or scorer.rank(part, threads)
         if places is None:
             return codes, scores
-        shape = count, request.length
-        lists = lists or (np.full(shape, UNKNOWN, np.uint32), np.full(shape, np.nan))
+        if lists is None:
+            lists = empty_lists(*shape) or (np.full(shape, UNKNOWN, "u4"), np.full(shape, np.nan))
         lists[0][places, : codes.shape[1]], lists[1][places, : codes.shape[1]] = codes, scores
     assert lists is not None
     return lists

@@ -96,8 +96,9 @@ def _with_one_rating_a_pair(events: Entries, scale: RatingScale, threads: int) -
         rows = rows._replace(columns=2 * rows.columns + unrated)
     last = kernels.latest_of_pairs(rows, None, None, threads)
     kept, values = last == np.arange(len(last)), rows.values
-    if (is_bare := np.isnan(values)).any():
-        rated = values[kernels.latest_of_pairs(rows, 1.0 - is_bare, None, threads)]
-        liked = (scale.mean + scale.high) / 2
-        events = events.holding(np.where(is_bare, np.where(np.isnan(rated), liked, rated), values))
+    if bare := np.count_nonzero(is_bare := np.isnan(values)):
+        if bare < len(values):
+            rated = kernels.latest_of_pairs(rows, 1.0 - is_bare, None, threads)
+            values = np.where(is_bare, values[rated], values)
+        events = events.holding(np.where(np.isnan(values), (scale.mean + scale.high) / 2, values))
     return events if kept.all() else events.where(kept if unrated is None else kept | unrated)
