@@ -345,6 +345,17 @@ def decayed_counts(
 def faded(rows: _Sparse, times: Doubles, power: float, scale: float, threads: int) -> Floats:
     """The values times `(1 + k / scale) ^ -power`, where `k` entries of the same row are later."""
 
+def nearby_terms(
+    rated: tuple[_Sparse, Doubles, Doubles],
+    asked: tuple[Counts, Doubles, Doubles],
+    scales: Doubles,
+    horizon: float,
+    damping: float,
+    weights: Doubles,
+    threads: int,
+) -> Doubles:
+    """From (ratings, times, residuals) and (starts, times, predictions), both by user."""
+
 def personal_scores(forms: Forms, candidates: _Sparse, threads: int) -> Doubles:
     """The sums plus the products, for a row of candidates for each list."""
 

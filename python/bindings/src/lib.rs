@@ -12,6 +12,7 @@ mod ids;
 mod item_weights;
 mod linalg;
 mod metrics;
+mod nearby;
 mod neighbors;
 mod pools;
 mod recency;
@@ -45,6 +46,8 @@ mod _core {
     };
     #[pymodule_export]
     use crate::metrics::{errors, errors_from};
+    #[pymodule_export]
+    use crate::nearby::nearby_terms;
     #[pymodule_export]
     use crate::neighbors::{Links, nearest, similarities, votes, votes_of_all};
     #[pymodule_export]
