@@ -1,6 +1,7 @@
 """Between callers' ids and a scorer's codes: the arguments of serving calls, and their results."""
 
 from collections.abc import Iterable, Set
+from datetime import date
 from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
@@ -13,6 +14,7 @@ from latentia.data.parsing.id_values import canonical
 from latentia.data.parsing.matrices import SparseMatrix
 from latentia.data.parsing.sequences import aligned_columns, is_single
 from latentia.data.parsing.sources import as_pairs
+from latentia.data.times import Times
 from latentia.errors import DataError
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
@@ -28,11 +30,13 @@ ManyIds = Iterable[OneId]
 Unknown = Literal["fallback", "error"]
 UsersOrPairs = OneId | ManyIds | Pairs
 ItemsOrNone = OneId | ManyIds | None
+OneOrManyTimes = float | str | date | np.generic | Iterable[Any] | Times
 
 
 class PredictOptions(TypedDict, total=False):
     clip: bool
     unknown: Unknown
+    times: OneOrManyTimes | None
 
 
 class Asked(NamedTuple):

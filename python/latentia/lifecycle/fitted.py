@@ -17,8 +17,10 @@ from latentia.errors import DataError
 from latentia.io.schema import COUNTS, POSITIVE, expect, optional, patched, several, stored
 from latentia.kernels.arrays import Array
 from latentia.scoring.scorer import Scorer
+from latentia.scoring.time_term import TimeTerm
 from latentia.training.history import History
 from latentia.training.start import Choices
+from latentia.training.trials.times import PendingTimeTerm
 
 Settings = dict[str, Any]
 
@@ -44,6 +46,7 @@ def _json_object(key: str, text: str) -> str:
     typical_weight=optional(POSITIVE),
     columns=dict | None,
     metadata=optional(_json_object),
+    time_term=TimeTerm | None,
 )
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -70,6 +73,8 @@ class Fitted:
     """The column of the source that each role had."""
     metadata: str | None = None
     """The caller's own, as JSON text."""
+    time_term: TimeTerm | PendingTimeTerm | None = None
+    """None unless it was fitted on ratings with times."""
 
     @property
     def histories(self) -> Histories:

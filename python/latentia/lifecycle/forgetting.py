@@ -54,6 +54,7 @@ def without(
         scale=old.scale and _narrowed(old.scale, histories),
         unsolved=old.unsolved and Patched.of(old.unsolved.take(kept[ITEMS])),
         schemas=tuple(schemas),
+        time_term=old.time_term and old.time_term.chosen(threads),  # A pending one has their rows.
     )
 
 
@@ -63,7 +64,7 @@ def without_rows(fitted: Fitted) -> Fitted:
     def unmapped(model: Factors) -> Factors:
         return model.with_side(USERS, replace(model.users, feature_map=None))
 
-    schemas = None, fitted.schemas[ITEMS]
+    fitted, schemas = replace(fitted, time_term=None), (None, fitted.schemas[ITEMS])
     return replace(fitted, scorer=fitted.scorer.with_factors(unmapped), schemas=schemas)
 
 

@@ -13,9 +13,13 @@ from latentia.errors import Argument, DataError
 from latentia.lifecycle.settings import given_settings
 from latentia.models.base.list_model import point_out_unusable_times
 from latentia.models.base.rating_model import RatingModel
+from latentia.scoring.scorer import Scorer
 from latentia.training.data import TrainingData
 from latentia.training.history import History
 from latentia.training.loop import Loop, Trained
+from latentia.training.sgd.config import SgdSettings
+from latentia.training.sgd.defaults import BIASED_MF
+from latentia.training.sgd.fit import fit_sgd
 from latentia.training.trials.lists import has_times
 
 
@@ -61,6 +65,9 @@ class Recommender(RatingModel):
     scores_from_histories = True
     ranks_by_rating = False
     takes_features = takes_interactions = True
+
+    def _trial_scorer(self, data: TrainingData) -> Scorer:
+        return fit_sgd(BIASED_MF, SgdSettings(self.seed), data, Loop()).scorer
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         given = {name: value for name, value in given_settings(self).items() if value is not None}

@@ -114,8 +114,12 @@ class Model(Serving, ABC):
                     fitted = side_features.learned(
                         fitted, side, own, not self.ranks_by_rating, threads
                     )
-            install(self, fitted)
+            install(self, checked._with_time_term(fitted, training))
         return self
+
+    def _with_time_term(self, fitted: Fitted, data: TrainingData) -> Fitted:
+        """Only a model of ratings has one."""
+        return fitted
 
     def _training_data(self, data: Feedback, threads: int) -> TrainingData:
         return TrainingData.of(data, threads)
@@ -236,6 +240,8 @@ class Model(Serving, ABC):
         histories = fitted.histories if with_ratings else fitted.histories.without_rows()
         fitted = fitted if with_ratings else forgetting.without_rows(fitted)
         fitted = fitted if metadata is None else fitted.with_metadata(metadata)
+        if fitted.time_term:
+            fitted = replace(fitted, time_term=fitted.time_term.chosen(thread_count(self)))
         tensors: model_file.Tensors = {}
         others = schema.describe({"model": name, "histories": histories}, "", tensors)
         model_file.write(path, schema.describe(fitted, "", tensors) | others, tensors)
