@@ -1,6 +1,7 @@
 """Models side by side, on the same folds or on one test set."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from time import perf_counter
 from typing import Any, cast
 
@@ -12,7 +13,7 @@ from latentia.data.parsing.columns import NoRatingsError
 from latentia.data.parsing.sequences import is_single
 from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.errors import Argument, DataError
-from latentia.evaluation.accuracy import evaluate
+from latentia.evaluation.accuracy import timed_rmse
 from latentia.evaluation.ranking import evaluate_ranking
 from latentia.evaluation.results import Comparison, CrossValidation, RankingValidation
 from latentia.evaluation.splits import k_folds
@@ -76,15 +77,16 @@ def compare(
             started, copy = perf_counter(), unfitted_copy(model).fit(train)
             if ranking:
                 scores[name].append(evaluate_ranking(copy, held, length))
-            elif test is not None:
-                scores[name].append(evaluate(copy, held))
-            else:
-                fitted = state(copy)  # Folds need no checks, and share one warning below.
-                fold = HeldOut(as_ratings(held), fitted.users, fitted.items, checked=False)
-                scores[name].append(
-                    fold.measure(fitted.scorer, fitted.rating_scale, thread_count(model))
-                )
-            seconds[name] += perf_counter() - started
+                seconds[name] += perf_counter() - started
+                continue
+            fitted, ratings, threads = state(copy), as_ratings(held), thread_count(model)
+            # Folds need no checks, and share one warning below.
+            fold = HeldOut(ratings, fitted.users, fitted.items, checked=test is not None)
+            result = fold.measure(fitted.scorer, fitted.rating_scale, threads)
+            seconds[name] += perf_counter() - started  # Models are compared without times.
+            scores[name].append(
+                replace(result, timed_rmse=timed_rmse(fitted, ratings, fold, threads))
+            )
         if not ranking and test is None:
             unknown += len(fold.users) - len(fold.known)
     warn_of_unknown_ids(unknown, len(rows))

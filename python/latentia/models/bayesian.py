@@ -12,16 +12,30 @@ from latentia.checks.settings import setting
 from latentia.data.histories import ITEMS, USERS
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.lifecycle import arguments
-from latentia.lifecycle.arguments import ItemsOrNone, OneId, PredictOptions, Unknown, UsersOrPairs
+from latentia.lifecycle.arguments import (
+    ItemsOrNone,
+    OneId,
+    OneOrManyTimes,
+    PredictOptions,
+    Unknown,
+    UsersOrPairs,
+)
+from latentia.lifecycle.times import given_times
 from latentia.models.base.attributes import FactorAttributes
 from latentia.models.base.rating_model import RatingModel
 from latentia.models.base.serving import state
 from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.priors import LearnedPrior
+from latentia.scoring.scorer import Scorer
 from latentia.training.bayesian.defaults import gibbs_config
 from latentia.training.bayesian.gibbs import GibbsTrainer
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Trained
+
+TRIAL_SWEEPS = 30
+"""Enough for the fit that only chooses the weights of the time term."""
+MOST_REMOVED = 0.95
+"""Nearby ratings remove at most this share of a prediction's variance."""
 
 
 class _WithStd(PredictOptions):
@@ -59,6 +73,11 @@ class BayesianMF(RatingModel, FactorAttributes):
         config = gibbs_config(data, self.factors, self.epochs, self.seed)
         return Trained(*loop.run(GibbsTrainer(data, config), data.count), config, data.choices())
 
+    def _trial_scorer(self, data: TrainingData) -> Scorer:
+        sweeps = min(self.epochs or TRIAL_SWEEPS, TRIAL_SWEEPS)
+        config = gibbs_config(data, self.factors, sweeps, self.seed)
+        return Loop().run(GibbsTrainer(data, config), data.count)[0]
+
     @overload
     def predict(  # type: ignore[overload-overlap]
         self, users: OneId, items: OneId, **options: Unpack[PredictOptions]
@@ -81,6 +100,7 @@ class BayesianMF(RatingModel, FactorAttributes):
         users: UsersOrPairs,
         items: ItemsOrNone = None,
         *,
+        times: OneOrManyTimes | None = None,
         clip: bool = True,
         unknown: Unknown = "fallback",
         return_std: bool = False,
@@ -88,19 +108,23 @@ class BayesianMF(RatingModel, FactorAttributes):
         """The rating of one pair or of many, and optionally its predictive standard deviation.
 
         Args:
-            users, items, clip, unknown: As for `RatingModel.predict`.
+            users, items, times, clip, unknown: As for `RatingModel.predict`.
             return_std: Whether to add the standard deviation of a new rating, which combines the
                 noise of this user and this item with the posterior variance of their parameters.
+                With `times`, it is smaller where the user has ratings nearby.
 
         Returns:
             The predictions or, with `return_std`, a pair of them and their deviations.
 
         Raises:
-            DataError: The ids do not make pairs, or one is unknown and that is an error.
+            DataError: As for `RatingModel.predict`.
         """
         fitted = state(self)
         *codes, single = arguments.pairs(fitted, users, items, unknown)
-        predictions = self._predictions(fitted, codes[USERS], codes[ITEMS], single, clip)
+        at = given_times(fitted, times, len(codes[USERS]), users, items)
+        predictions, removed = self._predictions(
+            fitted, codes[USERS], codes[ITEMS], single, at, clip
+        )
         if not flag("return_std", return_std):
             return predictions
         scorer = cast(Factors, fitted.scorer)
@@ -108,6 +132,7 @@ class BayesianMF(RatingModel, FactorAttributes):
             _uncertainty(scorer, side, codes[side]) for side in (USERS, ITEMS)
         )
         stds = np.sqrt(users_part[0] * items_part[0] + users_part[1] + items_part[1])
+        stds *= np.sqrt(1 - np.minimum(removed, MOST_REMOVED))
         return predictions, float(stds[0]) if single else stds
 
 

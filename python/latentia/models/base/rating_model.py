@@ -1,7 +1,8 @@
 """What a model of ratings adds: a scale, predictions, and a score for scikit-learn."""
 
+import copy
 from abc import ABC
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, Unpack, overload
 
 from latentia.checks import settings as checks
@@ -17,6 +18,7 @@ from latentia.lifecycle import arguments
 from latentia.lifecycle.arguments import (
     ItemsOrNone,
     OneId,
+    OneOrManyTimes,
     Pairs,
     PredictOptions,
     Source,
@@ -26,12 +28,16 @@ from latentia.lifecycle.arguments import (
 from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.lifecycle.fitted import Fitted
 from latentia.lifecycle.settings import thread_count
+from latentia.lifecycle.times import given_times, timed
 from latentia.models.base.list_model import ListModel, no_ratings
 from latentia.models.base.model import Model
 from latentia.models.base.scikit_learn import Regressor, refuse_unshuffled
 from latentia.models.base.serving import state
+from latentia.scoring.scorer import Scorer
+from latentia.scoring.time_term import TimedPairs
 from latentia.training.data import TrainingData
-from latentia.training.loop import Callback
+from latentia.training.loop import Callback, Loop
+from latentia.training.trials.times import PendingTimeTerm
 from latentia.training.trials.validation import (
     HeldOut,
     refuse_swapped,
@@ -110,6 +116,22 @@ class RatingModel(Model, Regressor, ABC):
             require_variation(training)
         return training
 
+    def _with_time_term(self, fitted: Fitted, data: TrainingData) -> Fitted:
+        if data.scale is None or not data.histories.has_times:
+            return fitted
+        trial = copy.copy(self)
+        trial._state = None
+        if fitted.given.get("epochs"):  # It may be a huge limit, which the fit stopped short of.
+            vars(trial).update(epochs=len(fitted.history))
+        if fitted.given.get("patience"):
+            vars(trial).update(patience=None)
+        term = PendingTimeTerm(replace(data, start=None), trial._trial_scorer, self.seed)
+        return replace(fitted, time_term=term)
+
+    def _trial_scorer(self, data: TrainingData) -> Scorer:
+        """A model of a part of the data, whose errors are like those of this model's ratings."""
+        return self._train(data, Loop()).scorer
+
     @overload
     def predict(  # type: ignore[overload-overlap]
         self, users: OneId, items: OneId, **options: Unpack[PredictOptions]
@@ -124,6 +146,7 @@ class RatingModel(Model, Regressor, ABC):
         users: UsersOrPairs,
         items: ItemsOrNone = None,
         *,
+        times: OneOrManyTimes | None = None,
         clip: bool = True,
         unknown: Unknown = "fallback",
     ) -> float | Doubles:
@@ -132,6 +155,8 @@ class RatingModel(Model, Regressor, ABC):
         Args:
             users, items: Ids, or sequences of them. Either may be one id for all pairs. Without
                 `items`, `users` is a table of (user, item) pairs.
+            times: When the ratings are given: one time, or one for each pair, as numbers, dates or
+                text. The user's ratings near that time then count more. It needs a fit on times.
             clip: Whether to keep predictions within the scale.
             unknown: An unknown id gets the mean plus the known side's bias; or "error".
 
@@ -139,20 +164,34 @@ class RatingModel(Model, Regressor, ABC):
             A float for one user and one item, and otherwise an array.
 
         Raises:
-            DataError: The ids do not make pairs, or one is unknown and that is an error.
+            DataError: The ids do not make pairs, or one is unknown and that is an error; or the
+                times cannot be read, or are in another unit than the model's.
         """
         fitted = state(self)
-        return self._predictions(fitted, *arguments.pairs(fitted, users, items, unknown), clip)
+        pairs = arguments.pairs(fitted, users, items, unknown)
+        at = given_times(fitted, times, len(pairs[0]), users, items)
+        return self._predictions(fitted, *pairs, at, clip)[0]
 
     def _predictions(
-        self, fitted: Fitted, users: Codes, items: Codes, single: bool, clip: bool
-    ) -> float | Doubles:
-        scale = fitted.rating_scale
-        scores = fitted.scorer.ratings.score(users, items, thread_count(self))
+        self,
+        fitted: Fitted,
+        users: Codes,
+        items: Codes,
+        single: bool,
+        times: Doubles | None,
+        clip: bool,
+    ) -> tuple[float | Doubles, float | Doubles]:
+        """Also the share of their errors' variance that the times remove."""
+        scale, threads = fitted.rating_scale, thread_count(self)
+        scores = fitted.scorer.ratings.score(users, items, threads)
+        removed: float | Doubles = 0.0
+        if times is not None:
+            scores, removed = timed(fitted, TimedPairs(users, times, scores), threads)
         if single:
             score: float = scores.item()
-            return float(min(max(score, scale.low), scale.high)) if flag("clip", clip) else score
-        return scale.clip(scores) if flag("clip", clip) else scores
+            score = float(min(max(score, scale.low), scale.high)) if flag("clip", clip) else score
+            return score, removed
+        return scale.clip(scores) if flag("clip", clip) else scores, removed
 
     @within_memory
     def score(self, X: Source | Pairs, y: Values | None = None) -> float:

@@ -46,6 +46,8 @@ class Evaluation(Record, Table):
     """Over the rows whose user and item the model both knows. None if there are none."""
     trained_on: int | None
     """How many of the rows' pairs the model was given. None if it has no histories to tell by."""
+    timed_rmse: float | None = None
+    """Of predictions for each row's time. None unless both the model and the rows have times."""
 
     def arrays(self) -> dict[str, Array]:
         return figure_columns([self])
