@@ -28,6 +28,7 @@ _OPTIONS = {
     "include_seen=True": "--include-seen",
     "only_seen=True": "--only-seen",
     "missing=np.nan": "--missing nan",
+    "times=": "--time-column",
     "time=False": "--no-time",
     "weight=False": "--no-weights",
     "event=False": "--no-events",

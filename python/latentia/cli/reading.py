@@ -16,8 +16,9 @@ from latentia.data.interactions import Interactions
 from latentia.data.parsing.columns import NoRatingsError
 from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
-from latentia.errors import DataError
-from latentia.io.readers.files import read_either, read_interactions, read_pairs, read_ratings
+from latentia.data.times import Times
+from latentia.errors import DataError, warn
+from latentia.io.readers.files import read_either, read_interactions, read_pairs, read_ratings, read_timed_pairs
 from latentia.models.base.rating_model import MANY_EQUAL
 
 DATA = (
@@ -72,6 +73,19 @@ class PairReader:
     def pairs(self, path: Path | str) -> tuple[Side, Side]:
         path = local(path)
         return read_pairs(path, **self.arguments(), report=partial(_say_columns, path))
+
+    def timed_pairs(self, path: str, column: str | None) -> tuple[Side, Side, Times | None]:
+        """Pairs can do without times, so a doubt about their column is only a warning."""
+        file = local(path)
+        try:
+            report = partial(_say_columns, file)
+            return read_timed_pairs(file, _choice(column), report, **self.arguments())
+        except DataError as error:
+            if column is not None or not (os.path.isfile(file) or os.path.isdir(file)):
+                raise
+            users, items = self.pairs(file)
+            warn("no times are used: ", *error.parts)
+            return users, items, None
 
 
 @dataclass

@@ -23,6 +23,7 @@ from latentia.data.table import arrow_column
 from latentia.kernels.arrays import Array
 from latentia.lifecycle import arguments, lists, newcomers
 from latentia.lifecycle.settings import thread_count
+from latentia.lifecycle.times import has_time_term
 from latentia.models.base.serving import state
 from latentia.scoring.lists import Request
 from latentia.scoring.scorer import Question
@@ -35,6 +36,7 @@ Clip = Annotated[bool, "Keep predicted ratings within the rating scale."]
 _RATED = "The history of a new user, in place of USER. A rating model needs ratings. Repeatable."
 _AFTER = "The latest items of a visitor or of one USER, oldest first. Implies --next. Repeatable."
 Rated = Annotated[list[str] | None, Option(metavar="ITEM[=RATING]", help=_RATED)]
+_TIMES = "The column of the times to predict for: a name, or a position from 0."
 
 
 def predict(
@@ -42,6 +44,8 @@ def predict(
     first: Annotated[str, Argument(metavar="PAIRS|USER", help="A file of pairs, or one user.")],
     item: Annotated[str | None, Argument(metavar="ITEM", help="One item, after a user.")] = None,
     std: Annotated[bool, "Add the standard deviation. BayesianMF only."] = False,
+    time_column: Annotated[str | None, Option(metavar="COLUMN", help=_TIMES)] = None,
+    no_time: Annotated[bool, "Ignore the times in the file."] = False,
     clip: Clip = True,
     unknown: Unknown = "fallback",
     threads: Threads = None,
@@ -70,7 +74,13 @@ def predict(
         )
     if std and not isinstance(model, lt.BayesianMF):
         raise BadParameter(f"it needs a BayesianMF, not {type(model).__name__}", param_hint="--std")
-    if item is None:
+    if time_column is not None and (no_time or item is not None):
+        raise BadParameter("it needs a file, and no --no-time", param_hint="--time-column")
+    times = None
+    if item is None and not no_time and (time_column is not None or has_time_term(fitted)):
+        user_side, item_side, times = reader.timed_pairs(first, time_column)
+        sides = user_side, item_side
+    elif item is None:
         sides = reader.pairs(first)
     else:
         users, items = typed([first], fitted.users), typed([item], fitted.items)
@@ -86,10 +96,10 @@ def predict(
         check_known(side.ids.labels[coded.indices.unique().to_pylist()], known, unknown)
     columns = {"user": pairs[0].dictionary_decode(), "item": pairs[1].dictionary_decode()}
     if std and isinstance(model, lt.BayesianMF):
-        figures = model.predict(*pairs, clip=clip, return_std=True)
+        figures = model.predict(*pairs, times=times, clip=clip, return_std=True)
         columns["prediction"], columns["std"] = map(arrow_column, figures)
     else:
-        columns["prediction"] = arrow_column(model.predict(*pairs, clip=clip))
+        columns["prediction"] = arrow_column(model.predict(*pairs, times=times, clip=clip))
     table = titler(titles, fitted.items, reader.encoding)(pa.table(columns))
     output.write(table[rows] for rows in _chunks(len(table), ROWS, output))
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
@@ -13,6 +14,7 @@ from latentia.data.kinds import EventWeights
 from latentia.data.parsing.columns import NO_VALUES, Choice, Choices
 from latentia.data.parsing.frames import Rows
 from latentia.data.ratings import Ratings
+from latentia.data.times import Times
 from latentia.errors import DataError, RowError
 from latentia.io.readers.delimited import LineError
 from latentia.io.readers.opening import Path, Text, file_name, naming_errors, opened
@@ -135,6 +137,23 @@ def read_pairs(
         if report and rows.columns:
             report(rows.columns.names)
         return Side(*encode(rows.users, "user")), Side(*encode(rows.items, "item"))
+
+
+@within_memory
+def read_timed_pairs(
+    path: Path,
+    time: Choice,
+    report: Callable[[dict[str, str | int]], None],
+    **options: Any,
+) -> tuple[Side, Side, Times | None]:
+    """As `read_pairs`, with the times if there are any."""
+    # As among interactions, an unnamed column of small numbers is no time: it may be ratings.
+    choices = {role: options.pop(role) for role in ("user", "item")}
+    choices |= {"weight": False, "time": time, "event": False}
+    with _reading(path, choices, **{"sheet": None} | options) as rows:
+        if rows.columns:
+            report(rows.columns.names)
+        return Side(*encode(rows.users, "user")), Side(*encode(rows.items, "item")), rows.times
 
 
 @contextlib.contextmanager
