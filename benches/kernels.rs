@@ -234,6 +234,7 @@ fn item_weights(criterion: &mut Criterion) {
     let (ones, users) = (vec![1.0; columns.len()], Vec::from_iter(0..ROWS as u32));
     let histories = Sparse { starts: &starts, columns: &columns, values: &ones };
     let regressions = ItemRegressions {
+        fade: &[],
         histories,
         user_weights: &ones[..ROWS],
         neighbors: &[200; ROWS],

@@ -306,11 +306,14 @@ def item_regressions(
     penalty_share: float,
     longest_history: int,
     negligible: float,
+    fade: Floats,
     on_step: Callable[[], object],
     threads: int,
 ) -> _Sparse:
     """EASE's weights, with a row for each source item. `neighbors` has a limit for each item.
 
+    Unless `fade` is empty, the histories are sequences, oldest first, and the weights predict the
+    next event from the earlier ones, each counted as `fade` has it for its place from the latest.
     `on_step` is called `REGRESSION_STEPS` times on the way, from any thread.
     """
 
@@ -355,6 +358,40 @@ def nearby_terms(
     threads: int,
 ) -> Doubles:
     """From (ratings, times, residuals) and (starts, times, predictions), both by user."""
+
+def time_order(rows: _Sparse, times: Doubles, threads: int) -> Codes:
+    """The positions of the entries, each row's oldest first. Equal times keep their order."""
+
+def recent_items(
+    events: _Sparse,
+    times: Doubles | None,
+    by_place: Floats,
+    by_step: Floats,
+    count_power: float,
+    threads: int,
+) -> _Sparse:
+    """The ascending items of sequences, each with the sum of its faded events.
+
+    An event counts as its value times `by_place[later events] + by_step[later times]`, and each
+    is zero past its end. An item's sum is multiplied by its number of events to `count_power`.
+    """
+
+def mix_likelihood(
+    cases: _Sparse,
+    inputs: Floats,
+    settings: Floats,
+    personal: int,
+    general: int,
+    temperature: float,
+    threads: int,
+) -> Doubles:
+    """How likely the chosen candidates are, with chances in proportion to `score ^ temperature`.
+
+    The values of `cases` flag those chosen. `inputs` has a row for each setting: so many personal
+    scores, so many general values, and then logarithms of boosts. The result has the log
+    likelihood, its gradient and Fisher's information, by the logarithms of the weights, by the
+    powers of the boosts, and last by the logarithm of the temperature.
+    """
 
 def personal_scores(forms: Forms, candidates: _Sparse, threads: int) -> Doubles:
     """The sums plus the products, for a row of candidates for each list."""

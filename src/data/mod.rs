@@ -3,4 +3,5 @@
 pub mod events;
 pub mod ids;
 pub mod recency;
+pub mod sequences;
 pub mod sparse;

@@ -16,7 +16,7 @@ pub fn decayed_counts(
     times: &[f64],
     votes: &[f32],
     half_life: f64,
-    mut counts: [&mut [f64]; 2],
+    counts: [&mut [f64]; 2],
 ) {
     const SAMPLE: usize = 1 << 16;
     /// An entry that has been halved this often counts as nothing.

@@ -4,4 +4,5 @@ pub mod als;
 pub mod baseline;
 pub mod gibbs;
 pub mod item_regressions;
+pub mod mix;
 pub mod sgd;

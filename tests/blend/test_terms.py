@@ -23,7 +23,7 @@ def with_successors(monkeypatch):
     @schema.stored("successor_term")
     @dataclass(frozen=True, eq=False)
     class SuccessorTerm(Term):
-        settings: ClassVar = {"successor": Setting((0, 100), 0, (0, 0.1, 1, 10))}
+        settings: ClassVar = {"successor": Setting("personal", (0, 100), 0.01)}
 
         def weight(self, mix):
             return mix["successor"]

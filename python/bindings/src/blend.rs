@@ -1,9 +1,11 @@
 //! `Recommender`'s blend.
 
 use latentia::serve::rank::blend::{Blend, Liking, Product, WeightSum};
+use latentia::train::mix::Mix;
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::arrays::{In, Out, SparseIn};
+use crate::arrays::{In, Out, SparseIn, require};
 use crate::item_weights::ItemWeights;
 use crate::runner::run;
 use crate::serving::{FactorFormIn, FilterIn, ListsOut};
@@ -94,4 +96,24 @@ pub fn top_of_blend<'py>(
     let work = count * (20 * blend.size + 10_000 * length);
     run(py, if count > 1 { threads } else { 1 }, work, |exec| blend.top(exec, &filter, lists))?;
     Ok(out)
+}
+
+#[pyfunction]
+pub fn mix_likelihood<'py>(
+    py: Python<'py>,
+    cases: SparseIn,
+    inputs: In<f32>,
+    settings: In<f32>,
+    personal: usize,
+    general: usize,
+    temperature: f32,
+    threads: usize,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (cases, inputs, settings) = (cases.get(), inputs.get(), settings.get());
+    require(
+        inputs.len() == settings.len() * cases.columns.len(),
+        "expected an input for each setting",
+    )?;
+    let mix = Mix { cases, inputs, settings, personal, general, temperature };
+    Ok(run(py, threads, 10 * inputs.len(), |exec| mix.likelihood(exec))?.into_pyarray(py))
 }

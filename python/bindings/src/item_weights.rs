@@ -21,10 +21,12 @@ pub fn item_regressions<'py>(
     penalty_share: f64,
     longest_history: u16,
     negligible: f32,
+    fade: In<f32>,
     on_step: Py<PyAny>,
     threads: usize,
 ) -> PyResult<(Out<'py, i64>, Out<'py, u32>, Out<'py, f32>)> {
     require(longest_history > 0, "a history must be allowed at least one item")?;
+    require(fade.get().len() < 1 << 15, "the fade is too long")?;
     let (histories, user_weights, neighbors) =
         (histories.get(), user_weights.get(), neighbors.get());
     let regressions = ItemRegressions {
@@ -35,6 +37,7 @@ pub fn item_regressions<'py>(
         penalty_share,
         longest_history,
         negligible,
+        fade: fade.get(),
     };
     let cells: f64 = neighbors.iter().map(|&most| f64::from(most).powi(2)).sum();
     let work = (10.0 * cells + 1000.0 * histories.columns.len() as f64) as usize;

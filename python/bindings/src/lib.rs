@@ -31,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use crate::als::{Als, als_improve, als_solve, als_whitened, als_whitening};
     #[pymodule_export]
-    use crate::blend::{finish_scores, personal_scores, top_of_blend};
+    use crate::blend::{finish_scores, mix_likelihood, personal_scores, top_of_blend};
     #[pymodule_export]
     use crate::events::{gains, joined_rows, latest_of_pairs};
     #[pymodule_export]
@@ -51,7 +51,7 @@ mod _core {
     #[pymodule_export]
     use crate::neighbors::{Links, nearest, similarities, votes, votes_of_all};
     #[pymodule_export]
-    use crate::recency::{decayed_counts, faded};
+    use crate::recency::{decayed_counts, faded, recent_items, time_order};
     #[pymodule_export]
     use crate::regressions::{alternate_biases, non_negative_ridge, ridge};
     #[pymodule_export]

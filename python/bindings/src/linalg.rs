@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn, require};
 use crate::runner::{run, try_run};
+use crate::sparse::{GrownRows, grown_rows};
 
 const MISMATCH: &str = "expected as many columns on the left as rows on the right";
 
@@ -111,15 +112,10 @@ pub fn sparse_times_sparse<'py>(
     right: SparseIn,
     width: usize,
     threads: usize,
-) -> PyResult<(Out<'py, i64>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<f32>>)> {
+) -> PyResult<GrownRows<'py>> {
     let (left, right) = (left.get(), right.get());
-    let mut starts = Out::zeros(py, &[left.rows() + 1])?;
-    let ends: &mut [usize] = &mut starts.cast()[1..];
     let work = 20 * left.columns.len() * right.columns.len().div_ceil(right.rows().max(1));
-    let (columns, values) = run(py, threads, work, |exec| {
-        let entries = sparse_products::times_sparse(exec, left, (right, width), ends);
-        (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
-        entries
-    })?;
-    Ok((starts, columns.into_pyarray(py), values.into_pyarray(py)))
+    grown_rows(py, left.rows(), threads, work, |exec, lengths| {
+        sparse_products::times_sparse(exec, left, (right, width), lengths)
+    })
 }

@@ -1,10 +1,12 @@
 //! How recent the entries of histories are.
 
 use latentia::data::recency;
+use latentia::data::sequences::{self, Fades};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn, require};
 use crate::runner::run;
+use crate::sparse::{GrownRows, grown_rows};
 
 #[pyfunction]
 pub fn decayed_counts<'py>(
@@ -41,4 +43,35 @@ pub fn faded<'py>(
         recency::fade(exec, rows, times, power, scale, values)
     })?;
     Ok(out)
+}
+
+#[pyfunction]
+pub fn time_order<'py>(
+    py: Python<'py>,
+    rows: SparseIn,
+    times: In<f64>,
+    threads: usize,
+) -> PyResult<Out<'py, u32>> {
+    let (starts, times) = (rows.get().starts, times.get());
+    let mut out = Out::empty(py, &[times.len()])?;
+    let order = out.get();
+    run(py, threads, 50 * times.len(), |exec| sequences::time_order(exec, starts, times, order))?;
+    Ok(out)
+}
+
+#[pyfunction]
+pub fn recent_items<'py>(
+    py: Python<'py>,
+    events: SparseIn,
+    times: Option<In<f64>>,
+    by_place: In<f32>,
+    by_step: In<f32>,
+    count_power: f32,
+    threads: usize,
+) -> PyResult<GrownRows<'py>> {
+    let (events, times) = (events.get(), times.as_ref().map(In::get));
+    let fades = Fades { by_place: by_place.get(), by_step: by_step.get(), count_power };
+    grown_rows(py, events.rows(), threads, 50 * events.columns.len(), |exec, lengths| {
+        fades.recent_items(exec, events, times, lengths)
+    })
 }

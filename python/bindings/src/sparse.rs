@@ -1,5 +1,6 @@
 //! Grouping sparse rows.
 
+use latentia::Exec;
 use latentia::data::sparse;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
@@ -69,4 +70,24 @@ pub fn positions<'py>(
     let (keys, wanted) = (keys.get(), wanted.get());
     let found = run(py, threads, 5 * keys.len(), |exec| sparse::positions(exec, keys, wanted))?;
     Ok(found.into_pyarray(py))
+}
+
+pub type GrownRows<'py> = (Out<'py, i64>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<f32>>);
+
+/// Sparse rows from a kernel that finds out on the way how long each is.
+pub fn grown_rows<'py>(
+    py: Python<'py>,
+    rows: usize,
+    threads: usize,
+    work: usize,
+    kernel: impl FnOnce(Exec, &mut [usize]) -> (Vec<u32>, Vec<f32>) + Send,
+) -> PyResult<GrownRows<'py>> {
+    let mut starts = Out::zeros(py, &[rows + 1])?;
+    let ends: &mut [usize] = &mut starts.cast()[1..];
+    let (columns, values) = run(py, threads, work, |exec| {
+        let entries = kernel(exec, ends);
+        (1..ends.len()).for_each(|row| ends[row] += ends[row - 1]);
+        entries
+    })?;
+    Ok((starts, columns.into_pyarray(py), values.into_pyarray(py)))
 }

@@ -3,15 +3,15 @@
 Those that enter a score are stored with each model, so a change here reaches new fits only.
 """
 
-from latentia.blend.scorer import Setting
+from latentia.blend.scorer import Fade, Mix, Setting
 
-FACTOR_SHARE = Setting((0, 1), 0.4, (0, 0.2, 0.4, 0.6, 0.8))
-RECENCY = Setting((0, 4), 1, (0, 0.5, 1, 1.5), needs="times", reshapes=True)
-TREND = Setting((0, 2), 0.5, (0, 0.25, 0.5, 0.75, 1), needs="times", is_general=True)
-NOVELTY = Setting((-1, 1), 0.1, (-0.1, 0, 0.1, 0.2, 0.3))
+FACTOR_SHARE = Setting("share", (0, 1), 0.4)
+RECENCY = Setting("shape", (0, 4), 1, (0, 0.5, 1, 1.5), needs="times")
+TREND = Setting("power", (0, 2), 0.5, (0, 1), needs="times", is_general=True)
+NOVELTY = Setting("power", (-1, 1), 0.1, (-0.2, 0.4))
 # These two never go to zero, since they are all that a short or a negative history has.
-POPULARITY = Setting((0, 1e6), 1, (1, 3, 10, 30, 100), is_general=True)
-LIKING = Setting((0, 4), 0.5, (0.25, 0.5, 1, 2), needs="ratings that differ")
+POPULARITY = Setting("general", (0, 1e6), 1, (0.1, 100), is_general=True)
+LIKING = Setting("power", (0, 4), 0.5, (0.25, 2), needs="ratings that differ")
 
 LEAST_POPULARITY = 1e-6
 """It orders the items that a history says nothing about, so that lists are always full."""
@@ -31,8 +31,64 @@ MOST_FACTORS = 96
 PENALTY_SHARE = 0.6
 """Fraction of EASE's default penalty that the blend uses, since other terms smooth its scores."""
 
+FORWARD_REACH, FORWARD_NEIGHBORS = 20, 150
+"""The events before each that the forward regression reads, and the most weights that it has."""
+FORWARD_PENALTY = 10.0
+"""Times the root of a typical item's count."""
+FORWARD_NEGLIGIBLE = 0.0005
+FOLDING_PENALTY = 0.3
+"""As a share of the mean eigenvalue of `Q'Q`."""
+LEAST_BASKET = 3
+"""The mean number of events to a time from which those count as a basket."""
+BASKET_PENALTY_SHARE, BASKET_NEIGHBORS = 0.3, 100
+LEAST_REPEATS = 0.005
+"""The share of events that must repeat a pair for users to count as coming back."""
+RATE_DAMPING = 10.0
+"""An item's rate of repeats is the usual one until it has about this many events."""
+
+FORWARD = (
+    Fade("forward", 30, power=1),
+    Fade("forward_near", 5, power=3),
+    Fade("forward_far", 50, power=0.3),
+)
+BACKWARD = Fade("backward", 20, power=1), Fade("backward_near", 5, power=3)
+LATEST_NEIGHBORS = Fade("latest_neighbors", 30, power=1), Fade("last_neighbors", 5, power=3)
+LATEST_FACTORS = Fade("latest_factors", 30, power=1), Fade("last_factors", 5, power=3)
+TOGETHER = Fade("together", 1), Fade("together_lately", 10, decay=0.7)
+AGAIN = (
+    Fade("again_soon", 12, decay=0.5, rate_power=0.3),
+    Fade("again", 50, decay=0.85, rate_power=0.3),
+    Fade("again_some_day", 250, decay=0.98, rate_power=0.3),
+    Fade("new_habit", 12, decay=0.5, count_power=0.5, rate_power=0.9),
+    Fade("habit", 50, decay=0.85, count_power=0.5, rate_power=0.9),
+    Fade("old_habit", 250, decay=0.98, count_power=0.5, rate_power=0.9),
+    Fade("again_at_once", 3, power=3, rate_power=0.3),
+)
+_AGAIN = {fade.name: 0.03 for fade in AGAIN}
+_ORDER = {f.name: 1.0 for f in (*FORWARD, *BACKWARD, *LATEST_NEIGHBORS, *LATEST_FACTORS)}
+QUESTIONS: dict[str, tuple[str | None, Mix]] = {
+    "any": ("again", _AGAIN | {"together_lately": 0.1}),
+    "next": (
+        "forward",
+        _AGAIN
+        | _ORDER
+        | {"forward": 5, "forward_far": 0.3, "together": 0.1, "together_lately": 0.1},
+    ),
+    "cart": (None, {"together": 1.0}),
+}
+"""For each question but the home page's, the fade that the data must feed for it to have a mix of
+its own, and the weights that its fades start from."""
+
 TRIAL_EPOCHS = 4
-TRIAL_LENGTH = 20
-"""The length of the lists that judge a mix."""
-TRIAL_CAUTION = 0.5
-"""The gain, in standard errors, for which the trial moves a setting."""
+MOST_CASES, FEWEST_CASES = 4000, 30
+LONGEST_CASE, LONGEST_CART = 1000, 10
+"""The most events that a case shows."""
+SHORTLIST = 60
+"""The length of the two lists that make up a case's candidates."""
+WEIGHT_PULL, POWER_PULL = 0.3, 10.0
+"""The precisions of the priors that hold a weight's logarithm, and a power, near their starts."""
+FARTHEST = 8.0
+"""The most that a weight's logarithm moves."""
+ENOUGH_GAIN = 0.2
+SAMPLE_LISTS, SAMPLE_LENGTH = 200, 20
+"""Of the lists that tell how large some scores are."""

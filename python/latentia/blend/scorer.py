@@ -1,27 +1,30 @@
 """`Recommender`'s scorer: a tuple of terms, and the settings of their mix."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, Histories
 from latentia.data.immutable import Immutable
+from latentia.data.sequences import sequences
 from latentia.data.sparse import Sparse
-from latentia.io.schema import several, stored
+from latentia.io.schema import number, several, stored, whole
 from latentia.kernels import Forms, Lists
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.scoring.lists import Request, stacked
 from latentia.scoring.rows import FactorRows
-from latentia.scoring.scorer import Scorer
+from latentia.scoring.scorer import Question, Scorer
 from latentia.training.data import TrainingData
 from latentia.training.exposure import ExposureTrial
 from latentia.training.history import History
 from latentia.training.loop import Loop
 from latentia.training.start import Choices
+from latentia.training.trials.lists import has_times
 
 Mix = dict[str, float]
 """The value of each setting of the terms."""
@@ -34,18 +37,48 @@ _LISTS_AT_ONCE = 4096
 class Setting(NamedTuple):
     """A number in a term's formula. Unless it is given, a trial chooses it."""
 
+    role: Literal["share", "personal", "general", "power", "shape"]
+    """It splits a weight of 1 between the neighbours and the factors; is the weight of a personal
+    term, or of a value of the item; is the power of a boost; or changes a term in another way."""
     limits: tuple[float, float]
     """Within them, no score leaves the range of 32-bit floats."""
     start: float
     """A value that is fair on most data, and is kept if too little data tells values apart."""
-    ladder: tuple[float, ...]
-    """The values that the trial tries."""
+    tried: tuple[float, ...] = ()
+    """The lowest and the highest value that the trial may choose, or each value of a shape."""
     needs: str = ""
     """What the data must have for it to have an effect: "times" or "ratings that differ"."""
     is_general: bool = False
     """Whether a higher value makes the lists of all users more alike."""
-    reshapes: bool = False
-    """Whether it changes a personal term's scores by more than a factor."""
+
+
+@stored(
+    "fade",
+    name=str,
+    length=whole(1, 10_000),
+    power=number(0, 4),
+    decay=number(0, 1),
+    count_power=number(0, 1),
+    rate_power=number(0, 1),
+)
+class Fade(NamedTuple):
+    """What an event counts, with `k` events after it: `(1 + k) ^ -power`.
+
+    Without a power it is `decay ^ k`, and `k` counts the later times, so a basket fades as one.
+    """
+
+    name: str
+    """That of its weight in a mix."""
+    length: int
+    """From this `k` on, an event does not count."""
+    power: float = 0.0
+    decay: float = 1.0
+    count_power: float = 0.0
+    rate_power: float = 0.0
+    """See `AgainTerm` for the last two."""
+
+
+FADES = several(Fade)
 
 
 @dataclass
@@ -58,6 +91,18 @@ class Fitting:
     """Fewer than usual, for a trial."""
     history: History | None = None
     choices: Choices | None = None
+    terms: list["Term"] = field(default_factory=list)
+    """Those that have been fitted so far."""
+    _sequences: Entries | None = None
+
+    def term(self, kind: type[T]) -> T | None:
+        return next((term for term in self.terms if isinstance(term, kind)), None)
+
+    def sequences(self, data: TrainingData) -> Entries | None:
+        """None if the data has no times to order them by."""
+        if self._sequences is None and has_times(data):
+            self._sequences = sequences(data.histories, data.threads)
+        return self._sequences
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +116,11 @@ class Term(Immutable):
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
         """None if the data cannot feed it. The data's start is this term's earlier scorer."""
         return cls()
+
+    @property
+    def weight_names(self) -> list[str]:
+        """The entries of a mix that its personal score is linear in."""
+        return [name for name, setting in self.settings.items() if setting.role == "personal"]
 
     def weight(self, mix: Mix) -> float | None:
         """What a personal term, which is a sum or a product, is multiplied by. None for others."""
@@ -102,19 +152,32 @@ class Term(Immutable):
         """Once the items have features."""
         return self
 
+    def check_in(self, blend: "Blend") -> None:
+        """Raise a `ValueError` unless it fits the other terms, as what a file held may not."""
+
     @property
     def part(self) -> Scorer | None:
         """Its field `scorer`, if it has one. Updates, deletions and newcomers go there."""
         return getattr(self, "scorer", None)
 
 
-@stored("blend", terms=several(Term), mix=dict)
+@stored("blend", terms=several(Term), mix=dict, mixes=dict | None)
 @dataclass(frozen=True, eq=False)
 class Blend(Scorer):
     """What someone will choose, times whether they will like it: see `kernels.Forms`."""
 
     terms: tuple[Term, ...]
     mix: Mix
+    mixes: dict[str, Mix] | None = None
+    """Those of the questions that have their own."""
+
+    def answering(self, question: Question) -> Self:
+        if not (mix := (self.mixes or {}).get(question)):
+            return self
+        return self.cached(question, lambda: replace(self, mix=mix, mixes=None))
+
+    def no_forms(self) -> Forms:
+        return Forms(self.histories.size(ITEMS), [], [], [], [], [])
 
     def term(self, kind: type[T]) -> T:
         """For a term that builds on another."""
@@ -140,7 +203,7 @@ class Blend(Scorer):
 
     def _prepared(self) -> tuple[Forms, list[tuple[Term, float]]]:
         """The forms that are the same for all users, and the terms that may have others."""
-        general, weighted = Forms(self.histories.size(ITEMS), [], [], [], [], []), []
+        general, weighted = self.no_forms(), []
         for term in self.terms:
             term.add_general_forms(general, self)
             if (weight := term.weight(self.mix)) != 0 and type(
@@ -198,7 +261,7 @@ class Blend(Scorer):
     def with_parts(self, histories: Histories, change: Callable[[Scorer], Scorer]) -> Self:
         terms: list[Any] = list(self.terms)
         changed = (replace(t, scorer=change(t.part)) if t.part else t for t in terms)
-        return type(self)(histories, tuple(changed), self.mix)
+        return type(self)(histories, tuple(changed), self.mix, self.mixes)
 
     def updated(self, histories: Histories, users: Codes, items: Codes, threads: int) -> Self:
         return self.with_parts(
@@ -215,5 +278,9 @@ class Blend(Scorer):
         if self.item_factors is None:
             raise ValueError("the blend lacks its terms")
         for term in self.terms:
-            for name, setting in term.settings.items():
-                real_number(name, self.mix[name], *setting.limits)
+            for mix in self.mix, *(self.mixes or {}).values():
+                for name, setting in term.settings.items():
+                    real_number(name, mix[name], *setting.limits)
+                for name in *term.weight_names, "content":
+                    real_number(name, mix.get(name, 0), 0, 1e6)
+            term.check_in(self)

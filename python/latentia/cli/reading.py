@@ -1,5 +1,6 @@
 """The options that say how to read a file, and whether it holds ratings or interactions."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +19,13 @@ from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
 from latentia.data.times import Times
 from latentia.errors import DataError, warn
-from latentia.io.readers.files import read_either, read_interactions, read_pairs, read_ratings, read_timed_pairs
+from latentia.io.readers.files import (
+    read_either,
+    read_interactions,
+    read_pairs,
+    read_ratings,
+    read_timed_pairs,
+)
 from latentia.models.base.rating_model import MANY_EQUAL
 
 DATA = (

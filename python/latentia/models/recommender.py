@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from latentia.blend.fit import choose_mix, fit_terms
+from latentia.blend.fit import fit_blend
 from latentia.blend.scorer import Fitting
 from latentia.blend.terms import SETTINGS
 from latentia.checks.arguments import real_number
@@ -83,7 +83,6 @@ class Recommender(RatingModel):
             if given.get(name) and not has[need]:
                 raise DataError(Argument(name), f" has no effect, since the data has no {need}")
         fixed = {n: given.get(n, 0.0) for n in SETTINGS if n in given or not has[needs[n]]}
-        mix, fitting = choose_mix(data, fixed, self.seed), Fitting(self.seed, loop)
-        blend = fit_terms(data, fitting).with_mix(mix, data.threads)
+        blend = fit_blend(data, fixed, fitting := Fitting(self.seed, loop))
         choices = fitting.choices or data.choices()
-        return Trained(blend, fitting.history or History(), SimpleNamespace(**mix), choices)
+        return Trained(blend, fitting.history or History(), SimpleNamespace(**blend.mix), choices)

@@ -171,7 +171,7 @@ impl Layout {
                 if 32 * work > rank {
                     row[..rank].fill(0.0);
                 } else {
-                    gram.each_history(rank, Columns::Earlier, |others, _| {
+                    gram.each_history(rank, Columns::Earlier, |others, _, _| {
                         others.iter().for_each(|&other| row[other as usize] = 0.0);
                     });
                 }

@@ -1,4 +1,7 @@
 //! Rows of `G = X' diag(w) X`, worked out from the histories when they are needed.
+//!
+//! For sequences, `X` has a row for each moment, up to the one at which the last event has faded
+//! away. Two events then add an amount to `G` that depends on their distance alone.
 
 use std::cmp::Reverse;
 
@@ -17,12 +20,13 @@ pub enum Columns {
 }
 
 /// One item in one history: where the history begins; the number of more popular items in it and
-/// the number of all its items, in the two halves of a word; and the bits of its user's weight.
+/// the number of all its items, in the two halves of a word; and the bits of its user's weight. In
+/// a sequence, the history is the events within reach, and the first number counts the earlier ones.
 type Occurrence = [u32; 3];
 
-/// Items go by their rank in popularity here, and histories are sorted by it. So the part of a
-/// row before the diagonal reads only the start of each history, and its busiest cells lie close
-/// together.
+/// Items go by their rank in popularity here, and histories without an order are sorted by it. So
+/// the part of a row before the diagonal reads only the start of each history, and its busiest cells
+/// lie close together.
 pub struct Gram {
     /// The item of each rank, and the rank of each item. Of equal counts, the lower item is first.
     pub items: Vec<u32>,
@@ -32,6 +36,10 @@ pub struct Gram {
     /// Where each rank's occurrences begin.
     starts: Vec<usize>,
     occurrences: Buffer<Occurrence>,
+    /// For sequences: what an event counts in `X` by its place from the latest, and what two events
+    /// add to `G` by their distance.
+    fade: Vec<f32>,
+    overlaps: Vec<f32>,
 }
 
 impl Gram {
@@ -41,6 +49,7 @@ impl Gram {
         user_weights: &[f32],
         size: usize,
         longest: u16,
+        fade: &[f32],
     ) -> Result<Self> {
         let mut counts = vec![0; size];
         count(by_user.columns, &mut counts);
@@ -50,7 +59,51 @@ impl Gram {
         (0..).zip(&items).for_each(|(rank, &item)| ranks[item as usize] = rank);
         let starts = starts_of(items.iter().map(|&item| counts[item as usize]));
 
-        let mut buffer = Buffer::zeros(starts[size])?;
+        let overlap = |distance| fade.iter().zip(&fade[distance..]).map(|(a, b)| a * b).sum();
+        let (histories, occurrences) = (Buffer::zeros(starts[size])?, Buffer::zeros(starts[size])?);
+        let (overlaps, diagonal) = ((0..=fade.len()).map(overlap).collect(), vec![0.0; size]);
+        let fade = fade.to_vec();
+        let mut gram =
+            Self { items, ranks, diagonal, histories, starts, occurrences, fade, overlaps };
+        if gram.has_order() {
+            gram.take_sequences(exec, by_user, user_weights);
+        } else {
+            gram.take_sets(exec, by_user, user_weights, longest)?;
+        }
+        Ok(gram)
+    }
+
+    fn take_sequences(&mut self, exec: Exec, by_user: Sparse, user_weights: &[f32]) {
+        let (reach, mut cursors) = (self.fade.len(), self.starts.clone());
+        let (histories, occurrences) = (&mut *self.histories, &mut *self.occurrences);
+        for user in (0..by_user.rows()).take_while(|_| !exec.stopped()) {
+            let (span, weight) = (by_user.span(user), user_weights[user]);
+            for at in span.clone() {
+                let rank = self.ranks[by_user.columns[at] as usize];
+                let first = at.saturating_sub(reach).max(span.start);
+                let (earlier, length) = (at - first, span.end.min(at + reach) - first);
+                let before = histories[first..at].iter().rev().zip(&self.overlaps[1..]);
+                let repeats: f32 =
+                    before.map(|(&other, &x)| if other == rank { x } else { 0.0 }).sum();
+                histories[at] = rank;
+                let rank = rank as usize;
+                occurrences[cursors[rank]] =
+                    [first as u32, (earlier << 16 | length) as u32, weight.to_bits()];
+                self.diagonal[rank] += f64::from(weight * (self.overlaps[0] + 2.0 * repeats));
+                cursors[rank] += 1;
+            }
+        }
+    }
+
+    fn take_sets(
+        &mut self,
+        exec: Exec,
+        by_user: Sparse,
+        user_weights: &[f32],
+        longest: u16,
+    ) -> Result<()> {
+        let Self { ranks, diagonal, histories, starts, occurrences, .. } = self;
+        let mut buffer = Buffer::zeros(histories.len())?;
         let users = &mut *buffer;
         let mut cursors: Vec<usize> = ranks.iter().map(|&rank| starts[rank as usize]).collect();
         for user in (0..by_user.rows()).take_while(|_| !exec.stopped()) {
@@ -61,11 +114,9 @@ impl Gram {
         }
 
         // Going through the items by rank fills every history in order.
-        let mut histories = Buffer::zeros(users.len())?;
-        let mut occurrences = Buffer::zeros(users.len())?;
-        let (sorted, found) = (&mut *histories, &mut *occurrences);
-        let (mut diagonal, mut met) = (vec![0.0; size], vec![0u32; by_user.rows()]);
-        for rank in (0..size).take_while(|_| !exec.stopped()) {
+        let (sorted, found) = (&mut **histories, &mut **occurrences);
+        let mut met = vec![0u32; by_user.rows()];
+        for rank in (0..ranks.len()).take_while(|_| !exec.stopped()) {
             for at in starts[rank]..starts[rank + 1] {
                 let user = users[at] as usize;
                 let span = by_user.span(user);
@@ -77,7 +128,11 @@ impl Gram {
                 met[user] += 1;
             }
         }
-        Ok(Self { items, ranks, diagonal, histories, starts, occurrences })
+        Ok(())
+    }
+
+    pub fn has_order(&self) -> bool {
+        !self.fade.is_empty()
     }
 
     pub fn size(&self) -> usize {
@@ -87,13 +142,24 @@ impl Gram {
     /// The number of additions that a row takes.
     pub fn work(&self, rank: usize, columns: Columns) -> usize {
         let occurrences = &self.occurrences[self.starts[rank]..self.starts[rank + 1]];
-        occurrences.iter().map(|occurrence| column_count(occurrence, columns)).sum()
+        occurrences.iter().map(|occurrence| self.column_count(occurrence, columns)).sum()
     }
 
     /// Adds some columns of a row to `row`, and returns the number of additions.
     pub fn add_row(&self, rank: usize, columns: Columns, row: &mut [f32]) -> usize {
         let mut work = 0;
-        self.each_history(rank, columns, |others, weight| {
+        if self.has_order() {
+            let end = if matches!(columns, Columns::All) { self.size() } else { rank };
+            self.each_history(rank, columns, |others, own, weight| {
+                work += others.len();
+                for (at, &other) in others.iter().enumerate() {
+                    let counts = f32::from(u8::from((other as usize) < end));
+                    row[other as usize] += counts * weight * self.overlaps[at.abs_diff(own)];
+                }
+            });
+            return work;
+        }
+        self.each_history(rank, columns, |others, _, weight| {
             work += others.len();
             let (fours, rest) = others.as_chunks::<4>();
             for four in fours {
@@ -104,27 +170,47 @@ impl Gram {
         work
     }
 
-    /// Calls `visit` with some columns of each history that has the item, and its user's weight.
+    /// Adds the item's column of `X' diag(w) Y` to `row`, where `Y` has the event that follows each
+    /// moment of a sequence. Returns the number of additions.
+    pub fn add_predecessors(&self, rank: usize, row: &mut [f32]) -> usize {
+        let mut work = 0;
+        self.each_history(rank, Columns::All, |others, own, weight| {
+            work += own;
+            for (&other, fade) in others[..own].iter().rev().zip(&self.fade) {
+                row[other as usize] += weight * fade;
+            }
+        });
+        work
+    }
+
+    /// Calls `visit` with some columns of each history that has the item, the item's place among
+    /// all of them, and its user's weight. A sequence gives all its columns.
     #[inline(always)]
-    pub fn each_history(&self, rank: usize, columns: Columns, mut visit: impl FnMut(&[u32], f32)) {
+    pub fn each_history(
+        &self,
+        rank: usize,
+        columns: Columns,
+        mut visit: impl FnMut(&[u32], usize, f32),
+    ) {
         const AHEAD: usize = 6;
         let (histories, occurrences) = (&*self.histories, &*self.occurrences);
         for at in self.starts[rank]..self.starts[rank + 1] {
             if let Some(&[later, ..]) = occurrences.get(at + AHEAD) {
                 prefetch(histories, later as usize, 64);
             }
-            let [start, _, weight] = occurrences[at];
-            let others = &histories[start as usize..][..column_count(&occurrences[at], columns)];
-            visit(others, f32::from_bits(weight));
+            let [start, counts, weight] = occurrences[at];
+            let others =
+                &histories[start as usize..][..self.column_count(&occurrences[at], columns)];
+            visit(others, (counts >> 16) as usize, f32::from_bits(weight));
         }
     }
-}
 
-#[inline(always)]
-fn column_count(&[_, counts, _]: &Occurrence, columns: Columns) -> usize {
-    match columns {
-        Columns::Earlier => (counts >> 16) as usize,
-        Columns::All => (counts & 0xffff) as usize,
+    #[inline(always)]
+    fn column_count(&self, &[_, counts, _]: &Occurrence, columns: Columns) -> usize {
+        match columns {
+            Columns::Earlier if !self.has_order() => (counts >> 16) as usize,
+            _ => (counts & 0xffff) as usize,
+        }
     }
 }
 

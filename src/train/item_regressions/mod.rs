@@ -3,6 +3,10 @@
 //! With `X` the users' histories as ones and zeros, `G = X' diag(w) X`, and `N` the neighbours of
 //! item `i`, the weights are `B[N, i] = inv(G[N, N] + diag(penalty)) G[N, i]`.
 //!
+//! With a `fade`, the histories are sequences, and the regressions predict the next event. `X` then
+//! has the faded events before each moment, `Y` the event after it, and the right-hand side is a
+//! column of `X' diag(w) Y`.
+//!
 //! The whole of `G` is never needed. A first pass over its rows picks the neighbours, and keeps the
 //! costliest rows. The regressions are then solved in blocks, and any other row that a block needs
 //! is worked out again, once for that block.
@@ -29,7 +33,7 @@ pub use progress::STEPS;
 /// The data and the settings of a fit.
 #[derive(Clone, Copy)]
 pub struct ItemRegressions<'a> {
-    /// Each user's items, none of them twice. The values are not read.
+    /// Each user's items, none of them twice; or their sequence, oldest first. Values are not read.
     pub histories: Sparse<'a>,
     /// `w`: a positive weight for each user.
     pub user_weights: &'a [f32],
@@ -46,6 +50,8 @@ pub struct ItemRegressions<'a> {
     /// Weights no further from zero than this are dropped, unless they exceed a quarter of the
     /// largest in their regression.
     pub negligible: f32,
+    /// For sequences, what an event counts by its place from the latest. Otherwise it is empty.
+    pub fade: &'a [f32],
 }
 
 impl ItemRegressions<'_> {
@@ -65,9 +71,10 @@ impl ItemRegressions<'_> {
     /// Results do not depend on `scratch`.
     fn fit_within(&self, exec: Exec, progress: &Progress, scratch: usize) -> Result<Coefficients> {
         let items = self.neighbors.len();
-        let complete = self.neighbors.iter().all(|&most| most as usize + 1 >= items);
+        let complete =
+            self.fade.is_empty() && self.neighbors.iter().all(|&most| most as usize + 1 >= items);
         let longest = if complete { u16::MAX } else { self.longest_history };
-        let gram = Gram::new(exec, self.histories, self.user_weights, items, longest)?;
+        let gram = Gram::new(exec, self.histories, self.user_weights, items, longest, self.fade)?;
         let diagonal: Vec<f64> = gram.diagonal.iter().map(|&own| self.penalized(own)).collect();
         let mut fitted = if complete {
             closed_form::solve(exec, progress, &gram, &diagonal)?

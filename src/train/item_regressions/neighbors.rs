@@ -15,7 +15,8 @@ use crate::{Chunk, Exec, LANES, Result};
 const BATCH: usize = 32;
 
 /// For each item `i`, at most `most[i]` others with the highest `G[j, i] / sqrt(G[j, j])` above
-/// zero, each with `G[j, i]`. Ties go to the lower rank. Also fills in `kept`.
+/// zero, each with `G[j, i]`. Ties go to the lower rank. Also fills in `kept`. For sequences,
+/// `X' diag(w) Y` takes the place of `G[j, i]`.
 pub fn select(
     exec: Exec,
     progress: &Progress,
@@ -42,9 +43,19 @@ pub fn select(
         for (item, kept) in (first..).zip(&mut *kept).take_while(|_| !exec.stopped()) {
             best.reset(room[item + 1] - room[item]);
             let rank = gram.ranks[item] as usize;
-            let work = gram.add_row(rank, Columns::All, row.as_flattened_mut());
-            kept.copy_from_slice(&row.as_flattened()[..kept.len()]);
-            row.as_flattened_mut()[rank] = 0.0;
+            let cells = row.as_flattened_mut();
+            let work = if gram.has_order() {
+                if !kept.is_empty() {
+                    gram.add_row(rank, Columns::Earlier, cells);
+                    kept.swap_with_slice(&mut cells[..rank]);
+                }
+                gram.add_predecessors(rank, cells)
+            } else {
+                let work = gram.add_row(rank, Columns::All, cells);
+                kept.copy_from_slice(&cells[..kept.len()]);
+                work
+            };
+            cells[rank] = 0.0;
             if work < row.len() {
                 best.offer_met(gram, rank, scales.as_flattened(), row.as_flattened_mut());
             } else {
@@ -99,7 +110,7 @@ impl Candidates {
     /// Offers the cells of a row that has few, by going through the item's histories once more.
     /// Leaves `row` zero.
     fn offer_met(&mut self, gram: &Gram, rank: usize, scales: &[f32], row: &mut [f32]) {
-        gram.each_history(rank, Columns::All, |others, _| {
+        gram.each_history(rank, Columns::All, |others, _, _| {
             for &other in others {
                 let shared = std::mem::take(&mut row[other as usize]);
                 self.offer(other, shared * scales[other as usize], shared);

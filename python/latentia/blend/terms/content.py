@@ -60,7 +60,7 @@ class ContentTerm(Term):
     twin_similarity: float = defaults.TWIN_SIMILARITY
 
     def weight(self, mix: Mix) -> float:
-        return self.scale
+        return self.scale * mix.get("content", 1)
 
     def _histories(self, blend: Blend, users: Codes, threads: int) -> Sparse:
         """With what each entry's cosine counts as its value."""

@@ -17,8 +17,6 @@ from latentia.scoring.lists import Request, only_positive
 from latentia.training.als.trainer import AlsTrainer, als_config
 from latentia.training.data import TrainingData
 
-_SAMPLE_USERS = 200
-
 
 @stored("factor_term", scorer=Factors, balance=number(0, 1e6))
 @dataclass(frozen=True, eq=False)
@@ -38,8 +36,10 @@ class FactorTerm(Term):
 
     def with_mix(self, blend: Blend, threads: int) -> Self:
         users = np.flatnonzero(blend.histories.user_counts).astype(np.uint32)
-        length = min(defaults.TRIAL_LENGTH, blend.histories.size(ITEMS))
-        request = Request(users[:: 1 + len(users) // _SAMPLE_USERS], length, blend.histories)
+        length = min(defaults.SAMPLE_LENGTH, blend.histories.size(ITEMS))
+        request = Request(
+            users[:: 1 + len(users) // defaults.SAMPLE_LISTS], length, blend.histories
+        )
         sizes = [
             np.median(np.nan_to_num(scorer.rank(request, threads)[1]).clip(0).sum(1))
             for scorer in (blend.term(NeighborTerm).scorer, self.scorer)

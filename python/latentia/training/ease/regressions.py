@@ -88,6 +88,7 @@ def fit_item_weights(
             config.penalty_share,
             defaults.LONGEST_HISTORY,
             config.negligible,
+            np.empty(0, np.float32),
             lambda: next(steps, None),
             data.threads,
         )

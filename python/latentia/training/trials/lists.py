@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from latentia.data.entries import Entries, Pairs
+from latentia.data.sequences import sequences, step_flags
 from latentia.data.sparse import Sparse
 from latentia.data.votes import Voting
 from latentia.kernels.arrays import Array, Codes
@@ -13,7 +15,7 @@ from latentia.training.trials.search import sample_of_users
 _MOST_ROWS = 1_000_000
 """Larger data is tried on a sample of its users."""
 _MOST_USERS, _ENOUGH_USERS, _FEWEST_USERS = 4000, 400, 30
-_SHARE = 0.1
+_SHARE, _STEP_SHARE = 0.1, 0.03
 _LAST = 5
 """The most pairs that are held out of a user who does not come back."""
 
@@ -23,16 +25,39 @@ class ListTrial(NamedTuple):
     users: Codes
     relevant: Sparse
     """For each of `users`, the held-out items that they chose and, on ratings, liked."""
+    events: Entries
+    """The sequences that `data` was cut from."""
+    held: Array
+    late: Array
+    """These two flag the events that `data` lacks, and those of them that end their sequence."""
 
 
-def list_trial(data: TrainingData, random: "np.random.Generator") -> ListTrial | None:
-    """None if too few users have anything to hold out."""
+def list_trial(
+    data: TrainingData, random: "np.random.Generator", steps: int = 0
+) -> ListTrial | None:
+    """None if too few users have anything to hold out.
+
+    On data with times, the last steps of users who do not come back are held out too, up to half
+    of `steps`.
+    """
     lengths = data.histories.user_counts
     if (outsized := lengths > Voting().longest_usual(lengths)).any():
         data = data.of_users(np.flatnonzero(~outsized))  # A crawler could fill the held-out rows.
     data = sample_of_users(data, _MOST_ROWS, random)
-    held, late = _latest(data, random) if has_times(data) else (_at_random(data, random), False)
+    events = sequences(data.histories, data.threads)
+    if not data.histories.are_pairs or events.times is not None:
+        data = data.with_events(events)
+    late = np.zeros(len(events.rows.columns), np.bool_)
+    if has_times(data):
+        held, late = _latest(data, random)
+        late |= _last_steps(events, late, steps, random) if steps else False
+    else:
+        held = _at_random(data, random)
     rest, pairs = data.without(np.flatnonzero(held), late), data.histories.pairs
+    _, latest, kept = (
+        Pairs(events) if data.histories.are_pairs else data.histories.pairs_of(events, data.threads)
+    )
+    gone = held.copy() if kept is None else held[kept.cumsum()[latest] - 1]
     held &= (rest.histories.user_counts > 0).repeat(data.histories.user_counts)
     if data.scale:
         liked = pairs.rows.values >= np.float32(data.mean)
@@ -41,7 +66,21 @@ def list_trial(data: TrainingData, random: "np.random.Generator") -> ListTrial |
     users = np.sort(random.permutation(np.flatnonzero(by_user.counts()))[:_MOST_USERS])
     if len(users) < _FEWEST_USERS:
         return None
-    return ListTrial(rest, users.astype(np.uint32), by_user.take(users))
+    return ListTrial(rest, users.astype(np.uint32), by_user.take(users), events, gone | late, late)
+
+
+def _last_steps(events: Entries, late: Array, wanted: int, random: "np.random.Generator") -> Array:
+    """Flags the last steps of random users who have no late events, and keep an earlier step."""
+    firsts, starts = np.flatnonzero(step_flags(events)), events.rows.starts
+    bounds = firsts.searchsorted(starts)
+    counts = np.diff(bounds)
+    users = random.permutation(np.flatnonzero((counts > 1) & ~late[starts[1:] - 1]))[:wanted]
+    steps = np.clip(counts[users] // 4, 1, min(_LAST, wanted // max(len(users), 1)))
+    cuts, ends = firsts[bounds[users + 1] - steps], starts[users + 1]
+    taken = (ends - cuts).cumsum() <= _STEP_SHARE * len(late)
+    edges = np.zeros(len(late) + 1, np.int8)
+    edges[cuts[taken]], edges[ends[taken]] = 1, -1
+    return edges.cumsum(dtype=np.int8)[:-1] > 0
 
 
 def has_times(data: TrainingData) -> bool:

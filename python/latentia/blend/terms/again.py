@@ -1,0 +1,57 @@
+"""What a user comes back to."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from latentia import kernels
+from latentia.blend import defaults
+from latentia.blend.scorer import FADES, Blend, Fitting
+from latentia.blend.terms.recent import Reading, RecentWeights
+from latentia.data.histories import ITEMS
+from latentia.data.sparse import Sparse, count
+from latentia.io.schema import stored
+from latentia.kernels.arrays import Array
+from latentia.scoring.item_weights import ItemWeights, WeightMatrix
+from latentia.training.data import TrainingData
+
+
+def _diagonal(values: Array) -> Sparse:
+    size = len(values)
+    return Sparse(np.arange(size + 1), np.arange(size, dtype=np.uint32), values.astype(np.float32))
+
+
+@stored("again_term", fades=FADES, scorer=ItemWeights)
+@dataclass(frozen=True, eq=False)
+class AgainTerm(RecentWeights):
+    """The user's own faded count of the item, times powers of the plain count and of its rate.
+
+    The diagonal of its weights has the rates: the share of an item's events that are repeats, over
+    that share among all events. An item that came after the fit has the rate 1.
+    """
+
+    @classmethod
+    def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
+        if (histories := data.histories).are_pairs or not (ordered := fitting.sequences(data)):
+            return None
+        events = count(ordered.rows.columns, data.sizes[1])
+        repeats = events - histories.item_counts
+        if (usual := repeats.sum() / events.sum()) < defaults.LEAST_REPEATS:
+            return None
+        rates = (repeats / usual + defaults.RATE_DAMPING) / (events + defaults.RATE_DAMPING)
+        return cls(defaults.AGAIN, ItemWeights(histories, WeightMatrix(_diagonal(rates)), None))
+
+    def matrix(self, blend: Blend, reading: Reading) -> kernels.ItemWeights:
+        matrix, size = self.scorer.matrix, blend.histories.size(ITEMS)
+
+        def make() -> kernels.ItemWeights:
+            rates = np.ones(size)
+            rates[matrix.by_source.columns] = np.abs(matrix.by_source.values)
+            return kernels.ItemWeights(_diagonal(rates**reading.rate_power), size)
+
+        return matrix.cached(
+            reading.rate_power,
+            make,
+            blend.histories.patched_counts[ITEMS] if size > matrix.by_source.size else None,
+        )

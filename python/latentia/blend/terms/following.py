@@ -1,0 +1,68 @@
+"""What comes after an item, and what comes before it."""
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import Self
+
+import numpy as np
+
+from latentia import kernels
+from latentia.blend import defaults
+from latentia.blend.scorer import FADES, Fitting
+from latentia.blend.terms.recent import RecentWeights
+from latentia.checks.memory import require_memory
+from latentia.data.sparse import Sparse
+from latentia.data.votes import Voting
+from latentia.io.schema import stored
+from latentia.scoring.item_weights import ItemWeights, WeightMatrix
+from latentia.training.data import TrainingData
+
+
+def _penalty(data: TrainingData) -> float:
+    return defaults.FORWARD_PENALTY * sqrt(sqrt((data.histories.item_counts**2.0).mean()))
+
+
+@stored("forward_term", fades=FADES, scorer=ItemWeights)
+@dataclass(frozen=True, eq=False)
+class ForwardTerm(RecentWeights):
+    """A ridge regression of each event on the faded events before it."""
+
+    @classmethod
+    def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
+        if (events := fitting.sequences(data)) is None:
+            return None
+        lengths, items = events.rows.counts(), data.sizes[1]
+        most = min(items * defaults.FORWARD_NEIGHBORS, defaults.FORWARD_REACH * lengths.sum())
+        require_memory(20 * (most + lengths.sum()), f"what follows each of {items:,} items")
+        # A crawler counts as one user of the longest usual length.
+        votes = np.minimum(1, Voting().longest_usual(lengths) / np.maximum(lengths, 1))
+        weights = kernels.item_regressions(
+            events.rows,
+            votes.astype(np.float32),
+            np.full(items, defaults.FORWARD_NEIGHBORS, np.uint32),
+            _penalty(data),
+            1.0,
+            defaults.FORWARD_REACH,
+            defaults.FORWARD_NEGLIGIBLE,
+            (1 / np.arange(1, 1 + defaults.FORWARD_REACH)).astype(np.float32),
+            lambda: None,
+            data.threads,
+        )
+        matrix = WeightMatrix(Sparse(*weights))
+        return cls(defaults.FORWARD, ItemWeights(data.histories, matrix, None))
+
+
+@stored("backward_term", fades=FADES, scorer=ItemWeights)
+@dataclass(frozen=True, eq=False)
+class BackwardTerm(RecentWeights):
+    """The forward weights turned round by Bayes' rule, since people also go back."""
+
+    @classmethod
+    def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
+        if (forward := fitting.term(ForwardTerm)) is None:
+            return None
+        turned = forward.scorer.matrix.by_source.transposed(data.sizes[1], data.threads)
+        counts = (data.histories.item_counts + _penalty(data) / 3).astype(np.float32)
+        weights = turned.values * counts[turned.columns] / counts.repeat(turned.counts())
+        matrix = WeightMatrix(turned.holding(weights))
+        return cls(defaults.BACKWARD, ItemWeights(data.histories, matrix, None))
