@@ -7,6 +7,7 @@ from latentia.checks.settings import setting
 from latentia.models.base.list_model import ListModel, point_out_unusable_times
 from latentia.training.data import TrainingData
 from latentia.training.ease.regressions import derive_config, fit_item_weights
+from latentia.training.ease.tuning import adjusted, tune
 from latentia.training.history import History
 from latentia.training.loop import Loop, Trained
 
@@ -28,10 +29,11 @@ class EASE(ListModel):
         regularization: The penalty of every weight, with `w = 1` and `h = 1` as in the paper. By
             default the penalty grows with `G[j, j]`, `w` falls with a history's length and age,
             and `h` is lower for a rating below the mean. The weights of interactions do not count.
+            The default penalty is lowered where held-out rows show a clear gain.
         neighbors: The most items in a regression. With as many as there are other items, `B` is
             the paper's closed form, whose memory grows with the square of the catalogue. By
             default 80 to 300, by the item's count.
-        seed, threads, progress: As for every `Model`. Nothing here is random.
+        seed, threads, progress: As for every `Model`. The seed only picks the held-out rows.
 
     Example:
         >>> orders = lt.Interactions([1, 1, 2, 2, 3], ["tea", "milk", "tea", "milk", "jam"])
@@ -45,11 +47,14 @@ class EASE(ListModel):
     scores_from_histories = True
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
-        if self.regularization is None:
-            point_out_unusable_times(data)
         config = derive_config(
             data, self.regularization, self.neighbors, data.histories.pairs.times
         )
         # A low rating is weaker evidence of taste. Repeats of an interaction add no evidence.
         weighting = data.weighting() if data.scale and self.regularization is None else None
-        return Trained(fit_item_weights(data, config, weighting, loop), History(), config)
+        choices = None
+        if self.regularization is None:
+            point_out_unusable_times(data)
+            choices = data.choices(tune(data, self.neighbors, weighting, self.seed))
+            config = adjusted(config, choices.adjustments)
+        return Trained(fit_item_weights(data, config, weighting, loop), History(), config, choices)

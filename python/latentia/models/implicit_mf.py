@@ -1,16 +1,20 @@
 """Matrix factorization of what people choose."""
 
 from dataclasses import dataclass
+from typing import cast
 
 from latentia.checks import settings as checks
 from latentia.checks.settings import setting
 from latentia.lifecycle.settings import given_settings
 from latentia.models.base.attributes import FactorAttributes
 from latentia.models.base.list_model import ListModel
+from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.confidence import check_regularization
 from latentia.training.als.trainer import AlsTrainer, als_config
+from latentia.training.als.tuning import adjusted, tune
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Trained
+from latentia.training.start import Adjustments
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -29,7 +33,10 @@ class ImplicitMF(ListModel, FactorAttributes):
     Args:
         factors: The length of `p` and `q`. By default it grows with the data, up to 256.
         epochs: Passes over the items and the users. By default 6.
-        regularization: The penalty, which matters the most. Derived ones are mostly 10 to 200.
+        regularization: The penalty, which matters the most. By default it is derived from the
+            counts, mostly as 10 to 200, and checked on held-out rows. On data with times, that
+            trial also decides whether each `q_i` is multiplied by the root of the item's trend.
+            With a given penalty there is no trial, and times do not count.
         confidence: A number takes the weights of interactions as they are. By default they are
             compressed by a logarithm to a mean of 1, and sparser data gets more confidence.
         seed, threads, progress: As for every `Model`.
@@ -49,5 +56,10 @@ class ImplicitMF(ListModel, FactorAttributes):
     takes_features = True
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
-        config = als_config(data, **given_settings(self))
-        return Trained(*loop.run(AlsTrainer(data, config), None), config, data.choices())
+        config, chosen = als_config(data, **given_settings(self)), Adjustments()
+        if self.regularization is None:
+            chosen = tune(data, self.factors, self.confidence, self.seed)
+            config = adjusted(config, chosen)
+        model, history = loop.run(trainer := AlsTrainer(data, config), None)
+        scorer = trainer.with_trend(cast(Factors, model), chosen.trend)
+        return Trained(scorer, history, config, data.choices(chosen))

@@ -31,10 +31,11 @@ _GROWN = 1.25
     rate_scale=_SCALE,
     factors=optional(settings.factors),
     damping=optional(several(_SCALE)),
+    trend=optional(number(0, 2)),
 )
 @dataclass(frozen=True)
 class Adjustments:
-    """How trials on held-out ratings have changed the derived settings. By default, not at all."""
+    """How trials on held-out rows have changed the derived settings. By default, not at all."""
 
     penalty_scale: float = 1
     """Multiplies the penalty of the factors, and not that of the biases."""
@@ -43,6 +44,8 @@ class Adjustments:
     factors: int | None = None
     damping: tuple[float, float] | None = None
     """The penalties of the biases, which then start from the baseline with this damping."""
+    trend: float | None = None
+    """`ImplicitMF` multiplies each item's factors by its trend to this power."""
 
 
 @stored(

@@ -12,6 +12,7 @@ from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.kernels.arrays import Counts, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.confidence import ConfidenceSolver
+from latentia.scoring.popularity import Popularity
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.weighting import Weighting
 from latentia.training.als import defaults
@@ -95,7 +96,7 @@ class AlsTrainer:
         self.epochs, self.histories, width = config.epochs, data.histories, config.factors
         size = 8 * sum(data.sizes) * (width + 8) + (64 + 32 * data.threads) * width**2
         require_memory(size + 16 * data.count, f"a fit with {width} factors")
-        self.solver = config.solver
+        self.solver, self.threads = config.solver, data.threads
         self.by_user = self.solver.weights(data.histories.pairs)
         self.by_item = self.by_user.transposed(data.sizes[ITEMS], data.threads)
         users = random_start(data.histories.user_counts, config, data.threads)
@@ -104,7 +105,11 @@ class AlsTrainer:
             earlier = start.factors(cast(Factors, start.scorer), data.histories, data.threads)
             overlay(users, earlier.users.factors)
             overlay(items, earlier.items.factors)
-        self.tables = kernels.Als(users, items, config.regularization, data.threads)
+        self.restart(users, items, config.regularization)
+
+    def restart(self, users: Floats, items: Floats, regularization: float) -> None:
+        self.solver = replace(self.solver, regularization=regularization)
+        self.tables = kernels.Als(users, items, regularization, self.threads)
 
     def epoch(self, number: int) -> Totals:
         """The kernel's loss includes the penalty, so the other totals are zero."""
@@ -113,6 +118,16 @@ class AlsTrainer:
 
     def scorer(self) -> Factors:
         return als_scorer(self.histories, self.solver, *map(self.tables.factors, (USERS, ITEMS)))
+
+    def with_trend(self, model: Factors, power: float | None) -> Factors:
+        """Scale each item's factors by a power of its trend, and solve for the users again."""
+        if not power or self.histories.pairs.times is None:
+            return model
+        items = model.items.factors * Popularity.of(self.histories).trend.boosts(power)[:, None]
+        penalty = cast(ConfidenceSolver, model.users.solver).regularization
+        self.restart(model.users.factors, items, penalty)
+        self.tables.half_epoch(USERS, self.by_user, defaults.STEPS)
+        return self.scorer()
 
 
 def als_scorer(

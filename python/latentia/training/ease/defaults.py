@@ -4,6 +4,10 @@ PENALTY_PER_USER, PENALTY_KNEE = 2.3, 200
 """The best penalty grows like the items' counts up to the knee, and then like their root."""
 SHORT_HISTORY = 10
 """Short histories call for more: a mean length of this many entries doubles the penalty."""
+PENALTY_SCALES = 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1.0, 4.0
+"""Items that are bought in bundles predict each other almost surely, and need far less."""
+TRIAL_NEIGHBORS, TRIAL_CAUTION = 32, 3
+"""Fewer neighbours favour weak penalties a little, so a step must gain so many standard errors."""
 LENGTH_POWER = -0.4
 """A user's weight is their history's length to this power: two items in a long one say less."""
 HALF_LIFE = 0.25
