@@ -43,7 +43,7 @@ def training():
     ratios = []
     for name in TIMED:
         own, data = load(name), pairs(name)
-        derived = lt.ImplicitMF(factors=1, epochs=1).fit(data).settings_
+        derived = lt.ImplicitMF(epochs=1).fit(data).settings_
         weights, confidences = (own.matrix * (derived["confidence"] + one) for one in (0, 1))
         for factors in 64, 256:
             shared = {"factors": factors, "epochs": 6, "regularization": derived["regularization"]}

@@ -50,7 +50,8 @@ def test_scores_are_the_references_mix_of_the_other_models(mix, seed):
     data = ratings(rows)
     with patch("latentia.blend.defaults.PENALTY_SHARE", 1):
         model = lt.Recommender(**mix).fit(data)
-    ease = lt.EASE().fit(ratings([row[:3] for row in rows]))
+    with patch("latentia.training.ease.defaults.DISCOUNT", 0):
+        ease = lt.EASE().fit(ratings([row[:3] for row in rows]))
     factors = table(lt.ImplicitMF().fit(data), users)
     biased, counts, trends = lt.BiasedMF().fit(data), blend.counts(rows, 21), blend.trends(rows, 21)
     balance, actual = state(model).scorer.term(FactorTerm).balance, table(model, users)

@@ -247,7 +247,11 @@ def plays(ratings, tmp_path_factory):
 
 @pytest.mark.filterwarnings("ignore:skipped")
 @pytest.mark.parametrize("settings", [{}, {"factors": 20, "confidence": 3}])
-def test_implicit_mf_is_the_one_machine_model_but_for_rounding(client, source, plays, settings):
+def test_implicit_mf_is_the_one_machine_model_but_for_rounding(
+    client, source, plays, settings, monkeypatch
+):
+    # A cluster takes the derived penalty unchecked.
+    monkeypatch.setattr("latentia.training.trials.adjustments.list_trial", lambda *_: None)
     for path, read in (plays, lt.read_interactions), (source, lt.read_ratings):
         model, local = fit(lt.ImplicitMF(**settings), path, client), lt.ImplicitMF(**settings)
         assert model.settings_ == pytest.approx(local.fit(read(path)).settings_)

@@ -193,6 +193,13 @@ def test_defaults_match_the_tuned_closed_form_on_earlier_invoices():
     assert ndcg(lt.EASE(), *rows) >= ndcg(lt.EASE(regularization=600, neighbors=9999), *rows)
 
 
+def test_without_times_a_popular_item_counts_less_in_a_history():
+    model = lt.EASE().fit(interactions([["a", "c"]] * 32 + [["b", "c"]]))
+    weights = state(model).scorer.weighted_histories(np.array([0, 32], np.uint32), 1)[0]
+    by_item = dict(zip(model.item_ids_[weights.columns], weights.values, strict=True))
+    assert by_item["b"] / by_item["a"] == pytest.approx(32**0.2)
+
+
 def test_users_of_long_ago_count_less():
     rows = [
         (user, item, user) for user in range(20) for item in ("tea", "rum" if user < 11 else "jam")

@@ -139,7 +139,7 @@ def test_the_protocol_gives_the_known_figure_of_the_most_rated_items(name, publi
     [
         ("lastfm", 0.206),
         ("citeulike", 0.158),
-        pytest.param("online-retail", 0.091, marks=pytest.mark.xfail(reason="it reaches 0.087")),
+        ("online-retail", 0.091),
     ],
 )
 def test_defaults_match_a_tuned_peer(name, tuned):

@@ -24,7 +24,7 @@ _OUTGROWN = 3
 """Settings are chosen anew once the data has shrunk by this factor, or once as many rows have
 changed as would have grown it by this factor."""
 _CHECK_EVERY = 0.03
-"""The mix of a `Recommender` is checked whenever this share of the rows has changed."""
+"""The list models check their choices whenever this share of the rows has changed."""
 _MUCH = 0.1
 """Data that lacks this share of the start's pairs, or half of its updates, gets a warning."""
 

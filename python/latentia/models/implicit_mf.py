@@ -35,7 +35,7 @@ class ImplicitMF(ListModel, FactorAttributes):
         epochs: Passes over the items and the users. By default 6.
         regularization: The penalty, which matters the most. By default it is derived from the
             counts, mostly as 10 to 200, and checked on held-out rows. On data with times, that
-            trial also decides whether each `q_i` is multiplied by the root of the item's trend.
+            trial also decides whether each `q_i` is multiplied by a power of the item's trend.
             With a given penalty there is no trial, and times do not count.
         confidence: A number takes the weights of interactions as they are. By default they are
             compressed by a logarithm to a mean of 1, and sparser data gets more confidence.

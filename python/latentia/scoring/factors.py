@@ -162,7 +162,7 @@ class Factors(Scorer):
         other, size = other.grown(histories.size(1 - side)), histories.size(side)
         mapped = own.feature_map
         centres = mapped.centres(histories, side, rows, threads) if mapped else None
-        solved = own.solver.solve(entries, self.offset, own, other, threads, centres)
+        solved = own.solver.solving(rows).solve(entries, self.offset, own, other, threads, centres)
         if size < own.size:  # Newcomers take the place of all users. More of them overwrite all.
             own = FactorRows.of(*solved, own.cold_start, own.solver)
         else:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from math import exp
 from typing import Self
 
 import numpy as np
@@ -43,6 +44,26 @@ class WeightMatrix(Immutable):
         )
 
 
+@stored("discount", power=number(0, 1), usual_count=number(1))
+@dataclass(frozen=True)
+class Discount:
+    """A popular item says less of a user's taste, so it counts `(n_j / usual_count) ^ -power`."""
+
+    power: float
+    usual_count: float
+
+    @classmethod
+    def of(cls, histories: Histories, power: float) -> Self:
+        """The weights of these histories keep their geometric mean."""
+        counts = histories.item_counts
+        return cls(power, exp((counts * np.log(np.maximum(counts, 1))).sum() / counts.sum()))
+
+    def applied(self, rows: Sparse, histories: Histories) -> Sparse:
+        counts = np.maximum(histories.patched_counts[ITEMS].take(rows.columns), 1)
+        weights = rows.values * (counts / self.usual_count) ** -self.power
+        return rows.holding(weights.astype(np.float32))
+
+
 @stored(
     "item_weights",
     matrix=WeightMatrix,
@@ -50,6 +71,7 @@ class WeightMatrix(Immutable):
     recency=number(0, 4),
     recency_scale=CONSTANT,
     count_damping=CONSTANT,
+    discount=Discount | None,
 )
 @dataclass(frozen=True, eq=False)
 class ItemWeights(Scorer):
@@ -62,6 +84,7 @@ class ItemWeights(Scorer):
     """`h` is multiplied by `(1 + k / recency_scale) ^ -recency`, where `k` entries are later."""
     recency_scale: float = defaults.RECENCY_SCALE
     count_damping: float = defaults.COUNT_DAMPING
+    discount: Discount | None = None
 
     def weighted_histories(self, users: Codes, threads: int) -> tuple[Sparse, Codes]:
         """Histories with `h` as their values, and each user's row in them.
@@ -80,6 +103,8 @@ class ItemWeights(Scorer):
             rows = entries.rows.holding(np.ones_like(entries.rows.values))
         else:
             rows = self.weighting.of(entries)
+        if self.discount:
+            rows = self.discount.applied(rows, self.histories)
         if not self.recency or entries.times is None:
             return rows
         return rows.holding(

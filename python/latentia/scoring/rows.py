@@ -64,6 +64,10 @@ class RowSolver(Immutable, ABC):
         """For some of its side's rows."""
         return self
 
+    def solving(self, rows: Codes) -> Self:
+        """The solver whose `solve` takes the entries of these rows."""
+        return self
+
 
 @stored(
     "factor_rows",

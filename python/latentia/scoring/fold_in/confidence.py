@@ -1,6 +1,7 @@
 """Folding in and explanations for `ImplicitMF`, whose scorer is `Factors`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -8,10 +9,13 @@ from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.checks.settings import amount
 from latentia.data.entries import Entries
+from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError
 from latentia.io.schema import (
+    FLOATS,
     number,
+    optional,
     stored,
 )
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
@@ -34,6 +38,7 @@ def check_regularization(name: str, value: object) -> float:
     confidence=amount,
     weighting=Weighting,
     popularity=number(0, 1),
+    boosts=optional(FLOATS),
 )
 @dataclass(frozen=True, eq=False)
 class ConfidenceSolver(RowSolver):
@@ -44,8 +49,17 @@ class ConfidenceSolver(RowSolver):
     weighting: Weighting
     popularity: float = 0.0
     """A row's bias is this times `log1p` of its count. It is tiny, and only breaks ties."""
+    boosts: Floats | None = None
+    """What each row's solution is multiplied by. A row that came after the fit has 1."""
 
     needs_gram = True
+
+    def take(self, rows: Codes) -> Self:
+        if self.boosts is None:
+            return self
+        return replace(self, boosts=take_or_fill(self.boosts, rows, 1))
+
+    solving = take
 
     def weights(self, entries: Entries) -> Sparse:
         """Each entry's confidence, less the one that every cell has. A dislike is no entry."""
@@ -88,6 +102,8 @@ class ConfidenceSolver(RowSolver):
             factors = self._solutions(self.weights(entries), other, None, threads)
         else:
             factors = np.zeros((entries.size, len(own.cold_start)), np.float32)
+        if self.boosts is not None:
+            factors *= self.boosts[:, None]
         if centres is not None:
             # A centre in the penalty would be outweighed by the cells that are still empty.
             factors += centres.trust[:, None] * (centres.rows[:, 1:] - factors)

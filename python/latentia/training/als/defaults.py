@@ -15,7 +15,7 @@ SHORT_HISTORY, SHORT_HISTORY_BOOST, SHORT_HISTORY_POWER = 6, 3, 4
 """Histories shorter than this say little of taste. A stronger penalty leans on popularity."""
 PENALTY_SCALES = tuple(1.5**power for power in range(-3, 2))
 """The steps are small, since half or twice the best penalty often costs a fifth of the NDCG."""
-TRENDS, TREND_CAUTION = (0.0, 0.5), 0.5
+TRENDS, TREND_CAUTION = (0.0, 0.4), 0.5
 """The powers of an item's trend that are tried. It can gain far more than it can lose."""
 TRIAL_FACTORS = 96
 """Fewer would be quicker, but would favour penalties that are too weak for the whole model."""

@@ -123,11 +123,13 @@ class AlsTrainer:
         """Scale each item's factors by a power of its trend, and solve for the users again."""
         if not power or self.histories.pairs.times is None:
             return model
-        items = model.items.factors * Popularity.of(self.histories).trend.boosts(power)[:, None]
+        boosts = Popularity.of(self.histories).trend.boosts(power)
         penalty = cast(ConfidenceSolver, model.users.solver).regularization
-        self.restart(model.users.factors, items, penalty)
+        self.restart(model.users.factors, model.items.factors * boosts[:, None], penalty)
         self.tables.half_epoch(USERS, self.by_user, defaults.STEPS)
-        return self.scorer()
+        model = self.scorer()
+        solver = replace(cast(ConfidenceSolver, model.items.solver), boosts=boosts)
+        return model.with_side(ITEMS, replace(model.items, solver=solver))
 
 
 def als_scorer(

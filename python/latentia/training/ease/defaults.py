@@ -10,6 +10,8 @@ TRIAL_NEIGHBORS, TRIAL_CAUTION = 32, 3
 """Fewer neighbours favour weak penalties a little, so a step must gain so many standard errors."""
 LENGTH_POWER = -0.4
 """A user's weight is their history's length to this power: two items in a long one say less."""
+DISCOUNT = 0.2
+"""An item in a history counts as its count to minus this power. With times, that gained nothing."""
 HALF_LIFE = 0.25
 """An entry adds half as much to its user's weight once this share of all entries came after it."""
 LEAST_NEIGHBORS, MOST_NEIGHBORS = 80, 300
