@@ -31,6 +31,10 @@ MOST_FACTORS = 96
 PENALTY_SHARE = 0.6
 """Fraction of EASE's default penalty that the blend uses, since other terms smooth its scores."""
 
+DISCOUNT = 0.2
+"""Without times, an item in a history counts as its count to minus this power."""
+FACTOR_PENALTY_SHARE = 1.0
+
 FORWARD_REACH, FORWARD_NEIGHBORS = 20, 150
 """The events before each that the forward regression reads, and the most weights that it has."""
 FORWARD_PENALTY = 10.0

@@ -73,7 +73,7 @@ class _Shortlists(NamedTuple):
         """The scores if all personal terms add up to the same."""
         others = [term for term in blend.terms if term.weight(mix) is None]
         forms = replace(blend, mix=mix).forms(self.users, self.threads, only=others)
-        scores = np.full(len(self.entries.columns), personal)
+        scores = np.full(len(self.entries.columns), personal, np.float64)
         kernels.finish_scores(forms, self.entries, scores, self.threads)
         return scores
 

@@ -30,7 +30,10 @@ class FactorTerm(Term):
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
         config = als_config(data, epochs=fitting.epochs, seed=fitting.seed)
-        config = replace(config, factors=min(config.factors, defaults.MOST_FACTORS))
+        penalty = defaults.FACTOR_PENALTY_SHARE * config.regularization
+        config = replace(
+            config, regularization=penalty, factors=min(config.factors, defaults.MOST_FACTORS)
+        )
         scorer, fitting.history = fitting.loop.run(AlsTrainer(data, config), None)
         return cls(cast(Factors, scorer))
 

@@ -8,10 +8,11 @@ from latentia.blend.scorer import Blend, Fitting, Mix, Term
 from latentia.io.schema import stored
 from latentia.kernels import Forms, Lists
 from latentia.kernels.arrays import Codes, Doubles
-from latentia.scoring.item_weights import ItemWeights
+from latentia.scoring.item_weights import Discount, ItemWeights
 from latentia.scoring.lists import Request
 from latentia.training.data import TrainingData
 from latentia.training.ease.regressions import derive_config, fit_item_weights
+from latentia.training.trials.lists import has_times
 
 
 @stored("neighbor_term", scorer=ItemWeights)
@@ -25,7 +26,9 @@ class NeighborTerm(Term):
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
         config = derive_config(data)
         config = replace(config, regularization=defaults.PENALTY_SHARE * config.regularization)
-        return cls(fit_item_weights(data, config, data.weighting(), fitting.loop))
+        scorer = fit_item_weights(data, config, data.weighting(), fitting.loop)
+        discount = None if has_times(data) else Discount.of(data.histories, defaults.DISCOUNT)
+        return cls(replace(scorer, discount=discount))
 
     def with_mix(self, blend: Blend, threads: int) -> Self:
         return replace(self, scorer=replace(self.scorer, recency=blend.mix["recency"]))
