@@ -65,6 +65,8 @@ def test_a_file_without_ratings_has_nothing_from_the_users_features(tmp_path):
     content = (tmp_path / "model").read_bytes()
     assert not any(has_secrets(content)) and b"clerk" not in content and b"income" not in content
     assert lt.load(tmp_path / "model").predict(3, 4) == model.predict(3, 4)
+    with pytest.raises(lt.DataError, match="saved without its ratings"):
+        lt.load(tmp_path / "model").add_users(people())
 
 
 def test_a_rating_or_a_kind_of_event_that_only_they_had_goes_too(tmp_path):

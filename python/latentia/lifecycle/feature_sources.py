@@ -38,6 +38,7 @@ def features_to_add(source: FeatureSource, ids: Ids, schema: Schema | None) -> F
             f"add_{ids.kind}s needs a model that was fitted with ",
             Argument(f"{ids.kind}_features="),
             ", as Recommender and the factor models can be",
+            ", and not saved without its ratings" if ids.kind == "user" else "",
         )
     features = feature_table(source, ids, schema).encode(schema)
     if len(blank := features.ids.labels[features.matrix.counts() == 0]):
