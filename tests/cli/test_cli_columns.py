@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import latentia as lt
@@ -61,6 +62,15 @@ def test_faulty_options(cli, options):
 def test_questions_name_the_option(cli, text, option):
     Path("f.csv").write_text(text)
     assert option in cli("train f.csv -o m", 1).err
+
+
+def test_a_folder_with_ratings_in_only_some_parts_names_the_way_in(cli):
+    Path("parts").mkdir()
+    pd.DataFrame({"user": [1], "item": [1], "rating": [4]}).to_parquet("parts/a.parquet")
+    pd.DataFrame({"user": [2], "item": [1]}).to_parquet("parts/b.parquet")
+    assert "--no-weights" in cli("train parts -o m -m popular", 1).err
+    cli("train parts -o m -m popular --no-weights")
+    assert len(lt.load("m").data_) == 2
 
 
 def test_a_price_is_no_rating(cli):

@@ -112,6 +112,13 @@ def test_a_date_of_the_item_is_a_question(read):
         read(" / ".join(["user,item,released", *rows]))
 
 
+def test_so_is_a_date_of_the_user_but_not_that_of_each_users_one_order(read):
+    rows = [f"{n % 3},{n // 3},199{n % 3}-01-01" for n in range(12)]
+    with pytest.raises(lt.DataError, match="'joined' may be a date of the user"):
+        read(" / ".join(["user,item,joined", *rows]))
+    assert read(" / ".join(["user,item,t_dat", *sorted(rows)])).columns["time"] == "t_dat"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

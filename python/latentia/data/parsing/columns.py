@@ -27,8 +27,8 @@ LIST_MODELS = "a list model: Recommender, ImplicitMF or EASE"
 _REQUIRED = "user", "item", "rating"
 _LONG_NUMBER = re.compile(r"\d{8,}(\.\d*)?|\d(\.\d+)?[eE]\+?(0?[89]|1\d)")
 _FEWEST_ROW_NUMBERS = 20
-_FEWEST_ITEM_DATES = 5
-"""So many repeats of an item, each with its earlier date, suggest that the dates are the items'."""
+_FEWEST_REPEATED_DATES = 5
+"""So many repeats of an id, each with its earlier date, suggest that the dates are the ids'."""
 
 
 class NoRatingsError(DataError):
@@ -68,7 +68,8 @@ def shared_columns(parts: Iterable[Columns | None]) -> Columns | None:
     """The columns of a source in several parts, of which some may lack a weight or a time."""
     every = [part for part in parts if part is not None]
     if len({part.role for part in every}) > 1:
-        raise DataError("only some parts of the source have a column of ratings")
+        problem = "only some of its parts have a column of ratings: read those alone, or pass "
+        raise DataError(problem, Argument("weight=False"), " to take all as interactions")
     if len(kinds := {part.names.get("event") for part in every}) > 1:
         problem = f"its parts differ in their column of kinds ({_listed(sorted(kinds, key=str))}): "
         raise DataError(problem, "pass ", Argument("event="), ", or ", Argument("event=False"))
@@ -143,19 +144,20 @@ def _by_name(
             n = found[role]
             take(role, [n, *rivals(free, cells, names[n], sample[n], sample[found[other]])])
     guessed_time = "time" in left and "time" in found and not matches(names, "time")
-    if guessed_time and _are_dates_of(sample[found["item"]], sample[found["time"]]):
-        raise DataError(
-            f"{names[found['time']]!r} may be a date of the item, not the time of the row: pass ",
-            *(Argument("time="), ", or ", Argument("time=False")),
-        )
+    for role in "item", "user":
+        if guessed_time and _are_dates_of(sample[found[role]], sample[n := found["time"]]):
+            raise DataError(
+                f"{names[n]!r} may be a date of the {role}, not the time of the row: pass ",
+                *(Argument("time="), ", or ", Argument("time=False")),
+            )
     return free, cells
 
 
-def _are_dates_of(items: Cells, dates: Cells) -> bool:
-    """Whether each item has one date, as a release date does, and they are in no order."""
+def _are_dates_of(ids: Cells, dates: Cells) -> bool:
+    """Whether each id has one date, as of a release or a birth, and they are in no order."""
     changes = sum(a != b for a, b in pairwise(dates))
-    repeats = len(items) - len(set(items))
-    return repeats >= _FEWEST_ITEM_DATES and changes > len(set(dates)) and determine(items, dates)
+    repeats = len(ids) - len(set(ids))
+    return repeats >= _FEWEST_REPEATED_DATES and changes > len(set(dates)) and determine(ids, dates)
 
 
 def _refusal(unrated: bool, wide: bool, *problem: str) -> DataError:
