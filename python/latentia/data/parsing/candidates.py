@@ -75,7 +75,7 @@ def _times(names: Names, sample: Sample, named: list[int]) -> list[int]:
 
 
 def _holds_times(name: Any, cells: Cells) -> bool:
-    is_named_so = bool(re.search("dat|day", plain(name)))
+    is_named_so = bool(re.search(r"dat|day|[\W_](ts|at)$", str(name).lower()))
     if sampled.are_numeric_times(cells) or sampled.are_serial_days(cells, is_named_so):
         return not (ends_in_key(name) or matches([name], "user") or matches([name], "item"))
     return sampled.are_dates(cells)

@@ -99,7 +99,7 @@ def read_numbers(
         refuse(~numeric & ~arrow.matching(text, GAP), "is not a number")
     if decimal_commas or arrow.matching(text, rf".*(,|\..*\.|{_SPACE}).*").any():
         by_commas, by_points, doubtful = _thousands(text, decimal_commas)
-        refuse(doubtful, "may have decimals or thousands: save it as 1250 or as 1.25")
+        refuse(doubtful, "may have decimals or thousands: save it in a form such as 1250 or 1.25")
         for mark, grouped in (",", by_commas), (".", by_points):
             bare = pc.replace_substring(written, mark, "")
             written = pc.if_else(
