@@ -108,7 +108,8 @@ def test_every_argument_in_a_message_has_an_option():
     named = set(re.findall(r'(?<![.\w])Argument\(f?"(\w+[^"{]*)', source))
     only_in_python = {"X", "y", "values", "with_ratings=True"}
     shown = {name: in_options(lt.DataError(Argument(name))) for name in named - only_in_python}
-    assert {name for name, text in shown.items() if not text.startswith("-")} == {"path"}
+    positional = {name: text for name, text in shown.items() if not text.startswith("-")}
+    assert positional == {"path": "the path", "fit on its data_": "leave out DATA"}
     assert (shown["scale="], shown["weight=False"]) == ("--set scale=...", "--no-weights")
 
 

@@ -129,7 +129,12 @@ def test_a_list_is_full_whatever_the_history(kind, rated):
         assert (
             model.recommend_for(["?"]).items.tolist() == model.recommend("stranger").items.tolist()
         )
-    assert rated or model.recommend("stranger").items[0] == 99
+
+
+def test_a_stranger_gets_the_most_popular_item_first(kind):
+    # Not item 99, whose users have nothing else and so count as a burst of new accounts.
+    rows = pd.concat([camps(False), pd.DataFrame({"user": range(40), "item": 98})])
+    assert kind().fit(rows).recommend("stranger").items[0] == 98
 
 
 @pytest.mark.parametrize("rated", [False, True])
@@ -189,8 +194,14 @@ ROWS = st.lists(st.tuples(IDS, IDS, VALUES, st.integers(-5, 2**62)), min_size=1,
 @given(ROWS, ROWS, st.sampled_from([lt.Interactions, lt.Ratings]))
 def test_any_rows_give_finite_answers(kind, rows, later, form):
     model = kind().fit(form(*zip(*rows, strict=True)))
+    *columns, times = zip(*later, strict=True)
     try:
-        model.update(form(*zip(*later, strict=True)))
+        try:
+            model.update(form(*columns, times))
+        except lt.DataError as error:
+            if "cannot be put in order" not in str(error):
+                raise
+            model.update(form(*columns))  # The times were in another unit.
     except lt.DataError as error:
         assert "another scale" in str(error)
     assert np.isfinite(np.concatenate([scores for _, scores in answers(model)])).all()

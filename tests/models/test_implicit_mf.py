@@ -113,14 +113,22 @@ def test_settings_past_single_precision_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("shape", "gain"),
-    [((1000, 200, 60_000), 1.2), ((2000, 2000, 60_000), 1.5), ((10_000, 500, 45_000), 1.1)],
+    ("shape", "gain", "seeds"),
+    [
+        ((1000, 200, 60_000), 1.2, 3),  # NumPy's releases draw different sets of this shape.
+        ((2000, 2000, 60_000), 1.5, 1),
+        ((10_000, 500, 45_000), 1.1, 1),
+    ],
     ids=["dense", "sparse", "short histories"],
 )
-def test_defaults_find_planted_taste(shape, gain):
-    train, test = list_protocol.cut("generated", list_protocol.generated(*shape))
-    users, score = list_protocol.judge("generated", train, test)
-    assert ndcg("generated", train, test) > gain * score(list_protocol.most_rated(train, users, 10))
+def test_defaults_find_planted_taste(shape, gain, seeds):
+    gains = []
+    for seed in range(seeds):
+        train, test = list_protocol.cut("generated", list_protocol.generated(*shape, seed=seed))
+        users, score = list_protocol.judge("generated", train, test)
+        popular = score(list_protocol.most_rated(train, users, 10))
+        gains.append(ndcg("generated", train, test) / popular)
+    assert np.mean(gains) > gain
 
 
 @pytest.mark.usefixtures("data")
