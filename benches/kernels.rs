@@ -125,6 +125,7 @@ fn by_row(criterion: &mut Criterion) {
         group.bench_function(name, |bench| bench.iter(&mut *kernel));
     };
     let epoch = UserMajorEpoch {
+        weights: None,
         unrated: &[],
         ratings,
         deviations: &values,
@@ -136,13 +137,13 @@ fn by_row(criterion: &mut Criterion) {
         link_rates: LinkRates { rates: [1e-4; 2], penalties: [0.01; 2] },
     };
     for (name, neighbors) in [("svd++", None), ("integrated", Some(ratings))] {
-        let mut terms = ItemTerms::new(ratings, &[], ROWS, 32, neighbors).unwrap();
+        let mut terms = ItemTerms::new((ratings, None), &[], ROWS, 32, neighbors).unwrap();
         terms.implicit.fill_normal(exec, 0, 0.1);
         time(name, &mut || {
             epoch.run(exec, Tables { rows, columns, stride }, &mut terms, false);
         });
     }
-    let gradient = SummedGradient { ratings, offset: 0.0, rates: RATES };
+    let gradient = SummedGradient { weights: None, ratings, offset: 0.0, rates: RATES };
     time("user steps", &mut || {
         gradient.user_epoch(exec, &order, Tables { rows, columns, stride }, false);
     });
@@ -152,6 +153,7 @@ fn by_row(criterion: &mut Criterion) {
     });
     let (prior_stds, sample) = (&[[1.0; 2]; ROWS], Some((1.0, 0)));
     let ridge = Ridge {
+        rating_weights: None,
         ratings,
         design: fixed,
         shifts: zeros,
@@ -187,7 +189,7 @@ fn by_row(criterion: &mut Criterion) {
     time("predict", &mut || form.predict(exec, 0.0, &users, &items, out));
     let (biases, sums) = (&mut [0.0; ROWS], &mut [0.0; ROWS]);
     time("baseline", &mut || {
-        baseline::alternate(ratings, 0.0, 3.0, &[0.0; ROWS], biases, sums);
+        baseline::alternate((ratings, None), 0.0, 3.0, &[0.0; ROWS], biases, sums);
     });
     time("errors", &mut || {
         black_box(metrics::errors(black_box(actual), out));

@@ -14,6 +14,11 @@ impl Errors {
     pub fn of(error: f64) -> Self {
         Self { squared: error * error, absolute: error.abs() }
     }
+
+    #[inline(always)]
+    pub fn weighted(error: f64, weight: f64) -> Self {
+        Self { squared: weight * error * error, absolute: weight * error.abs() }
+    }
 }
 
 impl Add for Errors {

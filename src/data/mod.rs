@@ -5,3 +5,4 @@ pub mod ids;
 pub mod recency;
 pub mod sequences;
 pub mod sparse;
+pub mod weights;

@@ -4,12 +4,14 @@ use super::decompositions::MatRef;
 use super::padded::{Matrix, Padded};
 use super::ridge::Ridge;
 use crate::data::sparse::Sparse;
+use crate::data::weights::Weights;
 use crate::simd::buffer::Buffer;
 use crate::{Exec, Result};
 
 /// A ridge regression around zero: `rating = bias + own factors . column's factors + noise`.
 pub struct FoldIn<'a> {
     pub ratings: Sparse<'a>,
+    pub rating_weights: Weights<'a>,
     /// A row for each column of the ratings.
     pub factors: Matrix<'a>,
     /// For each column, what the precision of its ratings' noise is multiplied by.
@@ -23,7 +25,7 @@ pub struct FoldIn<'a> {
 impl FoldIn<'_> {
     /// Writes a bias and unpadded factors for each row.
     pub fn solve(&self, exec: Exec, biases: &mut [f32], factors: &mut [f32]) -> Result<()> {
-        let Self { ratings, precisions, prior_stds, root, .. } = *self;
+        let Self { ratings, rating_weights, precisions, prior_stds, root, .. } = *self;
         let Matrix { rows: columns, width, .. } = self.factors;
         let mut design = Padded::zeros(columns, 1 + width)?;
         for (column, row) in design.rows_mut().enumerate() {
@@ -37,8 +39,18 @@ impl FoldIn<'_> {
         let size = width + usize::from(prior_stds.iter().any(|&[bias, _]| bias != 0.0));
         let mut weights = Padded::zeros(ratings.rows(), design.shape()[1])?;
         let design = &design[..];
-        Ridge { ratings, design, shifts, precisions, chunks, size, prior_stds, sample: None }
-            .solve_rows(exec, &mut weights);
+        Ridge {
+            ratings,
+            rating_weights,
+            design,
+            shifts,
+            precisions,
+            chunks,
+            size,
+            prior_stds,
+            sample: None,
+        }
+        .solve_rows(exec, &mut weights);
         if let Some(root) = root {
             weights = weights.times(exec, root.transpose())?;
         }

@@ -5,6 +5,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::dense::{BATCH, accumulate};
 use super::padded::{Matrix, Padded};
 use crate::data::sparse::Sparse;
+use crate::data::weights::Weights;
 use crate::exec::batches;
 use crate::simd::cells::Cells;
 use crate::{Exec, LANES, Result};
@@ -14,10 +15,10 @@ const MOST_PASSES: usize = 2000;
 const SETTLED: f32 = 1e-5;
 
 /// For each row, the least `sum((rating - w . factors)^2) + penalty |w - centre|^2` with `w >= 0`,
-/// by coordinate descent. `weights` come in as the centres.
+/// by coordinate descent. `weights` come in as the centres. `rating_weights` multiply the squares.
 pub fn solve(
     exec: Exec,
-    ratings: Sparse,
+    (ratings, rating_weights): (Sparse, Weights),
     factors: Matrix,
     penalties: &[f32],
     weights: &mut Padded,
@@ -35,10 +36,16 @@ pub fn solve(
             }
             for (n, (column, rating)) in ratings.row(index).enumerate() {
                 let row = &padded[column * chunks..][..chunks];
+                let (end, mut rating) = (batch.len(), rating);
+                batch.extend_from_slice(row);
+                if let Some(rating_weights) = rating_weights {
+                    let weight = rating_weights[ratings.starts[index] + n];
+                    batch[end..].as_flattened_mut().iter_mut().for_each(|x| *x *= weight.sqrt());
+                    rating *= weight;
+                }
                 for (slope, x) in slope.iter_mut().zip(row) {
                     *slope = x.load(simd).mul_add(rating, slope.load(simd)).into();
                 }
-                batch.extend_from_slice(row);
                 if batch.len() == BATCH * chunks || n + 1 == ratings.span(index).len() {
                     accumulate(simd, batch, chunks, gram, chunks);
                     batch.clear();

@@ -7,6 +7,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use crate::data::sparse::Sparse;
+use crate::data::weights::Weights;
 use crate::exec::batches;
 use crate::linalg::cholesky::solve;
 use crate::linalg::dense::{BATCH, accumulate};
@@ -19,6 +20,8 @@ use crate::{Chunk, Exec, LANES};
 /// prior.
 pub struct Ridge<'a> {
     pub ratings: Sparse<'a>,
+    /// For each rating, what the precision of its noise is multiplied by.
+    pub rating_weights: Weights<'a>,
     /// A padded row and a shift for each column of the ratings.
     pub design: &'a [Chunk],
     pub shifts: &'a [f32],
@@ -79,6 +82,7 @@ impl Ridge<'_> {
         }
         let column = self.ratings.columns[at] as usize;
         let root = self.precisions.map_or(1.0, |precisions| precisions[column].sqrt());
+        let root = self.rating_weights.map_or(root, |weights| root * weights[at].sqrt());
         for ((to, x), prior_std) in slot.iter_mut().zip(self.design(column)).zip(prior_stds) {
             *to = (x.load(simd) * prior_std.load(simd) * root).into();
         }

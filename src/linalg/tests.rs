@@ -54,6 +54,7 @@ fn folding_in_solves_the_normal_equations() {
         let precisions = random.pick(&[false, true]).then(|| random.floats(columns, 0.2..3.0));
         let precisions = precisions.as_deref();
         let fold_in = FoldIn {
+            rating_weights: None,
             ratings,
             factors,
             precisions,

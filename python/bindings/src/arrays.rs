@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 use latentia::data::sparse::Sparse;
+use latentia::data::weights::Weights;
 use latentia::linalg::decompositions::MatRef;
 use latentia::linalg::padded::{Matrix, Padded};
 use numpy::{Element, PyReadonlyArrayDyn, PyReadwriteArrayDyn, PyUntypedArrayMethods};
@@ -160,5 +161,15 @@ pub struct SparseIn<'py>(In<'py, i64>, In<'py, u32>, In<'py, f32>);
 impl SparseIn<'_> {
     pub fn get(&self) -> Sparse<'_> {
         Sparse { starts: self.0.cast(), columns: self.1.get(), values: self.2.get() }
+    }
+
+    /// With a weight for each entry, or with none.
+    pub fn weighted<'a>(
+        &'a self,
+        weights: &'a Option<In<f32>>,
+    ) -> PyResult<(Sparse<'a>, Weights<'a>)> {
+        let (matrix, weights) = (self.get(), weights.as_ref().map(In::get));
+        let fits = weights.is_none_or(|weights| weights.len() == matrix.columns.len());
+        require(fits, "expected a weight for each entry").map(|()| (matrix, weights))
     }
 }

@@ -39,8 +39,9 @@ pub fn gains<'py>(
     Ok(out)
 }
 
-/// Rows, and the time and the kind of each of their entries.
-type EntriesIn<'py> = (SparseIn<'py>, Option<In<'py, f64>>, Option<In<'py, u32>>);
+/// Rows, and the time, the kind and the weight of each of their entries.
+type EntriesIn<'py> =
+    (SparseIn<'py>, Option<In<'py, f64>>, Option<In<'py, u32>>, Option<In<'py, f64>>);
 
 #[pyfunction]
 pub fn joined_rows<'py>(
@@ -62,7 +63,8 @@ pub fn joined_rows<'py>(
     let values = join(how, matrices.map(|each| Some(each.values)), 0.0)?;
     let times = join(how, both.map(|each| each.1.as_ref().map(In::get)), f64::NEG_INFINITY)?;
     let kinds = join(how, both.map(|each| each.2.as_ref().map(In::get)), 0)?;
-    Ok((starts, columns, values, times, kinds).into_pyobject(py)?.into_any())
+    let weights = join(how, both.map(|each| each.3.as_ref().map(In::get)), 0.0)?;
+    Ok((starts, columns, values, times, kinds, weights).into_pyobject(py)?.into_any())
 }
 
 /// None if neither has the array.

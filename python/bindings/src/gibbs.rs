@@ -13,6 +13,8 @@ pub struct GibbsSampler {
     /// The caller's arrays, which each sweep borrows anew.
     by_user: Py<PyAny>,
     by_item: Py<PyAny>,
+    /// The weight of each rating in both orders, if there are weights.
+    rating_weights: [Option<Py<PyAny>>; 2],
     sampler: Sampler,
     threads: usize,
 }
@@ -24,6 +26,12 @@ impl GibbsSampler {
 
     fn ratings<'py>(&self, py: Python<'py>) -> PyResult<[SparseIn<'py>; 2]> {
         Ok([self.by_user.extract(py)?, self.by_item.extract(py)?])
+    }
+
+    fn rating_weights<'py>(&self, py: Python<'py>) -> PyResult<[Option<In<'py, f32>>; 2]> {
+        let [by_user, by_item] =
+            self.rating_weights.each_ref().map(|own| own.as_ref().map(|own| own.extract(py)));
+        Ok([by_user.transpose()?, by_item.transpose()?])
     }
 }
 
@@ -48,6 +56,7 @@ impl GibbsSampler {
         item_biases: In<f32>,
         seed: u64,
         threads: usize,
+        rating_weights: [Option<Py<PyAny>>; 2],
     ) -> PyResult<Self> {
         let borrowed: [SparseIn; 2] = [by_user.extract(py)?, by_item.extract(py)?];
         let ratings = borrowed.each_ref().map(SparseIn::get);
@@ -55,16 +64,20 @@ impl GibbsSampler {
         let work = 30 * (biases[0].len() + biases[1].len()) * (factors + 1);
         let sampler =
             try_run(py, threads, work, |exec| Sampler::new(exec, ratings, factors, biases, seed))?;
-        Ok(Self { by_user, by_item, sampler, threads })
+        Ok(Self { by_user, by_item, rating_weights, sampler, threads })
     }
 
     fn sweep(&mut self, py: Python) -> PyResult<(f64, f64)> {
         let borrowed = self.ratings(py)?;
         let ratings = borrowed.each_ref().map(SparseIn::get);
+        let weights = self.rating_weights(py)?;
+        let weights = weights.each_ref().map(|own| own.as_ref().map(In::get));
         let width = self.sampler.chains[0].rows.chunks() * latentia::LANES;
         let visits = ratings[0].columns.len() + 4 * (ratings[0].rows() + ratings[1].rows());
         let work = visits.saturating_mul(width * width);
-        try_run(py, self.threads, work, |exec| self.sampler.sweep(exec, ratings).map(as_tuple))
+        try_run(py, self.threads, work, |exec| {
+            self.sampler.sweep(exec, ratings, weights).map(as_tuple)
+        })
     }
 
     #[getter]
@@ -140,7 +153,9 @@ impl GibbsSampler {
         };
         let (side, borrowed) = (checked_side(side)?, self.ratings(py)?);
         let ratings = borrowed.each_ref().map(SparseIn::get);
-        try_run(py, 1, 0, |exec| self.sampler.draw(exec, ratings, side, draw).map(drop))
+        let weights = self.rating_weights(py)?;
+        let weights = weights.each_ref().map(|own| own.as_ref().map(In::get));
+        try_run(py, 1, 0, |exec| self.sampler.draw(exec, ratings, weights, side, draw).map(drop))
     }
 }
 

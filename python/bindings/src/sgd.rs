@@ -2,9 +2,9 @@
 
 use latentia::LANES;
 use latentia::train::sgd::grid::{self, GridPlan};
-use latentia::train::sgd::plan::{self, GridLayout};
+use latentia::train::sgd::plan::{self, GridLayout, WEIGHTED};
 use latentia::train::sgd::summed_gradient::SummedGradient;
-use latentia::train::sgd::{self, Rates};
+use latentia::train::sgd::{self, Rates, Tables};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, Out, SparseIn};
@@ -36,6 +36,30 @@ pub struct GridPlanIn<'py> {
     column_bounds: In<'py, i64>,
 }
 
+impl GridPlanIn<'_> {
+    /// For entries of the length `N`.
+    fn epoch<const N: usize>(
+        &self,
+        py: Python,
+        tables: Tables,
+        rates: Rates,
+        salt: usize,
+        hogwild: bool,
+        threads: usize,
+    ) -> PyResult<(f64, f64)> {
+        let grid = GridPlan::<N> {
+            entries: self.entries.get().as_chunks().0,
+            starts: self.starts.cast(),
+            row_bounds: self.row_bounds.cast(),
+            column_bounds: self.column_bounds.cast(),
+        };
+        let epoch = if hogwild { grid::hogwild_epoch } else { grid::epoch };
+        run(py, threads, work(grid.entries.len(), tables.stride), |exec| {
+            as_tuple(epoch(exec, &grid, tables, rates, salt))
+        })
+    }
+}
+
 /// Of an epoch whose steps each move so many chunks.
 pub fn work(ratings: usize, chunks: usize) -> usize {
     ratings * (30 + 8 * chunks)
@@ -47,7 +71,7 @@ pub fn settle(py: Python, mut table: Out<f32>, threads: usize) -> PyResult<f64> 
     run(py, threads, 10 * table.len(), |exec| sgd::settle(exec, table, stride))
 }
 
-#[pyfunction(signature = (matrix, offset, order, stripes, places, threads, blocks = None))]
+#[pyfunction(signature = (matrix, offset, order, stripes, places, threads, blocks = None, weights = None))]
 pub fn bucket<'py>(
     py: Python<'py>,
     matrix: SparseIn,
@@ -57,14 +81,26 @@ pub fn bucket<'py>(
     places: In<u32>,
     threads: usize,
     blocks: Option<usize>,
+    weights: Option<In<f32>>,
 ) -> PyResult<(Out<'py, u32>, Out<'py, i64>)> {
     let layout = GridLayout { order: order.get(), stripes: stripes.cast(), places: places.cast() };
-    let matrix = matrix.get();
+    let ratings @ (matrix, weights) = matrix.weighted(&weights)?;
+    let width = if weights.is_some() { WEIGHTED } else { 3 };
     let shape = [layout.stripes.len() - 1, blocks.map_or(layout.stripes.len(), |n| n + 1)];
-    let mut out = (Out::empty(py, &[matrix.columns.len(), 3])?, Out::empty(py, &shape)?);
-    let (entries, starts) = (out.0.cast(), out.1.cast());
-    run(py, threads, 50 * entries.len(), |exec| {
-        plan::bucket(exec, matrix, offset, &layout, entries, starts)
+    let mut out = (Out::empty(py, &[matrix.columns.len(), width])?, Out::empty(py, &shape)?);
+    let (entries, starts) = (out.0.get(), out.1.cast());
+    run(py, threads, 50 * matrix.columns.len(), |exec| match weights {
+        None => {
+            plan::bucket::<3>(exec, ratings, offset, &layout, entries.as_chunks_mut().0, starts)
+        }
+        Some(_) => plan::bucket::<WEIGHTED>(
+            exec,
+            ratings,
+            offset,
+            &layout,
+            entries.as_chunks_mut().0,
+            starts,
+        ),
     })?;
     Ok(out)
 }
@@ -80,23 +116,19 @@ pub fn grid_epoch(
     hogwild: bool,
     threads: usize,
 ) -> PyResult<(f64, f64)> {
-    let grid = GridPlan {
-        entries: plan.entries.cast(),
-        starts: plan.starts.cast(),
-        row_bounds: plan.row_bounds.cast(),
-        column_bounds: plan.column_bounds.cast(),
+    let epoch = if plan.entries.width() == WEIGHTED {
+        GridPlanIn::epoch::<WEIGHTED>
+    } else {
+        GridPlanIn::epoch::<3>
     };
-    let (tables, rates) = (tables(&mut users, &mut items)?, rates.get());
-    let epoch = if hogwild { grid::hogwild_epoch } else { grid::epoch };
-    run(py, threads, work(grid.entries.len(), tables.stride), |exec| {
-        as_tuple(epoch(exec, &grid, tables, rates, salt))
-    })
+    epoch(&plan, py, tables(&mut users, &mut items)?, rates.get(), salt, hogwild, threads)
 }
 
 #[pyfunction]
 pub fn user_epoch(
     py: Python,
     ratings: SparseIn,
+    weights: Option<In<f32>>,
     offset: f32,
     order: In<u32>,
     mut users: Out<f32>,
@@ -105,7 +137,8 @@ pub fn user_epoch(
     hogwild: bool,
     threads: usize,
 ) -> PyResult<(f64, f64)> {
-    let gradient = SummedGradient { ratings: ratings.get(), offset, rates: rates.get() };
+    let (ratings, weights) = ratings.weighted(&weights)?;
+    let gradient = SummedGradient { ratings, weights, offset, rates: rates.get() };
     let (order, tables) = (order.get(), tables(&mut users, &mut items)?);
     let threads = if hogwild { threads } else { 1 };
     run(py, threads, work(gradient.ratings.columns.len(), tables.stride), |exec| {
@@ -117,6 +150,7 @@ pub fn user_epoch(
 pub fn accelerate(
     py: Python,
     ratings: SparseIn,
+    weights: Option<In<f32>>,
     offset: f32,
     rows: In<f32>,
     columns: In<f32>,
@@ -125,7 +159,8 @@ pub fn accelerate(
     mut velocity: Out<f32>,
     threads: usize,
 ) -> PyResult<(f64, f64)> {
-    let gradient = SummedGradient { ratings: ratings.get(), offset, rates: rates.get() };
+    let (ratings, weights) = ratings.weighted(&weights)?;
+    let gradient = SummedGradient { ratings, weights, offset, rates: rates.get() };
     let (stride, velocity) = (velocity.width() / LANES, velocity.cast());
     let tables = [rows.cast(), columns.cast()];
     run(py, threads, work(gradient.ratings.columns.len(), stride), |exec| {

@@ -26,6 +26,7 @@ pub struct NeighborRatesIn {
 pub struct UserMajorSgd {
     /// The caller's arrays, which each epoch borrows anew.
     by_user: Py<PyAny>,
+    weights: Py<PyAny>,
     unrated: Py<PyAny>,
     deviations: Py<PyAny>,
     terms: ItemTerms,
@@ -37,6 +38,7 @@ impl UserMajorSgd {
     fn new(
         py: Python,
         by_user: Py<PyAny>,
+        weights: Py<PyAny>,
         unrated: Py<PyAny>,
         items: usize,
         factors: usize,
@@ -44,12 +46,14 @@ impl UserMajorSgd {
         deviations: Py<PyAny>,
     ) -> PyResult<Self> {
         let borrowed: SparseIn = by_user.extract(py)?;
-        let (ratings, neighbors) = (borrowed.get(), neighbors.as_ref().map(SparseIn::get));
+        let given = weights.extract(py)?;
+        let (ratings, neighbors) =
+            (borrowed.weighted(&given)?, neighbors.as_ref().map(SparseIn::get));
         let flags: Option<In<bool>> = unrated.extract(py)?;
         let flags = flags.as_ref().map_or(&[][..], In::get);
         let terms =
             try_run(py, 1, 0, |_| ItemTerms::new(ratings, flags, items, factors, neighbors))?;
-        Ok(Self { by_user, unrated, deviations, terms })
+        Ok(Self { by_user, weights, unrated, deviations, terms })
     }
 
     fn epoch(
@@ -68,9 +72,12 @@ impl UserMajorSgd {
         let by_user: SparseIn = self.by_user.extract(py)?;
         let deviations: Option<In<f32>> = self.deviations.extract(py)?;
         let unrated: Option<In<bool>> = self.unrated.extract(py)?;
+        let weights = self.weights.extract(py)?;
+        let (ratings, weights) = by_user.weighted(&weights)?;
         let epoch = UserMajorEpoch {
             unrated: unrated.as_ref().map_or(&[], In::get),
-            ratings: by_user.get(),
+            ratings,
+            weights,
             deviations: deviations.as_ref().map_or(&[], In::get),
             offset,
             order: order.get(),

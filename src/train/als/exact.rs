@@ -62,8 +62,18 @@ impl Equations<'_> {
         let ratings = Sparse { starts: &starts, columns: &columns, values: &targets };
         let (shifts, prior_stds) = (&vec![0.0; entries.len()], &vec![[1.0; 2]; rows]);
         let (precisions, sample) = (None, None);
-        Ridge { ratings, design, shifts, precisions, chunks, size, prior_stds, sample }
-            .solve_rows(exec, &mut solutions);
+        Ridge {
+            ratings,
+            rating_weights: None,
+            design,
+            shifts,
+            precisions,
+            chunks,
+            size,
+            prior_stds,
+            sample,
+        }
+        .solve_rows(exec, &mut solutions);
         solutions.times(exec, self.whitening.transpose())?.copy_to(out);
         Ok(())
     }

@@ -7,6 +7,7 @@ use super::noise::{Columns, NoiseWeights};
 use super::random::Random;
 use super::{ImplicitConditional, Prior, RATE, RELAXATION, SCATTER, SHAPE, degrees};
 use crate::data::sparse::Sparse;
+use crate::data::weights::Weights;
 use crate::exec::batches;
 use crate::linalg::decompositions::{Mat, eigh, product};
 use crate::linalg::padded::Padded;
@@ -176,7 +177,7 @@ impl Chain {
     pub(super) fn draw_rows(
         &mut self,
         exec: Exec,
-        ratings: Sparse,
+        (ratings, rating_weights): (Sparse, Weights),
         other: &Self,
         alpha: f64,
         random: &mut Random,
@@ -198,6 +199,7 @@ impl Chain {
         let deviation = ((1.0 - RELAXATION) / (1.0 + RELAXATION)).sqrt();
         let ridge = Ridge {
             ratings,
+            rating_weights,
             design,
             shifts: other_biases,
             precisions: Some(&other.noise.weights),
@@ -214,15 +216,28 @@ impl Chain {
         for (row, [root, _]) in design.rows_mut().zip(roots_and_shifts) {
             row.iter_mut().for_each(|x| *x *= root);
         }
-        Coordinates { ratings, design, roots_and_shifts, prior_stds, size, key: random.key() }
-            .draw(exec, white_means, white_rows);
+        Coordinates {
+            ratings,
+            rating_weights,
+            design,
+            roots_and_shifts,
+            prior_stds,
+            size,
+            key: random.key(),
+        }
+        .draw(exec, white_means, white_rows);
         self.rows.set_product(exec, white_rows, from_white.as_ref())?;
         subtract_from(exec, &self.rows, &mut self.residuals);
         Ok(())
     }
 
     /// The errors of the sample. Each row's are kept for the draw of its noise weight.
-    pub(super) fn measure(&mut self, exec: Exec, ratings: Sparse, other: &Self) -> Errors {
+    pub(super) fn measure(
+        &mut self,
+        exec: Exec,
+        ratings: (Sparse, Weights),
+        other: &Self,
+    ) -> Errors {
         self.scratch.split_biases(&other.rows);
         let Scratch { operand: design, other_biases: biases, .. } = &self.scratch;
         let columns = Columns { design, biases, weights: &other.noise.weights };

@@ -11,6 +11,7 @@ use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use super::RELAXATION;
 use crate::data::sparse::Sparse;
+use crate::data::weights::Weights;
 use crate::exec::batches;
 use crate::linalg::noise::Noise;
 use crate::simd::cells::{Cells, Rows, prefetch};
@@ -35,6 +36,7 @@ struct Scratch {
 #[derive(Clone, Copy)]
 pub struct Coordinates<'a> {
     pub ratings: Sparse<'a>,
+    pub rating_weights: Weights<'a>,
     /// For each column, its row of the design times the root of its precision.
     pub design: &'a [Chunk],
     /// For each column, that root and its shift.
@@ -43,6 +45,23 @@ pub struct Coordinates<'a> {
     pub prior_stds: &'a [[f32; 2]],
     pub size: usize,
     pub key: u64,
+}
+
+impl Scratch {
+    /// Multiplies each gathered rating's error and design by the root of its weight.
+    #[inline(always)]
+    fn weigh<S: Simd>(&mut self, simd: S, weights: &[f32], stride: usize, size: usize) {
+        for (group, (errors, own)) in self.errors.iter_mut().zip(weights.chunks(LANES)).enumerate()
+        {
+            let mut padded = [0.0; LANES];
+            padded[..own.len()].copy_from_slice(own);
+            let roots = padded.load(simd).sqrt();
+            *errors = (errors.load(simd) * roots).into();
+            for x in self.design[group..].iter_mut().step_by(stride).take(size) {
+                *x = (x.load(simd) * roots).into();
+            }
+        }
+    }
 }
 
 impl Coordinates<'_> {
@@ -99,6 +118,9 @@ impl Coordinates<'_> {
         scratch: &mut Scratch,
     ) {
         let stride = self.gather(simd, index, w, scratch);
+        if let Some(weights) = self.rating_weights {
+            scratch.weigh(simd, &weights[self.ratings.span(index)], stride, self.size);
+        }
         let (errors, mut noise) = (&mut scratch.errors[..], Noise::new(self.key, index));
         let precision = self.prior_stds[index][1].powi(2);
         let (mut before, mut change) = (&scratch.design[..stride], 0.0);

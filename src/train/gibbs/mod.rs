@@ -3,7 +3,7 @@
 //! A row `w` is its bias and then its factors. For users, and likewise for items:
 //!
 //! ```text
-//! r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i))
+//! r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i weight_ui))
 //! w_u  ~ Normal(m + sum(y_j for j in R(u)) / sqrt(n_u), inv(Lambda))
 //! y_j  ~ Normal(0, inv(beta Lambda))
 //! s_u  ~ Gamma(a, a)
@@ -25,6 +25,7 @@ pub use prior::Prior;
 use random::Random;
 
 use crate::data::sparse::Sparse;
+use crate::data::weights::Weights;
 use crate::metrics::Errors;
 use crate::{Exec, Result};
 
@@ -99,18 +100,19 @@ impl Sampler {
         &mut self,
         exec: Exec,
         ratings: [Sparse; 2],
+        weights: [Weights; 2],
         side: usize,
         draw: Draw,
     ) -> Result<Errors> {
         let [chain, other] = self.chains.get_disjoint_mut([side, 1 - side]).expect("two sides");
-        let random = &mut self.random;
+        let (random, own) = (&mut self.random, (ratings[side], weights[side]));
         match draw {
             Draw::Prior => chain.draw_prior(exec, random)?,
             Draw::Implicit => chain.draw_implicit(exec, ratings[1 - side], random)?,
             Draw::Beta => chain.draw_beta(random),
-            Draw::Rows => chain.draw_rows(exec, ratings[side], other, self.alpha, random)?,
+            Draw::Rows => chain.draw_rows(exec, own, other, self.alpha, random)?,
             Draw::Noise => {
-                let errors = chain.measure(exec, ratings[side], other);
+                let errors = chain.measure(exec, own, other);
                 if self.learns_weights {
                     chain.noise.draw(ratings[side], self.alpha, random);
                 }
@@ -121,14 +123,19 @@ impl Sampler {
     }
 
     /// Draws everything once, and gives the new sample's errors.
-    pub fn sweep(&mut self, exec: Exec, ratings: [Sparse; 2]) -> Result<Errors> {
+    pub fn sweep(
+        &mut self,
+        exec: Exec,
+        ratings: [Sparse; 2],
+        weights: [Weights; 2],
+    ) -> Result<Errors> {
         let mut errors = Errors::default();
         for side in 0..2 {
             for draw in [Draw::Prior, Draw::Implicit, Draw::Beta, Draw::Rows, Draw::Noise] {
                 if exec.stopped() {
                     return Ok(errors);
                 }
-                errors = self.draw(exec, ratings, side, draw)?;
+                errors = self.draw(exec, ratings, weights, side, draw)?;
             }
         }
         let count = ratings[0].values.len() as f64;

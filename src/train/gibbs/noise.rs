@@ -6,6 +6,7 @@ use libm::lgamma;
 use super::LEAST_SHAPE;
 use super::random::Random;
 use crate::data::sparse::Sparse;
+use crate::data::weights::{Weights, weight_at};
 use crate::exec::batches;
 use crate::linalg::padded::Padded;
 use crate::metrics::Errors;
@@ -36,11 +37,11 @@ pub(super) struct Columns<'a> {
 }
 
 /// The sums of a row's squared errors, of its absolute ones, and of the squares times the other
-/// side's weights.
+/// side's weights. Every term is also multiplied by its rating's own weight.
 #[inline(always)]
 fn errors_of_row<S: Simd>(
     simd: S,
-    ratings: Sparse,
+    (ratings, rating_weights): (Sparse, Weights),
     index: usize,
     row: &[Chunk],
     columns: Columns,
@@ -53,8 +54,9 @@ fn errors_of_row<S: Simd>(
         }
         let product = dot(simd, row.as_flattened(), table.get(column).as_flattened());
         let error = f64::from(rating - columns.biases[column] - product);
-        let weighted = f64::from(columns.weights[column]) * error * error;
-        sums = [sums[0] + error * error, sums[1] + error.abs(), sums[2] + weighted];
+        let own = f64::from(weight_at(rating_weights, at)) * error;
+        let weighted = f64::from(columns.weights[column]) * own * error;
+        sums = [sums[0] + own * error, sums[1] + own.abs(), sums[2] + weighted];
     }
     sums
 }
@@ -66,11 +68,11 @@ impl NoiseWeights {
         Ok(Self { weights, shape: FIRST_SHAPE, squares: Buffer::zeros(count)? })
     }
 
-    /// Sums each row's errors for the next draw, and gives their totals without weights.
+    /// Sums each row's errors for the next draw, and gives their totals without noise weights.
     pub(super) fn measure(
         &mut self,
         exec: Exec,
-        ratings: Sparse,
+        (ratings, rating_weights): (Sparse, Weights),
         rows: &Padded,
         columns: Columns,
     ) -> Errors {
@@ -79,10 +81,11 @@ impl NoiseWeights {
             let mut errors = Errors::default();
             dispatch!(exec.level, simd => for (index, squares) in (first..).zip(part) {
                 let row = &rows[index * chunks..][..chunks];
-                let sums = match chunks {
+                let sums = match (rating_weights, chunks) {
                     // The sampler's usual size is worth unrolling.
-                    4 => errors_of_row(simd, ratings, index, &row[..4], columns),
-                    _ => errors_of_row(simd, ratings, index, row, columns),
+                    (None, 4) => errors_of_row(simd, (ratings, None), index, &row[..4], columns),
+                    (None, _) => errors_of_row(simd, (ratings, None), index, row, columns),
+                    _ => errors_of_row(simd, (ratings, rating_weights), index, row, columns),
                 };
                 errors = errors + Errors { squared: sums[0], absolute: sums[1] };
                 *squares = sums[2] as f32;
@@ -127,7 +130,7 @@ impl NoiseWeights {
         self.weights.copy_from_slice(&drawn);
     }
 
-    /// The sum of all squared errors, each times both of its weights.
+    /// The sum of all squared errors, each times its own weight and both noise weights.
     pub(super) fn weighted_squares(&self) -> f64 {
         self.weights.iter().zip(&self.squares[..]).map(|(w, s)| f64::from(w * s)).sum()
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, dispatch};
 
-use super::plan::{AHEAD, CONFLICT, Entry};
+use super::plan::{AHEAD, CONFLICT, Entry, WEIGHTED};
 use super::step::{Stepper, biases, unrolled};
 use super::{Rates, Tables, row_length};
 use crate::exec::pieces;
@@ -21,8 +21,8 @@ const FETCH_AHEAD: usize = 24;
 
 /// Ratings bucketed into blocks: a whole grid, or an aligned square of one. A *stripe* is a row of
 /// blocks, and their number is a power of two.
-pub struct GridPlan<'a> {
-    pub entries: &'a [Entry],
+pub struct GridPlan<'a, const N: usize = 3> {
+    pub entries: &'a [Entry<N>],
     /// For each stripe, where its blocks begin in `entries`, and where the last ends.
     pub starts: &'a [usize],
     /// Where each stripe begins in its table, and where the last ends; likewise for columns.
@@ -30,12 +30,12 @@ pub struct GridPlan<'a> {
     pub column_bounds: &'a [usize],
 }
 
-impl GridPlan<'_> {
+impl<const N: usize> GridPlan<'_, N> {
     fn size(&self) -> usize {
         self.row_bounds.len() - 1
     }
 
-    fn block(&self, stripe: usize, block: usize) -> &[Entry] {
+    fn block(&self, stripe: usize, block: usize) -> &[Entry<N>] {
         let at = stripe * (self.size() + 1) + block;
         &self.entries[self.starts[at]..self.starts[at + 1]]
     }
@@ -56,9 +56,9 @@ impl Band<'_> {
     }
 }
 
-struct GridEpoch<'a> {
+struct GridEpoch<'a, const N: usize> {
     exec: Exec<'a>,
-    grid: &'a GridPlan<'a>,
+    grid: &'a GridPlan<'a, N>,
     stride: usize,
     rates: Rates,
     salt: usize,
@@ -66,8 +66,14 @@ struct GridEpoch<'a> {
     large: bool,
 }
 
-impl<'a> GridEpoch<'a> {
-    fn new(exec: Exec<'a>, grid: &'a GridPlan, tables: &Tables, rates: Rates, salt: usize) -> Self {
+impl<'a, const N: usize> GridEpoch<'a, N> {
+    fn new(
+        exec: Exec<'a>,
+        grid: &'a GridPlan<N>,
+        tables: &Tables,
+        rates: Rates,
+        salt: usize,
+    ) -> Self {
         let large = size_of_val(tables.rows) + size_of_val(tables.columns) > 12 << 20;
         Self { exec, grid, stride: tables.stride, rates, salt, large }
     }
@@ -87,14 +93,14 @@ impl<'a> GridEpoch<'a> {
         (a + b) + (c + d)
     }
 
-    fn block(&self, entries: &[Entry], rows: &[impl Cells], columns: &[impl Cells]) -> Errors {
+    fn block(&self, entries: &[Entry<N>], rows: &[impl Cells], columns: &[impl Cells]) -> Errors {
         let stride = self.stride;
         // Where a block uses each row but once or twice, the cache has few of them.
         let cold = self.large || entries.len() * stride < 2 * (rows.len() + columns.len());
         let sweep = match (self.rates.is_plain(), cold) {
-            (true, false) => Self::sweep::<true, false>,
-            (true, true) => Self::sweep::<true, true>,
-            (false, _) => Self::sweep::<false, true>,
+            (true, false) if N != WEIGHTED => Self::sweep::<true, false>,
+            (true, true) if N != WEIGHTED => Self::sweep::<true, true>,
+            _ => Self::sweep::<false, true>,
         };
         // Short parts keep the `f32` sums accurate and the response to a stop quick.
         let parts = entries.chunks(4096).take_while(|_| !self.exec.stopped());
@@ -103,13 +109,13 @@ impl<'a> GridEpoch<'a> {
 
     fn sweep<const PLAIN: bool, const COLD: bool>(
         &self,
-        entries: &[Entry],
+        entries: &[Entry<N>],
         tables: (&[impl Cells], &[impl Cells]),
     ) -> Errors {
         let stride = self.stride;
         dispatch!(self.exec.level, simd => {
             let stepper = Stepper::<_, PLAIN> { simd, rates: self.rates };
-            unrolled!(simd, stride => sweep::<_, PLAIN, COLD>(stepper, entries, tables, stride))
+            unrolled!(simd, stride => sweep::<_, PLAIN, COLD, N>(stepper, entries, tables, stride))
         })
     }
 }
@@ -119,21 +125,24 @@ impl<'a> GridEpoch<'a> {
 /// between have their lanes summed. A rating that the plan has flagged is scored again when its
 /// turn comes, so the result is that of one update after the other.
 #[inline(always)]
-fn sweep<S: Simd, const PLAIN: bool, const COLD: bool>(
+fn sweep<S: Simd, const PLAIN: bool, const COLD: bool, const N: usize>(
     stepper: Stepper<S, PLAIN>,
-    entries: &[Entry],
+    entries: &[Entry<N>],
     tables: (&[impl Cells], &[impl Cells]),
     stride: usize,
 ) -> Errors {
     let (rows, columns) = (Rows::new(tables.0, stride), Rows::new(tables.1, stride));
     let length = row_length(stride);
-    let pair = |&[r, c, _]: &Entry| {
+    let pair = |entry: &Entry<N>| {
+        let (r, c) = (entry[0], entry[1]);
         (&rows.get((r & !CONFLICT) as usize)[..length], &columns.get(c as usize)[..length])
     };
-    let rating = |entry: &Entry| f32::from_bits(entry[2]);
+    let rating = |entry: &Entry<N>| f32::from_bits(entry[2]);
+    let weight = |entry: &Entry<N>| if N == WEIGHTED { f32::from_bits(entry[N - 1]) } else { 1.0 };
     let (mut squared, mut absolute) = (0.0, 0.0);
-    let mut tally = |error: f32| {
-        (squared, absolute) = (stepper.fused(error, error, squared), absolute + error.abs())
+    let mut tally = |error: f32, weight: f32| {
+        squared = stepper.fused(weight * error, error, squared);
+        absolute += weight * error.abs();
     };
     if let [first, second, third, _, ..] = entries {
         let (mut now, mut next, mut after) = (pair(first), pair(second), pair(third));
@@ -142,7 +151,8 @@ fn sweep<S: Simd, const PLAIN: bool, const COLD: bool>(
         let mut terms = stepper.terms(after.0, after.1);
         for (n, [entry, _, third, last]) in entries.array_windows::<{ AHEAD + 1 }>().enumerate() {
             // A burst of requests would stall the update, so they are spread over it.
-            let [row, column, _] = *entries.get(n + FETCH_AHEAD).unwrap_or(last);
+            let wanted = entries.get(n + FETCH_AHEAD).unwrap_or(last);
+            let (row, column) = (wanted[0], wanted[1]);
             let ask = |chunk: usize| {
                 if COLD && chunk.is_multiple_of(2) {
                     Cells::prefetch_to_write(
@@ -156,8 +166,9 @@ fn sweep<S: Simd, const PLAIN: bool, const COLD: bool>(
             if entry[0] & CONFLICT != 0 {
                 error = stepper.error(rating(entry), now.0, now.1);
             }
-            tally(error);
-            let (step, later) = (stepper.capped(error), pair(last));
+            tally(error, weight(entry));
+            let step = stepper.weighted(error, weight(entry), (&now.0[0], &now.1[0]), now);
+            let later = pair(last);
             error = next_error;
             next_error = stepper.error_of(rating(third), biases(after.0, after.1), terms);
             terms = stepper.update(now, step, later, ask);
@@ -167,14 +178,21 @@ fn sweep<S: Simd, const PLAIN: bool, const COLD: bool>(
     for entry in &entries[entries.len().saturating_sub(AHEAD)..] {
         let now = pair(entry);
         let error = stepper.error(rating(entry), now.0, now.1);
-        tally(error);
-        stepper.update(now, stepper.capped(error), now, |_| ());
+        tally(error, weight(entry));
+        let step = stepper.weighted(error, weight(entry), (&now.0[0], &now.1[0]), now);
+        stepper.update(now, step, now, |_| ());
     }
     Errors { squared: squared.into(), absolute: absolute.into() }
 }
 
 /// `salt` varies the order of the blocks from one epoch to the next.
-pub fn epoch(exec: Exec, grid: &GridPlan, tables: Tables, rates: Rates, salt: usize) -> Errors {
+pub fn epoch<const N: usize>(
+    exec: Exec,
+    grid: &GridPlan<N>,
+    tables: Tables,
+    rates: Rates,
+    salt: usize,
+) -> Errors {
     assert!(grid.size().is_power_of_two());
     let tables = tables.begin_epoch(exec, rates);
     let epoch = GridEpoch::new(exec, grid, &tables, rates, salt);
@@ -184,9 +202,9 @@ pub fn epoch(exec: Exec, grid: &GridPlan, tables: Tables, rates: Rates, salt: us
 
 /// Each thread owns the stripes that it takes, and races with the others on the columns. Stripes
 /// start at different blocks, so threads seldom meet.
-pub fn hogwild_epoch(
+pub fn hogwild_epoch<const N: usize>(
     exec: Exec,
-    grid: &GridPlan,
+    grid: &GridPlan<N>,
     tables: Tables,
     rates: Rates,
     salt: usize,

@@ -2,10 +2,13 @@
 
 use crate::Exec;
 use crate::data::sparse::Sparse;
+use crate::data::weights::{Weights, weight_at};
 use crate::exec::pieces;
 
-/// A row and a column, each counted from the start of its block, and the bits of the rating.
-pub type Entry = [u32; 3];
+/// A row and a column, each counted from the start of its block, and the bits of the rating. An
+/// entry of the length `WEIGHTED` ends in the bits of the rating's weight.
+pub type Entry<const N: usize = 3> = [u32; N];
+pub const WEIGHTED: usize = 4;
 
 /// The kernel scores a rating this many places before it updates it.
 pub(super) const AHEAD: usize = 3;
@@ -20,7 +23,11 @@ const STRANDS: usize = 8;
 const PIECE: usize = 1 << 14;
 
 /// A stable counting sort.
-fn sort_by_column(entries: &mut [Entry], columns: usize, scratch: &mut Vec<Entry>) {
+fn sort_by_column<const N: usize>(
+    entries: &mut [Entry<N>],
+    columns: usize,
+    scratch: &mut Vec<Entry<N>>,
+) {
     entries.clone_into(scratch);
     let mut cursors = vec![0; columns + 1];
     entries.iter().for_each(|entry| cursors[entry[1] as usize + 1] += 1);
@@ -33,7 +40,7 @@ fn sort_by_column(entries: &mut [Entry], columns: usize, scratch: &mut Vec<Entry
 }
 
 /// Entries that do not fill all strands stay at the end.
-fn interleave(entries: &mut [Entry], scratch: &mut Vec<Entry>) {
+fn interleave<const N: usize>(entries: &mut [Entry<N>], scratch: &mut Vec<Entry<N>>) {
     entries.clone_into(scratch);
     let (groups, _) = entries.as_chunks_mut::<STRANDS>();
     let length = groups.len();
@@ -44,11 +51,12 @@ fn interleave(entries: &mut [Entry], scratch: &mut Vec<Entry>) {
 
 /// Trades each entry that would conflict for one a little later that does not, or else flags it.
 #[inline(never)]
-fn separate_conflicts(entries: &mut [Entry]) {
+fn separate_conflicts<const N: usize>(entries: &mut [Entry<N>]) {
     const REACH: usize = 16;
     let [mut a, mut b, mut c]: [(u32, u32); AHEAD] = [(u32::MAX, u32::MAX); AHEAD];
     for at in 0..entries.len() {
-        let conflicts = |&[row, column, _]: &Entry| {
+        let conflicts = |entry: &Entry<N>| {
+            let (row, column) = (entry[0], entry[1]);
             column == a.1
                 || column == b.1
                 || column == c.1
@@ -78,14 +86,15 @@ pub struct GridLayout<'a> {
 
 /// Fills `entries`, and for each stripe a row of `starts`: where its blocks begin, and the last
 /// ends.
-pub fn bucket(
+pub fn bucket<const N: usize>(
     exec: Exec,
-    matrix: Sparse,
+    (matrix, weights): (Sparse, Weights),
     offset: f32,
     layout: &GridLayout,
-    entries: &mut [Entry],
+    entries: &mut [Entry<N>],
     starts: &mut [usize],
 ) {
+    assert_eq!(weights.is_some(), N == WEIGHTED);
     let stripes: Vec<_> = layout.stripes.windows(2).map(|s| &layout.order[s[0]..s[1]]).collect();
     let mut bounds = vec![0];
     for (n, rows) in stripes.iter().enumerate() {
@@ -111,10 +120,14 @@ pub fn bucket(
         (1..starts.len()).for_each(|block| starts[block] += starts[block - 1]);
         let mut cursors = starts.to_vec();
         for n in (0..rows.len()).take_while(|_| !exec.stopped()) {
-            for (column, value) in matrix.row(visit(n)) {
+            let row = visit(n);
+            for (nth, (column, value)) in matrix.row(row).enumerate() {
                 let [block, place] = places[column];
                 let at = &mut cursors[block as usize];
-                entries[*at] = [n as u32, place, (value - offset).to_bits()];
+                entries[*at][..3].copy_from_slice(&[n as u32, place, (value - offset).to_bits()]);
+                if N == WEIGHTED {
+                    entries[*at][N - 1] = weight_at(weights, matrix.starts[row] + nth).to_bits();
+                }
                 *at += 1;
             }
         }

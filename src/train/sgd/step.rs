@@ -2,7 +2,7 @@
 
 use fearless_simd::{Simd, f32x8, f32x16, prelude::*};
 
-use super::{BIAS, BIAS_KEEP, KEEP, Rates, is_wide};
+use super::{BIAS, BIAS_KEEP, KEEP, PACE, Rates, is_wide};
 use crate::simd::cells::Cells;
 use crate::simd::is_common;
 use crate::simd::vector::Vector;
@@ -13,7 +13,16 @@ pub fn biases(p: &[impl Cells], q: &[impl Cells]) -> f32 {
 }
 
 /// Calls `$body` with `$stride` as a constant for the usual sizes, so that its loops unroll.
+/// Ratings with `$weights` get one more copy of it, and in all the others those are a literal `None`.
 macro_rules! unrolled {
+    ($simd:ident, $stride:ident, $weights:ident = $given:expr => $body:expr) => {
+        if let $weights @ Some(_) = $given {
+            $body
+        } else {
+            let $weights = None;
+            $crate::train::sgd::step::unrolled!($simd, $stride => $body)
+        }
+    };
     ($simd:ident, $stride:ident => $body:expr) => {
         $crate::train::sgd::step::unrolled!($simd, $stride => $body; 2 3 4 5 10 18)
     };
@@ -102,6 +111,30 @@ impl<S: Simd, const PLAIN: bool> Stepper<S, PLAIN> {
         let cap = self.rates.error_cap;
         let error = if error > cap { cap } else { error };
         if error < -cap { -cap } else { error }
+    }
+
+    /// The error that a step acts on: capped, and times the rating's weight.
+    ///
+    /// A weight above 1 lengthens the step only until that would fit the rating exactly, so no
+    /// weight makes it overshoot. The prediction is the product of the factors of `p` and `q`, and
+    /// `headers` are those of the two rows that move.
+    #[inline(always)]
+    pub fn weighted<P: Cells, Q: Cells>(
+        self,
+        error: f32,
+        weight: f32,
+        headers: (&P, &Q),
+        (p, q): (&[P], &[Q]),
+    ) -> f32 {
+        if weight <= 1.0 {
+            return weight * self.capped(error);
+        }
+        let Rates { factor, bias, logistic, .. } = self.rates;
+        let by_p = headers.0.lane(PACE) * (bias + factor * self.terms(q, q).reduce_sum());
+        let by_q = headers.1.lane(PACE) * (bias + factor * self.terms(p, p).reduce_sum());
+        // The share of its error that a step of weight 1 removes, at the sigmoid's steepest.
+        let share = (by_p + by_q) * if logistic.is_some() { 0.25 } else { 1.0 };
+        weight.min(share.recip().max(1.0)) * self.capped(error)
     }
 
     /// Moves a row's bias by an error that is already capped, and gives the step of its factors.

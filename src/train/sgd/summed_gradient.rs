@@ -5,6 +5,7 @@ use fearless_simd::{Simd, dispatch, prelude::*};
 use super::step::{Stepper, unrolled};
 use super::{BIAS, BIAS_PENALTY, PACE, PENALTY, Rates, Tables, row_length};
 use crate::data::sparse::Sparse;
+use crate::data::weights::{Weights, weight_at};
 use crate::exec::batches;
 use crate::metrics::Errors;
 use crate::simd::cells::{Cells, Owned, Rows, owned, shared};
@@ -14,6 +15,7 @@ use crate::{Chunk, Exec, LANES};
 #[derive(Clone, Copy)]
 pub struct SummedGradient<'a> {
     pub ratings: Sparse<'a>,
+    pub weights: Weights<'a>,
     pub offset: f32,
     pub rates: Rates,
 }
@@ -24,7 +26,7 @@ impl SummedGradient<'_> {
     fn row_step<S: Simd, const STEP_COLUMNS: bool>(
         &self,
         stepper: Stepper<S, false>,
-        index: usize,
+        (index, weights): (usize, Weights),
         p: &[impl Cells],
         columns: &[impl Cells],
         change: &[Owned],
@@ -34,11 +36,13 @@ impl SummedGradient<'_> {
         let (mut errors, mut error_sum) = (Errors::default(), 0.0);
         change.iter().for_each(|chunk| chunk.set([0.0; LANES]));
         let columns = Rows::new(columns, stride);
-        for (column, rating) in self.ratings.row(index) {
+        let first = self.ratings.span(index).start;
+        for (n, (column, rating)) in self.ratings.row(index).enumerate() {
+            let weight = weight_at(weights, first + n);
             let q = &columns.get(column)[..length];
             let error = stepper.error(rating - self.offset, p, q);
-            errors = errors + Errors::of(error.into());
-            let error = stepper.capped(error);
+            errors = errors + Errors::weighted(error.into(), weight.into());
+            let error = stepper.weighted(error, weight, (&p[0], &q[0]), (p, q));
             error_sum += error;
             let step = if STEP_COLUMNS { Some(stepper.begin_step(&q[0], error)) } else { None };
             for c in 1..length {
@@ -67,9 +71,9 @@ impl SummedGradient<'_> {
             let stepper = Stepper { simd, rates: self.rates };
             for &user in users.iter().take_while(|_| !exec.stopped()) {
                 let user = user as usize;
-                errors = errors + unrolled!(simd, stride => {
+                errors = errors + unrolled!(simd, stride, weights = self.weights => {
                     let (p, change) = (Rows::new(at[0], stride).get(user), &change[..stride]);
-                    self.row_step::<_, true>(stepper, user, p, at[1], change)
+                    self.row_step::<_, true>(stepper, (user, weights), p, at[1], change)
                 });
                 for (p, change) in Rows::new(at[0], stride).get(user).iter().zip(change) {
                     p.store(p.load(simd) + change.load(simd));
@@ -108,9 +112,9 @@ impl SummedGradient<'_> {
             dispatch!(exec.level, simd => {
                 let stepper = Stepper { simd, rates: self.rates };
                 for (index, velocity) in (first..).zip(owned(velocity).chunks(stride)) {
-                    errors = errors + unrolled!(simd, stride => {
+                    errors = errors + unrolled!(simd, stride, weights = self.weights => {
                         let (p, change) = (Rows::new(rows, stride).get(index), &change[..stride]);
-                        self.row_step::<_, false>(stepper, index, p, columns, change)
+                        self.row_step::<_, false>(stepper, (index, weights), p, columns, change)
                     });
                     for (velocity, change) in velocity.iter().zip(change) {
                         velocity.store(velocity.load(simd).mul_add(momentum, change.load(simd)));

@@ -2,10 +2,11 @@
 
 use fearless_simd::{Simd, dispatch, prelude::*};
 
-use super::item_terms::ItemTerms;
+use super::item_terms::{ItemTerms, mean_weight};
 use super::step::{Step, Stepper, biases, unrolled};
 use super::{Rates, Tables, row_length};
 use crate::data::sparse::Sparse;
+use crate::data::weights::{Weights, weight_at};
 use crate::metrics::Errors;
 use crate::neighbors::links::{LinkRates, LinkTable, Links, UserDeviations};
 use crate::simd::cells::{Cells, Rows, owned, prefetch, shared};
@@ -15,6 +16,8 @@ use crate::{Chunk, Exec, LANES};
 pub struct UserMajorEpoch<'a> {
     /// By user.
     pub ratings: Sparse<'a>,
+    /// Links do not heed them, so a model that has links must have none.
+    pub weights: Weights<'a>,
     /// Flags the entries that are no ratings, and count only in the implicit term. It may be empty.
     pub unrated: &'a [bool],
     /// Each rating less its fixed baseline, in the order of the ratings. Only links read them.
@@ -77,8 +80,8 @@ impl UserMajorEpoch<'_> {
                     Cells::prefetch_to_write(at.users, next as usize, stride);
                 }
                 let user = user as usize;
-                unrolled!(simd, stride => {
-                    self.visit_user(stepper, user, at, stride, scratch, &mut totals)
+                unrolled!(simd, stride, weights = self.weights => {
+                    self.visit_user(stepper, (user, weights), at, stride, scratch, &mut totals)
                 });
             }
         });
@@ -93,7 +96,7 @@ impl UserMajorEpoch<'_> {
     fn visit_user<S: Simd>(
         &self,
         stepper: Stepper<S, true>,
-        user: usize,
+        (user, weights): (usize, Weights),
         at: &Parameters<impl Cells>,
         stride: usize,
         scratch: &mut Scratch,
@@ -141,8 +144,14 @@ impl UserMajorEpoch<'_> {
         }
 
         // One step for each rating.
-        let (keep_y, mut steps) = (1.0 - self.implicit_rate * self.implicit_penalty, 0);
-        let unrated = self.unrated.get(self.ratings.span(user)).unwrap_or_default();
+        let span = self.ratings.span(user);
+        let unrated = self.unrated.get(span.clone()).unwrap_or_default();
+        let (mut keep_y, mut steps) = (1.0 - self.implicit_rate * self.implicit_penalty, 0);
+        if weights.is_some() {
+            // The penalty goes by the sum of the user's weights, and is spread evenly over the steps.
+            let mean = mean_weight(weights, self.unrated, span.clone());
+            keep_y = (1.0 - (1.0 - keep_y) * mean).max(keep_y.min(0.0));
+        }
         for (n, (item, rating)) in self.ratings.row(user).enumerate() {
             if let Some(&later) = rated.get(n + AHEAD) {
                 Cells::prefetch_to_write(at.items, later as usize, stride);
@@ -160,9 +169,10 @@ impl UserMajorEpoch<'_> {
                 totals.1 +=
                     scratch.deviations.step(simd, weights, stepper.capped(error), self.link_rates);
             }
-            totals.0 = totals.0 + Errors::of(error.into());
+            let weight = weight_at(weights, span.start + n);
+            totals.0 = totals.0 + Errors::weighted(error.into(), weight.into());
 
-            let error = stepper.capped(error);
+            let error = stepper.weighted(error, weight, (&p[0], &q[0]), (z, q));
             let (step_p, step_q) =
                 (stepper.begin_step(&p[0], error), stepper.begin_step(&q[0], error));
             let step_y = Step { keep: keep_y, pull: error * self.implicit_rate };

@@ -63,7 +63,7 @@ impl Bucketed {
         let layout = GridLayout { order: &order, stripes: &bounds[0], places: &places };
         let (mut entries, mut starts) =
             (vec![[0; 3]; ratings.values.len()], vec![0; size * (size + 1)]);
-        plan::bucket(exec, ratings, offset, &layout, &mut entries, &mut starts);
+        plan::bucket(exec, (ratings, None), offset, &layout, &mut entries, &mut starts);
         Self { entries, starts, bounds }
     }
 

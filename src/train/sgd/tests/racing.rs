@@ -70,7 +70,8 @@ fn racing_grid_epochs_reach_the_noise() {
 #[test]
 fn racing_user_epochs_reach_the_noise() {
     let (ratings, order) = (ratings(), Generator::new(2).permutation(USERS));
-    let gradient = SummedGradient { ratings: ratings.view(), offset: 0.0, rates: RATES };
+    let gradient =
+        SummedGradient { weights: None, ratings: ratings.view(), offset: 0.0, rates: RATES };
     check_racing(ratings.values.len(), |exec, model| {
         let epoch = |_| gradient.user_epoch(exec, &order, model.tables(), true);
         (0..EPOCHS).map(epoch).fold(Errors::default(), |_, last| last)
@@ -81,6 +82,7 @@ fn racing_user_epochs_reach_the_noise() {
 fn racing_user_major_epochs_reach_the_noise() {
     let (ratings, neighbors) = (ratings(), Generator::new(3).sparse(ITEMS, ITEMS, 0..4));
     let epoch = UserMajorEpoch {
+        weights: None,
         unrated: &[],
         ratings: ratings.view(),
         deviations: &Generator::new(4).floats(ratings.values.len(), -0.5..0.5),
@@ -93,7 +95,8 @@ fn racing_user_major_epochs_reach_the_noise() {
     };
     check_racing(ratings.values.len(), |exec, model| {
         let mut terms =
-            ItemTerms::new(epoch.ratings, &[], ITEMS, FACTORS, Some(neighbors.view())).unwrap();
+            ItemTerms::new((epoch.ratings, None), &[], ITEMS, FACTORS, Some(neighbors.view()))
+                .unwrap();
         let epoch = |_| epoch.run(exec, model.tables(), &mut terms, true).0;
         (0..EPOCHS).map(epoch).fold(Errors::default(), |_, last| last)
     });

@@ -146,7 +146,7 @@ fn a_user_epoch_moves_each_user_once_by_the_summed_gradient() {
             }
             expected.users[user].step(pace, error_sum, |d| gradient[d]);
         }
-        let gradient = SummedGradient { ratings, offset: OFFSET, rates: RATES };
+        let gradient = SummedGradient { weights: None, ratings, offset: OFFSET, rates: RATES };
         let errors = gradient.user_epoch(exec, &order, model.tables(), false);
         expected.check(&model, errors);
     });
@@ -174,11 +174,13 @@ fn a_user_major_epoch_equals_moving_every_y_at_every_step() {
             (random.sparse(items, items, 0..most), &random.floats(ratings.values.len(), -1.0..1.0));
         let (neighbors, factors) = (neighbors.view(), model.factors);
         let mut terms =
-            ItemTerms::new(ratings, &[], items, factors, (most > 1).then_some(neighbors)).unwrap();
+            ItemTerms::new((ratings, None), &[], items, factors, (most > 1).then_some(neighbors))
+                .unwrap();
         let first_y = random.floats(items * factors, -0.2..0.2);
         terms.implicit.copy_from(&first_y);
         let link_rates = LinkRates { rates: [0.05, 0.04], penalties: [0.2, 0.3] };
         let epoch = UserMajorEpoch {
+            weights: None,
             unrated: &[],
             ratings,
             deviations,
