@@ -17,7 +17,7 @@ from latentia.kernels.views import (
 )
 
 _Sparse = views.SparseArrays
-_Entries = tuple[_Sparse, Doubles | None, Codes | None]
+_Entries = tuple[_Sparse, Doubles | None, Codes | None, Doubles | None]
 
 VERSION: str
 ROUNDING: float
@@ -57,7 +57,7 @@ def gains(items: Codes, before: Codes, after: Codes) -> Counts:
 
 def joined_rows(
     first: _Entries, first_rows: Codes, second: _Entries, second_rows: Codes, threads: int
-) -> tuple[Counts, Codes, Floats, Doubles | None, Codes | None]:
+) -> tuple[Counts, Codes, Floats, Doubles | None, Codes | None, Doubles | None]:
     """Rows that are each a row of the first and then one of the second. Either may be UNKNOWN."""
 
 def errors(actual: Doubles, predicted: Doubles) -> Errors: ...
@@ -79,7 +79,12 @@ def sparse_times_sparse(left: _Sparse, right: _Sparse, width: int, threads: int)
     """`right` has `width` columns."""
 
 def non_negative_ridge(
-    ratings: _Sparse, factors: Floats, penalties: Floats, centres: Floats, threads: int
+    ratings: _Sparse,
+    factors: Floats,
+    penalties: Floats,
+    centres: Floats,
+    threads: int,
+    weights: Floats | None = None,
 ) -> Floats:
     """Each row's factors, none below zero. It has a penalty on their distance from its centre."""
 
@@ -90,16 +95,22 @@ def ridge(
     root: Doubles | None,
     threads: int,
     precisions: Floats | None = None,
+    weights: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """Each row's bias and factors. It has two `prior_stds`, for its bias and for its factors.
 
-    `precisions` weigh the squared errors, with one for each row of `factors`.
+    `precisions` weigh the squared errors, with one for each row of `factors`, and so do
+    `weights`, with one for each rating.
     """
 
 # Training. A table has a row for each id, and only the kernels know its columns.
 
 def alternate_biases(
-    by_user: _Sparse, mean: float, damping: float, item_biases: Doubles
+    by_user: _Sparse,
+    mean: float,
+    damping: float,
+    item_biases: Doubles,
+    weights: Floats | None = None,
 ) -> tuple[Doubles, Doubles, Errors]:
     """The users' biases, the sum of what they leave of each item's ratings, and the errors."""
 
@@ -124,6 +135,7 @@ def bucket(
     places: Codes,
     threads: int,
     blocks: int | None = None,
+    weights: Floats | None = None,
 ) -> tuple[Codes, Counts]:
     """A plan's entries and starts. A stripe has `blocks` blocks; by default the grid is square."""
 
@@ -138,6 +150,7 @@ def grid_epoch(
 ) -> Errors: ...
 def user_epoch(
     ratings: _Sparse,
+    weights: Floats | None,
     offset: float,
     order: Codes,
     users: Floats,
@@ -148,6 +161,7 @@ def user_epoch(
 ) -> Errors: ...
 def accelerate(
     ratings: _Sparse,
+    weights: Floats | None,
     offset: float,
     rows: Floats,
     columns: Floats,
@@ -162,6 +176,7 @@ class UserMajorSgd:
     def __new__(
         cls,
         by_user: _Sparse,
+        weights: Floats | None,
         unrated: Array | None,
         items: int,
         factors: int,
@@ -227,6 +242,7 @@ class GibbsSampler:
         item_biases: Floats,
         seed: int,
         threads: int,
+        rating_weights: tuple[Floats | None, Floats | None],
     ) -> GibbsSampler: ...
     def sweep(self) -> Errors: ...
     def rows(self, side: int) -> Floats: ...

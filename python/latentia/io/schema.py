@@ -178,7 +178,13 @@ stored(
     separator=str,
     id_name=str,
 )(FeatureColumn)
-stored("entries", rows=Sparse, times=optional(_times), kinds=optional(tensor(np.uint32)))(Entries)
+stored(
+    "entries",
+    rows=Sparse,
+    times=optional(_times),
+    kinds=optional(tensor(np.uint32)),
+    weights=optional(DOUBLES),
+)(Entries)
 stored(
     "histories",
     counts=several(patched(COUNTS)),
@@ -187,4 +193,5 @@ stored(
     are_dates=flag,
     kinds=several(lambda key, kind: (_checked(str, key, kind[0]), real_number(key, kind[1]))),
     features=several(Sparse | None),
+    weight_unit=optional(number(0)),
 )(Histories)
