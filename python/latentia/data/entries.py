@@ -1,4 +1,4 @@
-"""Sparse rows whose entries may each have a time and a kind: a model's events, or its pairs."""
+"""Sparse rows whose entries may have times, kinds and weights: a model's events, or its pairs."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,6 +16,8 @@ class Entries(NamedTuple):
     """Minus infinity for one that is not known."""
     kinds: Codes | None = None
     """Zero, the default, is the model's own kind of row, such as a rating in a model of ratings."""
+    weights: Array | None = None
+    """Those of ratings, as they were given. Zero for an entry that came without one."""
 
     @property
     def size(self) -> int:
@@ -35,13 +37,14 @@ class Entries(NamedTuple):
 
     def at(self, starts: Counts, places: Array | slice, columns: Codes | None = None) -> "Entries":
         """Some of the entries, as rows that begin at `starts`. They may be given other columns."""
-        rows, times, kinds = self
+        rows, times, kinds, weights = self
         return Entries(
             Sparse(
                 starts, rows.columns[places] if columns is None else columns, rows.values[places]
             ),
             None if times is None else times[places],
             None if kinds is None else kinds[places],
+            None if weights is None else weights[places],
         )
 
     def take(self, rows: Array) -> "Entries":
@@ -57,15 +60,17 @@ class Entries(NamedTuple):
 
     def by_column(self, transpose: Callable[[Sparse], Sparse]) -> "Entries":
         """As `transpose` rearranges the rows, and without the times."""
-        if self.kinds is None:
+        if self.kinds is None and self.weights is None:
             return Entries(transpose(self.rows))
-        kinds = transpose(self.rows._replace(values=self.kinds.view(np.float32))).values
-        return Entries(transpose(self.rows), None, kinds.view(np.uint32))
+        # Positions travel through the transposition as the bits of the values.
+        positions = np.arange(len(self.rows.values), dtype=np.uint32).view(np.float32)
+        starts, columns, moved = transpose(self.rows._replace(values=positions))
+        return self._replace(times=None).at(starts, moved.view(np.uint32), columns)
 
     def joined(self, rows: Codes, other: "Entries", others: Codes, threads: int = 1) -> "Entries":
         """Rows that are each one of these and then one of the other's. Either may be UNKNOWN.
 
-        Where only one has times or kinds, the other's are unknown times and the default kind.
+        Where only one has times, kinds or weights, the other's are unknown, or the default kind.
         """
         starts, columns, values, *rest = kernels.joined_rows(self, rows, other, others, threads)
         return Entries(Sparse(starts, columns, values), *rest)  # type: ignore[arg-type]
@@ -96,7 +101,8 @@ class Entries(NamedTuple):
             places[latest[rated]], kept[latest[rated]] = rated, False
             sums[rated], kept[rated] = values[rated], True
             times, latest = None if times is None else times[latest], places[latest]
-        return Pairs(Entries(Sparse(starts, items, sums), times, kinds).where(kept), latest, kept)
+        merged = Entries(Sparse(starts, items, sums), times, kinds, self.weights)
+        return Pairs(merged.where(kept), latest, kept)
 
 
 class Pairs(NamedTuple):

@@ -20,13 +20,16 @@ def exported(
     events, weights = histories.require("data_").whole, histories.kind_weights
     if histories.are_ratings and events.unrated is not None:
         events = events.where(events.unrated != ratings)
-    rows, times, kinds = events
+    rows, times, kinds, given = events
     if not len(rows.values) or (histories.are_ratings and kinds is None and not ratings):
         return None
     sides = _side(users, rows.rows()), _side(items, rows.columns)
     when = None if times is None else Times(_times(times, histories.are_dates))
     if ratings:
-        return Ratings.from_sides(*sides, _widened(rows.values), when)
+        made = Ratings.from_sides(*sides, _widened(rows.values), when)
+        if given is not None:
+            made.rating_weights = np.where(given > 0, given, histories.weight_unit or 1)
+        return made
     result = Events.from_sides(*sides, _widened(rows.values), when)
     if kinds is not None and any(name for name, _ in weights):
         result.kinds = Kinds(kinds, weights)

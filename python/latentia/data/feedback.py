@@ -69,7 +69,7 @@ class Feedback(Table):
     """The base of `Ratings` and `Interactions`. Never changed once made.
 
     `to_arrow()`, `to_pandas()` and `to_polars()` give the columns `user`, `item`, `rating` or
-    `weight`, and `time` if there are times.
+    `weight` (ratings with weights have both), and `time` if there are times.
     """
 
     role: ClassVar[str]
@@ -84,6 +84,8 @@ class Feedback(Table):
     _times: Times | None
     kinds: Kinds | None = None
     """The kind of each row, if the rows are events that have kinds."""
+    rating_weights: Doubles | None = None
+    """The weight of each row, all above zero, if the rows are ratings that have weights."""
     are_pairs: bool = True
     """Whether the rows are sure to repeat no pair, and to have no weight of zero or less."""
     _columns: dict[str, str | int] | None = None
@@ -111,15 +113,17 @@ class Feedback(Table):
         values: Values | None,
         times: Values | Times | None,
         kinds: Values | None = None,
+        weights: Values | None = None,
     ) -> Rows:
         """The arguments as columns of one length, with the values as numbers, by default ones."""
         given = {"users": users, "items": items, f"{self.role}s": values, "times": times}
-        who, what, numbers, when, kinds = aligned_columns(given | {"kinds": kinds}, Times)
+        last = {"kinds": kinds} if weights is None else {"weights": weights}
+        who, what, numbers, when, other = aligned_columns(given | last, Times)
         if len(who) > MAX_RATINGS:
             raise DataError(f"{len(who):,} rows are more than the limit of {MAX_RATINGS:,}")
         numbers = np.ones(len(who)) if numbers is None else rating_values(numbers, role=self.role)
         when = when if isinstance(when, Times | None) else Times(when)
-        return Rows(who, what, numbers, when, kinds)
+        return Rows(who, what, numbers, when, **dict.fromkeys(last, other))
 
     def _encode(self, rows: Rows, keep: Array) -> None:
         """Hold the rows that `keep` selects."""
@@ -167,7 +171,11 @@ class Feedback(Table):
             )
         result = Feedback.take(self, np.flatnonzero(is_latest := latest == rows))
         pairs: Codes = (np.cumsum(is_latest, dtype=np.uint32) - np.uint32(1)).take(latest)
-        if rule != "latest":
+        if rule != "latest" and (weights := self.rating_weights) is not None:
+            sums = np.bincount(pairs, weights)
+            result._values = np.bincount(pairs, weights * self._values) / sums
+            result.rating_weights = sums / np.bincount(pairs)
+        elif rule != "latest":
             totals: Array = np.bincount(pairs, self._values)
             result._values = totals if rule == "sum" else totals / np.bincount(pairs)
         elif self._times is not None:
@@ -191,6 +199,7 @@ class Feedback(Table):
         part._values = self._values[rows]
         part._times = None if self._times is None else self._times.take(rows)
         part.kinds = self.kinds and self.kinds._replace(codes=self.kinds.codes[rows])
+        part.rating_weights = None if self.rating_weights is None else self.rating_weights[rows]
         return part
 
     @property
@@ -227,6 +236,8 @@ class Feedback(Table):
 
     def arrays(self) -> dict[str, Array]:
         columns = {"user": self.users, "item": self.items, self.role: self.values}
+        if self.rating_weights is not None:
+            columns["weight"] = read_only(self.rating_weights)
         if self._times is not None:
             columns["time"] = self._times.exported()
         if self.kinds is not None:

@@ -12,8 +12,9 @@ from latentia.data.immutable import Immutable
 from latentia.data.kinds import KindWeights, weighted
 from latentia.data.patched import Patched, find
 from latentia.data.sparse import Sparse, count
+from latentia.data.weights import scaled_weights, unit_of
 from latentia.errors import Argument, DataError
-from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts, Doubles
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts, Doubles, Floats
 
 USERS, ITEMS = 0, 1
 """The two sides. The one opposite `side` is `1 - side`."""
@@ -35,6 +36,8 @@ class Histories(Immutable):
     kind_weights: KindWeights = ()
     features: tuple[Sparse | None, Sparse | None] = None, None
     """Of the users and of the items. A row past the end has none."""
+    weight_unit: float | None = None
+    """The weight of a rating that counts as 1. It is set by a fit on ratings that have weights."""
 
     @classmethod
     def of_counts(cls, users: Counts, items: Counts) -> "Histories":
@@ -45,13 +48,16 @@ class Histories(Immutable):
         """`data` has a row for each event, and `values` stands in for its own."""
         users, items, kinds = data.user_side.codes, data.item_side.codes, data.kinds
         times, are_dates = data.sortable_times() or (None, False)
-        if times is None and kinds is None:
+        weights = data.rating_weights
+        if times is None and kinds is None and weights is None:
             events = Entries(Sparse.group(users, items, values, data.n_users, threads))
         else:
             starts, order = kernels.order_by_key(users, data.n_users, threads)
             rows = Sparse(starts, items, values.astype(np.float32))
-            events = Entries(rows, times, kinds and kinds.codes).at(starts, order.astype(np.intp))
+            events = Entries(rows, times, kinds and kinds.codes, weights)
+            events = events.at(starts, order.astype(np.intp))
         empty = cls((), None, data.role == "rating", are_dates, kinds.weights if kinds else ())
+        empty = empty if weights is None else replace(empty, weight_unit=unit_of(weights))
         return empty.with_events(events, data.n_items, threads, data.are_pairs)
 
     def with_events(
@@ -97,6 +103,34 @@ class Histories(Immutable):
 
     def counts(self, side: int) -> Counts:
         return self.patched_counts[side].whole
+
+    def scaled(self, entries: Entries) -> Entries:
+        """With their weights, if they have any, as trainers and solvers take them."""
+        if entries.weights is None:
+            return entries
+        return entries._replace(weights=scaled_weights(entries.weights, self.weight_unit or 1))
+
+    @property
+    def weights(self) -> Floats | None:
+        """The scaled weight of each pair. None if they are all 1."""
+
+        def make() -> Floats | None:
+            weights = self.scaled(self.pairs).weights
+            return None if weights is None or (weights == 1).all() else weights
+
+        has_weights = self.log is not None and self.log.base.weights is not None
+        return self.cached("weights", make) if has_weights else None
+
+    def weight_sums(self, side: int) -> Array:
+        """The sum of `weights` of each user or item, which without any is its count."""
+        if (weights := self.weights) is None:
+            return self.counts(side)
+
+        def make() -> Array:
+            rows = self.pairs.rows
+            return np.bincount(rows.columns if side else rows.rows(), weights, self.size(side))
+
+        return self.cached(("weight sums", side), make)
 
     def size(self, side: int) -> int:
         """The number of users or of items."""
@@ -182,7 +216,8 @@ class Histories(Immutable):
         features, log = (None, self.features[ITEMS]), Patched.of(events)
         pairs, merged, _ = self.pairs_of(events, threads)
         counts = Patched.of(pairs.rows.counts()), self.patched_counts[ITEMS]
-        alone = Histories(counts, log, self.are_ratings, False, self.kind_weights, features)
+        notation = self.are_ratings, False, self.kind_weights, features, self.weight_unit
+        alone = Histories(counts, log, *notation)
         return alone.knowing(pairs=log if merged is None else Patched.of(pairs), total=self.total)
 
     def rated(self) -> "Histories":
@@ -229,10 +264,10 @@ class Histories(Immutable):
         if min(map(np.min, counts)) < 0 or max(map(np.max, counts)) >= 2**32:
             raise ValueError("a count is out of range")
         if self.log is not None:
-            rows, times, kinds = self.log.whole
+            rows, others = self.log.whole.rows, self.log.whole[1:]
             rows.require_shape(*map(len, counts))
-            if any(each is not None and len(each) != len(rows.values) for each in (times, kinds)):
-                raise ValueError("the times or the kinds do not match the events")
+            if any(each is not None and len(each) != len(rows.values) for each in others):
+                raise ValueError("the times, the kinds or the weights do not match the events")
             actual = self.pairs.rows.counts(), count(self.pairs.rows.columns, self.size(ITEMS))
             if not all(map(np.array_equal, actual, counts)):
                 raise ValueError("the histories do not match their counts")

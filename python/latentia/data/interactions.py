@@ -163,7 +163,7 @@ class Interactions(Feedback):
         Returns:
             Interactions that know their `columns`.
         """
-        events = with_stated(rows.kinds, rows.kind_weights, events)
+        events = with_stated(rows.kinds, rows.weights, events)
         made = cls(*rows[:4], kinds=rows.kinds, events=events, duplicates=duplicates)
         if rows.columns is not None:
             made._columns = rows.columns.names

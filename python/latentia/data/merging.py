@@ -20,7 +20,7 @@ class NewRows(NamedTuple):
     items: Codes
     values: Doubles
     source: Feedback
-    """The same events as they were given, with their times and kinds."""
+    """The same events as they were given, with their times, kinds and weights."""
 
 
 def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array]:
@@ -39,9 +39,8 @@ def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array
     among_ratings = old.are_ratings and new.source.role != "rating"
     kinds, weights = recoded(new.source.kinds, len(owners), old.kind_weights, among_ratings)
     before, changed = log.of_ascending(users), np.ones(len(owners), np.bool_)
-    added = Entries(
-        Sparse(before.rows.starts, new.items, new.values.astype(np.float32)), times, kinds
-    )
+    rows = Sparse(before.rows.starts, new.items, new.values.astype(np.float32))
+    added = Entries(rows, times, kinds, new.source.rating_weights)
     events, places = before.followed_by(owners, added, threads)
     earlier = before if old.are_pairs else old.patched_pairs.of_ascending(users)
     if new.source.role == "rating":
@@ -49,7 +48,7 @@ def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array
     elif among_ratings:  # Only a negative event can change a pair that is there already.
         is_negative = min(new.values.min(), *(w for _, w in weights)) < 0
         changed[earlier.rows.find(owners, new.items)[0]] = is_negative
-    notation = old.are_ratings, are_dates, weights, old.features
+    notation = old.are_ratings, are_dates, weights, old.features, old.weight_unit
     pairs, merges, _ = Histories((), None, *notation).pairs_of(events, threads)
 
     items, counts = distinct(new.items)[0], old.patched_counts
@@ -77,7 +76,7 @@ def _without_replaced(
     """Of two ratings of a pair, only the later. One that is new and has no time is the later.
 
     `places` has where each row of `source` stands among the events. A row that does not change its
-    pair's rating loses its flag in `changed`.
+    pair's rating or weight loses its flag in `changed`.
     """
     rows, times, unrated = events.rows, events.times, events.unrated
     if unrated is not None:  # An interaction is no rival of a rating.
@@ -95,6 +94,8 @@ def _without_replaced(
         np.full(len(kept), -1, np.int32),
     )
     numbers[places], differ = np.arange(len(places)), rows.values[losers] != rows.values[winners]
+    if events.weights is not None:
+        differ |= events.weights[losers] != events.weights[winners]
     rivals = np.maximum(numbers[losers], numbers[winners])
     changed[rivals] = differ & (numbers[winners] >= 0)
     if given is not None and times is not None:

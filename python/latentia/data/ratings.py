@@ -12,11 +12,13 @@ from latentia.data.parsing.frames import Frame, Rows, frame_rows
 from latentia.data.parsing.matrices import Matrix, known_cells
 from latentia.data.parsing.sequences import Values
 from latentia.data.times import Times
+from latentia.data.weights import checked_weights
 from latentia.errors import Argument, DataError, warn
+from latentia.kernels.arrays import Doubles, read_only
 
 
 class Ratings(Feedback):
-    """Rows of (user, item, rating), and optionally a time. Never changed once made.
+    """Rows of (user, item, rating), and optionally a time and a weight. Never changed once made.
 
     Ids are integers or text. Rows whose rating is NaN or None are skipped, with a warning.
 
@@ -25,12 +27,14 @@ class Ratings(Feedback):
         items: The item id of each row.
         values: The rating of each row.
         times: When each was given: numbers, dates or text.
+        weights: How much each counts: it multiplies the rating's squared error. Only their ratios
+            matter, and a row with the weight 0 is skipped.
         duplicates: What a repeated pair means. "latest" keeps the last by time, or else by row;
-            "mean" averages them; "error" refuses them.
+            "mean" averages them, by their weights; "error" refuses them.
 
     Raises:
-        DataError: The columns do not line up, hold no rating, or hold a value that is no id or
-            no rating. The row is named.
+        DataError: The columns do not line up, hold no rating, or hold a value that is no id, no
+            rating or no weight. The row is named.
 
     Example:
         >>> lt.Ratings(["ann", "ann", "bo"], ["Heat", "Up", "Up"], [5, 3, 4])
@@ -48,23 +52,48 @@ class Ratings(Feedback):
         values: Values,
         times: Values | Times | None = None,
         *,
+        weights: Values | None = None,
         duplicates: str = "latest",
     ) -> None:
         one_of("duplicates", duplicates, *self.repeat_rules)
         if values is None:
             raise DataError("there are no ", Argument("values"), ": see Interactions")
-        rows = self._checked(users, items, values, times)
+        rows = self._checked(users, items, values, times, weights=weights)
         rated = ~np.isnan(rows.values)
         if not rated.any():
             raise DataError("there are no ratings" + (": every one is empty" if len(rated) else ""))
+        gaps = len(rated) - np.count_nonzero(rated)
+        if weights is not None:
+            numbers = checked_weights(rows.weights, rated)
+            if not (rated := numbers > 0).any():
+                raise DataError("there are no ratings: every weight is 0")
+            self.rating_weights = numbers[rated]
         self._encode(rows, rated)
-        if gaps := len(rated) - len(self):
+        if gaps:
             warn(f"skipped {gaps:,} of {len(rated):,} rows, which have no rating")
         self._warn_of_guests()
         merged = self._merged(duplicates, rated)[0]
         if repeats := len(self) - len(merged):
             warn(f"merged {repeats:,} repeated ratings of a pair, keeping the {duplicates} of each")
             vars(self).update(vars(merged))
+
+    @property
+    def weights(self) -> Doubles | None:
+        """The weight of each rating, or None without weights."""
+        return None if self.rating_weights is None else read_only(self.rating_weights)
+
+    def with_weights(self, weights: Values) -> Self:
+        """The same ratings with other weights.
+
+        Args:
+            weights: One for each row, as for `Ratings`.
+
+        Returns:
+            The rows whose weight is above 0.
+        """
+        made = type(self)(self.users, self.items, self.values, self._times, weights=weights)
+        made._columns = self._columns
+        return made
 
     @classmethod
     def from_rows(cls, rows: Rows, duplicates: str) -> Self:
@@ -77,7 +106,7 @@ class Ratings(Feedback):
         Returns:
             Ratings that know their `columns`.
         """
-        made = cls(*rows[:4], duplicates=duplicates)
+        made = cls(*rows[:4], weights=rows.weights, duplicates=duplicates)
         made._columns = rows.columns and rows.columns.names
         return made
 

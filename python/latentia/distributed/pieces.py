@@ -166,7 +166,7 @@ def _encoded(origin: Origin, read: Callable[[Choices], Rows], how: Source) -> Pi
         usable = (np.abs(values) > 0) & ~absent(sides[0]) & ~absent(sides[1])
     origin = origin._replace(columns=data.columns, skipped=int((~usable).sum()))
     column = None if data.kinds is None else as_column(data.kinds, "kinds")
-    if kinds := read_kinds(column, with_stated(column, data.kind_weights, how.events), usable):
+    if kinds := read_kinds(column, with_stated(column, data.weights, how.events), usable):
         values[usable] = weighted(values[usable], kinds.codes, kinds.under(how.known).weights)
         usable &= values != 0
         origin = origin._replace(kinds=tuple(kinds.in_use()), given_kinds=kinds.given)

@@ -4,6 +4,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.settings import Amounts, ByCount, both
+from latentia.data.histories import ITEMS
 from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.priors import RidgePrior
 from latentia.scoring.rows import FactorRows
@@ -24,9 +25,9 @@ class BaselineTrainer:
     def epoch(self, number: int) -> Totals:
         data, before, (for_users, for_items) = self.data, self.items, self.damping
         self.users, sums, errors = kernels.alternate_biases(
-            data.by_user, data.mean, for_users, before
+            data.by_user, data.mean, for_users, before, data.weights
         )
-        self.items = sums / (for_items + data.histories.item_counts)
+        self.items = sums / (for_items + data.histories.weight_sums(ITEMS))
         # Moving a constant from the items to the users changes no error, so alternation is slow to
         # find the constant with the least penalty. It has a closed form.
         weight = for_users * len(self.users) + for_items * len(self.items)

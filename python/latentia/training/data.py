@@ -31,7 +31,7 @@ class TrainingData:
     histories: Histories
     mean: float
     deviation: float
-    """Both are those of the ratings. Interactions have no use for them."""
+    """Both are those of the ratings, by their weights. Interactions have no use for them."""
     scale: RatingScale | None
     """None if the values are the weights of interactions."""
     threads: int
@@ -51,8 +51,14 @@ class TrainingData:
                 raise DataError(NO_INTEREST)
             return cls(histories, 1, 1, None, threads)
         scale, values = RatingScale.fitted(data, given_scale)
-        deviation = sqrt(kernels.errors_from(values, scale.mean)[0] / len(values))
-        return cls(Histories.of(data, values, threads), scale.mean, deviation, scale, threads)
+        histories = Histories.of(data, values, threads)
+        if (weights := histories.weights) is None:
+            variance = kernels.errors_from(values, scale.mean)[0] / len(values)
+        else:
+            values = histories.pairs.rows.values.astype(np.float64)
+            scale = scale._replace(mean=float(np.average(values, weights=weights)))
+            variance = np.average(np.square(values - scale.mean), weights=weights)
+        return cls(histories, scale.mean, sqrt(variance), scale, threads)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -72,8 +78,19 @@ class TrainingData:
     def by_user(self) -> Sparse:
         return self.histories.by_user("training")
 
+    @property
+    def weights(self) -> Floats | None:
+        """Those of the ratings in `by_user`, with a mean of about 1. None if they are all 1."""
+        return self.histories.weights
+
     def by_item(self) -> Sparse:
         return self.by_user.transposed(self.sizes[1], self.threads)
+
+    def weights_by_item(self) -> Floats | None:
+        """In the order of `by_item`."""
+        if (weights := self.weights) is None:
+            return None
+        return self.by_user.holding(weights).transposed(self.sizes[1], self.threads).values
 
     def sample_of_values(self) -> Floats:
         return sampled(self.by_user.values, self.count) if self.sample is None else self.sample

@@ -38,7 +38,8 @@ class Rows(NamedTuple):
     values: Any = None
     times: Times | None = None
     kinds: Any = None
-    kind_weights: Any = None
+    weights: Any = None
+    """Those of the ratings, or of each row's kind of event."""
     columns: Columns | None = None
 
     @classmethod

@@ -24,11 +24,13 @@ from latentia.data.ratings import Ratings
 from latentia.errors import Argument, DataError, RowError
 
 
-def as_ratings(data: Any, y: Values | None = None) -> Ratings:
+def as_ratings(data: Any, y: Values | None = None, weights: Values | None = None) -> Ratings:
     """Ratings from a `Ratings`, a frame, a sparse or masked matrix, or pairs and their `y`."""
     _refuse_path(data)
     if y is not None:
-        return Ratings(*as_pairs(data), as_targets(y))
+        return Ratings(*as_pairs(data), as_targets(y), weights=weights)
+    if weights is not None:
+        return _with_weights(data, weights)
     if isinstance(data, Ratings):
         return data
     if isinstance(data, Interactions):
@@ -47,6 +49,17 @@ def as_ratings(data: Any, y: Values | None = None) -> Ratings:
         "expected Ratings, Interactions, a frame, or a sparse or masked matrix, not a "
         + type(data).__name__
     )
+
+
+def _with_weights(data: Any, weights: Values) -> Ratings:
+    """With a weight for each row of a frame, or of a `Ratings` that has none."""
+    if is_frame(data) and not isinstance(data, Feedback):
+        rows = frame_rows(data, rating=None, rating_weight=False)
+        return Ratings.from_rows(rows._replace(weights=weights), "latest")
+    if not isinstance(data, Ratings) or data.weights is not None:
+        needs = " goes with pairs and their y, with a frame, or with Ratings that have no weights"
+        raise DataError(Argument("sample_weight"), needs)
+    return data.with_weights(weights)
 
 
 def as_feedback(data: Any, y: Values | None = None) -> Ratings | Interactions:

@@ -19,7 +19,7 @@ def stacked(parts: Sequence[Rows]) -> Rows:
     tables = []
     for part in parts:
         times = None if part.times is None else part.times.column.raw
-        columns = zip(Rows._fields, (*part[:3], times, part.kinds, part.kind_weights), strict=False)
+        columns = zip(Rows._fields, (*part[:3], times, part.kinds, part.weights), strict=False)
         tables.append(pa.table({name: data for name, data in columns if data is not None}))
     try:
         table = pa.concat_tables(tables, promote_options="permissive")

@@ -36,12 +36,13 @@ class Regressor:
         """What scikit-learn may pass on to the model when its metadata routing is on.
 
         Returns:
-            A request for the keyword arguments of `fit`.
+            A request for the keyword arguments of `fit` and `score`.
         """
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)
         for name in (
+            "sample_weight",
             "start",
             "item_features",
             "user_features",
@@ -50,8 +51,7 @@ class Regressor:
             "callback",
         ):
             request.fit.add_request(param=name, alias=True)
-        # A Pipeline always routes this to `score`. This lets None pass, and refuses weights.
-        request.score.add_request(param="sample_weight", alias=None)
+        request.score.add_request(param="sample_weight", alias=True)
         return request
 
 

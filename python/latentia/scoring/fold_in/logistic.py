@@ -82,7 +82,9 @@ class LogisticPrior(RidgePrior):
                 part, used = other.gathered(entries.take(rows))
                 mean = kernels.Side(prior.mean.biases[rows], prior.mean.factors[rows])
                 at = kernels.Side(biases[rows], factors[rows])
-                step = _newton_regression(Normal(mean, prior.stds[rows]), part, offset, at, used)
+                weights = None if prior.weights is None else prior.weights[entries.locate(rows)[1]]
+                own = Normal(mean, prior.stds[rows], weights=weights)
+                step = _newton_regression(own, part, offset, at, used)
                 biases[rows], factors[rows] = super().posterior(*step, offset, used, threads)
                 moves = np.abs(biases[rows] - at.biases) + np.abs(factors[rows] - at.factors).max(1)
                 rows = rows[moves > _SETTLED]

@@ -32,7 +32,9 @@ class NonNegativePrior(RidgePrior):
     ) -> tuple[Floats, Floats]:
         require_non_negative(entries.values.min(initial=0))
         penalties, (biases, centres, _) = (prior.stds[:, 1] ** -2).astype(np.float32), prior.mean
-        factors = kernels.non_negative_ridge(entries, other.factors, penalties, centres, threads)
+        factors = kernels.non_negative_ridge(
+            entries, other.factors, penalties, centres, threads, prior.weights
+        )
         return np.zeros_like(biases), factors
 
     def linearized(

@@ -22,7 +22,7 @@ from latentia.io.schema import (
     stored,
     tensor,
 )
-from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
+from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
 from latentia.scoring import defaults
 from latentia.scoring.feature_map import Centres
 from latentia.scoring.rows import FactorRows, RowSolver
@@ -42,6 +42,8 @@ class Normal(NamedTuple):
     stds: Doubles
     root: Doubles | None = None
     precisions: Floats | None = None
+    weights: Floats | None = None
+    """The precision of a rating's noise is its column's `precisions` times its own weight."""
 
 
 def predictions(
@@ -54,7 +56,7 @@ def predictions(
 
 @dataclass(frozen=True, eq=False)
 class NormalPrior(RowSolver, ABC):
-    """A row is its posterior mean."""
+    """A row is its posterior mean. The weights of the entries that it is given are scaled."""
 
     @abstractmethod
     def prior(self, entries: Entries, own: FactorRows, other: FactorRows, threads: int) -> Normal:
@@ -80,7 +82,10 @@ class NormalPrior(RowSolver, ABC):
             prior.mean.biases[:] += shifts[:, 0]
             prior.mean.factors[:] += shifts[:, 1:]
             prior.stds[:] *= np.sqrt(1 - centres.trust[:, None] * centres.explained)
-        return self.posterior(prior, entries.rated().rows, offset, other, threads)
+        rated = entries.rated()
+        return self.posterior(
+            prior._replace(weights=rated.weights), rated.rows, offset, other, threads
+        )
 
     def posterior(
         self, prior: Normal, entries: Sparse, offset: float, other: FactorRows, threads: int
@@ -88,7 +93,9 @@ class NormalPrior(RowSolver, ABC):
         expected = predictions(prior.mean, offset, entries, other, threads)
         residuals = entries.holding(entries.values - expected)
         stds = prior.stds.astype(np.float32)
-        step = kernels.ridge(residuals, other.factors, stds, prior.root, threads, prior.precisions)
+        step = kernels.ridge(
+            residuals, other.factors, stds, prior.root, threads, prior.precisions, prior.weights
+        )
         return prior.mean.biases + step[0], prior.mean.factors + step[1]
 
     def linearized(
@@ -113,6 +120,8 @@ class NormalPrior(RowSolver, ABC):
         stds = np.append(prior.stds[0, 0], np.full(len(wanted) - 1, prior.stds[0, 1]))
         root = (np.eye(len(wanted)) if prior.root is None else prior.root) * stds
         sizes = np.sqrt(np.ones(count) if prior.precisions is None else prior.precisions)
+        if history.weights is not None:
+            sizes *= np.sqrt(history.weights)
         if history.unrated is not None:
             sizes[history.unrated] = 0
         rows = np.column_stack((np.ones(count), other.factors)) * sizes[:, None]
@@ -140,10 +149,11 @@ class RidgePrior(NormalPrior):
     least_penalty: float = defaults.LEAST_PENALTY
 
     def prior(self, entries: Entries, own: FactorRows, other: FactorRows, threads: int) -> Normal:
-        counts, prior_stds = (
-            np.maximum(entries.rated().rows.counts(), 1),
-            np.zeros((entries.size, 2)),
-        )
+        rated, prior_stds = entries.rated(), np.zeros((entries.size, 2))
+        counts: Array = np.maximum(rated.rows.counts(), 1)
+        if rated.weights is not None:
+            sums = np.bincount(rated.rows.rows(), rated.weights, rated.size)
+            counts = np.where(sums > 0, sums, 1)
         for column, penalty, unit in (0, self.bias_penalty, 1), (1, self.penalty, self.unit):
             if penalty is not None:
                 total = penalty.constant * counts + penalty.inverse

@@ -58,8 +58,9 @@ class GibbsTrainer:
         require_memory(size, f"a fit with {self.factors} factors")
         start = standardized(data)
         self.unit, self.ratings, self.offsets = start.unit, start.ratings, start.offsets
+        weights = data.weights, data.weights_by_item()
         self.sampler = kernels.GibbsSampler(
-            *start.ratings, self.factors, *start.biases, config.seed, data.threads
+            *start.ratings, self.factors, *start.biases, config.seed, data.threads, weights
         )
         self.least_noise, self.sweeps = start.least_noise, 0
         if self.least_noise >= defaults.COARSE_ROUNDING:
@@ -119,7 +120,8 @@ class GibbsTrainer:
 
     def _kept_with(self, window: _Window) -> _Kept:
         expected = variance = self._noise(window.noise)[0]
-        for side, counts in enumerate(self.counts):
+        for side in _SIDES:
+            counts = self.data.histories.weight_sums(side)
             left = row_variances(self._spectrum(window.sides, side), variance, counts)
             expected += float(np.average(left, weights=counts))
         ramp = min(max(self.sweeps, 1), defaults.RAMP_UP)

@@ -34,21 +34,23 @@ def _rounding_variance(values: Array) -> float:
     return float(np.median(steps)) ** 2 / 12 if 0 < 10 * len(steps) < len(sample) else 0.0
 
 
-def _outlying(values: Array, rows: Array, counts: Array) -> Doubles:
+def _outlying(data: TrainingData, side: int, values: Array, rows: Array) -> Doubles:
     """How far each row's mean lies beyond what a normal prior of the biases could hold.
 
     The sampler would take such a row, say a price among percentages, for one with huge noise.
     """
-    count = np.maximum(counts, 1)
-    means = np.bincount(rows, values, len(counts)) / count
-    squares = (np.bincount(rows, np.square(values), len(counts)) - count * means**2).clip(0)
+    counts, sums = data.histories.counts(side), data.histories.weight_sums(side)
+    weighted = values if data.weights is None else values * data.weights
+    total = np.where(sums > 0, sums, 1)
+    means = np.bincount(rows, weighted, len(counts)) / total
+    squares = (np.bincount(rows, weighted * values, len(counts)) - total * means**2).clip(0)
     offsets = np.zeros(len(counts))
     # Outlying rows inflate the deviation that they are measured in, so it is found by rounds.
     for _ in range(defaults.OUTLIER_ROUNDS):
-        centre = np.average(means - offsets, weights=counts)
-        between = np.average(np.square(means - offsets - centre), weights=counts)
+        centre = np.average(means - offsets, weights=sums)
+        between = np.average(np.square(means - offsets - centre), weights=sums)
         variance = between + squares.sum() / len(values)
-        errors = np.sqrt((squares + variance) / (count * np.maximum(count - 1, 1)))
+        errors = np.sqrt((squares + variance) / (total * np.maximum(counts - 1, 1)))
         excess = (np.abs(means - centre) - errors - defaults.OUTLIER_DISTANCE * variance**0.5).clip(
             0
         )
@@ -64,8 +66,7 @@ def standardized(data: TrainingData) -> Standardized:
     rounding = _rounding_variance(values)
     codes = data.by_user.rows(), data.by_user.columns
     offsets = [
-        _outlying(values, rows, data.histories.counts(side)).astype(np.float32)
-        for side, rows in enumerate(codes)
+        _outlying(data, side, values, rows).astype(np.float32) for side, rows in enumerate(codes)
     ]
     values -= offsets[0][codes[0]] + offsets[1][codes[1]]
     standard = replace(data.with_events(data.histories.pairs.holding(values)), mean=0, deviation=1)

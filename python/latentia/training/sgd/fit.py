@@ -8,6 +8,7 @@ import numpy as np
 
 from latentia.data.sparse import Sparse
 from latentia.errors import DivergenceError, warn
+from latentia.kernels.arrays import Floats
 from latentia.scoring.scorer import Scorer
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop, Trained, diverged
@@ -47,7 +48,7 @@ def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop:
         adjustments = choose_adjustments(defaults, tried, data, trial)
         config = resolve(defaults, given, data, retry_scale, adjustments)
         scorer, history = loop.run(new_trainer(data, config), data.count, given.tol, given.patience)
-        if has_blown_up(scorer, data.by_user, config, data.rating_std):
+        if has_blown_up(scorer, data.by_user, config, data.rating_std, data.weights):
             raise diverged(len(history))
         return Trained(scorer, history, config, data.choices(adjustments))
 
@@ -80,16 +81,25 @@ def with_retries(
             retry_scale /= 4
 
 
-def has_blown_up(scorer: Scorer, by_user: Sparse, config: SgdConfig, rating_std: float) -> bool:
+def has_blown_up(
+    scorer: Scorer,
+    by_user: Sparse,
+    config: SgdConfig,
+    rating_std: float,
+    weights: Floats | None = None,
+) -> bool:
     """Whether a model, though finite, is far worse on a sample of its ratings than it began."""
     sample = np.arange(0, len(by_user.values), max(1, len(by_user.values) // 2000))
     users, values = by_user.rows_at(sample), by_user.values[sample].astype(np.float64)
+    weights = None if weights is None else weights[sample]
     with np.errstate(all="ignore"):
         scores = scorer.score(users, by_user.columns[sample], 1)
-        error = sqrt(np.mean(np.square(values - scores)))
+        error = sqrt(np.average(np.square(values - scores), weights=weights))
     if config.defaults.non_negative and config.given.learning_rate and values.any():
         error = error if scores[values > 0].any() else inf  # Steps that overshoot end at zero.
-    from_offset = max(sqrt(np.mean(np.square(values - config.offset))), rating_std)
+    from_offset = max(
+        sqrt(np.average(np.square(values - config.offset), weights=weights)), rating_std
+    )
     constant = 1 if config.is_logistic else from_offset
     growth = config.factors / 4 if config.init == "uniform" else sqrt(config.factors)
     return not error <= 1.5 * (constant + config.init_scale**2 * growth)

@@ -7,7 +7,7 @@ import numpy as np
 from latentia import kernels
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.sparse import Sparse
-from latentia.kernels.arrays import Codes, Counts
+from latentia.kernels.arrays import Codes, Counts, Floats
 from latentia.scoring.factors import Factors
 from latentia.training.data import TrainingData
 from latentia.training.loop import Totals
@@ -63,11 +63,16 @@ class Bands(NamedTuple):
 
 
 def plan_of(
-    ratings: Sparse, offset: float, users: Bands, items: Bands, threads: int
+    ratings: Sparse,
+    offset: float,
+    users: Bands,
+    items: Bands,
+    threads: int,
+    weights: Floats | None = None,
 ) -> kernels.GridPlan:
     """The ratings bucketed into blocks, in the order that they are visited."""
     entries, starts = kernels.bucket(
-        ratings, offset, *users, items.places(), threads, len(items.bounds) - 1
+        ratings, offset, *users, items.places(), threads, len(items.bounds) - 1, weights
     )
     return kernels.GridPlan(entries, starts, users.bounds, items.bounds)
 
@@ -76,7 +81,7 @@ class GridTrainer(SgdTrainer):
     def prepare(self) -> None:
         self.lay_out()
         data, bands = self.data, (self.user_bands, self.item_bands)
-        self.plan = plan_of(data.by_user, self.config.offset, *bands, data.threads)
+        self.plan = plan_of(data.by_user, self.config.offset, *bands, data.threads, data.weights)
 
     def lay_out(self) -> None:
         """Everything that needs the counts but not the ratings."""

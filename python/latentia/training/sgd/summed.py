@@ -13,7 +13,7 @@ class UserStepTrainer(SgdTrainer):
         self.order = self.random.permutation(len(self.users)).astype(np.uint32)
         how = config.rates(number), config.given.hogwild, data.threads
         errors = kernels.user_epoch(
-            data.by_user, config.offset, self.order, self.users, self.items, *how
+            data.by_user, data.weights, config.offset, self.order, self.users, self.items, *how
         )
         return *errors, self.penalty()
 
@@ -21,17 +21,18 @@ class UserStepTrainer(SgdTrainer):
 class BatchTrainer(SgdTrainer):
     def prepare(self) -> None:
         super().prepare()
-        self.by_item = self.data.by_item()
+        self.by_user = self.data.by_user, self.data.weights
+        self.by_item = self.data.by_item(), self.data.weights_by_item()
         self.velocities = np.zeros_like(self.users), np.zeros_like(self.items)
 
     def epoch(self, number: int) -> Totals:
         config, rates, threads = self.config, self.config.rates(number), self.data.threads
         for ratings, tables, velocity in (
-            (self.data.by_user, (self.users, self.items), self.velocities[0]),
+            (self.by_user, (self.users, self.items), self.velocities[0]),
             (self.by_item, (self.items, self.users), self.velocities[1]),
         ):
             errors = kernels.accelerate(
-                ratings, config.offset, *tables, rates, config.momentum, velocity, threads
+                *ratings, config.offset, *tables, rates, config.momentum, velocity, threads
             )
         with np.errstate(all="ignore"):  # The loop reports a divergence.
             self.users += self.velocities[0]

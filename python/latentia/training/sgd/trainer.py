@@ -59,18 +59,22 @@ class SgdTrainer(ABC):
     def table(self, side: int, order: Codes | slice = slice(None)) -> Floats:
         """The initial table of the users or the items, with their rows in this order."""
         config, counts = self.config, np.maximum(self.data.histories.counts(side)[order], 1)
+        # Penalties and the rates of summed gradients go by the sum of a row's weights.
+        sums = self.data.histories.weight_sums(side)[order]
+        sums = np.where(sums > 0, sums, 1)
         derived, summed = config.given.learning_rate is None, config.is_summed(side)
         ones = np.ones(len(counts), np.float32)
         charges = ones if summed else counts.astype(np.float32)
         rate_scales = ones
         if summed and derived:
-            rate_scales = (config.summed_rate_scale / (counts + tuned.SUMMED_DAMPING)).astype(
+            rate_scales = (config.summed_rate_scale / (sums + tuned.SUMMED_DAMPING)).astype(
                 np.float32
             )
 
         def for_each_step(penalty: ByCount, rate: float) -> Floats:
-            each = (penalty.constant * counts + penalty.inverse) / charges
-            if derived and rate:  # A step may take a row to zero, and never past it.
+            each = (penalty.constant * sums + penalty.inverse) / charges
+            # A step may take a row to zero, and never past it.
+            if (derived or self.data.weights is not None) and rate:
                 each = np.minimum(each, 1 / (rate * rate_scales.astype(np.float64)))
             return np.asarray(each, np.float32)
 
@@ -143,7 +147,7 @@ class SgdTrainer(ABC):
             # A penalty pulls toward zero, which does not hold back a row with one high rating.
             scale = min(config.adjustments.penalty_scale, 1)
             weight = defaults.mean_row_weight * scale**2 / config.full_fit_ratio
-            counts = data.histories.counts(side)
+            counts = data.histories.weight_sums(side)
             shares = weight / (weight + counts) * (1 - counts / tuned.UNSHRUNK_FROM).clip(0)
             factors += shares[:, None] * (cold_start - factors)
         return FactorRows.of(biases, factors, cold_start.astype(np.float32), prior)

@@ -38,6 +38,7 @@ class UserMajorTrainer(SgdTrainer):
             deviations = comparer.matrix(USERS, "baseline", data.threads).values
         self.sgd = kernels.UserMajorSgd(
             self.touched,
+            data.everything.weights,
             data.everything.pairs.unrated,
             items,
             self.config.factors,

@@ -19,13 +19,21 @@ class Trial(NamedTuple):
     users: Codes
     items: Codes
     values: Floats
+    weights: Floats
 
     @classmethod
     def holding_out(cls, data: TrainingData, held: Array) -> "Trial":
         """`held` has the ascending positions of some pairs of the histories."""
         by_user = data.by_user
         rows = by_user.rows_at(held), by_user.columns[held], by_user.values[held]
-        return cls(data.without(held), *rows)
+        weights = np.ones(len(held), np.float32) if data.weights is None else data.weights[held]
+        return cls(data.without(held), *rows, weights)
+
+    def where(self, kept: Array) -> "Trial":
+        """With only the flagged ones of the held-out rows."""
+        return Trial(
+            self.data, self.users[kept], self.items[kept], self.values[kept], self.weights[kept]
+        )
 
 
 def sample_of_users(data: TrainingData, rows: int, random: "np.random.Generator") -> TrainingData:
