@@ -24,14 +24,17 @@ class HeldOutFit:
         pairs = zip(trials, scorers, strict=True)
         self.predicted = np.concatenate([s.score(t.users, t.items, data.threads) for t, s in pairs])
         self.values = np.concatenate([trial.values for trial in trials]).astype(np.float64)
+        roots = np.sqrt(np.concatenate([trial.weights for trial in trials]), dtype=np.float64)
+        self.residuals = roots * (self.values - self.predicted)
+        """These and the slopes are multiplied by the root of each rating's weight."""
         clipped = data.scale.clip(self.predicted.copy()) if data.scale else self.predicted
-        self.errors: Doubles = np.square((self.values - clipped) / data.rating_std)
-        """The squared error of each rating, divided by the ratings' variance."""
-        self.sums, self.slopes = self.predicted, np.ones(1)
+        self.errors: Doubles = np.square(roots * (self.values - clipped) / data.rating_std)
+        """The weighted squared error of each rating, divided by the ratings' variance."""
+        self.sums, self.slopes = self.predicted, roots
         """The sum of each prediction's terms, and the prediction's derivative by that sum."""
         if isinstance(scorers[0], LogisticFactors):
             self.sums = np.log(self.predicted / (1 - self.predicted))
-            self.slopes = self.predicted * (1 - self.predicted)
+            self.slopes = roots * self.predicted * (1 - self.predicted)
 
     def gain_by_rescaling(self) -> float:
         """The share of the squared error that goes if each term is multiplied by the best number.
@@ -41,7 +44,7 @@ class HeldOutFit:
         """
         pairs = zip(self.trials, self.models, strict=True)
         each = [(m.users.biases[t.users], m.items.biases[t.items]) for t, m in pairs]
-        biases, residuals = np.concatenate(each, 1, dtype=np.float64), self.values - self.predicted
+        biases, residuals = np.concatenate(each, 1, dtype=np.float64), self.residuals
         # Where factors act as biases, what else they have begun to learn shows only once centred.
         products = list(map(_centred_products, self.trials, self.models))
         terms = np.vstack((biases, self.sums - biases.sum(0), np.concatenate(products)))
@@ -62,7 +65,7 @@ class HeldOutFit:
             users, items = (kernels.multiply(side, axes, 1) for side in sides)
             components.append(users * items)
         products = np.concatenate(components).cumsum(1, np.float64) * self.slopes[:, None]
-        target = self.values - self.predicted + products[:, -1]
+        target = self.residuals + products[:, -1]
         # Each rank's product is taken at its best scale, which undoes the penalty's shrinking.
         overlaps = np.maximum((products * target[:, None]).sum(0), 0)
         explained = np.square(overlaps) / np.maximum(np.square(products).sum(0), 1e-300)

@@ -62,7 +62,7 @@ def _without_cold_rows(trial: Trial) -> Trial:
     """Without biases, an untrained row does not predict as an unknown id does in a real model."""
     histories = trial.data.histories
     kept = (histories.user_counts[trial.users] > 0) & (histories.item_counts[trial.items] > 0)
-    return Trial(trial.data, trial.users[kept], trial.items[kept], trial.values[kept])
+    return trial.where(kept)
 
 
 class _Search:

@@ -34,7 +34,7 @@ def figure_columns(rows: list[dict[str, float | None]]) -> dict[str, Array]:
 
 @dataclass(frozen=True)
 class Evaluation(Record, Table):
-    """Errors over all `count` test rows, of which some had an unknown user or item."""
+    """Errors over all `count` test rows, by their weights. Some had an unknown user or item."""
 
     rmse: float
     mae: float
@@ -66,7 +66,7 @@ class HeldOut:
         if checked:
             refuse_swapped(test, users, items)
         self.users, self.items = _codes(test.user_side, users), _codes(test.item_side, items)
-        self.values = test.values
+        self.values, self.weights = test.values, test.rating_weights
         self.known = np.flatnonzero((self.users != UNKNOWN) & (self.items != UNKNOWN))
         """The rows that have no unknown id."""
         self._checked, self._measured, self._catalogue = checked, False, len(items)
@@ -90,6 +90,14 @@ class HeldOut:
         rows: Array = repeated[repeated > 0] - 1
         return rows
 
+    def _errors(self, predicted: Array, rows: Array | slice) -> kernels.Errors:
+        """Of some rows, with their weights scaled to a mean of 1."""
+        values, predicted = self.values[rows], predicted[rows]
+        if self.weights is None or not len(values):
+            return kernels.errors(values, predicted)
+        errors, weights = np.abs(values - predicted), self.weights[rows] / self.weights[rows].mean()
+        return float((weights * errors**2).sum()), float((weights * errors).sum())
+
     def measure(self, scorer: Scorer, scale: RatingScale, threads: int) -> Evaluation:
         """Every scorer that is measured must have the same histories, as those of one fit do."""
         n, known = len(self.values), self.known
@@ -101,8 +109,8 @@ class HeldOut:
                 warn_of_unknown_ids(n - len(known), n)
             self._measured = True
         predicted = scale.clip(scorer.ratings.score(self.users, self.items, threads))
-        squared, absolute = kernels.errors(self.values, predicted)
-        of_known = kernels.errors(self.values[known], predicted[known])[0]
+        squared, absolute = self._errors(predicted, slice(None))
+        of_known = self._errors(predicted, known)[0]
         return Evaluation(
             rmse=sqrt(squared / n),
             mae=absolute / n,
