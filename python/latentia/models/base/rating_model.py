@@ -72,6 +72,7 @@ class RatingModel(Model, Regressor, ABC):
         data: Source | Pairs,
         y: Values | None = None,
         *,
+        sample_weight: Values | None = None,
         start: Model | None = None,
         item_features: FeatureSource | None = None,
         user_features: FeatureSource | None = None,
@@ -86,6 +87,7 @@ class RatingModel(Model, Regressor, ABC):
                 `Recommender` also takes `Interactions`, and so reads a sparse matrix, or a frame
                 without a rating column.
             y: The rating of each pair.
+            sample_weight: How much each row counts, as the `weights` of `Ratings`.
             start: An earlier model of this kind to go on from, which is quicker and keeps lists
                 and factors steady. It is not changed.
             item_features, user_features: A frame or a file with a column of ids, and any of
@@ -105,7 +107,8 @@ class RatingModel(Model, Regressor, ABC):
         """
         if validation is not None and not self.ranks_by_rating:
             raise DataError(f"{type(self).__name__} takes no ", Argument("validation="))
-        rows = as_ratings(data, y) if self.ranks_by_rating else as_feedback(data, y)
+        are_ratings = self.ranks_by_rating or sample_weight is not None
+        rows = as_ratings(data, y, sample_weight) if are_ratings else as_feedback(data, y)
         held_out = None if validation is None else as_ratings(validation)
         features = user_features, item_features
         return self._fit(rows, callback, start, features, interactions, held_out)
@@ -194,21 +197,24 @@ class RatingModel(Model, Regressor, ABC):
         return scale.clip(scores) if flag("clip", clip) else scores, removed
 
     @within_memory
-    def score(self, X: Source | Pairs, y: Values | None = None) -> float:
+    def score(
+        self, X: Source | Pairs, y: Values | None = None, sample_weight: Values | None = None
+    ) -> float:
         """How well the model predicts some ratings, as scikit-learn asks for it.
 
         Args:
-            X, y: The ratings, as `fit` takes them.
+            X, y, sample_weight: The ratings and their weights, as `fit` takes them.
 
         Returns:
-            The negative RMSE, so that more is better.
+            The negative RMSE, weighted if there are weights, so that more is better.
 
         Raises:
             DataError: The rows are a fold of sorted data, cut without a shuffle, or their user and
                 item columns are swapped.
         """
         fitted = state(self)
-        scale, test, ids = fitted.rating_scale, as_ratings(X, y), (fitted.users, fitted.items)
+        scale, ids = fitted.rating_scale, (fitted.users, fitted.items)
+        test = as_ratings(X, y, sample_weight)
         refuse_unshuffled(test, *ids)
         refuse_swapped(test, *ids)
         held_out = HeldOut(test, *ids, checked=False)
