@@ -118,7 +118,7 @@ def similar(
 def explanation(fitted: Fitted, scorer: Scorer, user: Codes, item: Codes) -> Explanation:
     parts = scorer.contributions(user, item)
     base = float(scorer.score(user, item, 1)[0] - parts.sum())
-    own, _, kinds = scorer.histories.of_users(user, "explain")
+    own, _, kinds, _ = scorer.histories.of_users(user, "explain")
     order = np.argsort(-parts, kind="stable")
     order = order[parts[order] != 0]
     labels, values = fitted.items.take(own.columns[order]), own.values[order].astype(np.float64)

@@ -25,6 +25,8 @@ _OUTGROWN = 3
 changed as would have grown it by this factor."""
 _CHECK_EVERY = 0.03
 """The list models check their choices whenever this share of the rows has changed."""
+_REWEIGHTED = 0.1
+"""A rating has changed if its scaled weight has, by about this share."""
 _MUCH = 0.1
 """Data that lacks this share of the start's pairs, or half of its updates, gets a warning."""
 
@@ -102,13 +104,18 @@ def carried_interactions(old: Fitted, data: Feedback) -> Interactions | None:
 
 
 def _changed_rows(old: Histories, data: TrainingData, users: Codes, items: Codes) -> float:
-    """About how many rows have come, gone or got another value."""
+    """About how many rows have come, gone or got another value or weight."""
     before, now = old.patched_counts[USERS].take(users), data.histories.user_counts
     by_counts = float(np.abs(now - before).sum() + old.total - before.sum())
     if not old.has_rows:
         return by_counts
     some = np.arange(0, len(users), 1 + data.count // _SAMPLE)
-    new, known = data.by_user.take(some), old.of_users(users[some]).rows
+    new, _, _, weights = data.histories.scaled(data.histories.pairs.take(some))
+    known, _, _, old_weights = old.scaled(old.of_users(users[some]))
     here, there = known.find(new.rows(), items[new.columns])
-    same = np.count_nonzero(new.values[here].view(np.uint32) == known.values[there].view(np.uint32))
-    return max(by_counts, data.count * (1 - same / max(len(new.values), 1)))
+    same = new.values[here].view(np.uint32) == known.values[there].view(np.uint32)
+    ratios = (1 if weights is None else weights[here]) / (
+        1 if old_weights is None else old_weights[there]
+    )
+    same &= np.abs(np.log(ratios)) < _REWEIGHTED
+    return max(by_counts, data.count * (1 - np.count_nonzero(same) / max(len(new.values), 1)))

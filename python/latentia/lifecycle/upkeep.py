@@ -1,10 +1,10 @@
 """A fitted model with more rows, but no refit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
@@ -49,10 +49,20 @@ def _in_codes(
     return (user_ids, item_ids), NewRows(*codes, values, new)
 
 
-def updated(old: Fitted, given: Source, takes_interactions: bool, threads: int) -> Fitted:
-    """With rows of the kind that it was fitted on, or with interactions among its ratings."""
+def updated(
+    old: Fitted,
+    given: Source,
+    takes_interactions: bool,
+    check: Callable[[Feedback], None],
+    threads: int,
+) -> Fitted:
+    """With rows of the kind that it was fitted on, or with interactions among its ratings.
+
+    `check` refuses rows that the model cannot use.
+    """
     either = old.scale is None or (takes_interactions and isinstance(given, Interactions))
     rows = as_feedback(given) if either else as_ratings(given)
+    check(rows)
     if (new := rows.log_under(old.histories.kind_weights)) is None:
         return old
     if old.scale is None and new.role == "rating":
@@ -86,7 +96,7 @@ def with_interactions(
     histories, events = data.histories, new.log
     if histories.has_times != (events.sortable_times() is not None):
         warn("only one of the ratings and ", name, " has times, so none are used")
-        histories = histories.with_events(Entries(data.by_user), data.sizes[ITEMS])
+        histories = histories.with_events(histories.pairs._replace(times=None), data.sizes[ITEMS])
         events = events.without_times()
     all_ids, rows = _in_codes(ids, events, events.values)
     if rows.users.min() >= len(ids[USERS]) or rows.items.min() >= len(ids[ITEMS]):

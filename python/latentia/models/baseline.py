@@ -30,5 +30,7 @@ class Baseline(RatingModel, FactorAttributes):
 
     baseline_damping: Amounts = setting(checks.amounts, DAMPING)
 
+    takes_weights = True
+
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         return Trained(*loop.run(BaselineTrainer(data, self.baseline_damping), data.count))

@@ -48,7 +48,7 @@ class BayesianMF(RatingModel, FactorAttributes):
 
     On standardized ratings, with a row `w = (bias, factors)`, and likewise for items:
 
-        r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i))
+        r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i weight_ui))
         w_u  ~ Normal(m + sum(y_j for j in R(u)) / sqrt(n_u), inv(Lambda))
         y_j  ~ Normal(0, inv(beta Lambda))
         s_u  ~ Gamma(a, a)
@@ -67,7 +67,7 @@ class BayesianMF(RatingModel, FactorAttributes):
     factors: int | None = setting(checks.factors)
     epochs: int | None = setting(checks.epochs)
 
-    takes_features = True
+    takes_features = takes_weights = True
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         config = gibbs_config(data, self.factors, self.epochs, self.seed)
@@ -141,7 +141,7 @@ def _uncertainty(scorer: Factors, side: int, codes: Codes) -> Doubles:
     prior = cast(LearnedPrior, scorer.sides(side)[0].solver)
 
     def by_row() -> Doubles:
-        counts = np.append(scorer.histories.counts(side), 0)  # The last is for unknown ids.
+        counts = np.append(scorer.histories.weight_sums(side), 0)  # The last is for unknown ids.
         weights = prior.weights(len(counts)).astype(np.float64)
         return np.stack((prior.noise_std / weights, prior.variances(counts)))
 

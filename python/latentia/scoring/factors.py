@@ -153,7 +153,9 @@ class Factors(Scorer):
     def contributions_of(self, history: Entries, user: Codes, item: Codes) -> Doubles:
         """By how the user's row would be solved for."""
         own = self.users.take(user)
-        return own.solver.contributions(history, self.offset, own, self.items, item)
+        return own.solver.contributions(
+            self.histories.scaled(history), self.offset, own, self.items, item
+        )
 
     def fold_in(
         self, histories: Histories, side: int, rows: Codes, entries: Entries, threads: int
@@ -162,6 +164,7 @@ class Factors(Scorer):
         other, size = other.grown(histories.size(1 - side)), histories.size(side)
         mapped = own.feature_map
         centres = mapped.centres(histories, side, rows, threads) if mapped else None
+        entries = histories.scaled(entries)
         solved = own.solver.solving(rows).solve(entries, self.offset, own, other, threads, centres)
         if size < own.size:  # Newcomers take the place of all users. More of them overwrite all.
             own = FactorRows.of(*solved, own.cold_start, own.solver)

@@ -60,7 +60,8 @@ def with_thin_rows_nudged(model: Factors, side: int, histories: Histories, threa
     entries = histories.of_users(rows) if side == USERS else histories.of_items(rows, threads)
     centres = own.feature_map.centres(histories, side, rows, threads)
     moved, unmoved = (
-        own.solver.solve(entries, model.offset, own, other, threads, c) for c in (centres, None)
+        own.solver.solve(histories.scaled(entries), model.offset, own, other, threads, c)
+        for c in (centres, None)
     )
     biases, factors = (
         old + (a - b) for old, a, b in zip(own.at(rows)[:2], moved, unmoved, strict=True)

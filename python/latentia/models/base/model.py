@@ -63,6 +63,8 @@ class Model(Serving, ABC):
     takes_features: ClassVar[bool] = False
     takes_interactions: ClassVar[bool] = False
     """Whether it learns from them beside ratings."""
+    takes_weights: ClassVar[bool] = False
+    """Whether it learns from the weights of ratings."""
 
     @abstractmethod
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
@@ -80,6 +82,7 @@ class Model(Serving, ABC):
         """`features` are those of the users and of the items."""
         with writers_turn(self):
             _refuse_what_it_lacks(self, start, features, interactions)
+            self._refuse_weights(data)
             earlier = None if start is None else state(start)
             carried = starts.carried_settings(earlier, validation is not None) if earlier else {}
             checked, threads = checked_copy(with_settings_of(self, carried)), thread_count(self)
@@ -120,6 +123,12 @@ class Model(Serving, ABC):
     def _with_time_term(self, fitted: Fitted, data: TrainingData) -> Fitted:
         """Only a model of ratings has one."""
         return fitted
+    def _refuse_weights(self, data: Feedback) -> None:
+        if data.rating_weights is not None and not self.takes_weights:
+            raise DataError(
+                f"{own_class(self).__name__} takes no weights of ratings: leave them out, or use "
+                "Baseline, BiasedMF or another factorization of ratings, SVDpp or BayesianMF"
+            )
 
     def _training_data(self, data: Feedback, threads: int) -> TrainingData:
         return TrainingData.of(data, threads)
@@ -143,7 +152,7 @@ class Model(Serving, ABC):
         Raises:
             DataError: The rows cannot be used, or the model has no histories. It is unchanged.
         """
-        return self._change(upkeep.updated, ratings, self.takes_interactions)
+        return self._change(upkeep.updated, ratings, self.takes_interactions, self._refuse_weights)
 
     def _change(self, change: Callable[..., Fitted], *arguments: object) -> Self:
         with writers_turn(self):

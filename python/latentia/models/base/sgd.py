@@ -23,7 +23,7 @@ class SgdModel(EpochSettings, RatingModel):
 
 
 class SgdFactorModel(FactorSettings, SgdModel, FactorAttributes):
-    takes_features = True
+    takes_features = takes_weights = True
 
 
 def sgd_settings(checked: SgdModel) -> SgdSettings:
