@@ -68,7 +68,8 @@ def evaluate(
     output.check(model_file, test)
     model = lt.load(model_file).set_params(threads=threads)
     has_ratings = state(model).scale is not None
-    data = reader.either(test, likely_interactions=not has_ratings and threshold is None)
+    weighs_ratings = model.ranks_by_rating and reader.weight_column is not None
+    data = reader.either(test, not has_ratings and threshold is None, weighs_ratings)
     rows: list[dict[str, Any]] = [{"model": type(model).__name__}]
     if next:
         most = MAX_STEPS if max_steps is None else max_steps
@@ -147,7 +148,13 @@ def compare(
     rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
     if not names and for_ratings and rows.values.min() < 0:
         del models["NMF"]  # It predicts no rating below zero.
-    held = None if test is None else reader.either(test, isinstance(rows, lt.Interactions))
+    if not names and rows.rating_weights is not None and for_ratings:
+        models = {name: model for name, model in models.items() if model.takes_weights}
+    held = (
+        None
+        if test is None
+        else reader.either(test, isinstance(rows, lt.Interactions), for_ratings)
+    )
     table = lt.compare(models, rows, folds, settings.seed or 0, test=held, ranking=ranking, n=n)
     output.write([table.to_arrow()])
     if plot:

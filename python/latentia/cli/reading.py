@@ -100,8 +100,12 @@ class Reader(PairReader):
     """How to read a file of ratings or interactions."""
 
     rating_column: Annotated[str | None, _column("ratings")] = None
-    weight_column: Annotated[str | None, _column("the weights of interactions")] = None
-    no_weights: Annotated[bool, "Take the rows for interactions that all count alike."] = False
+    weight_column: Annotated[
+        str | None, _column("the weights of interactions, or of ratings where those are read")
+    ] = None
+    no_weights: Annotated[
+        bool, "Ignore weights. Unless ratings are read, rows are interactions."
+    ] = False
     time_column: Annotated[str | None, _column("times")] = None
     no_time: Annotated[bool, "Ignore times: of a repeated pair, the last row is latest."] = False
     event_column: Annotated[str | None, _column("the kinds of events")] = None
@@ -125,14 +129,17 @@ class Reader(PairReader):
             raise BadParameter("it does not go with --time-column", param_hint="--no-time")
         if self.no_events and (self.event_column is not None or self.events):
             raise BadParameter("it does not go with the kinds of events", param_hint="--no-events")
-        if self.rating_column is not None and (option := self._for_interactions()):
+        if self.rating_column is not None and (option := self._for_interactions(True)):
             raise BadParameter("it does not go with --rating-column", param_hint=option)
 
-    def _for_interactions(self) -> str | None:
-        """An option that was given and says that the rows are interactions."""
+    def _for_interactions(self, weighs_ratings: bool) -> str | None:
+        """An option that was given and says that the rows are interactions.
+
+        Those for weights say so too, unless they are known to be meant for ratings.
+        """
         given = {
-            "--weight-column": self.weight_column is not None,
-            "--no-weights": self.no_weights,
+            "--weight-column": self.weight_column is not None and not weighs_ratings,
+            "--no-weights": self.no_weights and not weighs_ratings,
             "--event-column": self.event_column is not None,
             "--event": bool(self.events),
             "--duplicates sum": self.duplicates == "sum",
@@ -144,14 +151,17 @@ class Reader(PairReader):
         rule = {"duplicates": self.duplicates} if self.duplicates else {}
         return super().arguments() | {"time": time, "missing": self.missing} | rule
 
+    def _weight(self) -> str | int | None:
+        return False if self.no_weights else _choice(self.weight_column)
+
     def rating_arguments(self) -> dict[str, Any]:
-        if option := self._for_interactions():
+        if option := self._for_interactions(True):
             raise BadParameter("it is for interactions, and this needs ratings", param_hint=option)
-        return self.arguments() | {"rating": _choice(self.rating_column)}
+        return self.arguments() | {"rating": _choice(self.rating_column), "weight": self._weight()}
 
     def interaction_arguments(self) -> dict[str, Any]:
         return self.arguments() | {
-            "weight": False if self.no_weights else _choice(self.weight_column),
+            "weight": self._weight(),
             "event": False if self.no_events else _choice(self.event_column),
             "events": dict(map(_kind_weight, self.events)) if self.events else None,
         }
@@ -168,13 +178,17 @@ class Reader(PairReader):
         _say_columns(path, data.columns)
         return data
 
-    def either(self, path: Path, likely_interactions: bool = False) -> Ratings | Interactions:
+    def either(
+        self, path: Path, likely_interactions: bool = False, weighs_ratings: bool = False
+    ) -> Ratings | Interactions:
         """Ratings if the file has a column of them, unless the options say otherwise."""
         if self.rating_column is not None:
             return self.ratings(path, "leave out --rating-column")
-        if likely_interactions or self._for_interactions():
+        if likely_interactions or self._for_interactions(weighs_ratings):
             return self.interactions(path)
-        data = read_either(path := local(path), **self.either_arguments())
+        data = read_either(
+            path := local(path), **self.either_arguments(), rating_weight=self._weight()
+        )
         if isinstance(data, Interactions):
             say(f"found no rating column in {path}, so its rows count as interactions")
         _say_columns(path, data.columns)

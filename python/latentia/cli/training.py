@@ -80,6 +80,7 @@ def train(
             "--validation": validation is not None,
             "--without-ratings": without_ratings,
             "--cluster": cluster is not None,
+            "weights of ratings": None not in (reader.rating_column, reader.weight_column),
         }
         causes = [*settings.only_of("BiasedMF", "Recommender"), *filter(options.get, options)]
         name = "BiasedMF" if causes else "Recommender"

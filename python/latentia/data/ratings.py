@@ -108,6 +108,8 @@ class Ratings(Feedback):
         """
         made = cls(*rows[:4], weights=rows.weights, duplicates=duplicates)
         made._columns = rows.columns and rows.columns.names
+        if rows.columns:
+            rows.columns.warn_of_opinions()
         return made
 
     @classmethod
@@ -119,6 +121,7 @@ class Ratings(Feedback):
         item: Choice = None,
         rating: Choice = None,
         time: Choice = None,
+        weight: Choice = None,
         missing: float | None = None,
         duplicates: str = "latest",
     ) -> Self:
@@ -128,6 +131,8 @@ class Ratings(Feedback):
             frame: A pandas, Polars or Arrow table, or a dict of columns.
             user, item, rating, time: A column's name, or its position from 0. By default they
                 are found by their names and values. `time=False` ignores the times.
+            weight: The column of the ratings' `weights`, which is never guessed. One that is named
+                "weight" and not chosen gets a warning, which `weight=False` turns off.
             missing: A number that stands for no rating, such as -1.
             duplicates: "latest", "mean" or "error", as for `Ratings`.
 
@@ -137,7 +142,9 @@ class Ratings(Feedback):
         Raises:
             DataError: A column is not found or is in doubt, or a row cannot be used.
         """
-        rows = frame_rows(frame, user=user, item=item, rating=rating, time=time)
+        rows = frame_rows(
+            frame, user=user, item=item, rating=rating, time=time, rating_weight=weight
+        )
         return cls.from_rows(rows.with_gaps(missing), duplicates)
 
     @classmethod

@@ -79,6 +79,7 @@ def fit(
         callback: Gets the history after each new epoch, and stops the fit by returning True.
         user, item, rating, weight, time, event, events, missing, duplicates: As for `read_ratings`
             or `read_interactions`. `ImplicitMF` takes ratings if the source has a column of them.
+            Only interactions may have weights.
 
     Returns:
         The model itself, fitted.
@@ -98,10 +99,15 @@ def fit(
         reading = Source.of_either(
             source, choices | {"weight": weight, "event": event}, missing, events
         )
-    elif given := interaction_argument(weight, event, events):
+    elif weight is not None and weight is not False:
+        remedy = ", or fit on one machine. Only ImplicitMF takes those of interactions"
+        raise DataError(
+            "a cluster takes no weights of ratings: leave out ", Argument("weight="), remedy
+        )
+    elif given := interaction_argument(None, event, events):
         raise DataError(given, " is for interactions, which only ImplicitMF takes")
     else:
-        reading, scale = Source(source, choices, missing), checked.scale
+        reading, scale = Source(source, choices | {"rating_weight": weight}, missing), checked.scale
     ratings = ClusterRatings(client, partial(read_shards, client, reading, duplicates, scale))
     try:
         for remark in ratings.remarks:

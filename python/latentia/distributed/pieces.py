@@ -48,6 +48,8 @@ class Source(NamedTuple):
         likely_interactions: bool = False,
     ) -> "Source":
         """Ratings if it has a column of them, unless the choice of columns says otherwise."""
+        if choices["rating"] is not None and choices["weight"] is False:
+            choices = choices | {"weight": None, "rating_weight": False}
         given = interaction_argument(choices["weight"], choices["event"], events)
         if choices["rating"] is not None:
             if given:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from latentia.data.parsing import cells as sampled
 from latentia.data.parsing.candidates import Names, Sample, candidates, opinions, rivals
 from latentia.data.parsing.cells import Cells, counts_rows, determine
-from latentia.data.parsing.column_names import are_unnamed, matches
+from latentia.data.parsing.column_names import are_unnamed, matches, plain
 from latentia.errors import Argument, DataError, warn
 
 Choice = str | int | None
@@ -18,13 +18,15 @@ Choice = str | int | None
 Choices = dict[str, Choice]
 """By role: user, item, rating or weight, time and event. False says to take no such column.
 
-With None for both rating and weight, the rows are ratings if they have a column of them.
+With None for both rating and weight, the rows are ratings if they have a column of them. So
+`weight` is that of interactions, and the weights of ratings are chosen by `rating_weight`.
 """
 NO_VALUES: Choices = {"rating": False, "time": False}
 
 LIST_MODELS = "a list model: Recommender, ImplicitMF or EASE"
 
 _REQUIRED = "user", "item", "rating"
+_WEIGHT_NAMES = "weight", "weights", "sampleweight"
 _LONG_NUMBER = re.compile(r"\d{8,}(\.\d*)?|\d(\.\d+)?[eE]\+?(0?[89]|1\d)")
 _FEWEST_ROW_NUMBERS = 20
 _FEWEST_REPEATED_DATES = 5
@@ -43,13 +45,14 @@ class Columns(NamedTuple):
     value: int | None
     time: int | None
     event: int | None
-    event_weight: int | None
+    weight: int | None
+    """That of each rating, or of each row's kind of event."""
     role: str
     """What the values are: "rating", or "weight" for interactions."""
     names: dict[str, str | int]
     """The name of each role's column, or its position if it has none."""
     opinions: list[Any]
-    """The names of unused columns that may tell likes from dislikes."""
+    """The names of unused columns that may tell likes from dislikes, or that may weigh ratings."""
 
     @property
     def used(self) -> list[int]:
@@ -57,9 +60,17 @@ class Columns(NamedTuple):
 
     def warn_of_opinions(self) -> None:
         if self.opinions:
+            rating = self.names.get("rating")
+            beside = () if rating is None else ("beside ", Argument(f"rating={rating!r}"), ", ")
+            counts = "counts alike" if beside else "counts"
             warn(
-                f"every row counts, whatever its {_listed(self.opinions)}: pass ",
-                *(Argument(f"weight={self.opinions[0]!r}"), " to weigh rows by it, or "),
+                f"every row {counts}, whatever its {_listed(self.opinions)}: ",
+                *(
+                    *beside,
+                    "pass ",
+                    Argument(f"weight={self.opinions[0]!r}"),
+                    " to weigh rows by it, or ",
+                ),
                 *(Argument(f"weight={self.names.get('weight', False)!r}"), " to ignore it"),
             )
 
@@ -91,7 +102,10 @@ def pick_columns(names: Names, sample: Sample = (), **given: Choice) -> Columns:
 
 
 def _pick(names: Names, sample: Sample, value: str, given: Choices) -> Columns:
-    others = [value, "time", "event"] if value == "weight" else [value, "time"]
+    others, weight = [value, "time", "event"], "event_weight"
+    if value == "rating":  # The weights of ratings are never guessed.
+        given, weight = given | {"weight": given.get("rating_weight")}, "weight"
+        others = [value, "time"] if given["weight"] is None else [value, "time", weight]
     roles = ["user", "item", *(role for role in others if given.get(role) is not False)]
     found = {r: _chosen(names, r, given[r]) for r in roles if given.get(r) is not None}
     if len(set(found.values())) < len(found):
@@ -105,11 +119,13 @@ def _pick(names: Names, sample: Sample, value: str, given: Choices) -> Columns:
         labels = [int(name) if isinstance(name, Integral) else str(name) for name in names]
         if "weight" in left:
             unused = [names[n] for n in opinions(*free, "weight" in found)]
-    every = "user", "item", value, "time", "event", "event_weight"
+        elif "rating" in found and given["weight"] is None:
+            unused = [name for name in free[0] if plain(name) in _WEIGHT_NAMES]
+    every = "user", "item", value, "time", "event", weight
     taken = {role: labels[found[role]] for role in every if role in found}
     user, item = found["user"], found["item"]
-    values, times, kinds, kind_weights = map(found.get, every[2:])
-    return Columns(user, item, values, times, kinds, kind_weights, value, taken, unused)
+    values, times, kinds, weights = map(found.get, every[2:])
+    return Columns(user, item, values, times, kinds, weights, value, taken, unused)
 
 
 def _by_name(

@@ -53,7 +53,7 @@ def as_ratings(data: Any, y: Values | None = None, weights: Values | None = None
 
 def _with_weights(data: Any, weights: Values) -> Ratings:
     """With a weight for each row of a frame, or of a `Ratings` that has none."""
-    if is_frame(data) and not isinstance(data, Feedback):
+    if is_frame(data):
         rows = frame_rows(data, rating=None, rating_weight=False)
         return Ratings.from_rows(rows._replace(weights=weights), "latest")
     if not isinstance(data, Ratings) or data.weights is not None:
@@ -80,12 +80,12 @@ def as_feedback(data: Any, y: Values | None = None) -> Ratings | Interactions:
 
 
 def as_interactions(data: Any) -> Interactions:
-    """Interactions from any source. Of ratings, only the pairs and their times are kept."""
+    """Interactions from any source. Of ratings, only the pairs, times and weights are kept."""
     if is_frame(data):
         return Interactions.from_frame(data)
     if isinstance(rows := as_feedback(data), Interactions):
         return rows
-    made = Interactions(rows.users, rows.items, None, rows.arrays().get("time"))
+    made = Interactions(rows.users, rows.items, rows.weights, rows.arrays().get("time"))
     made._columns = {role: name for role, name in rows.columns.items() if role != "rating"}
     return made
 

@@ -28,6 +28,7 @@ def read_ratings(
     item: Choice = None,
     rating: Choice = None,
     time: Choice = None,
+    weight: Choice = None,
     sep: str | None = None,
     encoding: str | None = None,
     sheet: Choice = None,
@@ -41,6 +42,7 @@ def read_ratings(
         user, item, rating, time: A column's name, or its position from 0. By default they are
             found by their names and values, and a file without a header is taken in this order.
             `time=False` ignores the times.
+        weight: The column of the ratings' weights, as for `Ratings.from_frame`.
         sep: The separator, found by default. " " is any run of spaces and tabs.
         encoding: Of the text, by default UTF-8.
         sheet: Of a workbook: its name, or its position from 0. By default the first with a table.
@@ -54,7 +56,7 @@ def read_ratings(
         DataError: The file is missing, or cannot be read for sure. A faulty line is named.
     """
     one_of("duplicates", duplicates, *Ratings.repeat_rules)
-    choices = {"user": user, "item": item, "rating": rating, "time": time}
+    choices = {"user": user, "item": item, "rating": rating, "time": time, "rating_weight": weight}
     with _reading(path, choices, sep, encoding, sheet, missing) as rows:
         return Ratings.from_rows(rows, duplicates)
 

@@ -68,9 +68,8 @@ def matrix_market_rows(texts: Iterator[bytes], choices: Choices, missing: float 
     """The cells of the matrix that `scipy.io.mmread` gives."""
     for role, choice in choices.items():
         if choice is not None and choice is not False:
-            raise DataError(
-                "it is a matrix, with no columns for ", Argument(f"{role}="), " to name"
-            )
+            name = Argument(f"{role.removeprefix('rating_')}=")
+            raise DataError("it is a matrix, with no columns for ", name, " to name")
     mmread = import_optional("scipy.io", "latentia[scipy]").mmread
     try:
         matrix = mmread(io.BytesIO(b"".join(texts)), spmatrix=False)

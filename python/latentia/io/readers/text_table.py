@@ -167,7 +167,10 @@ class TextTable(TextColumns):
             rows = Rows.of(self._columns, [*ids, *others])
         if self._decimal_commas and rows.values is not None:
             values = read_numbers(*arrow.factorized(rows.values), rows.role, decimal_commas=True)
-            return rows._replace(values=values)
+            rows = rows._replace(values=values)
+        if self._decimal_commas and rows.role == "rating" and rows.weights is not None:
+            weights = read_numbers(*arrow.factorized(rows.weights), "weight", decimal_commas=True)
+            rows = rows._replace(weights=weights)
         return rows
 
 
