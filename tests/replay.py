@@ -37,8 +37,8 @@ def simd_level(name):
         kernels.set_simd_level(LEVELS[0])
 
 
-def as_ratings(ratings):
-    return lt.Ratings(*zip(*ratings, strict=True))
+def as_ratings(ratings, weights=None):
+    return lt.Ratings(*zip(*ratings, strict=True), weights=weights)
 
 
 def _by_id(array, ids):

@@ -29,10 +29,14 @@ class Gibbs:
     The single draws are those of the users' side, and give only what they drew.
     """
 
-    def __init__(self, ratings, size, seed, threads=1):
+    def __init__(self, ratings, size, seed, threads=1, weights=None):
         self.ratings = _sparse(by_user(ratings)), _sparse(by_item(ratings))
         biases = (np.zeros(len(starts) - 1, np.float32) for starts, _, _ in self.ratings)
-        self.sampler = GibbsSampler(*self.ratings, size - 1, *biases, seed, threads)
+        both = None, None
+        if weights:
+            weighted = [(u, i, w) for (u, i, _), w in zip(ratings, weights, strict=True)]
+            both = _sparse(by_user(weighted))[2], _sparse(by_item(weighted))[2]
+        self.sampler = GibbsSampler(*self.ratings, size - 1, *biases, seed, threads, both)
 
     def observe(self, ratings):
         """Other values for the same pairs."""

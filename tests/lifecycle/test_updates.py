@@ -20,7 +20,7 @@ ROW = st.tuples(st.integers(0, 4), st.integers(10, 15), st.integers(1, 5), st.in
 def history(model):
     """`{(user, item): (value, time)}`, and each item's count."""
     histories, users, items = state(model).histories, model.user_ids_, model.item_ids_
-    by_user, times, _ = histories.pairs
+    by_user, times, _, _ = histories.pairs
     times = [None] * len(by_user.values) if times is None else times
     pairs = zip(users[by_user.rows()], items[by_user.columns], strict=True)
     entries = dict(zip(pairs, zip(by_user.values, times, strict=True), strict=True))

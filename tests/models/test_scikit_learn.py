@@ -33,12 +33,23 @@ def test_scikit_learn_scores_as_we_do(kind, routing):
             assert cross_val_score(each_form, X, y, cv=[(train, test)]) == pytest.approx([expected])
 
 
-def test_routing_passes_a_callback_and_refuses_weights():
+def test_routing_passes_a_callback():
     (X, y), pipeline = sorted_by(), make_pipeline(quick(lt.BiasedMF))
     with config_context(enable_metadata_routing=True):
         assert len(pipeline.fit(X, y, callback=lambda history: True)[-1].history_) == 1
-        with pytest.raises(ValueError, match="sample_weight"):
-            pipeline.score(X, y, sample_weight=y)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_sample_weights_reach_the_fit_and_with_routing_the_score(routing):
+    (X, y), model = sorted_by(), quick(lt.BiasedMF)
+    weights, (train, test) = np.arange(len(y)) % 5, next(FOLDS.split(X))
+    fitted = clone(model).fit(lt.Ratings(*X[train].T, y[train], weights=weights[train]))
+    squares = np.square(y[test] - fitted.predict(X[test]))
+    expected = -np.sqrt(np.average(squares, weights=weights[test] if routing else None))
+    options = {"cv": [(train, test)], "params": {"sample_weight": weights}, "error_score": "raise"}
+    with config_context(enable_metadata_routing=routing):
+        for each_form in [model, make_pipeline(FunctionTransformer(), model)][: 1 + routing]:
+            assert cross_val_score(each_form, X, y, **options) == pytest.approx([expected])
 
 
 @pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, np.ndarray.tolist])

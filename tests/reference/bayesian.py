@@ -5,7 +5,7 @@
     y_j ~ Normal(0, inv(beta Lambda))
     w_u ~ Normal(m + sum(y_j for j in R(u)) / sqrt(n_u), inv(Lambda))
     1 / a ~ Uniform(0, 1 / least_shape)                     s_u ~ Gamma(a, a)
-    r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i))
+    r_ui ~ Normal(b_u + b_i + p_u . q_i, 1 / (alpha s_u s_i weight_ui))
 
 All is written for the users' side. For the items', swap the sides and transpose the ratings.
 """
@@ -86,16 +86,19 @@ def overrelaxed(old, mean, relaxation):
     return add(mean, add(mean, old, -1), relaxation), 1 - relaxation**2
 
 
-def row_conditional(side, u, rated, other, alpha):
+def row_conditional(side, u, rated, other, alpha, weights=None):
     """The mean and the covariance of `w_u`. `rated` is the user's (item, rating)."""
     design = [[sqrt(other.s[i]) * x for x in (1.0, *other.w[i][1:])] for i, _ in rated]
     targets = [sqrt(other.s[i]) * (r - other.w[i][0]) for i, r in rated]
-    return ridge.posterior(design, targets, alpha * side.s[u], prior_mean(side, u), side.precision)
+    return ridge.posterior(
+        design, targets, alpha * side.s[u], prior_mean(side, u), side.precision, weights
+    )
 
 
-def weight_conditional(side, u, rated, other, alpha, a):
-    """The shape and the rate of the Gamma of `s_u`."""
-    squares = sum(other.s[i] * (r - predict(side.w[u], other.w[i])) ** 2 for i, r in rated)
+def weight_conditional(side, u, rated, other, alpha, a, weights=None):
+    """The shape and the rate of the Gamma of `s_u`. `weights` are those of the ratings."""
+    squares = [other.s[i] * (r - predict(side.w[u], other.w[i])) ** 2 for i, r in rated]
+    squares = dot(squares, weights or [1.0] * len(rated))
     return a + len(rated) / 2, a + alpha * squares / 2
 
 
@@ -143,9 +146,10 @@ def beta_conditional(side, hyper):
     return hyper.shape + len(side.y) * len(side.m) / 2, hyper.rate + squares / 2
 
 
-def alpha_conditional(ratings, users, items, hyper):
+def alpha_conditional(ratings, users, items, hyper, weights=None):
     """The shape and the rate of a Gamma."""
-    squares = sum(
+    squares = [
         users.s[u] * items.s[i] * (r - predict(users.w[u], items.w[i])) ** 2 for u, i, r in ratings
-    )
+    ]
+    squares = dot(squares, weights or [1.0] * len(ratings))
     return hyper.shape + len(ratings) / 2, hyper.rate + squares / 2

@@ -27,40 +27,64 @@ def item_penalty(m, s, i):
 
 def penalty(m, s, ratings, once=(False, False)):
     """`once` says, for users and for items, whether a vector is charged once or per rating."""
-    users = range(len(m.p)) if once[0] else [u for u, _, _ in ratings]
-    items = range(len(m.q)) if once[1] else [i for _, i, _ in ratings]
-    return sum(user_penalty(m, s, u) for u in users) + sum(item_penalty(m, s, i) for i in items)
+    users = (
+        [(u, 1) for u in range(len(m.p))]
+        if once[0]
+        else [(u, s.weight(u, i)) for u, i, _ in ratings]
+    )
+    items = (
+        [(i, 1) for i in range(len(m.q))]
+        if once[1]
+        else [(i, s.weight(u, i)) for u, i, _ in ratings]
+    )
+    return sum(w * user_penalty(m, s, u) for u, w in users) + sum(
+        w * item_penalty(m, s, i) for i, w in items
+    )
 
 
 def objective(m, s, ratings, once=(False, False)):
-    return sum((r - predict(m, u, i)) ** 2 for u, i, r in ratings) + penalty(m, s, ratings, once)
+    squares = sum(s.weight(u, i) * (r - predict(m, u, i)) ** 2 for u, i, r in ratings)
+    return squares + penalty(m, s, ratings, once)
+
+
+def step_weight(m, s, u, i, p=None):
+    """The rating's weight. One above 1 counts only until the step would fit the rating exactly."""
+    weight, p = s.weight(u, i), m.p[u] if p is None else p
+    if weight <= 1:
+        return weight
+    removed = 2 * s.bias_rate + s.rate * (dot(p, p) + dot(m.q[i], m.q[i]))
+    return min(weight, max(1, (4 if m.logistic else 1) / removed))
 
 
 def rating_step(m, s, u, i, r):
-    e = r - predict(m, u, i)
-    m.b_user[u] += s.bias_rate * (e - s.bias_penalty[0] * m.b_user[u])
-    m.b_item[i] += s.bias_rate * (e - s.bias_penalty[1] * m.b_item[i])
+    error, w_u, w_i = r - predict(m, u, i), s.mean_weight(0, u), s.mean_weight(1, i)
+    e = step_weight(m, s, u, i) * error
+    m.b_user[u] += s.bias_rate * (e - w_u * s.bias_penalty[0] * m.b_user[u])
+    m.b_item[i] += s.bias_rate * (e - w_i * s.bias_penalty[1] * m.b_item[i])
     for f in range(len(m.p[u])):
         p, q = m.p[u][f], m.q[i][f]
-        m.p[u][f] = max(s.floor, p + s.rate * (e * q - s.penalty[0] * p))
-        m.q[i][f] = max(s.floor, q + s.rate * (e * p - s.penalty[1] * q))
-    return e
+        m.p[u][f] = max(s.floor, p + s.rate * (e * q - w_u * s.penalty[0] * p))
+        m.q[i][f] = max(s.floor, q + s.rate * (e * p - w_i * s.penalty[1] * q))
+    return error
 
 
 def pmf_step(m, s, u, i, r, n_u, n_i):
-    """A penalty of `L` once per vector is `L / n` per rating."""
+    """A penalty of `L` once per vector is `L / n` per rating, whatever the weights."""
+    n_u, n_i = n_u * s.mean_weight(0, u), n_i * s.mean_weight(1, i)
     return rating_step(m, replace(s, penalty=(s.penalty[0] / n_u, s.penalty[1] / n_i)), u, i, r)
 
 
 def user_step(m, s, u, rated):
     errors = [r - predict(m, u, i) for i, r in rated]
     gradient = [-s.penalty[0] * p for p in m.p[u]]
-    for (i, _), e in zip(rated, errors, strict=True):
-        m.b_item[i] += s.bias_rate * (e - s.bias_penalty[1] * m.b_item[i])
+    pulls = [step_weight(m, s, u, i) * e for (i, _), e in zip(rated, errors, strict=True)]
+    for (i, _), e in zip(rated, pulls, strict=True):
+        w_i = s.mean_weight(1, i)
+        m.b_item[i] += s.bias_rate * (e - w_i * s.bias_penalty[1] * m.b_item[i])
         for f in range(len(gradient)):
             gradient[f] += e * m.q[i][f]
-            m.q[i][f] += s.rate * (e * m.p[u][f] - s.penalty[1] * m.q[i][f])
-    m.b_user[u] += s.bias_rate * (sum(errors) - s.bias_penalty[0] * m.b_user[u])
+            m.q[i][f] += s.rate * (e * m.p[u][f] - w_i * s.penalty[1] * m.q[i][f])
+    m.b_user[u] += s.bias_rate * (sum(pulls) - s.bias_penalty[0] * m.b_user[u])
     m.p[u] = add(m.p[u], gradient, s.rate)
     return errors
 
@@ -74,7 +98,9 @@ def at_rest(m):
 def batch_step(m, s, ratings, v):
     """`v` is the last step, and becomes this one."""
     errors = [r - predict(m, u, i) for u, i, r in ratings]
-    by_pair = [(u, i, e) for (u, i, _), e in zip(ratings, errors, strict=True)]
+    by_pair = [
+        (u, i, step_weight(m, s, u, i) * e) for (u, i, _), e in zip(ratings, errors, strict=True)
+    ]
     sides = [
         (by_user(by_pair), m.b_user, m.p, m.q, v.b_user, v.p),
         (by_item(by_pair), m.b_item, m.q, m.p, v.b_item, v.q),

@@ -36,6 +36,16 @@ class Settings:
     momentum: float = 0.0
     floor: float = -inf
     """Of every factor. NMF's is zero."""
+    weights: dict = field(default_factory=dict)
+    """Of each (user, item), with a mean of 1. Without any, each is 1."""
+
+    def weight(self, u, i):
+        return self.weights.get((u, i), 1.0)
+
+    def mean_weight(self, side, a):
+        """A penalty by count goes by the sum of a row's weights, spread evenly over its steps."""
+        own = [weight for pair, weight in self.weights.items() if pair[side] == a]
+        return sum(own) / len(own) if own else 1.0
 
     def decayed(self, decay, epoch, epochs):
         """In an epoch, counted from zero. A linear decay ends on a twentieth."""

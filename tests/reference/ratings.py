@@ -19,6 +19,14 @@ def generate(users, items, density, seed):
     return sorted(ratings, key=lambda _: draw())
 
 
+def weights_for(ratings, seed):
+    """With a mean of 1. A few are large enough that a plain step would overshoot."""
+    draw = Random(seed).random
+    weights = [40.0 if draw() < 0.05 else 0.1 + 3 * draw() ** 2 for _ in ratings]
+    total = sum(weights)
+    return [weight * len(weights) / total for weight in weights]
+
+
 def mean(ratings):
     return sum(r for _, _, r in ratings) / len(ratings)
 

@@ -12,7 +12,7 @@ import latentia as lt
 import replay
 from reference import baseline, factorization, knn, koren, ridge
 from reference.algebra import add, dot
-from reference.ratings import by_item, by_user, generate
+from reference.ratings import by_item, by_user, generate, weights_for
 
 USERS, ITEMS = 12, 90
 RATINGS = generate(USERS, ITEMS, 0.3, 0)
@@ -53,11 +53,11 @@ def swapped(m):
     return replace(m, b_user=m.b_item, b_item=m.b_user, p=m.q, q=m.p)
 
 
-def solve(name, m, rated, side=0, fitted=None):
+def solve(name, m, rated, side=0, fitted=None, weights=None):
     """A row's bias and factors. For an item (side 1), `m` is swapped."""
     kind, chosen = MODELS[name]
     once = name in [("pmf", "by_user", "batch"), ("pmf", "batch")][side]
-    charges, centre = 1 if once else len(rated), [0.0] * len(m.q[0])
+    charges, centre = 1 if once else sum(weights or [1] * len(rated)), [0.0] * len(m.q[0])
     if kind in (lt.RegularizedMF, lt.PMF):
         # With no biases, a penalty around zero would lose what all rows have in common.
         centre = np.mean(m.p if fitted is None else (fitted.p, fitted.q)[side], 0).tolist()
@@ -70,6 +70,7 @@ def solve(name, m, rated, side=0, fitted=None):
         charges * chosen["regularization"][side] + STOPPING,
         charges * BIAS_PENALTY[side] + STOPPING if "bias_regularization" in chosen else None,
         centre,
+        weights,
     )
 
 
@@ -153,6 +154,31 @@ def test_update_solves_a_new_or_thin_item_and_then_its_raters(name, factors, cou
     expected = [factorization.predict(m, u, i) for u, i in pairs]
     actual = model.predict(*zip(*pairs, strict=True), clip=False)
     np.testing.assert_allclose(actual, expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "integrated"])
+@pytest.mark.parametrize("level", replay.LEVELS)
+@pytest.mark.parametrize(("factors", "count"), [(3, 1), (13, 5), (3, 20)])
+def test_update_solves_a_user_by_their_weights_in_the_unit_of_the_fit(name, level, factors, count):
+    dense, rated = generate(2 * replay.THIN, 24, 0.9, 0), history(count, count, 24)
+    kind, chosen = MODELS[name]
+    model = kind(**chosen, factors=factors, scale=WIDE)
+    model.fit(replay.as_ratings(dense, 50 * np.array(weights_for(dense, 0))))
+    m, weights = replay.parameters(model), [0.3 + n % 4 for n in range(count)]
+    with replay.simd_level(level):
+        model.update(replay.as_ratings([(99, *each) for each in rated], 50 * np.array(weights)))
+    bias, p = solve(name, m, rated, weights=weights)
+    expected = [m.mu + bias + m.b_item[i] + dot(p, m.q[i]) for i in range(24)]
+    np.testing.assert_allclose(model.predict(99, range(24), clip=False), expected, atol=2e-4)
+
+
+def test_the_baseline_with_weights():
+    weights = weights_for(RATINGS, 0)
+    m = replay.parameters(
+        lt.Baseline(baseline_damping=DAMPING).fit(replay.as_ratings(RATINGS, weights))
+    )
+    mu, b_user, b_item = baseline.fit_weighted(RATINGS, weights, DAMPING)
+    np.testing.assert_allclose([m.mu, *m.b_user, *m.b_item], [mu, *b_user, *b_item], atol=1e-5)
 
 
 @pytest.mark.parametrize("count", [1, 6, 40])

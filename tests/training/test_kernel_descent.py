@@ -1,6 +1,6 @@
 """Every kernel of gradient descent against the reference, from the same start in the same order."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import groupby
 from math import inf, log, sqrt
 
@@ -14,7 +14,7 @@ import replay
 from cases import WITH_MEAN
 from reference import baseline, factorization, koren
 from reference.parameters import Settings
-from reference.ratings import by_item, by_user, generate, mean
+from reference.ratings import by_item, by_user, generate, weights_for
 
 SEEDS = st.integers(0, 2**16)
 SMALL = st.builds(generate, st.integers(1, 12), st.integers(1, 12), st.floats(0.1, 1), SEEDS)
@@ -81,22 +81,24 @@ def close(actual, expected, name):
     np.testing.assert_allclose(actual, expected, rtol=2e-5, atol=3e-6, err_msg=name)
 
 
-def check(kind, chosen, ratings, level, stripes=None, viewed=()):
+def check(kind, chosen, ratings, level, stripes=None, viewed=(), weights=None):
     if chosen.get("step") == "batch":  # It has no threads to race, and refuses `hogwild`.
         chosen = chosen | {"hogwild": False}
     model = kind(**chosen, threads=1)
     others = {"interactions": lt.Interactions(*zip(*viewed, strict=True))} if viewed else {}
+    others |= {"sample_weight": [7 * weight for weight in weights]} if weights else {}
     with replay.simd_level(level):
         recording = replay.record(model, ratings, stripes, **others)
         pairs = [(u, i) for u in range(len(recording.start.p)) for i in model.item_ids_[:4]]
         predicted = model.predict(*zip(*pairs, strict=True), clip=False)
     m, step = recording.start, chosen.get("step", "rating")
-    centre = mean(ratings) if kind in WITH_MEAN else 0
+    centre = np.average([r for _, _, r in ratings], weights=weights) if kind in WITH_MEAN else 0
     assert m.logistic == ("loss" in chosen)
     assert m.mu == pytest.approx(log(centre / (1 - centre)) if m.logistic else centre)
     assert len(recording.orders) == len(model.history_) == chosen["epochs"]
 
     values = {(u, i): r for u, i, r in ratings}
+    by_pair = dict(zip(values, weights, strict=True)) if weights else {}
     users, items, velocity = by_user(ratings), by_item(ratings), factorization.at_rest(m)
     once = kind is lt.PMF or step != "rating", kind is lt.PMF or step == "batch"
     if kind in KOREN:
@@ -108,6 +110,7 @@ def check(kind, chosen, ratings, level, stripes=None, viewed=()):
 
     for number, order in enumerate(recording.orders):
         s = meaning(kind, chosen).decayed(chosen.get("decay", 1), number, chosen["epochs"])
+        s = replace(s, weights=by_pair)
         assert step == "batch" or sorted(order) == sorted(values)
         visits, errors, penalty = [(u, i, values[u, i]) for u, i in order], [], 0.0
         if kind in KOREN:
@@ -126,11 +129,12 @@ def check(kind, chosen, ratings, level, stripes=None, viewed=()):
                 errors.append(factorization.pmf_step(m, s, u, i, r, len(users[u]), len(items[i])))
         else:
             errors = [factorization.rating_step(m, s, *rating) for rating in visits]
-        squared, history = sum(e * e for e in errors), model.history_
+        pulls = np.multiply(errors, [s.weight(*visited) for visited in order or values])
+        squared, history = pulls @ errors, model.history_
         penalty += factorization.penalty(m, s, ratings, once)
         close(history.loss[number], squared + penalty, "loss")
         close(history.train_rmse[number], sqrt(squared / len(ratings)), "RMSE")
-        close(history.train_mae[number], sum(map(abs, errors)) / len(ratings), "MAE")
+        close(history.train_mae[number], sum(map(abs, pulls)) / len(ratings), "MAE")
 
     actual = replay.parameters(model)
     for name in ["b_user", "b_item", "q", *(["y", "w", "c"] if kind in KOREN else ["p"])]:
@@ -197,6 +201,29 @@ def test_steps_of_the_logistic_loss(level, step, data, ratings):
 def test_interactions_count_in_the_implicit_term_and_take_no_step(level, data, ratings):
     viewed = data.draw(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), min_size=5))
     check(lt.SVDpp, data.draw(literal_settings(lt.SVDpp)), ratings, level, viewed=viewed)
+
+
+@levels
+@pytest.mark.parametrize(
+    ("kind", "own"),
+    [
+        *((kind, {}) for kind in [*PLAIN, lt.PMF, lt.NMF, lt.SVDpp]),
+        *((kind, {"step": step}) for kind in PLAIN[1:] for step in ["user", "batch"]),
+        *(
+            (lt.BiasedMF, {"step": step, "loss": "logistic"})
+            for step in ["rating", "user", "batch"]
+        ),
+    ],
+)
+@settings(max_examples=4)
+@given(data=st.data(), ratings=LARGER, seed=SEEDS)
+def test_steps_with_weights(level, kind, own, data, ratings, seed):
+    if "loss" in own:
+        ratings = [(u, i, float(n % 3 > 0)) for n, (u, i, _) in enumerate(ratings)]
+    stripes = None if "step" in own or kind is lt.SVDpp else data.draw(st.sampled_from([1, 4]))
+    viewed = [(u, 3 * u % 8) for u in range(seed % 8)] if kind is lt.SVDpp else ()
+    chosen = data.draw(literal_settings(kind)) | own
+    check(kind, chosen, ratings, level, stripes, viewed, weights_for(ratings, seed))
 
 
 DISTINCT = {

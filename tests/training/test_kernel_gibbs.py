@@ -13,13 +13,14 @@ import replay
 from latentia.kernels import GibbsSampler
 from reference import bayesian
 from reference.algebra import apply, dot
-from reference.ratings import by_item, by_user, generate
+from reference.ratings import by_item, by_user, generate, weights_for
 from replay_gibbs import ITEMS, USERS, Gibbs, hyperprior
 
 LIMIT = 5
 HYPER = hyperprior(2, 5)
 RELAXATION = GibbsSampler.RELAXATION
 ALPHA = 2.5
+with_and_without_weights = pytest.mark.parametrize("weighted", [False, True])
 
 
 def state(ratings, size, seed=0):
@@ -36,8 +37,8 @@ def state(ratings, size, seed=0):
     return sides
 
 
-def loaded(ratings, users, items):
-    sampler = Gibbs(ratings, len(users.m), 0)
+def loaded(ratings, users, items, weights=None):
+    sampler = Gibbs(ratings, len(users.m), 0, weights=weights)
     sampler.load(users, items, ALPHA)
     return sampler
 
@@ -77,16 +78,18 @@ def check_gamma(draws, shape, rate):
 @pytest.mark.parametrize(
     ("size", "count"), [(3, 1), (3, 5), (11, 9), (19, 12), (3, 6), (11, 14), (35, 69)]
 )
-def test_rows(level, size, count):
+@with_and_without_weights
+def test_rows(level, size, count, weighted):
     """With up to two thirds as many ratings as the padded size, the dual form is used."""
     own, twins = generate(1, count, 1, count), 200
     users, items = state(own, size)
-    mean, covariance = bayesian.row_conditional(users, 0, by_user(own)[0], items, ALPHA)
+    weights = weights_for(own, 1) if weighted else None
+    mean, covariance = bayesian.row_conditional(users, 0, by_user(own)[0], items, ALPHA, weights)
     mean, share = bayesian.overrelaxed(users.w[0], mean, RELAXATION)
     ratings = [(u, i, r) for u in range(twins) for _, i, r in own]
     users = replace(users, rated=users.rated * twins, w=users.w * twins, s=users.s * twins)
     items = replace(items, y=items.y * twins)
-    sampler = loaded(ratings, users, items)
+    sampler = loaded(ratings, users, items, weights and weights * twins)
     with replay.simd_level(level):
         draws = np.array(repeated(sampler, sampler.draw_rows, 30))
     white = (draws - mean) @ np.linalg.inv(np.linalg.cholesky(share * np.array(covariance))).T
@@ -98,16 +101,20 @@ def test_rows(level, size, count):
 
 @pytest.mark.parametrize("level", replay.LEVELS)
 @pytest.mark.parametrize(("size", "count"), [(3, 32), (19, 70), (32, 75)])
-def test_long_rows_settle_on_their_conditional(level, size, count):
+@with_and_without_weights
+def test_long_rows_settle_on_their_conditional(level, size, count, weighted):
     """They are drawn a coordinate at a time, so one draw still depends on where the row was."""
     own, twins = generate(1, count, 1, count), 300
     users, items = state(own, size)
-    mean, covariance = bayesian.row_conditional(users, 0, by_user(own)[0], items, ALPHA)
+    weights = weights_for(own, 1) if weighted else None
+    mean, covariance = bayesian.row_conditional(users, 0, by_user(own)[0], items, ALPHA, weights)
     ratings = [(u, i, r) for u in range(twins) for _, i, r in own]
     users = replace(users, rated=users.rated * twins, w=users.w * twins, s=users.s * twins)
-    sampler = loaded(ratings, users, replace(items, y=items.y * twins))
+    sampler = loaded(ratings, users, replace(items, y=items.y * twins), weights and weights * twins)
+    # A few heavy ratings tie the coordinates together, so that the row takes longer to settle.
+    gap = 40 if weighted else 10
     with replay.simd_level(level):
-        draws = np.array([sampler.draw_rows() for _ in range(100)][30::10])
+        draws = np.array([sampler.draw_rows() for _ in range(10 * gap)][3 * gap :: gap])
     white = (draws - mean) @ np.linalg.inv(np.linalg.cholesky(covariance)).T
     check_white(white.reshape(-1, size))
     check_mean((white[:, ::2] * white[:, 1::2]).ravel(), 0)
@@ -156,14 +163,17 @@ def test_beta():
     check_gamma(draws, *bayesian.beta_conditional(users, HYPER))
 
 
-def test_noise_weights():
+@with_and_without_weights
+def test_noise_weights(weighted):
     ratings = generate(4, 9, 0.5, 1)
     users, items = state(ratings, 11)
-    sampler = loaded(ratings, users, items)
+    given = weights_for(ratings, 1) if weighted else None
+    sampler = loaded(ratings, users, items, given)
     draws, units = repeated(sampler, sampler.draw_noise, 3000), []
     for weights, a in draws:
         for u, rated in enumerate(by_user(ratings)):
-            shape, rate = bayesian.weight_conditional(users, u, rated, items, ALPHA, a)
+            own = given and [w for row, w in zip(ratings, given, strict=True) if row[0] == u]
+            shape, rate = bayesian.weight_conditional(users, u, rated, items, ALPHA, a, own)
             units.append((weights[u] * rate - shape) / shape**0.5)
     check_white(np.reshape(units, (len(draws), -1)))
 
@@ -183,15 +193,18 @@ def test_the_shape_of_the_noise_weights(true_shape):
     check_mean(draws.reshape(40, -1).mean(1), expected)
 
 
-def test_alpha_and_the_errors_of_a_sweep():
+@with_and_without_weights
+def test_alpha_and_the_errors_of_a_sweep(weighted):
     ratings = generate(3, 2, 0.5, 1)
-    sampler, draws, rates = loaded(ratings, *state(ratings, 3)), [], []
+    weights = weights_for(ratings, 1) if weighted else None
+    sampler, draws, rates = loaded(ratings, *state(ratings, 3), weights), [], []
     for _ in range(1000):
         totals = sampler.sweep()
         users, items, alpha = sampler.read()
         errors = np.array([r - bayesian.predict(users.w[u], items.w[i]) for u, i, r in ratings])
-        assert totals == pytest.approx((errors @ errors, np.abs(errors).sum()), rel=1e-3, abs=1e-3)
-        shape, rate = bayesian.alpha_conditional(ratings, users, items, HYPER)
+        pulls = errors * (weights or 1)
+        assert totals == pytest.approx((pulls @ errors, np.abs(pulls).sum()), rel=1e-3, abs=1e-3)
+        shape, rate = bayesian.alpha_conditional(ratings, users, items, HYPER, weights)
         draws.append(alpha)
         rates.append(rate)
     check_gamma(draws, shape, rates)
