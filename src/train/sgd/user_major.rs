@@ -63,7 +63,7 @@ impl Scratch {
 pub type Totals = (Errors, f64);
 
 impl UserMajorEpoch<'_> {
-    fn visit(
+    fn visit<const WEIGHTED: bool>(
         &self,
         exec: Exec,
         order: &[u32],
@@ -80,7 +80,7 @@ impl UserMajorEpoch<'_> {
                     Cells::prefetch_to_write(at.users, next as usize, stride);
                 }
                 let user = user as usize;
-                unrolled!(simd, stride, weights = self.weights => {
+                unrolled!(simd, stride, weights = WEIGHTED.then_some(self.weights.unwrap_or_default()) => {
                     self.visit_user(stepper, (user, weights), at, stride, scratch, &mut totals)
                 });
             }
@@ -219,16 +219,18 @@ impl UserMajorEpoch<'_> {
         let Tables { rows, columns, stride } = tables.begin_epoch(exec, self.rates);
         let (links, weights) = terms.links.as_mut().map(LinkTable::links_and_weights).unzip();
         let all = [rows, columns, &mut terms.implicit, weights.unwrap_or_default()];
-        let make = || Scratch::new(stride, links);
+        let (make, weighted) = (|| Scratch::new(stride, links), self.weights.is_some());
         let (errors, penalty) = if hogwild {
             let at = Parameters::new(all.map(shared), links);
             let parts = exec.each_with(self.order.chunks(128), make, |scratch, users| {
-                self.visit(exec, users, &at, stride, scratch)
+                let visit = if weighted { Self::visit::<true> } else { Self::visit::<false> };
+                visit(self, exec, users, &at, stride, scratch)
             });
             parts.into_iter().fold(Totals::default(), |a, b| (a.0 + b.0, a.1 + b.1))
         } else {
             let at = Parameters::new(all.map(owned), links);
-            self.visit(exec, self.order, &at, stride, &mut make())
+            let visit = if weighted { Self::visit::<true> } else { Self::visit::<false> };
+            visit(self, exec, self.order, &at, stride, &mut make())
         };
         (errors, penalty + f64::from(self.implicit_penalty) * terms.settle(exec))
     }
