@@ -185,7 +185,7 @@ def _are_new(stored: Entries, events: Entries, steps: Array, threads: int) -> Ar
     rows = np.arange(events.size, dtype=np.uint32)
     # Time runs backwards here, so the latest event of a pair is its first.
     old = Entries(stored.rows, np.ones(len(stored.rows.columns)))
-    both, times, _ = old.joined(rows, Entries(events.rows, -steps.astype(float)), rows, threads)
+    both, times, *_ = old.joined(rows, Entries(events.rows, -steps.astype(float)), rows, threads)
     assert times is not None
     firsts = times[kernels.latest_of_pairs(both, times, None, threads)]
     return np.asarray((firsts == times)[times <= 0])

@@ -41,7 +41,7 @@ def continued(fitted: Fitted, sessions: Sessions, in_order: bool, threads: int) 
     if users.item(0) != UNKNOWN:
         stored = histories.require(Argument("after"), " for a known user").take(users)
     times = _times(histories, stored, events) if in_order and histories.has_times else None
-    events = Entries(events.rows, times, events.kinds)
+    events = events._replace(times=times)
     if stored is not None:
         rows = np.arange(len(users), dtype=np.uint32)
         events = stored.joined(rows, events, rows, threads)

@@ -60,7 +60,7 @@ class TimeTerm:
         if not len(self.scales) or not len(result):
             return result
         users, slots = distinct(pairs.users)
-        rows, times, _ = scorer.histories.require("a time").take(users).rated()
+        rows, times, *_ = scorer.histories.require("a time").take(users).rated()
         assert times is not None
         owners, model = users.repeat(rows.counts()), _without_neighbors(scorer.ratings)
         rated = rows, times, rows.values - model.score(owners, rows.columns, threads)

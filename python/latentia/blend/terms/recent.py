@@ -57,7 +57,7 @@ class RecentTerm(Term, ABC):
         return [Reading(a.astype("f4"), b.astype("f4"), *key) for key, (a, b) in tables.items()]
 
     def _faded(self, blend: Blend, users: Codes, threads: int) -> list[tuple[Sparse, Reading]]:
-        rows, times, _ = blend.cached("events", lambda: _events(blend, users, threads), users)
+        rows, times, *_ = blend.cached("events", lambda: _events(blend, users, threads), users)
         return [
             (Sparse(*kernels.recent_items(rows, times, *reading[:3], threads)), reading)
             for reading in self.cached("readings", lambda: self._readings(blend.mix), blend.mix)

@@ -123,6 +123,7 @@ class Model(Serving, ABC):
     def _with_time_term(self, fitted: Fitted, data: TrainingData) -> Fitted:
         """Only a model of ratings has one."""
         return fitted
+
     def _refuse_weights(self, data: Feedback) -> None:
         if data.rating_weights is not None and not self.takes_weights:
             raise DataError(

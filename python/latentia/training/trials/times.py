@@ -61,7 +61,7 @@ def choose_time_term(data: TrainingData, fit: TrialFit, seed: int) -> TimeTerm:
     if len(timed := np.flatnonzero(times > -np.inf)) < FEWEST_RATINGS:
         return NO_TERM
     held = np.sort(random.choice(timed, int(HELD_OUT_SHARE * len(timed)), replace=False))
-    part, users, items, ratings = Trial.holding_out(data, held)
+    part, users, items, ratings, _ = Trial.holding_out(data, held)
     try:
         scorer = fit(part)
     except (DataError, DivergenceError):  # Given settings may suit only the whole of the data.
