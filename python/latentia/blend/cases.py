@@ -39,7 +39,7 @@ def later_events(trial: ListTrial, random: "np.random.Generator") -> Cases:
     """All that users chose after the cut, also for a second time."""
     later = trial.events.rows.where(trial.late)
     both = np.flatnonzero((later.counts() > 0) & (trial.data.histories.user_counts > 0))
-    users = np.sort(random.permutation(both)[: defaults.MOST_CASES]).astype(np.uint32)
+    users = np.sort(random.permutation(both)[: defaults.OTHER_CASES]).astype(np.uint32)
     return Cases(users, later.take(users))
 
 
@@ -67,7 +67,7 @@ def carts(trial: ListTrial, has_baskets: bool, random: "np.random.Generator") ->
     else:
         groups = trial.events.where(trial.held)
         owners = np.arange(groups.size, dtype=np.uint32)
-    usable = random.permutation(np.flatnonzero(groups.rows.counts() > 1))[: defaults.MOST_CASES]
+    usable = random.permutation(np.flatnonzero(groups.rows.counts() > 1))[: defaults.OTHER_CASES]
     groups, owners = groups._replace(times=None).take(usable), owners[usable]
     starts, lengths = groups.rows.starts, groups.rows.counts()
     groups = groups.at(starts, np.argsort(groups.rows.rows() + random.random(starts[-1])))

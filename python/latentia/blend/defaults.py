@@ -33,18 +33,23 @@ PENALTY_SHARE = 0.6
 
 DISCOUNT = 0.2
 """Without times, an item in a history counts as its count to minus this power."""
-FACTOR_PENALTY_SHARE = 1.0
+FACTOR_PENALTY_SHARE = 0.7
+"""The same as `PENALTY_SHARE`, for `ImplicitMF`."""
+SMALL_CATALOGUE = 20_000
+"""Up to so many items, and without times, every item may have as many neighbours as any."""
 
-FORWARD_REACH, FORWARD_NEIGHBORS = 20, 150
-"""The events before each that the forward regression reads, and the most weights that it has."""
-FORWARD_PENALTY = 10.0
+FORWARD_REACH = 20
+"""The number of events before each that the forward regression reads."""
+FORWARD_NEIGHBORS, MOST_FORWARD_NEIGHBORS = 50, 240
+"""An item's weights number the first times the fourth root of its count."""
+FORWARD_PENALTY = 15.0
 """Times the root of a typical item's count."""
 FORWARD_NEGLIGIBLE = 0.0005
 FOLDING_PENALTY = 0.3
 """As a share of the mean eigenvalue of `Q'Q`."""
 LEAST_BASKET = 3
 """The mean number of events to a time from which those count as a basket."""
-BASKET_PENALTY_SHARE, BASKET_NEIGHBORS = 0.3, 100
+BASKET_PENALTY_SHARE, BASKET_NEIGHBORS = 0.3, 40
 LEAST_REPEATS = 0.005
 """The share of events that must repeat a pair for users to count as coming back."""
 RATE_DAMPING = 10.0
@@ -83,12 +88,15 @@ QUESTIONS: dict[str, tuple[str | None, Mix]] = {
 """For each question but the home page's, the fade that the data must feed for it to have a mix of
 its own, and the weights that its fades start from."""
 
-TRIAL_EPOCHS = 4
+TRIAL_EPOCHS, TRIAL_NEIGHBORS = 4, 48
 MOST_CASES, FEWEST_CASES = 4000, 30
-LONGEST_CASE, LONGEST_CART = 1000, 10
+OTHER_CASES = 1500
+"""The most for carts and for things to buy again, which have fewer weights than what is next."""
+LONGEST_CASE, LONGEST_CART = 200, 10
 """The most events that a case shows."""
-SHORTLIST = 60
-"""The length of the two lists that make up a case's candidates."""
+SHORTLIST = 50
+MIDDLE = 10.0
+"""The other questions' shortlists take the home page's general settings, up to this."""
 WEIGHT_PULL, POWER_PULL = 0.3, 10.0
 """The precisions of the priors that hold a weight's logarithm, and a power, near their starts."""
 FARTHEST = 8.0

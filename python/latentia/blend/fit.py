@@ -62,18 +62,24 @@ def _fitted_mixes(data: TrainingData, given: Mix, seed: int) -> dict[str, Mix]:
     random, threads, usual = np.random.default_rng(seed), data.threads, _usual(given)
     if (trial := list_trial(data, random, defaults.MOST_CASES)) is None:
         return mixes
-    blend = fit_terms(trial.data, Fitting(seed, Loop(), defaults.TRIAL_EPOCHS))
+    blend = fit_terms(
+        trial.data, Fitting(seed, Loop(), defaults.TRIAL_EPOCHS, defaults.TRIAL_NEIGHBORS)
+    )
     blend, home = blend.with_mix(usual, threads), cases.Cases(trial.users, trial.relevant)
-    if usual.keys() - given and (mix := most_likely(blend, home, usual, given, threads)):
+    # Whatever the mix, its best items are among the most personal or the most general ones.
+    general = {n: s.tried[-1] for n, s in SETTINGS.items() if s.is_general and n not in given}
+    if usual.keys() - given and (
+        mix := most_likely(blend, home, usual, given, [{}, general], threads)
+    ):
         blend, mixes["new"] = blend.with_mix(mix, threads), mix
     shape = {name: blend.mix[name] for name in SETTINGS if SETTINGS[name].role == "shape"}
-    starts = _starts(blend)
+    starts, ends = _starts(blend), [{n: min(blend.mix[n], defaults.MIDDLE) for n in general}]
     for question, fades in starts.items():
         if question == "cart":
             own = cases.carts(trial, bool(fades), random)
         else:
             own = (cases.next_steps if question == "next" else cases.later_events)(trial, random)
             own = own._replace(has_repeats="any" in starts)
-        if mix := most_likely(blend, own, usual | shape | fades, given | shape, threads):
+        if mix := most_likely(blend, own, usual | shape | fades, given | shape, ends, threads):
             mixes[question] = mix
     return mixes

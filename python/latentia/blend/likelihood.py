@@ -28,19 +28,23 @@ _Inputs = dict[str, Doubles]
 """By setting, a number for each entry of the shortlists."""
 
 
-def most_likely(blend: Blend, cases: Cases, start: Mix, given: Mix, threads: int) -> Mix | None:
-    """The values of `start` that are not given, fitted. None if too few cases tell anything."""
+def most_likely(
+    blend: Blend, cases: Cases, start: Mix, given: Mix, ends: list[Mix], threads: int
+) -> Mix | None:
+    """The values of `start` that are not given, fitted. None if too few cases tell anything.
+
+    A shortlist has the best items of `start` with each of `ends` laid over it.
+    """
     if cases.chosen.size < defaults.FEWEST_CASES:
         return None
     if isinstance(users := cases.users, Entries):
         blend, users = blend.for_newcomer(users, threads), np.arange(users.size, dtype=np.uint32)
-    length = min(defaults.SHORTLIST, blend.histories.size(ITEMS))
+    length = min(defaults.SHORTLIST // len(ends), blend.histories.size(ITEMS))
     seen = None if cases.has_repeats else blend.histories
     request = Request(users, length, seen, excluded=cases.known)
-    # Whatever the mix, its best items are among the most personal or the most general ones.
-    general = {n: s.tried[-1] for n, s in SETTINGS.items() if s.is_general and n not in given}
-    ends = (replace(blend, mix=mix).rank(request, threads)[0] for mix in (start, start | general))
-    found = np.sort(np.hstack(list(ends)))
+    found = np.sort(
+        np.hstack([replace(blend, mix=start | end).rank(request, threads)[0] for end in ends])
+    )
     found[:, 1:][found[:, 1:] == found[:, :-1]] = UNKNOWN
     right = hits(found, cases.chosen)
     if np.count_nonzero(useful := right.any(1)) < defaults.FEWEST_CASES:

@@ -15,7 +15,7 @@ from latentia.data.sequences import sequences
 from latentia.data.sparse import Sparse
 from latentia.io.schema import number, several, stored, whole
 from latentia.kernels import Forms, Lists
-from latentia.kernels.arrays import Codes, Doubles
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Doubles
 from latentia.scoring.lists import Request, stacked
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Question, Scorer
@@ -88,7 +88,8 @@ class Fitting:
     seed: int
     loop: Loop
     epochs: int | None = None
-    """Fewer than usual, for a trial."""
+    most_neighbors: int = UNKNOWN
+    """A trial has fewer of these two than usual."""
     history: History | None = None
     choices: Choices | None = None
     terms: list["Term"] = field(default_factory=list)
@@ -97,6 +98,9 @@ class Fitting:
 
     def term(self, kind: type[T]) -> T | None:
         return next((term for term in self.terms if isinstance(term, kind)), None)
+
+    def limited(self, neighbors: Array) -> Codes:
+        return np.minimum(neighbors, self.most_neighbors).astype(np.uint32)
 
     def sequences(self, data: TrainingData) -> Entries | None:
         """None if the data has no times to order them by."""

@@ -32,14 +32,16 @@ class ForwardTerm(RecentWeights):
         if (events := fitting.sequences(data)) is None:
             return None
         lengths, items = events.rows.counts(), data.sizes[1]
-        most = min(items * defaults.FORWARD_NEIGHBORS, defaults.FORWARD_REACH * lengths.sum())
+        wanted = defaults.FORWARD_NEIGHBORS * data.histories.item_counts**0.25
+        limits = fitting.limited(np.minimum(wanted, defaults.MOST_FORWARD_NEIGHBORS))
+        most = min(limits.sum(), defaults.FORWARD_REACH * lengths.sum())
         require_memory(20 * (most + lengths.sum()), f"what follows each of {items:,} items")
         # A crawler counts as one user of the longest usual length.
         votes = np.minimum(1, Voting().longest_usual(lengths) / np.maximum(lengths, 1))
         weights = kernels.item_regressions(
             events.rows,
             votes.astype(np.float32),
-            np.full(items, defaults.FORWARD_NEIGHBORS, np.uint32),
+            limits,
             _penalty(data),
             1.0,
             defaults.FORWARD_REACH,

@@ -55,10 +55,13 @@ class LatestFactorTerm(RecentTerm):
         sums = kernels.sparse_times_dense(
             faded._replace(columns=rows), items.at(needed).factors, threads
         )
-        users = kernels.Side(
-            np.zeros(faded.size, np.float32), kernels.multiply(sums, self.inverse, threads)
-        )
-        forms.products.append((1.0, kernels.FactorForm(0.0, users, items.side), *items.bounds))
+        users = kernels.multiply(sums, self.inverse, threads)
+        # One product with the same items costs half as much as two, and has a tighter bound.
+        if forms.products and forms.products[-1][1].items is items.side:
+            weight, usual, *_ = forms.products.pop()
+            users += np.float32(weight) * usual.users.factors
+        side = kernels.Side(np.zeros(faded.size, np.float32), users)
+        forms.products.append((1.0, kernels.FactorForm(0.0, side, items.side), *items.bounds))
 
     def check_in(self, blend: Blend) -> None:
         expect(2 * blend.term(FactorTerm).scorer.items.cold_start.shape, self.inverse)

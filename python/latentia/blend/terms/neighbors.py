@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+import numpy as np
+
 from latentia.blend import defaults
 from latentia.blend.scorer import Blend, Fitting, Mix, Term
 from latentia.io.schema import stored
@@ -11,6 +13,7 @@ from latentia.kernels.arrays import Codes, Doubles
 from latentia.scoring.item_weights import Discount, ItemWeights
 from latentia.scoring.lists import Request
 from latentia.training.data import TrainingData
+from latentia.training.ease.defaults import MOST_NEIGHBORS
 from latentia.training.ease.regressions import derive_config, fit_item_weights
 from latentia.training.trials.lists import has_times
 
@@ -24,10 +27,13 @@ class NeighborTerm(Term):
 
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
-        config = derive_config(data)
-        config = replace(config, regularization=defaults.PENALTY_SHARE * config.regularization)
+        config, is_timed = derive_config(data), has_times(data)
+        limits, penalty = config.neighbor_limits, defaults.PENALTY_SHARE * config.regularization
+        if not is_timed and len(limits) <= defaults.SMALL_CATALOGUE:
+            limits = np.full_like(limits, MOST_NEIGHBORS)
+        config = replace(config, regularization=penalty, neighbor_limits=fitting.limited(limits))
         scorer = fit_item_weights(data, config, data.weighting(), fitting.loop)
-        discount = None if has_times(data) else Discount.of(data.histories, defaults.DISCOUNT)
+        discount = None if is_timed else Discount.of(data.histories, defaults.DISCOUNT)
         return cls(replace(scorer, discount=discount))
 
     def with_mix(self, blend: Blend, threads: int) -> Self:
