@@ -28,9 +28,9 @@ def _spans(events: Entries, firsts: Array, ends: Array) -> Entries:
     return events.at(starts, (firsts - starts[:-1]).repeat(ends - firsts) + np.arange(starts[-1]))
 
 
-def _held_steps(trial: ListTrial) -> tuple[Array, Array, Codes]:
+def _held_steps(trial: ListTrial, has_baskets: bool) -> tuple[Array, Array, Codes]:
     """Where each held-out step begins and ends among the trial's events, and whose it is."""
-    firsts = np.flatnonzero(step_flags(trial.events))
+    firsts = np.flatnonzero(step_flags(trial.events)) if has_baskets else np.arange(len(trial.late))
     ends, held = np.append(firsts[1:], len(trial.late)), trial.late[firsts]
     return firsts[held], ends[held], trial.events.rows.rows_at(firsts[held])
 
@@ -43,9 +43,12 @@ def later_events(trial: ListTrial, random: "np.random.Generator") -> Cases:
     return Cases(users, later.take(users))
 
 
-def next_steps(trial: ListTrial, random: "np.random.Generator") -> Cases:
-    """Held-out steps after all that came before them, each user's latest first."""
-    firsts, ends, owners = _held_steps(trial)
+def next_steps(trial: ListTrial, has_baskets: bool, random: "np.random.Generator") -> Cases:
+    """Held-out steps after all that came before them, each user's latest first.
+
+    Without baskets, each event is a step, even if it shares its time with others.
+    """
+    firsts, ends, owners = _held_steps(trial, has_baskets)
     beginnings = trial.events.rows.starts[owners]
     later = (
         owners.searchsorted(owners, "right") - np.arange(len(owners)) + random.random(len(owners))
@@ -62,7 +65,7 @@ def next_steps(trial: ListTrial, random: "np.random.Generator") -> Cases:
 def carts(trial: ListTrial, has_baskets: bool, random: "np.random.Generator") -> Cases:
     """A few items of a held-out basket, or of a user's held-out rows, and the others to find."""
     if has_baskets:
-        firsts, ends, owners = _held_steps(trial)
+        firsts, ends, owners = _held_steps(trial, has_baskets)
         groups = _spans(trial.events, firsts, ends)
     else:
         groups = trial.events.where(trial.held)

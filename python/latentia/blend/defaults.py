@@ -49,7 +49,7 @@ FOLDING_PENALTY = 0.3
 """As a share of the mean eigenvalue of `Q'Q`."""
 LEAST_BASKET = 3
 """The mean number of events to a time from which those count as a basket."""
-BASKET_PENALTY_SHARE, BASKET_NEIGHBORS = 0.3, 40
+BASKET_PENALTY_SHARE, BASKET_NEIGHBORS = 0.12, 40
 LEAST_REPEATS = 0.005
 """The share of events that must repeat a pair for users to count as coming back."""
 RATE_DAMPING = 10.0

@@ -74,12 +74,15 @@ def _fitted_mixes(data: TrainingData, given: Mix, seed: int) -> dict[str, Mix]:
         blend, mixes["new"] = blend.with_mix(mix, threads), mix
     shape = {name: blend.mix[name] for name in SETTINGS if SETTINGS[name].role == "shape"}
     starts, ends = _starts(blend), [{n: min(blend.mix[n], defaults.MIDDLE) for n in general}]
+    has_baskets = "together" in starts["cart"]
     for question, fades in starts.items():
         if question == "cart":
-            own = cases.carts(trial, bool(fades), random)
+            own = cases.carts(trial, has_baskets, random)
+        elif question == "next":
+            own = cases.next_steps(trial, has_baskets, random)
         else:
-            own = (cases.next_steps if question == "next" else cases.later_events)(trial, random)
-            own = own._replace(has_repeats="any" in starts)
+            own = cases.later_events(trial, random)
+        own = own._replace(has_repeats="any" in starts and question != "cart")
         if mix := most_likely(blend, own, usual | shape | fades, given | shape, ends, threads):
             mixes[question] = mix
     return mixes

@@ -60,6 +60,7 @@ class Setting(NamedTuple):
     decay=number(0, 1),
     count_power=number(0, 1),
     rate_power=number(0, 1),
+    first=whole(0, 10_000),
 )
 class Fade(NamedTuple):
     """What an event counts, with `k` events after it: `(1 + k) ^ -power`.
@@ -75,7 +76,9 @@ class Fade(NamedTuple):
     decay: float = 1.0
     count_power: float = 0.0
     rate_power: float = 0.0
-    """See `AgainTerm` for the last two."""
+    """See `AgainTerm` for these two."""
+    first: int = 0
+    """Nor does an event count before this `k`."""
 
 
 FADES = several(Fade)

@@ -52,7 +52,9 @@ class RecentTerm(Term, ABC):
                 own = tables.setdefault((fade.count_power, fade.rate_power), [np.zeros(0)] * 2)
                 k, by_step = np.arange(fade.length), int(not fade.power)
                 table = np.pad(own[by_step], (0, max(0, fade.length - len(own[by_step]))))
-                table[: fade.length] += weight * (1.0 + k) ** -fade.power * fade.decay**k
+                table[: fade.length] += (
+                    weight * (k >= fade.first) * (1.0 + k) ** -fade.power * fade.decay**k
+                )
                 own[by_step] = table
         return [Reading(a.astype("f4"), b.astype("f4"), *key) for key, (a, b) in tables.items()]
 
