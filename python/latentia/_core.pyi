@@ -365,7 +365,7 @@ def faded(rows: _Sparse, times: Doubles, power: float, scale: float, threads: in
     """The values times `(1 + k / scale) ^ -power`, where `k` entries of the same row are later."""
 
 def nearby_terms(
-    rated: tuple[_Sparse, Doubles, Doubles],
+    rated: tuple[_Sparse, Doubles, Doubles, Floats | None],
     asked: tuple[Counts, Doubles, Doubles],
     scales: Doubles,
     horizon: float,
@@ -373,7 +373,7 @@ def nearby_terms(
     weights: Doubles,
     threads: int,
 ) -> Doubles:
-    """From (ratings, times, residuals) and (starts, times, predictions), both by user."""
+    """From (ratings, times, residuals, weights) and (starts, times, predictions), both by user."""
 
 def time_order(rows: _Sparse, times: Doubles, threads: int) -> Codes:
     """The positions of the entries, each row's oldest first. Equal times keep their order."""

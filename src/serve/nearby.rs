@@ -1,15 +1,17 @@
 //! What a user's ratings near some time say about another rating at that time.
 //!
-//! A rating at `t_j` has the weight `K = exp(-|t - t_j| / scale)`. That kernel factors over the
-//! gaps between ratings, so two running sums through a history serve every time that is asked for.
+//! A rating at `t_j` with the weight `w` counts as `K = w exp(-|t - t_j| / scale)`. That kernel
+//! factors over the gaps between ratings, so two running sums through a history serve every time
+//! that is asked for.
 
 use std::array::from_fn;
 
 use crate::Exec;
 use crate::data::sparse::Sparse;
+use crate::data::weights::{Weights, weight_at};
 use crate::exec::pieces;
 
-/// The number of inputs at each scale. With `m` the user's mean rating, they are:
+/// The number of inputs at each scale. With `m` the user's weighted mean rating, they are:
 ///
 /// 1. `sum(K residual) / (sum(K) + damping)`
 /// 2. `sum(K (rating - m)) / (sum(K) + damping)`
@@ -23,6 +25,7 @@ pub struct Rated<'a> {
     pub rows: Sparse<'a>,
     pub times: &'a [f64],
     pub residuals: &'a [f64],
+    pub weights: Weights<'a>,
 }
 
 /// The pairs to predict, grouped by the same users. A time that is not finite gets zeros.
@@ -103,8 +106,13 @@ impl Nearby<'_> {
             return;
         }
         let rating = |at: usize| f64::from(rated.rows.values[at]);
-        let mean = own.clone().map(rating).sum::<f64>() / own.len() as f64;
-        let event = |at: usize| (rated.times[at], [1.0, rated.residuals[at], rating(at) - mean]);
+        let weight = |at: usize| f64::from(weight_at(rated.weights, at));
+        let total: f64 = own.clone().map(weight).sum();
+        let mean = own.clone().map(|at| weight(at) * rating(at)).sum::<f64>() / total;
+        let event = |at: usize| {
+            let sums = [1.0, rated.residuals[at], rating(at) - mean];
+            (rated.times[at], sums.map(|sum| weight(at) * sum))
+        };
         events.clear();
         events.extend(own.map(event).filter(|(time, _)| time.is_finite()));
         events.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -158,7 +166,12 @@ mod tests {
     #[test]
     fn ratings_on_both_sides_count_and_unknown_times_do_not() {
         let rows = Sparse { starts: &[0, 3], columns: &[0; 3], values: &[5.0, 1.0, 3.0] };
-        let rated = Rated { rows, times: &[2.0, 0.0, -f64::INFINITY], residuals: &[3.0, 1.0, 9.0] };
+        let rated = Rated {
+            rows,
+            times: &[2.0, 0.0, -f64::INFINITY],
+            residuals: &[3.0, 1.0, 9.0],
+            weights: None,
+        };
         let times = [1.0, -f64::INFINITY, 1e9];
         let asked = Asked { starts: &[0, 3], times: &times, predictions: &[4.0; 3] };
         let weights: [f64; 16] = from_fn(|n| f64::from(n % 5 == 0));

@@ -57,11 +57,16 @@ def test_every_model_gains_and_is_unchanged_without_times(kind, tmp_path):
     assert timed(lt.load(tmp_path / "model")).tobytes() == timed(model).tobytes()
 
 
-def test_a_prediction_equals_the_reference(model):
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_prediction_equals_the_reference(weighted):
+    weights = np.random.default_rng(0).uniform(1, 50, len(TRAIN)) ** weighted
+    model = lt.Baseline().fit(TRAIN.with_weights(weights) if weighted else TRAIN)
     term, (user, item, time) = state(model).time_term.chosen(1), first_row()
-    own = TRAIN.take(np.flatnonzero(TRAIN.users == user))
+    own = TRAIN.take(rows := np.flatnonzero(TRAIN.users == user))
     residuals = own.values - model.predict(own, clip=False)
-    history = np.column_stack((own.times, own.values, residuals)).tolist()
+    history = np.column_stack(
+        (own.times, own.values, residuals, weights[rows] / weights.mean())
+    ).tolist()
     plain = model.predict(user, item, clip=False)
     inputs = reference.inputs(history, time, plain, term.scales, term.horizon, term.damping)
     shift, _ = reference.outputs(term.weights.tolist(), inputs)
@@ -191,6 +196,62 @@ def test_deviations_stay_calibrated():
     assert narrow.mean() < 0.9 * wide.mean() and sizes[1] == pytest.approx(sizes[0], rel=0.05)
     far = model.predict(TEST, times=datetime(2060, 1, 1), return_std=True)
     np.testing.assert_array_equal(far, (plain, wide))
+
+
+@functools.cache
+def half_noisy():
+    """Training and test rows of which half have far more noise, and weights that say which."""
+    rows, random = sittings(), np.random.default_rng(1)
+    is_noisy = random.random(len(rows)) < 0.5
+    values = rows.values + 8 * is_noisy * random.uniform(-1, 1, len(rows))
+    weights = np.where(is_noisy, 1, 40)
+    return lt.train_test_split(
+        lt.Ratings(rows.users, rows.items, values, rows.times, weights=weights), 0.2
+    )
+
+
+def test_noisy_ratings_nearby_count_for_little():
+    train, test = half_noisy()
+    precise = test.take(np.flatnonzero(test.weights > 1))
+    model, alone = (
+        lt.Baseline().fit(rows) for rows in (train, train.take(np.flatnonzero(train.weights > 1)))
+    )
+    result, ideal = lt.evaluate(model, precise), lt.evaluate(alone, precise)
+    assert result.timed_rmse < min(0.93 * result.rmse, 1.01 * ideal.timed_rmse)
+    expected = np.average((timed(model, test) - test.values) ** 2, weights=test.weights) ** 0.5
+    assert lt.evaluate(model, test).timed_rmse == pytest.approx(expected)
+
+
+def test_equal_weights_give_the_unweighted_term(model):
+    weighted = lt.Baseline().fit(TRAIN.with_weights(np.full(len(TRAIN), 8)))
+    assert timed(weighted).tobytes() == timed(model).tobytes()
+
+
+def test_deviations_stay_calibrated_with_weights():
+    train, test = half_noisy()
+    model, sizes = lt.BayesianMF(epochs=40, factors=5).fit(train), []
+    for times in None, test.times:
+        predicted, stds = model.predict(test, times=times, return_std=True)
+        sizes.append(np.average(((test.values - predicted) / stds) ** 2, weights=test.weights))
+    assert sizes[1] ** 0.5 == pytest.approx(sizes[0] ** 0.5, rel=0.05)
+
+
+def test_each_rating_keeps_its_time_and_its_weight(tmp_path):
+    def rows_of(*parts):
+        return {
+            row for p in parts for row in zip(p.users, p.items, p.times, p.weights, strict=True)
+        }
+
+    rows = TRAIN.with_weights(1 + np.arange(len(TRAIN)) % 7)
+    for by in "rating", "time", "latest":
+        train, test = lt.train_test_split(rows, 0.01, by)
+        assert rows_of(train, test) == rows_of(rows)
+    first, gone = test.take(np.arange(1)), train.take(np.arange(3))
+    model = lt.Baseline().fit(train).update(first).update(test).forget(pairs=gone)
+    model.save(tmp_path / "model")
+    copy = lt.load(tmp_path / "model")
+    assert rows_of(copy.data_) == rows_of(rows) - rows_of(gone)
+    assert timed(copy).tobytes() == timed(model).tobytes()
 
 
 @pytest.mark.parametrize("by", ["rating", "time", "latest"])

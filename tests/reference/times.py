@@ -4,15 +4,15 @@ from math import exp, isfinite
 
 
 def inputs(history, time, prediction, scales, horizon, damping):
-    """Four for each scale. `history` has the user's (time, rating, residual)."""
-    timed = [(t, r, e) for t, r, e in history if isfinite(t)]
+    """Four for each scale. `history` has the user's (time, rating, residual, weight)."""
+    timed = [(t, r, e, w) for t, r, e, w in history if isfinite(t)]
     if not timed or not isfinite(time):
         return [0.0] * 4 * len(scales)
-    mean = sum(r for _, r, _ in history) / len(history)
-    fade = exp(-max(time - max(t for t, _, _ in timed), 0) / horizon)
+    mean = sum(w * r for _, r, _, w in history) / sum(w for _, _, _, w in history)
+    fade = exp(-max(time - max(t for t, _, _, _ in timed), 0) / horizon)
     result = []
     for scale in scales:
-        near = [(exp(-abs(time - t) / scale), r, e) for t, r, e in timed]
+        near = [(w * exp(-abs(time - t) / scale), r, e) for t, r, e, w in timed]
         total = sum(k for k, _, _ in near)
         residual = sum(k * e for k, _, e in near)
         rating = sum(k * (r - mean) for k, r, _ in near)

@@ -9,7 +9,7 @@ use crate::runner::run;
 #[pyfunction]
 pub fn nearby_terms<'py>(
     py: Python<'py>,
-    rated: (SparseIn, In<f64>, In<f64>),
+    rated: (SparseIn, In<f64>, In<f64>, Option<In<f32>>),
     asked: (In<i64>, In<f64>, In<f64>),
     scales: In<f64>,
     horizon: f64,
@@ -17,7 +17,9 @@ pub fn nearby_terms<'py>(
     weights: In<f64>,
     threads: usize,
 ) -> PyResult<Out<'py, f64>> {
-    let rated = Rated { rows: rated.0.get(), times: rated.1.get(), residuals: rated.2.get() };
+    let (rows, rating_weights) = rated.0.weighted(&rated.3)?;
+    let rated =
+        Rated { rows, times: rated.1.get(), residuals: rated.2.get(), weights: rating_weights };
     let asked = Asked { starts: asked.0.cast(), times: asked.1.get(), predictions: asked.2.get() };
     let (scales, outputs) = (scales.get(), weights.width());
     let nearby = Nearby { scales, horizon, damping, weights: weights.get(), outputs };

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from math import sqrt
 
-from latentia import kernels
 from latentia.checks.memory import within_memory
 from latentia.data.parsing.sources import as_ratings
 from latentia.data.ratings import Ratings
@@ -54,4 +53,4 @@ def timed_rmse(fitted: Fitted, test: Ratings, coded: HeldOut, threads: int) -> f
         return None
     untimed = fitted.scorer.ratings.score(coded.users, coded.items, threads)
     predicted, _ = timed(fitted, TimedPairs(coded.users, given[0], untimed), threads)
-    return sqrt(kernels.errors(test.values, fitted.rating_scale.clip(predicted))[0] / len(test))
+    return sqrt(coded.errors(fitted.rating_scale.clip(predicted))[0] / len(test))

@@ -34,7 +34,7 @@ class TimedPairs(NamedTuple):
 )
 @dataclass(frozen=True, eq=False)
 class TimeTerm:
-    """A rating at `t_j` has the weight `K = exp(-|t - t_j| / scale)` at each of several scales.
+    """A rating at `t_j` of weight `w` counts as `K = w exp(-|t - t_j| / s)` at a scale `s`.
 
     It holds nothing of any user. Residuals are worked out from the histories at each call, so they
     follow every update and deletion.
@@ -60,10 +60,11 @@ class TimeTerm:
         if not len(self.scales) or not len(result):
             return result
         users, slots = distinct(pairs.users)
-        rows, times, *_ = scorer.histories.require("a time").take(users).rated()
+        histories = scorer.histories
+        rows, times, _, weights = histories.scaled(histories.require("a time").take(users).rated())
         assert times is not None
         owners, model = users.repeat(rows.counts()), _without_neighbors(scorer.ratings)
-        rated = rows, times, rows.values - model.score(owners, rows.columns, threads)
+        rated = rows, times, rows.values - model.score(owners, rows.columns, threads), weights
         starts, order = kernels.order_by_key(slots, len(users), threads)
         asked = starts, pairs.times[order], pairs.predictions[order]
         how = self.scales, self.horizon, self.damping, self.weights, threads

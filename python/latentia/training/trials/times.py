@@ -61,7 +61,7 @@ def choose_time_term(data: TrainingData, fit: TrialFit, seed: int) -> TimeTerm:
     if len(timed := np.flatnonzero(times > -np.inf)) < FEWEST_RATINGS:
         return NO_TERM
     held = np.sort(random.choice(timed, int(HELD_OUT_SHARE * len(timed)), replace=False))
-    part, users, items, ratings, _ = Trial.holding_out(data, held)
+    part, users, items, ratings, held_weights = Trial.holding_out(data, held)
     try:
         scorer = fit(part)
     except (DataError, DivergenceError):  # Given settings may suit only the whole of the data.
@@ -78,16 +78,23 @@ def choose_time_term(data: TrainingData, fit: TrialFit, seed: int) -> TimeTerm:
     )
     # The supports predict how much the term gains, and the other inputs predict the rating.
     is_support = np.arange(inputs.shape[1]) % INPUTS == INPUTS - 1
-    means, errors, predicted = inputs[:, ~is_support], ratings - untimed, untimed.copy()
+    # Rows times the roots of their weights make each regression and each error a weighted one.
+    roots, means, predicted = (
+        np.sqrt(held_weights, dtype=np.float64),
+        inputs[:, ~is_support],
+        untimed.copy(),
+    )
+    design, errors = roots[:, None] * means, roots * (ratings - untimed)
     folds = random.integers(FOLDS, size=data.sizes[0] + 1).take(users, mode="clip")
     for rows in (folds == fold for fold in range(FOLDS)):
-        predicted[rows] += np.einsum("ij,j->i", means[rows], _ridge(means[~rows], errors[~rows]))
+        predicted[rows] += np.einsum("ij,j->i", means[rows], _ridge(design[~rows], errors[~rows]))
     before, after = (np.square(ratings - scale.clip(each)) for each in (untimed, predicted))
-    if not is_significant(before - after, CAUTION):
+    if not is_significant(held_weights * (before - after), CAUTION):
         return NO_TERM
     weights = np.zeros((inputs.shape[1], 2))
-    weights[~is_support, 0] = _ridge(means, errors)
-    weights[is_support, 1] = _ridge(inputs[:, is_support], (before - after) / before.mean())
+    weights[~is_support, 0] = _ridge(design, errors)
+    shares = (before - after) / (held_weights * before).mean()  # Of a rating of weight 1.
+    weights[is_support, 1] = _ridge(roots[:, None] * inputs[:, is_support], roots * shares)
     return TimeTerm(scales, horizon, weights)
 
 

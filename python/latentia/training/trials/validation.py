@@ -90,7 +90,7 @@ class HeldOut:
         rows: Array = repeated[repeated > 0] - 1
         return rows
 
-    def _errors(self, predicted: Array, rows: Array | slice) -> kernels.Errors:
+    def errors(self, predicted: Array, rows: Array | slice = slice(None)) -> kernels.Errors:
         """Of some rows, with their weights scaled to a mean of 1."""
         values, predicted = self.values[rows], predicted[rows]
         if self.weights is None or not len(values):
@@ -109,8 +109,8 @@ class HeldOut:
                 warn_of_unknown_ids(n - len(known), n)
             self._measured = True
         predicted = scale.clip(scorer.ratings.score(self.users, self.items, threads))
-        squared, absolute = self._errors(predicted, slice(None))
-        of_known = self._errors(predicted, known)[0]
+        squared, absolute = self.errors(predicted)
+        of_known = self.errors(predicted, known)[0]
         return Evaluation(
             rmse=sqrt(squared / n),
             mae=absolute / n,
