@@ -134,7 +134,9 @@ def test_a_rating_in_after_replaces_the_stored_one(kind):
 
 
 def test_kinds_count_as_in_an_update_also_those_that_the_model_lacks():
-    model = lt.EASE().fit(lt.Interactions(TINY.users, TINY.items, kinds=["purchase"] * len(TINY)))
+    # By default EASE discounts items by their counts, which an update moves and a session does not.
+    model = lt.EASE(regularization=10)
+    model.fit(lt.Interactions(TINY.users, TINY.items, kinds=["purchase"] * len(TINY)))
     old, new = next(iter(history(3))), unseen(3)[0]
     rows = lt.Interactions([3, 3], [old, new], kinds=["refund", "view"])
     found = model.recommend_next(after=rows, n=99, only_seen=True)
