@@ -48,6 +48,13 @@ def test_a_refit_without_data_keeps_updates_deletions_and_settings(capfd):
     }
 
 
+def test_an_update_knows_the_models_kinds_of_events(capfd):
+    Path("zooms.csv").write_text(ORDERS.replace("view", "zoom"))
+    for line in "train zooms.csv -o m -m popular --event zoom=2", "update m zooms.csv":
+        assert latentia(line) == 0
+    assert "unknown kind" not in capfd.readouterr().err
+
+
 def test_a_refit_on_an_old_export_says_what_it_lacks_and_brings(capfd):
     for line in "update m later.csv", "forget m --user cy", "train orders.csv --start m -o m":
         assert latentia(line) == 0

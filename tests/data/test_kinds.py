@@ -173,6 +173,16 @@ def test_a_pair_that_nets_out_is_not_relevant():
         lt.evaluate_ranking(model, test.take(np.array([0])))
 
 
+def test_an_update_warns_only_of_kinds_that_the_model_lacks():
+    model = lt.Popular().fit(of_kinds("zoom", events={"zoom": 3}))
+    frame = pd.DataFrame({"user": ["bo", "cy"], "item": [1, 2], "event": ["Zoom", "pinch"]})
+    assert net(model.update(frame[:1]).data_) == {0: 3, 1: 3}
+    with pytest.warns(lt.DataWarning, match="unknown kind 'pinch' count"):
+        model.update(frame)
+    with pytest.warns(lt.DataWarning, match="unknown kind 'zoom' count"):
+        of_kinds("zoom")
+
+
 def test_an_update_keeps_the_models_weights(tmp_path):
     own = {"buy": 9, "view": 0, "impression": 0.5}
     lt.Popular().fit(of_kinds("buy", "view", events=own)).save(tmp_path / "model")

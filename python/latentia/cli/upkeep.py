@@ -16,6 +16,7 @@ from latentia.cli.messages import say
 from latentia.cli.options import ModelFile, Threads
 from latentia.cli.output import ROWS, Output, check_output
 from latentia.cli.reading import DATA, PairReader, Reader
+from latentia.data.kinds import reading_for
 from latentia.io.atomic import exclusive
 from latentia.models.base.serving import state
 
@@ -37,7 +38,8 @@ def _rewriting(source: Path, target: Path | None, *inputs: Path | None) -> Itera
     with turn_at(target):
         model = lt.load(source)
         check_output(target, *inputs)
-        yield model
+        with reading_for(state(model).histories.kind_weights):
+            yield model
         model.save(target, with_ratings=state(model).histories.has_rows)
     say(f"wrote {target}: {type(model).__name__}, {state(model).summary}")
 

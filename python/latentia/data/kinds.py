@@ -1,6 +1,8 @@
 """Kinds of events, such as views and purchases, and what each weighs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,6 +26,7 @@ V = TypeVar("V", Floats, Doubles)
 _MAX_WEIGHT = 1e6
 """Times the largest value of an event, it still fits a 32-bit float."""
 _SHOWN = 10
+_OF_MODEL: ContextVar[KindWeights] = ContextVar("kind_weights", default=())
 
 
 class Kinds(NamedTuple):
@@ -131,9 +134,20 @@ def with_stated(column: Any, stated: Any, events: EventWeights | None) -> EventW
     return {name: weight for name, weight in pairs if kind_key(name) not in keys} | given
 
 
+@contextmanager
+def reading_for(known: KindWeights) -> Iterator[None]:
+    """Events that are read meanwhile go to a model with these weights, so those are no guess."""
+    token = _OF_MODEL.set(known)
+    try:
+        yield
+    finally:
+        _OF_MODEL.reset(token)
+
+
 def warn_of_kinds(names: Collection[str], given: Collection[str]) -> None:
     """Point out what was guessed of the kinds in some data. `given` has the keys of `events=`."""
-    left = [name for name in names if kind_key(name) not in given]
+    settled = {*given, *(kind_key(name) for name, _ in _OF_MODEL.get())}
+    left = [name for name in names if kind_key(name) not in settled]
     if unknown := [name for name in left if default_weight(name) is None]:
         warn(
             f"events of the unknown kind {_listed(unknown)} count as views, unless they update a "

@@ -9,6 +9,7 @@ from latentia.data.feedback import Feedback
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import Ids
 from latentia.data.interactions import Interactions
+from latentia.data.kinds import reading_for
 from latentia.data.leading_zeros import warn_of_lost_zeros
 from latentia.data.merging import NewRows, merged
 from latentia.data.parsing.sources import as_feedback, as_ratings
@@ -61,7 +62,8 @@ def updated(
     `check` refuses rows that the model cannot use.
     """
     either = old.scale is None or (takes_interactions and isinstance(given, Interactions))
-    rows = as_feedback(given) if either else as_ratings(given)
+    with reading_for(old.histories.kind_weights):
+        rows = as_feedback(given) if either else as_ratings(given)
     check(rows)
     if (new := rows.log_under(old.histories.kind_weights)) is None:
         return old
