@@ -146,6 +146,13 @@ def test_rows_without_weights_count_as_the_mean_of_the_fit():
     assert model.data_.weights.tolist() == [1, 1, 4]
 
 
+def test_an_update_points_out_a_table_that_was_read_without_the_fits_weights():
+    frame = {"user": [1, 2], "item": [7, 7], "rating": [5, 3], "trust": [1, 3]}
+    model = lt.Baseline().fit(rows := lt.Ratings.from_frame(frame, weight="trust")).update(rows)
+    with pytest.warns(lt.DataWarning, match="mean weight.*weight='trust'"):
+        assert model.update(frame).data_.weights.tolist() == [2, 2]
+
+
 @models([(lt.Baseline, {}), *FACTORED, LOGISTIC])
 def test_a_new_weight_alone_moves_the_user_and_explanations_follow(kind, own):
     train = medium()[0]
@@ -179,6 +186,30 @@ def test_a_rating_of_next_to_no_weight_is_folded_in_as_if_it_were_any_other(kind
         results.append(raw(pickle.loads(pickle.dumps(model)).update(rows), rows))
     np.testing.assert_allclose(results[0], results[1], atol=1e-4)
     assert np.abs(results[0] - results[2]).max() > 0.01
+
+
+@each(WEIGHTED)
+def test_ratings_that_come_with_a_call_count_as_in_an_update(kind, tmp_path):
+    train = medium()[0]
+    model, items = quick(kind).fit(uneven(train, 20)), np.argsort(-np.bincount(train.items))[:3]
+    model.save(tmp_path / "model", with_ratings=False)
+    new, known = (
+        lt.Ratings([user] * 3, items, [5, 1, 2], weights=[90, 3, 20])
+        for user in (9999, train.users[0])
+    )
+    for rows, asked in (new, model), (new, lt.load(tmp_path / "model")), (known, model):
+        updated = pickle.loads(pickle.dumps(model)).update(rows)
+        found = asked.recommend_next(after=rows, clip=False).scores.ravel()
+        expected = updated.recommend(rows.users[0], clip=False).scores
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_an_item_that_comes_again_keeps_its_rating_and_its_weight():
+    train = uneven(medium()[0], 20)
+    model, row = quick(lt.BiasedMF).fit(train), train.take(train.weights.argsort()[-1:])
+    bare = model.recommend_next(row.users[0], after=row.items.tolist(), clip=False)
+    rated = model.recommend_next(after=row, clip=False)
+    np.testing.assert_allclose(bare.scores, rated.scores.ravel(), atol=1e-6)
 
 
 def test_a_warm_start_takes_new_weights_for_a_change():
@@ -237,4 +268,6 @@ def test_the_others_refuse_them_and_stay_as_they_were(kind):
     for call in calls:
         with pytest.raises(lt.DataError, match=f"{kind.__name__} takes no weights"):
             call()
+    with pytest.raises(lt.DataError, match="takes no weights"):
+        model.recommend_next(after=uneven(test))
     assert model.recommend(train.users[0]).scores.tolist() == before

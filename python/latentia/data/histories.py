@@ -209,7 +209,8 @@ class Histories(Immutable):
 
     def without_rows(self) -> "Histories":
         """Nothing of any user but a count."""
-        return Histories(self.patched_counts, features=(None, self.features[ITEMS]))
+        features = None, self.features[ITEMS]
+        return Histories(self.patched_counts, features=features, weight_unit=self.weight_unit)
 
     def of_newcomer(self, events: Entries, threads: int) -> "Histories":
         """With the same items and their counts, and other users, who have these events."""

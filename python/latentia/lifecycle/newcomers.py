@@ -26,6 +26,7 @@ from latentia.lifecycle.arguments import Asked, ManyIds, OneId, asked_for
 from latentia.lifecycle.fitted import Fitted
 from latentia.lifecycle.sessions import Sessions
 from latentia.lifecycle.upkeep import scaled
+from latentia.scoring.factors import takes_weights
 
 After = OneId | ManyIds | Mapping[Any, ManyIds | str] | Frame | Feedback | None
 """One user's items, oldest first; or those of many, as `{user: items}` or a table of events."""
@@ -103,6 +104,8 @@ def of_rows(
     histories, scale = fitted.histories, fitted.scale
     if (log := data.log_under(histories.kind_weights)) is None:
         raise DataError("every row has a kind of event that weighs 0 in the model")
+    if log.rating_weights is not None and not takes_weights(fitted.scorer):
+        raise DataError("this model takes no weights of ratings: leave them out")
     _ = log.times  # A time that cannot be read leaves the order in doubt.
     times = (log.sortable_times() or (None,))[0]
     kinds, weights = recoded(log.kinds, len(log), histories.kind_weights, False)
@@ -128,7 +131,8 @@ def of_rows(
     codes = fitted.items.translate(side.ids)
     new = np.flatnonzero(codes == UNKNOWN)
     codes[new] = len(fitted.items) + np.arange(len(new))
-    events = Entries(Sparse(starts, codes[side.codes], values.astype(np.float32)), times, kinds)
+    rows = Sparse(starts, codes[side.codes], values.astype(np.float32))
+    events = Entries(rows, times, kinds, log.rating_weights)
     return asked, Sessions(asked.codes, events.at(starts, order), weights), side.labels[order]
 
 

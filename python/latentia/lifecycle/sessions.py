@@ -100,5 +100,7 @@ def _with_one_rating_a_pair(events: Entries, scale: RatingScale, threads: int) -
         if bare < len(values):
             rated = kernels.latest_of_pairs(rows, 1.0 - is_bare, None, threads)
             values = np.where(is_bare, values[rated], values)
+            if events.weights is not None:
+                events = events._replace(weights=events.weights[rated])
         events = events.holding(np.where(np.isnan(values), (scale.mean + scale.high) / 2, values))
     return events if kept.all() else events.where(kept if unrated is None else kept | unrated)

@@ -75,6 +75,10 @@ def updated(
     scale, values = scaled(old, new)
     if (typical := old.typical_weight or 1) > _FAR_WEIGHT and (values == 1).all():
         warn(f"the new rows weigh 1, and the model's typically {typical:g}: give them weights too")
+    column = (old.columns or {}).get("weight") if old.scale else None
+    if column is not None and "rating" in rows.columns and rows.rating_weights is None:
+        name = Argument(f"weight={column!r}")
+        warn("the new ratings get the mean weight: the fit read its own with ", name)
     (user_ids, item_ids), coded = _in_codes((old.users, old.items), new, values)
     histories, changed = merged(old.histories, coded, threads)
     items, slots = distinct(coded.items)

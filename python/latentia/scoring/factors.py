@@ -19,6 +19,7 @@ from latentia.io.schema import (
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
 from latentia.scoring import defaults
+from latentia.scoring.fold_in.priors import NormalPrior
 from latentia.scoring.lists import Request
 from latentia.scoring.rows import FactorRows, row_lengths
 from latentia.scoring.scorer import Scorer
@@ -207,3 +208,8 @@ class Factors(Scorer):
         for side in USERS, ITEMS:
             own, other = self.sides(side)
             own.check_against(other, self.histories.size(side), self.histories.features[side])
+
+
+def takes_weights(scorer: Scorer) -> bool:
+    """Whether it folds in ratings by their weights."""
+    return isinstance(scorer, Factors) and isinstance(scorer.users.solver, NormalPrior)
