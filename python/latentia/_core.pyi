@@ -330,6 +330,7 @@ def item_regressions(
 
     Unless `fade` is empty, the histories are sequences, oldest first, and the weights predict the
     next event from the earlier ones, each counted as `fade` has it for its place from the latest.
+    An event's value is the number of earlier ones in its basket, which do not predict it.
     `on_step` is called `REGRESSION_STEPS` times on the way, from any thread.
     """
 

@@ -48,7 +48,7 @@ def table(model, users):
 def test_scores_are_the_references_mix_of_the_other_models(mix, seed):
     rows, users = timed_rows(9, 21, seed), np.arange(9)
     data = ratings(rows)
-    with patch("latentia.blend.defaults.PENALTY_SHARE", 1):
+    with patch.multiple("latentia.blend.defaults", PENALTY_SHARE=1, FACTOR_PENALTY_SHARE=1):
         model = lt.Recommender(**mix).fit(data)
     with patch("latentia.training.ease.defaults.DISCOUNT", 0):
         ease = lt.EASE().fit(ratings([row[:3] for row in rows]))

@@ -3,7 +3,7 @@
 from math import exp, log
 from statistics import median
 
-from reference.algebra import solve
+from reference.algebra import apply, dot, inverse
 
 
 def faded(events, fade):
@@ -18,33 +18,42 @@ def faded(events, fade):
     return {item: total * counts[item] ** fade.count_power for item, total in sums.items()}
 
 
-def regressions(rows, targets, penalty, items):
-    """`B[j][i]`: ridge regressions of each column of `targets` on the others of `rows`.
+def regressions(gram, rights, penalty, items):
+    """`B[j][i]`: a ridge regression of each item `i` on the others, from `X'X` and `X'Y`.
 
     Item `j` takes part if it ever comes with `i`, and pays the penalty plus its own sum of squares.
     """
     weights = [[0.0] * items for _ in range(items)]
-    gram = [[sum(x[j] * x[k] for x in rows) for k in range(items)] for j in range(items)]
     for i in range(items):
-        right = [sum(x[j] * y[i] for x, y in zip(rows, targets, strict=True)) for j in range(items)]
+        right = [rights[j][i] for j in range(items)]
         own = [j for j in range(items) if j != i and right[j] > 0]
         system = [[gram[j][k] + (j == k) * (penalty + gram[j][j]) for k in own] for j in own]
-        for j, weight in zip(own, solve(system, [right[j] for j in own]), strict=True):
+        for j, weight in zip(own, apply(inverse(system), [right[j] for j in own]), strict=True):
             weights[j][i] = weight
     return weights
 
 
-def forward(sequences, reach, penalty, items):
-    """A row for each moment, until the last event has faded away, and the event that comes next."""
+def products(left, right):
+    return [[dot(a, b) for b in zip(*right, strict=True)] for a in zip(*left, strict=True)]
+
+
+def forward(sequences, reach, penalty, items, has_baskets):
+    """`X` has a row for each moment, until the last event has faded away.
+
+    An event is predicted from the moment before it, or before its basket.
+    """
     rows, targets = [], []
     for events in sequences:
+        times = [time for _, time in events]
+        moments = [times.index(t) if has_baskets else at for at, t in enumerate(times)]
         for moment in range(1, len(events) + reach):
             row = [0.0] * items
             for at in range(max(0, moment - reach), min(moment, len(events))):
                 row[events[at][0]] += 1 / (moment - at)
             rows.append(row)
-            targets.append([moment < len(events) and events[moment][0] == i for i in range(items)])
-    return regressions(rows, targets, penalty, items)
+            coming = [item for (item, _), m in zip(events, moments, strict=True) if m == moment]
+            targets.append([coming.count(item) for item in range(items)])
+    return regressions(products(rows, rows), products(rows, targets), penalty, items)
 
 
 def backward(forward, counts, penalty):
@@ -61,7 +70,7 @@ def together(sequences, penalty, items):
     ]
     scale = sum(map(len, baskets)) / sum(len(basket) ** 0.6 for basket in baskets)
     rows = [[(i in b) * (scale * len(b) ** -0.4) ** 0.5 for i in range(items)] for b in baskets]
-    return regressions(rows, rows, penalty, items)
+    return regressions(gram := products(rows, rows), gram, penalty, items)
 
 
 def again(sequences, power, items):
@@ -79,12 +88,12 @@ def folded(factors, share):
     gram = [[sum(q[a] * q[b] for q in factors) for b in range(size)] for a in range(size)]
     penalty = share * sum(gram[a][a] for a in range(size)) / size
     system = [[x + penalty * (a == b) for b, x in enumerate(row)] for a, row in enumerate(gram)]
-    users = [solve(system, q) for q in factors]
-    return [[sum(a * b for a, b in zip(p, q, strict=True)) for q in factors] for p in users]
+    folding = inverse(system)
+    return [[dot(p, q) for q in factors] for p in (apply(folding, q) for q in factors)]
 
 
 def balance(neighbors, factors, length):
-    """What brings factors to the size of neighbours. Each has every user's scores of unseen items."""
+    """What brings factors to the size of neighbours, from each user's scores of unseen items."""
 
     def size(users):
         return median(sum(max(0, x) for x in sorted(own)[-length:]) for own in users)
@@ -93,17 +102,11 @@ def balance(neighbors, factors, length):
 
 
 def log_likelihood(cases, weights, popularity, powers, temperature):
-    """A candidate is (personal scores, general value, logarithms of boosts, share of the choice)."""
+    """A candidate has personal scores, a value, logarithms of boosts and a share of the choice."""
     total = 0.0
     for candidates in cases:
         odds = [
-            (
-                (
-                    max(0, sum(w * x for w, x in zip(weights, personal, strict=True)))
-                    + popularity * value
-                )
-                * exp(sum(p * x for p, x in zip(powers, logs, strict=True)))
-            )
+            ((max(0, dot(weights, personal)) + popularity * value) * exp(dot(powers, logs)))
             ** temperature
             for personal, value, logs, _ in candidates
         ]

@@ -28,11 +28,14 @@ def _spans(events: Entries, firsts: Array, ends: Array) -> Entries:
     return events.at(starts, (firsts - starts[:-1]).repeat(ends - firsts) + np.arange(starts[-1]))
 
 
-def _held_steps(trial: ListTrial, has_baskets: bool) -> tuple[Array, Array, Codes]:
-    """Where each held-out step begins and ends among the trial's events, and whose it is."""
+def _held_steps(trial: ListTrial, has_baskets: bool) -> tuple[Array, Array, Codes, Array]:
+    """Where held-out steps begin and end among the events, whose they are, and how many follow."""
     firsts = np.flatnonzero(step_flags(trial.events)) if has_baskets else np.arange(len(trial.late))
     ends, held = np.append(firsts[1:], len(trial.late)), trial.late[firsts]
-    return firsts[held], ends[held], trial.events.rows.rows_at(firsts[held])
+    firsts, ends, owners = firsts[held], ends[held], trial.events.rows.rows_at(firsts[held])
+    later = owners.searchsorted(owners, "right") - 1 - np.arange(len(owners))
+    kept = later < defaults.STEPS_OF_A_USER
+    return firsts[kept], ends[kept], owners[kept], later[kept]
 
 
 def later_events(trial: ListTrial, random: "np.random.Generator") -> Cases:
@@ -48,11 +51,8 @@ def next_steps(trial: ListTrial, has_baskets: bool, random: "np.random.Generator
 
     Without baskets, each event is a step, even if it shares its time with others.
     """
-    firsts, ends, owners = _held_steps(trial, has_baskets)
-    beginnings = trial.events.rows.starts[owners]
-    later = (
-        owners.searchsorted(owners, "right") - np.arange(len(owners)) + random.random(len(owners))
-    )
+    firsts, ends, owners, later = _held_steps(trial, has_baskets)
+    beginnings, later = trial.events.rows.starts[owners], later + random.random(len(later))
     usable = np.flatnonzero(firsts > beginnings)
     picked = np.sort(usable[np.argsort(later[usable], kind="stable")[: defaults.MOST_CASES]])
     firsts, ends = firsts[picked], ends[picked]
@@ -65,7 +65,7 @@ def next_steps(trial: ListTrial, has_baskets: bool, random: "np.random.Generator
 def carts(trial: ListTrial, has_baskets: bool, random: "np.random.Generator") -> Cases:
     """A few items of a held-out basket, or of a user's held-out rows, and the others to find."""
     if has_baskets:
-        firsts, ends, owners = _held_steps(trial, has_baskets)
+        firsts, ends, owners, _ = _held_steps(trial, has_baskets)
         groups = _spans(trial.events, firsts, ends)
     else:
         groups = trial.events.where(trial.held)

@@ -47,8 +47,6 @@ FORWARD_PENALTY = 15.0
 FORWARD_NEGLIGIBLE = 0.0005
 FOLDING_PENALTY = 0.3
 """As a share of the mean eigenvalue of `Q'Q`."""
-LEAST_BASKET = 3
-"""The mean number of events to a time from which those count as a basket."""
 BASKET_PENALTY_SHARE, BASKET_NEIGHBORS = 0.12, 40
 LEAST_REPEATS = 0.005
 """The share of events that must repeat a pair for users to count as coming back."""
@@ -60,6 +58,7 @@ FORWARD = (
     Fade("forward_near", 5, power=3),
     Fade("forward_far", 50, power=0.3),
 )
+FORWARD_BY_BASKET = Fade("forward", 8, decay=0.5), Fade("forward_near", 1)
 BACKWARD = Fade("backward", 20, power=1), Fade("backward_near", 5, power=3)
 LATEST_NEIGHBORS = Fade("latest_neighbors", 30, power=1), Fade("last_neighbors", 5, power=3)
 LATEST_FACTORS = Fade("latest_factors", 30, power=1), Fade("last_factors", 5, power=3)
@@ -71,12 +70,17 @@ AGAIN = (
     Fade("new_habit", 12, decay=0.5, count_power=0.5, rate_power=0.9),
     Fade("habit", 50, decay=0.85, count_power=0.5, rate_power=0.9),
     Fade("old_habit", 250, decay=0.98, count_power=0.5, rate_power=0.9),
-    Fade("again_at_once", 3, power=3, rate_power=0.3),
+    # The factors favour the very last item already, so the others need weights of their own.
+    Fade("before_last", 2, first=1, rate_power=0.3),
+    Fade("earlier", 30, decay=0.9, first=1, rate_power=0.3),
 )
 _AGAIN = {fade.name: 0.03 for fade in AGAIN}
 _ORDER = {f.name: 1.0 for f in (*FORWARD, *BACKWARD, *LATEST_NEIGHBORS, *LATEST_FACTORS)}
 QUESTIONS: dict[str, tuple[str | None, Mix]] = {
-    "any": ("again", _AGAIN | {"together_lately": 0.1}),
+    "any": (
+        "again",
+        {fade.name: 0.03 for fade in AGAIN if not fade.first} | {"together_lately": 0.1},
+    ),
     "next": (
         "forward",
         _AGAIN
@@ -92,6 +96,8 @@ TRIAL_EPOCHS, TRIAL_NEIGHBORS = 4, 48
 MOST_CASES, FEWEST_CASES = 4000, 30
 OTHER_CASES = 1500
 """The most for carts and for things to buy again, which have fewer weights than what is next."""
+STEPS_OF_A_USER = 20
+"""No user supplies more cases than this."""
 LONGEST_CASE, LONGEST_CART = 200, 10
 """The most events that a case shows."""
 SHORTLIST = 50

@@ -8,10 +8,9 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
-from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, Histories
 from latentia.data.immutable import Immutable
-from latentia.data.sequences import sequences
+from latentia.data.sequences import Sequences
 from latentia.data.sparse import Sparse
 from latentia.io.schema import number, several, stored, whole
 from latentia.kernels import Forms, Lists
@@ -97,7 +96,7 @@ class Fitting:
     choices: Choices | None = None
     terms: list["Term"] = field(default_factory=list)
     """Those that have been fitted so far."""
-    _sequences: Entries | None = None
+    _sequences: Sequences | None = None
 
     def term(self, kind: type[T]) -> T | None:
         return next((term for term in self.terms if isinstance(term, kind)), None)
@@ -105,10 +104,10 @@ class Fitting:
     def limited(self, neighbors: Array) -> Codes:
         return np.minimum(neighbors, self.most_neighbors).astype(np.uint32)
 
-    def sequences(self, data: TrainingData) -> Entries | None:
+    def sequences(self, data: TrainingData) -> Sequences | None:
         """None if the data has no times to order them by."""
         if self._sequences is None and has_times(data):
-            self._sequences = sequences(data.histories, data.threads)
+            self._sequences = Sequences.of(data.histories, data.threads)
         return self._sequences
 
 

@@ -1,12 +1,21 @@
 """Each user's events in the order of their times. The events of one time are a step."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from latentia import kernels
 from latentia.data.entries import Entries
 from latentia.data.histories import Histories
 from latentia.data.kinds import weighted
-from latentia.kernels.arrays import Array, Codes
+from latentia.data.sparse import Sparse
+from latentia.data.votes import Voting
+from latentia.kernels.arrays import Array, Codes, Floats
+
+_LEAST_BASKET = 3
+"""The mean number of events to a step from which steps count as baskets, and have no order."""
+_MOST_REPEATS = 4
+"""A user who has more events than this to an item counts as one who has so many."""
 
 
 def sequences(histories: Histories, threads: int, users: Codes | None = None) -> Entries:
@@ -31,3 +40,26 @@ def step_flags(events: Entries) -> Array:
     flags[1:-1] = (times[1:] != times[:-1]) | (times[1:] == -np.inf)
     flags[events.rows.starts] = True
     return flags[:-1]
+
+
+class Sequences(NamedTuple):
+    """All users' sequences, to learn from."""
+
+    rows: Sparse
+    votes: Floats
+    """What each user's events count: less for a crawler, and for one who repeats a few items."""
+    baskets: Sparse | None
+    """The same events with a row for each step, if the steps are baskets."""
+
+    @classmethod
+    def of(cls, histories: Histories, threads: int) -> "Sequences":
+        rows = (events := sequences(histories, threads)).rows
+        lengths, firsts = np.maximum(rows.counts(), 1), np.flatnonzero(step_flags(events))
+        usual = np.minimum(Voting().longest_usual(rows.counts()) / lengths, 1) ** 2
+        votes = usual * np.minimum(
+            _MOST_REPEATS * np.maximum(histories.user_counts, 1) / lengths, 1
+        )
+        steps = np.diff(firsts.searchsorted(rows.starts))
+        has_baskets = (votes * (rows.counts() - _LEAST_BASKET * steps)).sum() >= 0
+        baskets = rows._replace(starts=np.append(firsts, rows.starts[-1])) if has_baskets else None
+        return cls(rows, votes.astype(np.float32), baskets)

@@ -38,6 +38,10 @@ class Recommender(RatingModel):
     rating that `BiasedMF` predicts. Each weight that is left alone is chosen on held-out training
     rows, and `settings_` shows it. On ratings, `predict` gives what `BiasedMF()` would.
 
+    `recommend_next`, `recommend_for` and lists with seen items each have weights of their own, and
+    more terms: what follows an item, what is bought with it, and what the user comes back to. A
+    weight that is given holds for all of them.
+
     Args:
         factor_share: `f`, from 0 to 1. The two parts are first brought to one size.
         popularity: Weight of the popularity term, in units of one history entry. It dominates

@@ -17,6 +17,8 @@ pub enum Columns {
     All,
     /// Those before the diagonal, which are the more popular items.
     Earlier,
+    /// Of sequences: the events within reach before the item's step.
+    Predecessors,
 }
 
 /// One item in one history: where the history begins; the number of more popular items in it and
@@ -40,6 +42,8 @@ pub struct Gram {
     /// add to `G` by their distance.
     fade: Vec<f32>,
     overlaps: Vec<f32>,
+    /// For each occurrence in a sequence, where its predecessors begin and end.
+    predecessors: Vec<[u32; 2]>,
 }
 
 impl Gram {
@@ -62,9 +66,9 @@ impl Gram {
         let overlap = |distance| fade.iter().zip(&fade[distance..]).map(|(a, b)| a * b).sum();
         let (histories, occurrences) = (Buffer::zeros(starts[size])?, Buffer::zeros(starts[size])?);
         let (overlaps, diagonal) = ((0..=fade.len()).map(overlap).collect(), vec![0.0; size]);
-        let fade = fade.to_vec();
+        let (fade, predecessors) = (fade.to_vec(), Vec::new());
         let mut gram =
-            Self { items, ranks, diagonal, histories, starts, occurrences, fade, overlaps };
+            Self { items, ranks, diagonal, histories, starts, occurrences, fade, overlaps, predecessors };
         if gram.has_order() {
             gram.take_sequences(exec, by_user, user_weights);
         } else {
@@ -76,6 +80,7 @@ impl Gram {
     fn take_sequences(&mut self, exec: Exec, by_user: Sparse, user_weights: &[f32]) {
         let (reach, mut cursors) = (self.fade.len(), self.starts.clone());
         let (histories, occurrences) = (&mut *self.histories, &mut *self.occurrences);
+        self.predecessors.resize(histories.len(), [0; 2]);
         for user in (0..by_user.rows()).take_while(|_| !exec.stopped()) {
             let (span, weight) = (by_user.span(user), user_weights[user]);
             for at in span.clone() {
@@ -90,6 +95,9 @@ impl Gram {
                 occurrences[cursors[rank]] =
                     [first as u32, (earlier << 16 | length) as u32, weight.to_bits()];
                 self.diagonal[rank] += f64::from(weight * (self.overlaps[0] + 2.0 * repeats));
+                let step = at.saturating_sub(by_user.values[at] as usize).max(span.start);
+                let before = step.saturating_sub(reach).max(span.start);
+                self.predecessors[cursors[rank]] = [before as u32, step as u32];
                 cursors[rank] += 1;
             }
         }
@@ -145,6 +153,12 @@ impl Gram {
         occurrences.iter().map(|occurrence| self.column_count(occurrence, columns)).sum()
     }
 
+    /// The most items that a right-hand side can have.
+    pub fn most_sources(&self, rank: usize) -> usize {
+        let events = self.starts[rank + 1] - self.starts[rank];
+        if self.has_order() { events * self.fade.len() } else { self.work(rank, Columns::All) }
+    }
+
     /// Adds some columns of a row to `row`, and returns the number of additions.
     pub fn add_row(&self, rank: usize, columns: Columns, row: &mut [f32]) -> usize {
         let mut work = 0;
@@ -170,13 +184,13 @@ impl Gram {
         work
     }
 
-    /// Adds the item's column of `X' diag(w) Y` to `row`, where `Y` has the event that follows each
+    /// Adds the item's column of `X' diag(w) Y` to `row`, where `Y` has the step that follows each
     /// moment of a sequence. Returns the number of additions.
     pub fn add_predecessors(&self, rank: usize, row: &mut [f32]) -> usize {
         let mut work = 0;
-        self.each_history(rank, Columns::All, |others, own, weight| {
-            work += own;
-            for (&other, fade) in others[..own].iter().rev().zip(&self.fade) {
+        self.each_history(rank, Columns::Predecessors, |others, _, weight| {
+            work += others.len();
+            for (&other, fade) in others.iter().rev().zip(&self.fade) {
                 row[other as usize] += weight * fade;
             }
         });
@@ -199,8 +213,12 @@ impl Gram {
                 prefetch(histories, later as usize, 64);
             }
             let [start, counts, weight] = occurrences[at];
-            let others =
-                &histories[start as usize..][..self.column_count(&occurrences[at], columns)];
+            let others = if matches!(columns, Columns::Predecessors) {
+                let [first, end] = self.predecessors[at];
+                &histories[first as usize..end as usize]
+            } else {
+                &histories[start as usize..][..self.column_count(&occurrences[at], columns)]
+            };
             visit(others, (counts >> 16) as usize, f32::from_bits(weight));
         }
     }

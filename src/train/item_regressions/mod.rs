@@ -4,7 +4,7 @@
 //! item `i`, the weights are `B[N, i] = inv(G[N, N] + diag(penalty)) G[N, i]`.
 //!
 //! With a `fade`, the histories are sequences, and the regressions predict the next event. `X` then
-//! has the faded events before each moment, `Y` the event after it, and the right-hand side is a
+//! has the faded events before each moment, `Y` the step after it, and the right-hand side is a
 //! column of `X' diag(w) Y`.
 //!
 //! The whole of `G` is never needed. A first pass over its rows picks the neighbours, and keeps the
@@ -33,7 +33,8 @@ pub use progress::STEPS;
 /// The data and the settings of a fit.
 #[derive(Clone, Copy)]
 pub struct ItemRegressions<'a> {
-    /// Each user's items, none of them twice; or their sequence, oldest first. Values are not read.
+    /// Each user's items, none of them twice, whose values are not read. Or their sequence, oldest
+    /// first, in which an event's value is the number of earlier ones in its step.
     pub histories: Sparse<'a>,
     /// `w`: a positive weight for each user.
     pub user_weights: &'a [f32],

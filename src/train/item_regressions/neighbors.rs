@@ -30,7 +30,7 @@ pub fn select(
         *scale = if own > 0.0 { own.sqrt().recip() as f32 } else { 0.0 };
     }
     let room = starts_of(most.iter().zip(&gram.ranks).map(|(&most, &rank)| {
-        gram.work(rank as usize, Columns::All).min(most as usize).min(size - 1)
+        gram.most_sources(rank as usize).min(most as usize).min(size - 1)
     }));
     let (mut sources, mut weights) = (Buffer::zeros(room[size])?, Buffer::zeros(room[size])?);
 
@@ -110,7 +110,8 @@ impl Candidates {
     /// Offers the cells of a row that has few, by going through the item's histories once more.
     /// Leaves `row` zero.
     fn offer_met(&mut self, gram: &Gram, rank: usize, scales: &[f32], row: &mut [f32]) {
-        gram.each_history(rank, Columns::All, |others, _, _| {
+        let columns = if gram.has_order() { Columns::Predecessors } else { Columns::All };
+        gram.each_history(rank, columns, |others, _, _| {
             for &other in others {
                 let shared = std::mem::take(&mut row[other as usize]);
                 self.offer(other, shared * scales[other as usize], shared);

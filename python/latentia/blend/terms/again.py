@@ -10,7 +10,7 @@ from latentia.blend import defaults
 from latentia.blend.scorer import FADES, Blend, Fitting
 from latentia.blend.terms.recent import Reading, RecentWeights
 from latentia.data.histories import ITEMS
-from latentia.data.sparse import Sparse, count
+from latentia.data.sparse import Sparse
 from latentia.io.schema import stored
 from latentia.kernels.arrays import Array
 from latentia.scoring.item_weights import ItemWeights, WeightMatrix
@@ -35,8 +35,11 @@ class AgainTerm(RecentWeights):
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
         if (histories := data.histories).are_pairs or not (ordered := fitting.sequences(data)):
             return None
-        events = count(ordered.rows.columns, data.sizes[1])
-        repeats = events - histories.item_counts
+        events, pairs = (
+            np.bincount(rows.columns, ordered.votes.repeat(rows.counts()), data.sizes[1])
+            for rows in (ordered.rows, data.by_user)
+        )
+        repeats = np.maximum(events - pairs, 0)
         if (usual := repeats.sum() / events.sum()) < defaults.LEAST_REPEATS:
             return None
         rates = (repeats / usual + defaults.RATE_DAMPING) / (events + defaults.RATE_DAMPING)

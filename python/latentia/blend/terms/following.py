@@ -12,7 +12,6 @@ from latentia.blend.scorer import FADES, Fitting
 from latentia.blend.terms.recent import RecentWeights
 from latentia.checks.memory import require_memory
 from latentia.data.sparse import Sparse
-from latentia.data.votes import Voting
 from latentia.io.schema import stored
 from latentia.scoring.item_weights import ItemWeights, WeightMatrix
 from latentia.training.data import TrainingData
@@ -25,7 +24,7 @@ def _penalty(data: TrainingData) -> float:
 @stored("forward_term", fades=FADES, scorer=ItemWeights)
 @dataclass(frozen=True, eq=False)
 class ForwardTerm(RecentWeights):
-    """A ridge regression of each event on the faded events before it."""
+    """A ridge regression of each event on the faded events before it, or before its basket."""
 
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
@@ -36,11 +35,12 @@ class ForwardTerm(RecentWeights):
         limits = fitting.limited(np.minimum(wanted, defaults.MOST_FORWARD_NEIGHBORS))
         most = min(limits.sum(), defaults.FORWARD_REACH * lengths.sum())
         require_memory(20 * (most + lengths.sum()), f"what follows each of {items:,} items")
-        # A crawler counts as one user of the longest usual length.
-        votes = np.minimum(1, Voting().longest_usual(lengths) / np.maximum(lengths, 1))
+        within = np.zeros(len(events.rows.columns))
+        if baskets := events.baskets:
+            within = np.arange(len(within)) - baskets.starts[:-1].repeat(baskets.counts())
         weights = kernels.item_regressions(
-            events.rows,
-            votes.astype(np.float32),
+            events.rows.holding(within),
+            events.votes,
             limits,
             _penalty(data),
             1.0,
@@ -51,7 +51,8 @@ class ForwardTerm(RecentWeights):
             data.threads,
         )
         matrix = WeightMatrix(Sparse(*weights))
-        return cls(defaults.FORWARD, ItemWeights(data.histories, matrix, None))
+        fades = defaults.FORWARD_BY_BASKET if baskets else defaults.FORWARD
+        return cls(fades, ItemWeights(data.histories, matrix, None))
 
 
 @stored("backward_term", fades=FADES, scorer=ItemWeights)

@@ -10,8 +10,6 @@ from latentia.blend.scorer import FADES, Fitting
 from latentia.blend.terms.recent import RecentWeights
 from latentia.data.entries import Entries
 from latentia.data.histories import Histories
-from latentia.data.sequences import step_flags
-from latentia.data.sparse import Sparse
 from latentia.io.schema import stored
 from latentia.scoring.item_weights import ItemWeights
 from latentia.training.data import TrainingData
@@ -24,18 +22,16 @@ from latentia.training.loop import Loop
 class TogetherTerm(RecentWeights):
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
-        if (events := fitting.sequences(data)) is None:
+        if (events := fitting.sequences(data)) is None or events.baskets is None:
             return None
-        firsts, items = np.flatnonzero(step_flags(events)), events.rows.columns
-        if len(items) < defaults.LEAST_BASKET * len(firsts):
-            return None
-        rows = Sparse(np.append(firsts, len(items)), items, np.ones(len(items), np.float32))
+        rows = events.baskets.holding(np.ones(len(events.rows.columns)))
         baskets = Histories(()).with_events(Entries(rows), data.sizes[1], data.threads)
         own = TrainingData(baskets, 1, 1, None, data.threads)
-        config = derive_config(own)
+        config, votes = derive_config(own), events.votes[events.rows.rows_at(rows.starts[:-1])]
         config = replace(
             config,
             regularization=defaults.BASKET_PENALTY_SHARE * config.regularization,
+            user_weights=config.user_weights * votes,
             neighbor_limits=np.minimum(config.neighbor_limits, defaults.BASKET_NEIGHBORS),
         )
         scorer = fit_item_weights(own, config, None, Loop())
