@@ -23,6 +23,7 @@ from latentia.data.table import arrow_column
 from latentia.kernels.arrays import Array
 from latentia.lifecycle import arguments, lists, newcomers
 from latentia.lifecycle.settings import thread_count
+from latentia.lifecycle.similar import similar as similar_lists
 from latentia.lifecycle.times import has_time_term
 from latentia.models.base.serving import state
 from latentia.scoring.lists import Request
@@ -207,7 +208,7 @@ def similar(
     names = [ids.kind, f"similar_{ids.kind}", "score", "rank"]
     output.write(
         titled(
-            arguments.similar(fitted, side, *batch, thread_count(model))
+            similar_lists(fitted, side, *batch, thread_count(model))
             .to_arrow()
             .rename_columns(names)
         )

@@ -36,6 +36,7 @@ from latentia.io.readers.opening import Path
 from latentia.kernels.arrays import Array
 from latentia.lifecycle import arguments, filters
 from latentia.lifecycle.fitted import Fitted
+from latentia.lifecycle.rules import MaxPer, Where
 from latentia.models.base.model import Model, require_model
 from latentia.models.base.serving import state
 from latentia.scoring.factors import Factors
@@ -55,6 +56,8 @@ def recommend(
     candidates: filters.Items = None,
     exclude: filters.Items = None,
     min_ratings: int = 1,
+    where: Where = None,
+    max_per: MaxPer = None,
     user: Choice = None,
     item: Choice = None,
     rating: Choice = None,
@@ -74,6 +77,7 @@ def recommend(
         output: A new or empty folder that the workers see too. It gets Parquet files with the
             columns `user`, `item`, `score` and `rank`.
         n, candidates, exclude, min_ratings: As for `model.recommend`, also for each user.
+        where, max_per: As for `model.recommend`.
         user, item, rating, weight, time, event, events, missing: As for `read_ratings` or
             `read_interactions`. Rows of a kind that weighs 0 are not left out of the lists.
 
@@ -90,7 +94,9 @@ def recommend(
     require_client(client)
     everyone = np.arange(len(fitted.users), dtype=np.uint32)
     asked = arguments.Asked(fitted.users, everyone, fitted.users.labels)
-    request = filters.request(fitted, asked, n, candidates, exclude, min_ratings)
+    request = filters.request(
+        fitted, asked, n, candidates, exclude, min_ratings, where=where, max_per=max_per
+    )
     folder = _empty_folder(output)
     choices = {"user": user, "item": item, "rating": rating, "weight": weight, "time": time}
     reading = Source.of_either(
@@ -111,9 +117,8 @@ def recommend(
         warn(f"ignored {rated - known:,} of {rated:,} rows, whose user or item is unknown")
 
     nobody = Ids(fitted.users.labels[:0], "user")
-    shared = submit(
-        client, copy, replace(fitted, users=nobody, scorer=scorer.of_users(everyone[:0]))
-    )
+    items_only = scorer.of_users(everyone[:0])
+    shared = submit(client, copy, replace(fitted, users=nobody, scorer=items_only, attributes=None))
     paths, tasks = [os.path.join(folder, f"part-{n:03}.parquet") for n in range(size)], []
     for number, (tables, path) in enumerate(zip(shards, paths, strict=True)):
         own, home = slice(number, None, size), workers[number % len(workers)]

@@ -14,6 +14,7 @@ import numpy as np
 
 from latentia.checks.arguments import flag, real_number, whole_number
 from latentia.checks.settings import ByCount, Check, amount, choice
+from latentia.data.attributes import Attributes
 from latentia.data.entries import Entries
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids
@@ -161,6 +162,7 @@ def _times(key: str, array: Array) -> Array:
 stored(
     "voting", outsized=CONSTANT, short_share=CONSTANT, longest_short=CONSTANT, allowance=CONSTANT
 )(Voting)
+stored("attributes", table=tensor(np.uint8))(Attributes)
 stored("by_count", constant=amount, inverse=amount)(ByCount)
 stored("sparse", starts=COUNTS, columns=tensor(np.uint32), values=FLOATS)(Sparse)
 stored("levels", low=number(), high=number(), floor=optional(number()), ceiling=optional(number()))(

@@ -20,7 +20,7 @@ from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.lifecycle.fitted import Fitted
 from latentia.scoring.lists import Request, empty_lists
-from latentia.scoring.results import SIMILAR_NAMES, Explanation, Recommendations, flatten
+from latentia.scoring.results import Explanation, Recommendations, flatten
 from latentia.scoring.scorer import Scorer
 
 Source = Feedback | Frame | SparseMatrix
@@ -102,17 +102,6 @@ def listed(fitted: Fitted, lists: Lists, owners: Array, clip: bool) -> Recommend
     if clip and fitted.scale:
         fitted.scale.clip(found.scores)
     return found
-
-
-def similar(
-    fitted: Fitted, side: int, request: Request, queries: Array, threads: int
-) -> Recommendations:
-    ids = fitted.ids(side)
-    request = request._replace(length=min(request.length, len(ids) - 1))
-    lists = empty_lists(len(queries), request.length) or fitted.scorer.rank_similar(
-        side, request, threads
-    )
-    return flatten(lists, queries, ids, SIMILAR_NAMES[ids.kind])
 
 
 def explanation(fitted: Fitted, scorer: Scorer, user: Codes, item: Codes) -> Explanation:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentia import kernels
-from latentia.checks.arguments import real_number, whole_number
+from latentia.checks.arguments import real_number, refusal, whole_number
 from latentia.checks.limits import MAX_DIVERSE_LIST, MAX_LIST, MAX_RATINGS
 from latentia.data.feedback import Feedback
 from latentia.data.ids import Ids, encode
@@ -18,6 +18,7 @@ from latentia.data.parsing.sources import as_pairs
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Array, Codes
+from latentia.lifecycle import rules
 from latentia.lifecycle.arguments import Asked, ManyIds, OneId, codes_of
 from latentia.lifecycle.fitted import Fitted
 from latentia.scoring.lists import PerList, Request
@@ -37,14 +38,18 @@ def request(
     min_ratings: object,
     unknown: str = "fallback",
     diversity: object = 0,
+    where: rules.Where = None,
+    max_per: rules.MaxPer = None,
 ) -> Request:
     """`owners` are the users or items that the lists are for, or None for a new user."""
     length = min(whole_number("n", n, 0, MAX_LIST), len(fitted.items))
     min_count = whole_number("min_ratings", min_ratings, 0, MAX_RATINGS)
     allowed = fitted.histories.item_counts >= min_count if min_count > 1 else None
     users = NEWCOMER if owners is None else owners.codes
+    allowed, caps, is_strict = rules.applied(fitted, allowed, where, max_per)
+    diversity = real_number("diversity", diversity, 0, 1)
     result = Request(
-        users, length, allowed=allowed, diversity=real_number("diversity", diversity, 0, 1)
+        users, length, allowed=allowed, diversity=diversity, caps=caps, is_strict=is_strict
     )
     if result.diversity and length > MAX_DIVERSE_LIST:
         raise DataError(Argument("diversity"), f" is for lists of up to {MAX_DIVERSE_LIST:,} items")
@@ -60,9 +65,10 @@ def request(
         chosen = _codes(fitted, "exclude", exclude, owners, "fallback")
         if isinstance(chosen, PerList):
             return result._replace(excluded=chosen)
-        allowed = np.ones(len(fitted.items), np.bool_) if allowed is None else allowed
+        allowed = np.ones(len(fitted.items), np.bool_) if allowed is None else allowed.copy()
         allowed[chosen] = False
-    return result._replace(allowed=allowed)
+        return result._replace(allowed=allowed)
+    return result
 
 
 def _codes(
@@ -94,6 +100,14 @@ def _codes(
         who = f"{len(absent):,} of {len(asked):,} {kind}s, such as {asked.labels.item(absent[0])!r}"
         warn(Argument(name), f" has no entry for {who}, whose lists are empty")
     return PerList(by_user, rows)
+
+
+def known_users(fitted: Fitted, name: str, given: Any) -> Codes:
+    """The users of one filter of audiences that the model knows."""
+    if isinstance(given, Mapping | Recommendations | Feedback) or is_frame(given):
+        raise refusal(name, "one list of users, for all the items", given)
+    users = codes_of(fitted.users, given, "fallback")
+    return users[_known(name, users, "users")]
 
 
 class _Pairs(NamedTuple):
@@ -158,10 +172,10 @@ def pairs_of_mapping(name: str, given: Mapping[Any, Any], keys: Codes) -> tuple[
     return keys[wanted].repeat(list(map(len, own))), listed
 
 
-def _known(name: str, items: Codes) -> Array:
+def _known(name: str, items: Codes, what: str = "items") -> Array:
     known: Array = items != UNKNOWN
     if len(items) and not known.any():
-        _matches_nothing(name, "items")
+        _matches_nothing(name, what)
     elif name == "candidates" and (unknown := np.count_nonzero(~known)):
         count = f"{unknown:,} of {len(items):,} entries"
         warn(Argument(name), f" has {count} that the model does not know, and cannot list")

@@ -7,6 +7,7 @@ from typing import Any
 
 from latentia.checks.arguments import refusal
 from latentia.checks.limits import MAX_METADATA
+from latentia.data.attributes import Attributes
 from latentia.data.features import Schema
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.ids import Ids
@@ -47,6 +48,7 @@ def _json_object(key: str, text: str) -> str:
     columns=dict | None,
     metadata=optional(_json_object),
     time_term=TimeTerm | None,
+    attributes=Attributes | None,
 )
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -75,6 +77,7 @@ class Fitted:
     """The caller's own, as JSON text."""
     time_term: TimeTerm | PendingTimeTerm | None = None
     """None unless it was fitted on ratings with times."""
+    attributes: Attributes | None = None
 
     @property
     def histories(self) -> Histories:

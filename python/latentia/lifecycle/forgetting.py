@@ -27,6 +27,7 @@ def without(
     if users is None and items is None and pairs is None:
         names = Argument("users="), ", ", Argument("items="), " or ", Argument("pairs=")
         raise DataError("forget needs ", *names)
+    old, items = _without_attributes(old, items)
     kept = _others(old.users, users), _others(old.items, items)
     histories, changed = (
         (old.histories, NO_CODES) if pairs is None else _without_pairs(old, pairs, threads)
@@ -66,6 +67,18 @@ def without_rows(fitted: Fitted) -> Fitted:
 
     fitted, schemas = replace(fitted, time_term=None), (None, fitted.schemas[ITEMS])
     return replace(fitted, scorer=fitted.scorer.with_factors(unmapped), schemas=schemas)
+
+
+def _without_attributes(old: Fitted, items: ItemsOrNone) -> tuple[Fitted, ItemsOrNone]:
+    """Also the items that are left to forget: not those that only the attributes had."""
+    if old.attributes is None or items is None:
+        return old, items
+    ids, (_, codes, labels) = old.attributes.ids, arguments.asked_for(old.items, items, "fallback")
+    rows = ids.find(labels)
+    if (rows != UNKNOWN).any() or (codes != UNKNOWN).any():
+        others = np.setdiff1d(np.arange(len(ids), dtype=np.uint32), rows)
+        old = replace(old, attributes=old.attributes.selected(others))
+    return old, labels[(codes != UNKNOWN) | (rows == UNKNOWN)]
 
 
 def _others(ids: Ids, given: ItemsOrNone) -> Codes:

@@ -15,7 +15,7 @@ from latentia.lifecycle.sessions import Sessions, continued
 from latentia.scoring.lists import PerList, Request, empty_lists
 from latentia.scoring.scorer import NEWCOMER, Question, Scorer
 
-_LEAVING_OUT = "leaving out seen items (which ", Argument("include_seen=True"), " turns off)"
+LEAVING_OUT = "leaving out seen items (which ", Argument("include_seen=True"), " turns off)"
 
 
 class Purpose(NamedTuple):
@@ -82,7 +82,7 @@ def _with_seen(request: Request, histories: Histories, purpose: Purpose) -> Requ
     if not histories.has_rows and (request.users == UNKNOWN).all():
         return request if purpose.seen == "left out" else request._replace(length=0)
     if purpose.seen == "left out":
-        histories.require(*_LEAVING_OUT)
+        histories.require(*LEAVING_OUT)
         return request._replace(seen=histories)
     # The pairs lack the items that were returned in full, which the log still has.
     own = histories.of_users(request.users, Argument("only_seen=True")).rows

@@ -10,7 +10,7 @@ from latentia.checks.memory import require_memory
 from latentia.data.histories import Histories
 from latentia.data.sparse import Sparse, starts_of
 from latentia.kernels import Lists
-from latentia.kernels.arrays import UNKNOWN, Array, Codes
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts
 
 
 class PerList(NamedTuple):
@@ -22,6 +22,16 @@ class PerList(NamedTuple):
 
     def take(self, lists: slice | Array) -> "PerList":
         return PerList(self.items, self.rows[lists])
+
+
+class Caps(NamedTuple):
+    """How many items of each group a list may have. An item may be in any number of groups."""
+
+    groups: Sparse
+    """A row for each item."""
+    members: Sparse
+    """A row for each group."""
+    limits: Counts
 
 
 class Request(NamedTuple):
@@ -39,6 +49,9 @@ class Request(NamedTuple):
     own_candidates: PerList | None = None
     """In place of `candidates`."""
     diversity: float = 0.0
+    caps: Caps | None = None
+    is_strict: bool = False
+    """Whether a list that the filters empty stays so, even if the scorer has a fallback."""
 
     @property
     def filter(self) -> kernels.Filter:
@@ -71,6 +84,15 @@ class Request(NamedTuple):
         others = Sparse.pattern(starts_of(out.sum(1)), out.nonzero()[1].astype(np.uint32))
         rows = np.arange(len(out), dtype=np.uint32)
         return self._replace(own_candidates=None, excluded=PerList(others, rows))
+
+    def excluding(self, lists: Array, items: Codes) -> "Request":
+        """The same request, which also leaves each of some items out of one list."""
+        if self.excluded:
+            old = self.excluded.items.take(self.excluded.rows)
+            lists, items = np.hstack((lists, old.rows())), np.hstack((items, old.columns))
+        size, values = len(self.users), np.zeros(len(items), np.float32)
+        pairs = Sparse.group(lists.astype(np.uint32), items, values, size, 1)
+        return self._replace(excluded=PerList(pairs, np.arange(size, dtype=np.uint32)))
 
     def take(self, lists: slice | Array) -> "Request":
         excluded, own = self.excluded, self.own_candidates

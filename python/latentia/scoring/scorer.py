@@ -17,6 +17,7 @@ from latentia.errors import Argument, DataError
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.lists import Request, stacked
+from latentia.scoring.rounds import capped
 from latentia.scoring.rows import FactorRows
 
 Question = Literal["new", "any", "next", "cart"]
@@ -96,6 +97,8 @@ class Scorer(Immutable, ABC):
         """Exact lists."""
         if request.diversity:
             return self._diversified(request, threads)
+        if request.caps:
+            return capped(lambda part: self.rank(part, threads), request, request.caps)
         if (own := request.own_candidates) is None:
             return self.rank_catalogue(request, threads)
         pairs, size = own.items.take(own.rows), self.histories.size(ITEMS)

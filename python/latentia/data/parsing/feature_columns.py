@@ -40,7 +40,7 @@ _TAGGED_SHARE = 0.02
 """A character separates tags if more than this share of the cells has it."""
 _RARITY_POWER = 1.5
 """Steepens the inverse document frequency: rare tags say most about who wants an item."""
-_MISSING = r"|nan|n/a|#n/a|<na>|null|\\n"
+MISSING_WORD = r"|nan|n/a|#n/a|<na>|null|\\n"
 """Gaps among words. Not "NA" or "none", which are a country and a colour."""
 _NAME_OF_CODES = re.compile(r"(.*[\W_])?(?i:ids?)|.*[a-z]I[dD]s?|(?i:[a-z]{4,}(?<!pa)id|.*codes?)")
 """A name such as `category_id`, `brandid` or `postcode`, whose numbers are labels, not amounts."""
@@ -80,7 +80,7 @@ class FeatureColumn(NamedTuple):
         if not len(column) - column.null_count:
             return Cells(*np.zeros((3, 0), np.intp))
         if self.kind == "vectors":
-            rows, vectors = _vectors(_parsed_lists(column), len(self.levels))
+            rows, vectors = _vectors(parsed_lists(column), len(self.levels))
             width = len(self.levels)
             values = ((vectors - self.levels) * self.weights).ravel()
             return Cells(rows.repeat(width), np.tile(np.arange(width), len(rows)), values)
@@ -96,7 +96,7 @@ class FeatureColumn(NamedTuple):
         else:
             separator = self.separator
             if self.kind == "tags" and not separator:
-                separator = _separator(column := _parsed_lists(column), _TAGGED_SHARE)
+                separator = tag_separator(column := parsed_lists(column), _TAGGED_SHARE)
             rows, words, positions = _words(column, separator)
             levels = json.loads(self.levels.tobytes())
             known = {re.sub(_WHOLE_FLOAT, r"\1", word): n for n, word in enumerate(levels)}
@@ -165,8 +165,8 @@ def learned(
 
     if column.null_count == len(column):
         raise DataError("it is empty")
-    column = column if kind == "categories" else _parsed_lists(column)
-    has_floats = _is_list(column) and pa.types.is_floating(column.type.value_type)
+    column = column if kind == "categories" else parsed_lists(column)
+    has_floats = is_list(column) and pa.types.is_floating(column.type.value_type)
     if kind == "vectors" or (has_floats and not kind):
         vectors = _vectors(column, None)[1]
         if not len(vectors) or not (size := np.sqrt(vectors.var(0).sum())):
@@ -188,7 +188,7 @@ def learned(
 
 
 def _learned_words(name: str, column: ArrowArray, owners: Array, kind: str | None) -> FeatureColumn:
-    separator = "" if kind == "categories" else _separator(column, 0 if kind else _TAGGED_SHARE)
+    separator = "" if kind == "categories" else tag_separator(column, 0 if kind else _TAGGED_SHARE)
     rows, words, positions = _words(column, separator)
     pairs = np.sort(owners[rows].astype(np.int64) * len(words) + positions)
     pairs = pairs[np.diff(pairs, prepend=-1) > 0]
@@ -207,15 +207,13 @@ def _learned_words(name: str, column: ArrowArray, owners: Array, kind: str | Non
     kept = np.array(sorted(used.tolist(), key=words.__getitem__), np.intp)
     text = json.dumps([words[n] for n in kept.tolist()]).encode()
     rarities = (np.log((filled + 1) / (counts[kept] + 1)) + 1) ** _RARITY_POWER
-    kind = kind or (
-        "tags" if len(pairs) > filled or separator or _is_list(column) else "categories"
-    )
+    kind = kind or ("tags" if len(pairs) > filled or separator or is_list(column) else "categories")
     return FeatureColumn(
         name, kind, np.frombuffer(text, np.uint8), rarities.astype("f4"), separator
     )
 
 
-def _is_list(column: ArrowArray) -> bool:
+def is_list(column: ArrowArray) -> bool:
     return "list" in str(column.type).partition("<")[0]
 
 
@@ -232,7 +230,7 @@ def _has_codes(name: str, column: ArrowArray) -> bool:
     )
 
 
-def _parsed_lists(column: ArrowArray) -> ArrowArray:
+def parsed_lists(column: ArrowArray) -> ArrowArray:
     """Lists from text such as `[0.12, -0.45]` or `['hot', 'drink']`, or else the column as it is.
 
     JSON, Python and NumPy write them with brackets or parentheses, and PostgreSQL with braces.
@@ -325,7 +323,7 @@ def _vectors(column: ArrowArray, width: int | None) -> tuple[Array, Doubles]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    if not _is_list(column) or (
+    if not is_list(column) or (
         arrow.is_text(pc.list_flatten(column))
         and not arrow.matching(arrow.trimmed(pc.list_flatten(column)), NUMBER).all()
     ):
@@ -339,14 +337,14 @@ def _vectors(column: ArrowArray, width: int | None) -> tuple[Array, Doubles]:
     return rows[whole], vectors[whole]
 
 
-def _separator(column: ArrowArray, share: float) -> str:
+def tag_separator(column: ArrowArray, share: float) -> str:
     """The first of the separators of tags that more than this share of the cells has."""
     import pyarrow.compute as pc
 
     if not arrow.is_text(column):
         return ""
     text = arrow.trimmed(column)
-    for separator in "|;" if arrow.matching(text, f"{_MISSING}|{_INTERVAL}").all() else "|;,":
+    for separator in "|;" if arrow.matching(text, f"{MISSING_WORD}|{_INTERVAL}").all() else "|;,":
         if pc.match_substring(text, separator).true_count > share * len(column):
             return separator
     return ""
@@ -360,7 +358,7 @@ def _words(column: ArrowArray, separator: str) -> tuple[Array, list[str], Array]
     rows = np.arange(len(column))
     if separator and arrow.is_text(column):
         column = pc.split_pattern(column.cast(pa.large_string()), separator)
-    if _is_list(column):
+    if is_list(column):
         rows = rows.repeat(pc.list_value_length(column).fill_null(0).to_numpy())
         column = as_arrow(pc.list_flatten(column))
     try:
@@ -372,5 +370,5 @@ def _words(column: ArrowArray, separator: str) -> tuple[Array, list[str], Array]
     except pa.ArrowException:
         raise DataError(f"its cells are of the type {column.type}") from None
     positions = arrow.to_numpy(coded.indices)
-    kept = ~arrow.matching(coded.dictionary, _MISSING)[positions]
+    kept = ~arrow.matching(coded.dictionary, MISSING_WORD)[positions]
     return rows[kept], coded.dictionary.to_pylist(), positions[kept]

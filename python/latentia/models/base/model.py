@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from latentia.data.table import html_table
 from latentia.errors import Argument, DataError, ModelFileError
 from latentia.io import model_file, schema
 from latentia.kernels.arrays import Array
-from latentia.lifecycle import forgetting, side_features, starts, upkeep
+from latentia.lifecycle import forgetting, rules, side_features, starts, upkeep
 from latentia.lifecycle.arguments import ManyIds, OneId, Pairs, Source
 from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.lifecycle.fitted import Fitted, Settings
@@ -40,6 +40,9 @@ from latentia.training.data import TrainingData
 from latentia.training.history import History
 from latentia.training.loop import Callback, Loop, Trained
 from latentia.training.trials.validation import HeldOut
+
+if TYPE_CHECKING:
+    import pyarrow
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -107,9 +110,9 @@ class Model(Serving, ABC):
                 validate = partial(held_out.measure, scale=training.scale, threads=threads)
             loop = Loop(type(self).__name__, checked.progress, callback, validate)
             fitted = as_fitted(checked, ids, training, checked._train(training, loop))
-            fitted = replace(
-                fitted, columns=columns, metadata=earlier.metadata if earlier else None
-            )
+            fitted = replace(fitted, columns=columns)
+            if earlier:
+                fitted = replace(fitted, metadata=earlier.metadata, attributes=earlier.attributes)
             if loop.was_stopped and fitted.choices:
                 fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
             for side, own in enumerate(own_features):
@@ -187,6 +190,25 @@ class Model(Serving, ABC):
             The model itself.
         """
         return self._change(side_features.added, USERS, features)
+
+    @within_memory
+    def set_item_attributes(self, table: FeatureSource | None) -> Self:
+        """Replace the table that `where` and `max_per` go by. No score changes.
+
+        It is saved with the model, and kept by `update` and by a fit with `start`.
+
+        Args:
+            table: A frame or a file with a row for each item: its id, and any numbers, text, flags,
+                dates or lists of those. An item that the model does not know counts once it
+                arrives. None removes the table.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DataError: The table cannot be read, or repeats an item. The model is unchanged.
+        """
+        return self._change(rules.with_attributes, table)
 
     @within_memory
     def forget(
@@ -288,6 +310,12 @@ class Model(Serving, ABC):
         fitted = state(self)
         data = exported(fitted.histories, fitted.users, fitted.items, ratings=False)
         return data if fitted.scale and isinstance(data, Interactions) else None
+
+    @property
+    def item_attributes_(self) -> "pyarrow.Table | None":
+        """The table of `set_item_attributes`, with the ids in the column `item`. None without."""
+        attributes = state(self).attributes
+        return attributes.table if attributes else None
 
     @property
     def metadata_(self) -> dict[str, object]:

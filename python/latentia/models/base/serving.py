@@ -12,12 +12,14 @@ from latentia.data.histories import ITEMS, USERS
 from latentia.data.parsing.sequences import is_single
 from latentia.errors import DataError, NotFittedError
 from latentia.kernels.arrays import Floats
-from latentia.lifecycle import arguments, filters, lists, newcomers
+from latentia.lifecycle import arguments, audiences, filters, lists, newcomers
 from latentia.lifecycle.arguments import Asked, ManyIds, OneId, Unknown
 from latentia.lifecycle.fitted import Fitted
 from latentia.lifecycle.lists import Purpose
+from latentia.lifecycle.rules import MaxPer, Where
 from latentia.lifecycle.sessions import Sessions, continued
 from latentia.lifecycle.settings import Configurable, thread_count
+from latentia.lifecycle.similar import similar
 from latentia.scoring.lists import Request
 from latentia.scoring.results import Explanation, Recommendations
 from latentia.scoring.scorer import NEWCOMER, Question
@@ -43,6 +45,8 @@ class Serving(Configurable):
         candidates: filters.Items = None,
         exclude: filters.Items = None,
         min_ratings: int = 1,
+        where: Where = None,
+        max_per: MaxPer = None,
         include_seen: bool = False,
         only_seen: bool = False,
         unknown: Unknown = "fallback",
@@ -58,6 +62,11 @@ class Serving(Configurable):
                 `{user: items}` or a table of (user, item) pairs. A user without any gets no list.
             exclude: Items to leave out, in the same forms.
             min_ratings: Leave out items with fewer ratings or interactions than this.
+            where: Conditions on the item attributes, all of which must hold, in the form of
+                pyarrow's `filters`: `[("price", "<", 5), ("category", "in", ["mugs"])]`. Of a list
+                of such lists, one must hold.
+            max_per: The most items of a list that may share a value of an attribute, such as
+                `{"category": 2}`. The next best items take the places of the others.
             include_seen: Whether a list may have items that are in its user's history.
             only_seen: Whether it has only those, as for "buy again". An item that was returned in
                 full is not among them.
@@ -75,7 +84,7 @@ class Serving(Configurable):
         fitted = state(self)
         asked = arguments.asked_for(fitted.users, users, unknown)
         request = filters.request(
-            fitted, asked, n, candidates, exclude, min_ratings, unknown, diversity
+            fitted, asked, n, candidates, exclude, min_ratings, unknown, diversity, where, max_per
         )
         purpose = Purpose.of("new", include_seen, only_seen)
         return self._lists(fitted, asked, request, purpose, None, clip)
@@ -90,6 +99,8 @@ class Serving(Configurable):
         candidates: filters.Items = None,
         exclude: filters.Items = None,
         min_ratings: int = 1,
+        where: Where = None,
+        max_per: MaxPer = None,
         include_seen: bool = False,
         only_seen: bool = False,
         unknown: Unknown = "fallback",
@@ -110,7 +121,7 @@ class Serving(Configurable):
                 item without one counts as liked, unless the user has rated it.
             candidates, exclude, min_ratings, include_seen, only_seen: As for `recommend`. The
                 items of `after` count as seen.
-            unknown, diversity, clip: As for `recommend`.
+            where, max_per, unknown, diversity, clip: As for `recommend`.
 
         Returns:
             The lists, in the order of `users`, or in which `after` first names them. The `users`
@@ -125,7 +136,7 @@ class Serving(Configurable):
         one_of("unknown", unknown, "fallback", "error")
         asked, sessions = newcomers.of_after(fitted, users, after, unknown, self.ranks_by_rating)
         request = filters.request(
-            fitted, asked, n, candidates, exclude, min_ratings, unknown, diversity
+            fitted, asked, n, candidates, exclude, min_ratings, unknown, diversity, where, max_per
         )
         return self._lists(fitted, asked, request, purpose, sessions, clip)
 
@@ -138,6 +149,8 @@ class Serving(Configurable):
         candidates: filters.Items = None,
         exclude: filters.Items = None,
         min_ratings: int = 1,
+        where: Where = None,
+        max_per: MaxPer = None,
         include_seen: bool = False,
         only_seen: bool = False,
         diversity: float = 0,
@@ -149,6 +162,7 @@ class Serving(Configurable):
             ratings: Their `{item: rating}`. A model of choices also takes a list of items, or
                 `{item: weight}` if it was fitted on interactions. Unknown items are left out.
             n, candidates, exclude, min_ratings, diversity, clip: As for `recommend`.
+            where, max_per: As for `recommend`.
             include_seen, only_seen: Whether the list may have the given items, or only those.
 
         Returns:
@@ -159,7 +173,7 @@ class Serving(Configurable):
         """
         fitted, purpose = state(self), Purpose.of("cart", include_seen, only_seen)
         request = filters.request(
-            fitted, None, n, candidates, exclude, min_ratings, diversity=diversity
+            fitted, None, n, candidates, exclude, min_ratings, "fallback", diversity, where, max_per
         )
         sessions = newcomers.of_newcomer(fitted, ratings, self.ranks_by_rating, in_order=False)
         return self._lists(fitted, None, request, purpose, sessions, clip)
@@ -178,6 +192,43 @@ class Serving(Configurable):
         return arguments.listed(fitted, found, asked.labels if asked else _NOBODY, clip)
 
     @within_memory
+    def recommend_users(
+        self,
+        items: OneId | ManyIds,
+        n: int = 10,
+        *,
+        candidates: OneId | ManyIds | None = None,
+        exclude: OneId | ManyIds | None = None,
+        include_seen: bool = False,
+        clip: bool = True,
+    ) -> Recommendations:
+        """The best users for one item or for many: whom to tell about it.
+
+        A rating model ranks by the predicted rating. The others weigh each user's score by how
+        active the user has been of late.
+
+        Args:
+            items: One id, or a sequence of them.
+            n: The length of a list. One with fewer eligible users is shorter.
+            candidates: The only users to consider.
+            exclude: Users to leave out.
+            include_seen: Whether a list may have users who have its item in their history.
+            clip: As for `recommend`.
+
+        Returns:
+            The lists, in the order of `items`. Their `users` are the audience, and their `items`
+            say whose list each row belongs to.
+
+        Raises:
+            DataError: The model does not know an item, a filter cannot be used, or the model has
+                no histories to leave out.
+        """
+        fitted, threads = state(self), thread_count(self)
+        codes = arguments.codes_of(fitted.items, items, "error")
+        request = audiences.request(fitted, codes, n, candidates, exclude, include_seen, threads)
+        return audiences.listed(fitted, request, self.ranks_by_rating, flag("clip", clip), threads)
+
+    @within_memory
     def similar_items(
         self,
         item: OneId | ManyIds,
@@ -186,6 +237,9 @@ class Serving(Configurable):
         candidates: filters.Items = None,
         exclude: filters.Items = None,
         min_ratings: int = 1,
+        where: Where = None,
+        max_per: MaxPer = None,
+        fill: bool = False,
     ) -> Recommendations:
         """The items that are most like an item.
 
@@ -194,6 +248,9 @@ class Serving(Configurable):
             n: The length of a list.
             candidates, exclude, min_ratings: As for `recommend`, with `{item: items}` for each
                 list's own.
+            where, max_per: As for `recommend`.
+            fill: Whether a list that runs out of similar items goes on: in `Recommender` with
+                those whose factors are alike, and then with the most popular. They score 0 or less.
 
         Returns:
             The lists. Their `users` are the items that were asked about.
@@ -203,8 +260,10 @@ class Serving(Configurable):
         """
         fitted = state(self)
         asked = arguments.asked_for(fitted.items, item, "error")
-        request = filters.request(fitted, asked, n, candidates, exclude, min_ratings)
-        return arguments.similar(fitted, ITEMS, request, asked.labels, thread_count(self))
+        request = filters.request(
+            fitted, asked, n, candidates, exclude, min_ratings, where=where, max_per=max_per
+        )
+        return similar(fitted, ITEMS, request, asked.labels, thread_count(self), flag("fill", fill))
 
     @within_memory
     def similar_users(self, user: OneId | ManyIds, n: int = 10) -> Recommendations:
@@ -223,7 +282,7 @@ class Serving(Configurable):
         fitted = state(self)
         _, codes, labels = arguments.asked_for(fitted.users, user, "error")
         request = Request(codes, whole_number("n", n, 0, MAX_LIST))
-        return arguments.similar(fitted, USERS, request, labels, thread_count(self))
+        return similar(fitted, USERS, request, labels, thread_count(self))
 
     @within_memory
     def explain(

@@ -1,0 +1,103 @@
+"""A column of attributes as numbers, text, flags or dates, or as lists of one of those."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from latentia.data.parsing import arrow
+from latentia.data.parsing.arrow import ArrowArray
+from latentia.data.parsing.dates import DATE_SHAPE
+from latentia.data.parsing.feature_columns import (
+    MISSING_WORD,
+    as_arrow,
+    as_numbers,
+    is_list,
+    parsed_lists,
+    tag_separator,
+)
+from latentia.data.parsing.numbers import GAP
+from latentia.data.parsing.table_columns import TableColumn
+from latentia.data.sparse import starts_of
+from latentia.errors import DataError
+
+_TAGGED_SHARE = 0.02
+"""A column of a text file has lists if more than this share of its cells look like `a|b`."""
+
+
+def kind_of(column: ArrowArray) -> str | None:
+    """What the cells, or the entries of their lists, are. None if no rule can use them."""
+    type_ = column.type.value_type if is_list(column) else column.type
+    kinds = {"int64": "numbers", "double": "numbers", "large_string": "text", "bool": "flags"}
+    kinds |= {"date32": "dates", "timestamp": "dates", "null": "nothing"}
+    return kinds.get(str(type_).partition("[")[0])
+
+
+def attribute_column(column: TableColumn) -> ArrowArray:
+    """A frame's types are kept, and those of a text file are found from its cells."""
+    values, notes = as_arrow(column.values), column.notes
+    if arrow.is_text(values) and (notes.untyped or notes.kind in ("tags", "numbers")):
+        values = _from_text(values, notes.kind, notes.decimal_commas)
+    if kind_of(values := _plain(values)) is None:
+        raise DataError(f"its cells are of the type {values.type}")
+    return values
+
+
+def _plain(column: ArrowArray) -> ArrowArray:
+    """In few types, and with no dictionary, which would keep the values of rows that are gone."""
+    type_ = column.type
+    if pa.types.is_dictionary(type_):
+        return _plain(column.dictionary_decode())
+    if is_list(column):
+        starts = starts_of(pc.list_value_length(column).fill_null(0).to_numpy())
+        entries = _plain(as_arrow(pc.list_flatten(column)))
+        return pa.LargeListArray.from_arrays(starts, entries, mask=column.is_null())
+    if arrow.is_text(column):
+        return column.cast(pa.large_string())
+    if pa.types.is_floating(type_) or pa.types.is_decimal(type_):
+        # By way of text, a 32-bit 4.99 stays equal to 4.99.
+        column = column if type_ == pa.float64() else column.cast("string").cast(pa.float64())
+        return pc.if_else(pc.is_nan(column), None, column)
+    if pa.types.is_integer(type_):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64())
+    return column.cast(pa.date32(), safe=False) if pa.types.is_date(type_) else column
+
+
+def _without(text: ArrowArray, gaps: str) -> ArrowArray:
+    return pc.if_else(pa.array(arrow.matching(text, gaps)), None, text)
+
+
+def _from_text(column: ArrowArray, kind: str | None, decimal_commas: bool) -> ArrowArray:
+    text = arrow.trimmed(column)
+    words, cells = _without(text, MISSING_WORD), _without(text, GAP)
+    if kind == "categories":
+        return words
+    if is_list(lists := parsed_lists(text)):
+        if not arrow.is_text(entries := pc.list_flatten(lists)):
+            return lists
+        return lists.cast(pa.list_(pa.int64())) if _are_integers(entries) else lists
+    if kind == "tags" or arrow.matching(text, r".*\S\|\S.*").mean() > _TAGGED_SHARE:
+        separator = tag_separator(text, 0) or "|"
+        return pc.split_pattern_regex(words, rf"\s*[{separator}]\s*")
+    if words.null_count == len(words):
+        return pa.nulls(len(words))
+    if arrow.matching(text, f"true|false|{MISSING_WORD}").all():
+        return words.cast(pa.bool_())
+    if not kind and arrow.matching(text, r"0\d+|\d{19,}").any():  # Codes, such as postcodes.
+        return words
+    if cells.null_count < len(cells) and _are_integers(cells.drop_null()):
+        return cells.cast(pa.int64())
+    if (numbers := as_numbers(text, decimal_commas)) is None or np.isnan(numbers).all():
+        if kind:
+            raise DataError("its cells are not all numbers, or all dates")
+        return words
+    values = pa.array(numbers, from_pandas=True)
+    if arrow.matching(text, DATE_SHAPE).any():
+        return values.cast(pa.int64()).cast(pa.timestamp("s"))
+    return values
+
+
+def _are_integers(text: ArrowArray) -> bool:
+    return len(text) > 0 and bool(arrow.matching(text, r"0|-?[1-9]\d{0,17}").all())

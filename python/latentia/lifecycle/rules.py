@@ -1,0 +1,106 @@
+"""A model's item attributes, and what `where` and `max_per` make of them for a request."""
+
+import hashlib
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from latentia.checks.arguments import refusal, whole_number
+from latentia.checks.limits import MAX_LIST
+from latentia.data.attributes import Attributes
+from latentia.data.ids import Ids
+from latentia.data.leading_zeros import warn_of_lost_zeros
+from latentia.data.parsing import arrow
+from latentia.data.sparse import Sparse
+from latentia.errors import Argument, DataError, warn
+from latentia.io.readers.feature_files import FeatureSource, feature_table
+from latentia.kernels.arrays import UNKNOWN, Array, read_only
+from latentia.lifecycle.fitted import Fitted
+from latentia.scoring.lists import Caps
+
+Condition = tuple[str, str, Any]
+Where = Sequence[Condition] | Sequence[Sequence[Condition]] | None
+"""Conditions that must all hold, or several such lists of which one must."""
+MaxPer = Mapping[str, int] | None
+T = TypeVar("T")
+
+_MOST_KEPT, _KEPT_ITEMS, _LONGEST_KEY = 256, 1 << 26, 1000
+"""The cache of masks holds at most so many, with so many flags in all, under keys of that size."""
+_CAPS_COST = 64
+"""The groups of one `max_per` count as so many masks."""
+
+
+def with_attributes(fitted: Fitted, source: FeatureSource | None, threads: int) -> Fitted:
+    if source is None:
+        return replace(fitted, attributes=None)
+    table = feature_table(source, fitted.items)
+    attributes = Attributes.of(table)
+    warn_of_lost_zeros(fitted.items, table.ids)
+    if (fitted.items.translate(table.ids) == UNKNOWN).all():
+        problem = f"the column {table.id_name!r} of the attributes has none of the model's items"
+        if not table.is_id_sure:
+            raise DataError(f"{problem}: name the column that has the ids 'item'")
+        warn(problem)
+    return replace(fitted, attributes=attributes)
+
+
+def applied(
+    fitted: Fitted, allowed: Array | None, where: Where, max_per: MaxPer
+) -> tuple[Array | None, Caps | None, bool]:
+    """The items that are still allowed, the caps, and whether any rule was given."""
+    mask = caps = None
+    if where is not None and not (isinstance(where, (list, tuple)) and not where):
+        mask = _kept(fitted, "where", where, _mask, 1)
+        allowed = mask if allowed is None else allowed & mask
+    if max_per is not None and not (isinstance(max_per, Mapping) and not max_per):
+        caps = _kept(fitted, "max_per", max_per, _caps, _CAPS_COST)
+    return allowed, caps, mask is not None or caps is not None
+
+
+def _kept(
+    fitted: Fitted, name: str, rule: Any, make: Callable[[Attributes, Ids, Any], T], cost: int
+) -> T:
+    """What `make` gives for a rule. A service repeats a few rules, so the results are cached."""
+    if (attributes := fitted.attributes) is None:
+        remedy = Argument("set_item_attributes")
+        raise DataError(Argument(name), " needs item attributes: give the model some with ", remedy)
+    try:
+        key = pickle.dumps(rule)  # Unlike the values themselves, it tells 1 from True.
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
+        return make(attributes, fitted.items, rule)
+    key = key if len(key) <= _LONGEST_KEY else hashlib.sha256(key).digest()
+    cache: dict[bytes, T] = attributes.cached(name, dict, fitted.items)
+    if (result := cache.get(key)) is None:
+        result = make(attributes, fitted.items, rule)
+        if len(cache) >= min(_MOST_KEPT, _KEPT_ITEMS // (cost * len(fitted.items))):
+            cache.clear()  # One step, which other threads cannot disturb.
+        cache[key] = result
+    return result
+
+
+def _mask(attributes: Attributes, items: Ids, where: object) -> Array:
+    from latentia.data.conditions import matching_rows
+
+    return read_only(matching_rows(attributes, where)[attributes.rows_of(items)])
+
+
+def _caps(attributes: Attributes, items: Ids, max_per: object) -> Caps:
+    from latentia.data.conditions import entries_of
+
+    if not isinstance(max_per, Mapping):
+        raise refusal("max_per", 'a dict such as {"category": 2}', max_per)
+    pairs, limits = [], list[int]()
+    for name, limit in max_per.items():
+        rows, entries = entries_of(attributes.column(name, "max_per"))
+        most = whole_number("max_per", limit, 1, MAX_LIST)
+        values = entries.drop_null().dictionary_encode()
+        groups = len(limits) + arrow.to_numpy(values.indices).astype(np.int64)
+        pairs.append((rows[arrow.to_numpy(entries.is_valid())] << 32) + groups)
+        limits += [most] * len(values.dictionary)
+    owners, joined = (part.astype(np.uint32) for part in divmod(np.unique(np.hstack(pairs)), 2**32))
+    by_row = Sparse.group(owners, joined, np.zeros(len(joined)), len(attributes.ids), 1)
+    by_item = by_row.take(attributes.rows_of(items))
+    return Caps(by_item, by_item.transposed(len(limits), 1), np.array(limits, np.int64))
