@@ -66,6 +66,9 @@ class FactorTerm(Term):
     ) -> Lists | None:
         """Only for those that have no neighbours, such as an item that came after the fit."""
         if found is not None and (alone := found[0][:, 0] == UNKNOWN).any():
+            if request.is_strict:
+                nearest = blend.term(NeighborTerm).scorer.similar
+                alone &= nearest(side, Request(request.users, 1), threads)[0][:, 0] == UNKNOWN
             own = only_positive(self.scorer.similar(side, request.take(alone), threads))
             found[0][alone], found[1][alone] = own
         return found
