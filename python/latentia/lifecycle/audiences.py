@@ -12,6 +12,8 @@ from latentia.kernels.arrays import Codes
 from latentia.lifecycle import filters
 from latentia.lifecycle.fitted import Fitted
 from latentia.lifecycle.lists import LEAVING_OUT
+from latentia.scoring.activity import activity_of
+from latentia.scoring.popularity import Popularity
 from latentia.scoring.audiences import audiences
 from latentia.scoring.lists import PerList, Request, empty_lists
 from latentia.scoring.results import Recommendations, flatten
@@ -46,8 +48,13 @@ def listed(
 ) -> Recommendations:
     """A rating model ranks `by_rating` alone, which compares across users as it is."""
     scorer = fitted.scorer.answering("new" if request.excluded else "any")
+    weights = None
+    if not by_rating:
+        activity = fitted.histories.cached("activity", lambda: activity_of(fitted.histories))
+        # Only these scores have nothing of the user in them.
+        weights = activity.expected if isinstance(scorer, Popularity) else activity.boosts
     lists = empty_lists(len(request.users), request.length) or audiences(
-        scorer, request, None, threads
+        scorer, request, weights, threads
     )
     found = flatten(lists, fitted.items.take(request.users), fitted.users)
     if clip and by_rating:

@@ -30,3 +30,13 @@ THIN_BELOW = 40.0
 """A row that the fit had fewer ratings of than this is still moved by its features."""
 LEAST_PENALTY = 1e-5
 """The least penalty for each rating in a fold-in. With none, few ratings do not determine a row."""
+
+# `benches/audiences.py` checks these, on validation rows.
+ACTIVITY_HELD_OUT = 0.1
+"""The latest share of the events, which the regression of users' activity learns to predict."""
+ACTIVITY_HALF_LIVES = 0.03, 0.2
+"""Of its inputs, as shares of all events."""
+ACTIVITY_LEAST_USERS = 30
+"""With fewer users who are active both before those events and among them, it is not fitted."""
+ACTIVITY_MOST_BOOST = 30.0
+"""The most that recent activity multiplies or divides a user's scores by."""
