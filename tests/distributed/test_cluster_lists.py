@@ -25,6 +25,18 @@ def test_lists_are_the_models_own(client, ratings, tmp_path, text):
         recommend(model, source, client, tmp_path / "lists")
 
 
+def test_lists_keep_the_rules(client, ratings, tmp_path):
+    model = lt.BiasedMF(**SMALL).fit(ratings)
+    model.set_item_attributes({"item": model.item_ids_, "shelf": model.item_ids_ % 7})
+    rules = {"where": [("shelf", ">", 2)], "max_per": {"shelf": 2}}
+    recommend(
+        model, write(tmp_path / "r.parquet", table_of(ratings)), client, tmp_path / "l", **rules
+    )
+    order = [("user", "ascending"), ("rank", "ascending")]
+    expected = model.recommend(model.user_ids_, **rules).to_arrow()
+    assert pq.read_table(tmp_path / "l").sort_by(order).equals(expected.sort_by(order))
+
+
 def test_lists_take_each_users_own_filters_and_interactions(client, ratings, tmp_path):
     model = lt.BiasedMF(**SMALL).fit(ratings)
     users, items = model.user_ids_.tolist(), model.item_ids_

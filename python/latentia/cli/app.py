@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from latentia import __version__
+from latentia.cli.audiences import recommend_users
 from latentia.cli.demo import demo
 from latentia.cli.evaluation import compare, evaluate, split
 from latentia.cli.options import with_groups
@@ -37,6 +38,6 @@ def _latentia(
     """
 
 
-_SERVING = recommend, predict, similar, explain
+_SERVING = recommend, recommend_users, predict, similar, explain
 for _command in train, *_SERVING, update, forget, export, info, split, evaluate, compare, demo:
     app.command()(with_groups(_command))

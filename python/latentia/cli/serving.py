@@ -14,6 +14,7 @@ from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
 from latentia.cli.reading import PairReader
+from latentia.cli.rules import Rules
 from latentia.cli.titles import Titles, titler
 from latentia.data.feedback import Side
 from latentia.data.histories import ITEMS, USERS
@@ -124,6 +125,7 @@ def recommend(
     *,
     titles: Titles,
     filters: Filters,
+    rules: Rules,
     output: Output,
     reader: PairReader,
 ) -> None:
@@ -136,13 +138,15 @@ def recommend(
       latentia recommend model.safetensors --rated Heat=5 --rated Up=2
       latentia recommend model.safetensors --rated Heat,Up --exclude Alien
       latentia recommend model.safetensors --next --after Heat,Up
+      latentia recommend model.safetensors alice --where 'year>=1990' --max-per genre=2
     """
     if bool(users) + everyone + bool(rated or (after and not users)) != 1:
         raise BadParameter("give one of: some users, --all, --rated, or --after")
     if rated and (next or after):
         raise BadParameter("it does not go with --next or --after", param_hint="--rated")
-    output.check(model_file, titles.path, *filters.files)
+    output.check(model_file, titles.path, rules.attributes, *filters.files)
     model = lt.load(model_file).set_params(threads=threads)
+    options = rules.read(model, reader.encoding)
     fitted = state(model)
     titled = titler(titles, fitted.items, reader.encoding)
     needs_ratings, threads = model.ranks_by_rating, thread_count(model)
@@ -161,7 +165,9 @@ def recommend(
         owners, sessions = None, newcomers.of_newcomer(fitted, history, needs_ratings, False)
     question: Question = "cart" if rated else "next" if next or after else "new"
     purpose = lists.Purpose.of(question, include_seen, only_seen)
-    request = filters.request(fitted, owners, n, reader, unknown=unknown, diversity=diversity)
+    request = filters.request(
+        fitted, owners, n, reader, unknown=unknown, diversity=diversity, **options
+    )
 
     def table(part: Request, labels: Array) -> Any:
         found = lists.ranked(fitted, part, purpose, sessions, threads)
@@ -169,7 +175,7 @@ def recommend(
         return titled(rows if owners else rows.drop_columns("user"))
 
     labels = owners.labels if owners else np.array([None])
-    output.write(table(*batch) for batch in _batches(request, labels, output))
+    output.write(table(*batch) for batch in batches(request, labels, output))
 
 
 def similar(
@@ -177,11 +183,13 @@ def similar(
     queries: Annotated[list[str] | None, Argument(metavar="ID", help="Item or user ids.")] = None,
     every: Annotated[bool, Option("--all", help="A list for every item, or user.")] = False,
     users: Annotated[bool, "Compare users instead of items."] = False,
+    fill: Annotated[bool, "Fill a list that runs out of similar items."] = False,
     n: Length = 10,
     threads: Threads = None,
     *,
     titles: Titles,
     filters: Filters,
+    rules: Rules,
     output: Output,
     reader: PairReader,
 ) -> None:
@@ -194,25 +202,26 @@ def similar(
     """
     if bool(queries) == every:
         raise BadParameter("give either some ids or --all")
-    if users and (titles.path or filters != Filters()):
-        raise BadParameter("titles and filters are for items", param_hint="--users")
-    output.check(model_file, titles.path, *filters.files)
+    if users and (titles.path or fill or filters != Filters() or rules != Rules()):
+        raise BadParameter("titles, filters, rules and --fill are for items", param_hint="--users")
+    output.check(model_file, titles.path, rules.attributes, *filters.files)
     model = lt.load(model_file).set_params(threads=threads)
+    options = rules.read(model, reader.encoding)
     fitted, side = state(model), USERS if users else ITEMS
     ids, titled = fitted.ids(side), titler(titles, fitted.items, reader.encoding)
     owners = arguments.asked_for(ids, typed(queries, ids) if queries else ids.labels, "error")
     if users:
         request = Request(owners.codes, min(n, len(ids)))
     else:
-        request = filters.request(fitted, owners, n, reader, unknown="error")
+        request = filters.request(fitted, owners, n, reader, unknown="error", **options)
     names = [ids.kind, f"similar_{ids.kind}", "score", "rank"]
     output.write(
         titled(
-            similar_lists(fitted, side, *batch, thread_count(model))
+            similar_lists(fitted, side, *batch, thread_count(model), fill)
             .to_arrow()
             .rename_columns(names)
         )
-        for batch in _batches(request, owners.labels, output)
+        for batch in batches(request, owners.labels, output)
     )
 
 
@@ -253,7 +262,7 @@ def _chunks(count: int, size: int, output: Output) -> Iterator[slice]:
         yield slice(n * size, (n + 1) * size)
 
 
-def _batches(request: Request, owners: Array, output: Output) -> Iterator[tuple[Request, Array]]:
+def batches(request: Request, owners: Array, output: Output) -> Iterator[tuple[Request, Array]]:
     """Parts of a request with their owners' ids, so that memory does not grow with their number."""
     for chunk in _chunks(len(owners), max(ROWS // max(request.length, 1), 1), output):
         yield request.take(chunk), owners[chunk]

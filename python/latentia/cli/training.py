@@ -12,6 +12,7 @@ from latentia.cli.features import SideData
 from latentia.cli.messages import say
 from latentia.cli.output import check_output
 from latentia.cli.reading import DATA, Reader
+from latentia.cli.rules import AttributesFile, read_attributes
 from latentia.cli.settings import NAMES, SettingOptions
 from latentia.cli.stdin import until_the_end
 from latentia.cli.upkeep import turn_at
@@ -49,6 +50,7 @@ def train(
     checkpoint: Annotated[
         Path | None, Option(metavar="FILE", help="With --cluster: save progress here, and resume.")
     ] = None,
+    attributes: AttributesFile = None,
     *,
     side_data: SideData,
     settings: SettingOptions,
@@ -104,13 +106,14 @@ def train(
             param_hint="--cluster",
         )
     sources = list(map(Path, [source, *glob(source, recursive=True)] if source else []))
-    check_output(output, validation, checkpoint, *sources, *side_data.files)
+    check_output(output, validation, checkpoint, attributes, *sources, *side_data.files)
     if checkpoint:
         check_output(checkpoint, *sources)
 
     started, remedy = perf_counter(), "use --model Recommender, ImplicitMF or EASE"
     held_out = reader.ratings(validation, "leave out --validation") if validation else None
     others = side_data.read(reader) | {"start": earlier}
+    table = read_attributes(attributes, reader.encoding)
     if source is None:
         rows = cast(Model, earlier).data_
         model.fit(rows, **others, **{"validation": held_out} if model.ranks_by_rating else {})
@@ -122,6 +125,8 @@ def train(
         model.fit(reader.ratings(Path(source), "leave out --validation"), **others)
     else:
         model.fit(reader.choices(Path(source)), **others)
+    if attributes:
+        model.set_item_attributes(table)
     model.save(output, with_ratings=not without_ratings)
     if earlier is not None and source is not None:
         _point_out_new_users(earlier, model)

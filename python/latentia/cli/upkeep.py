@@ -16,6 +16,7 @@ from latentia.cli.messages import say
 from latentia.cli.options import ModelFile, Threads
 from latentia.cli.output import ROWS, Output, check_output
 from latentia.cli.reading import DATA, PairReader, Reader
+from latentia.cli.rules import AttributesFile, read_attributes
 from latentia.data.kinds import reading_for
 from latentia.io.atomic import exclusive
 from latentia.models.base.serving import state
@@ -48,6 +49,7 @@ def update(
     model_file: ModelFile,
     data: Annotated[Path | None, Argument(metavar="DATA", help=DATA)] = None,
     output: Target = None,
+    attributes: AttributesFile = None,
     threads: Threads = None,
     *,
     side_data: SideData,
@@ -59,10 +61,11 @@ def update(
     Examples:
       latentia update model.safetensors today.csv
       latentia update model.safetensors --item-features arrivals.csv
+      latentia update model.safetensors --attributes catalogue.csv
     """
-    if data is None and not side_data.files:
-        raise BadParameter("give some data, or some features")
-    with _rewriting(model_file, output, data, *side_data.files) as model:
+    if data is None and not side_data.files and not attributes:
+        raise BadParameter("give some data, or some features or attributes")
+    with _rewriting(model_file, output, data, attributes, *side_data.files) as model:
         has_ratings, others = state(model.set_params(threads=threads)).scale, side_data.read(reader)
         for name, take in (
             ("item_features", model.add_items),
@@ -77,6 +80,8 @@ def update(
                 if has_ratings
                 else reader.interactions(data)
             )
+        if attributes:
+            model.set_item_attributes(read_attributes(attributes, reader.encoding))
 
 
 def forget(
@@ -140,6 +145,7 @@ def info(model_file: ModelFile) -> None:
         "holds_training_data": fitted.histories.has_rows,
         "columns": fitted.columns or {},
         "event_weights": {kind: weight for kind, weight in fitted.histories.kind_weights if kind},
+        "item_attributes": fitted.attributes.table.column_names[1:] if fitted.attributes else [],
         "metadata": model.metadata_,
         "settings": {k: v for k, v in model.settings_.items() if k not in ("threads", "progress")},
     }

@@ -13,9 +13,9 @@ from latentia.lifecycle import filters
 from latentia.lifecycle.fitted import Fitted
 from latentia.lifecycle.lists import LEAVING_OUT
 from latentia.scoring.activity import activity_of
-from latentia.scoring.popularity import Popularity
 from latentia.scoring.audiences import audiences
 from latentia.scoring.lists import PerList, Request, empty_lists
+from latentia.scoring.popularity import Popularity
 from latentia.scoring.results import Recommendations, flatten
 
 
