@@ -22,6 +22,8 @@ RULES = [
     (None, {"stocked": 1}),
     (None, {"tags": 2, "shelf": 3}),
     (CHEAP, {"shelf": 1, "brand": 2, "tags": 1}),
+    ([("price", "<", 4)], None),
+    ([("price", "<", 4)], {"shelf": 1}),
     ([("price", "<", 0)], {"brand": 1}),
 ]
 

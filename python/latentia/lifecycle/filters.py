@@ -46,11 +46,8 @@ def request(
     min_count = whole_number("min_ratings", min_ratings, 0, MAX_RATINGS)
     allowed = fitted.histories.item_counts >= min_count if min_count > 1 else None
     users = NEWCOMER if owners is None else owners.codes
-    allowed, caps, is_strict = rules.applied(fitted, allowed, where, max_per)
     diversity = real_number("diversity", diversity, 0, 1)
-    result = Request(
-        users, length, allowed=allowed, diversity=diversity, caps=caps, is_strict=is_strict
-    )
+    result = Request(users, length, allowed=allowed, diversity=diversity)
     if result.diversity and length > MAX_DIVERSE_LIST:
         raise DataError(Argument("diversity"), f" is for lists of up to {MAX_DIVERSE_LIST:,} items")
     if candidates is not None:
@@ -64,11 +61,12 @@ def request(
     if exclude is not None:
         chosen = _codes(fitted, "exclude", exclude, owners, "fallback")
         if isinstance(chosen, PerList):
-            return result._replace(excluded=chosen)
-        allowed = np.ones(len(fitted.items), np.bool_) if allowed is None else allowed.copy()
-        allowed[chosen] = False
-        return result._replace(allowed=allowed)
-    return result
+            result = result._replace(excluded=chosen)
+        else:
+            allowed = np.ones(len(fitted.items), np.bool_) if allowed is None else allowed
+            allowed[chosen] = False
+            result = result._replace(allowed=allowed)
+    return rules.applied(fitted, result, where, max_per)
 
 
 def _codes(

@@ -17,9 +17,9 @@ from latentia.data.parsing import arrow
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError, warn
 from latentia.io.readers.feature_files import FeatureSource, feature_table
-from latentia.kernels.arrays import UNKNOWN, Array, read_only
+from latentia.kernels.arrays import UNKNOWN, Array, Codes, read_only
 from latentia.lifecycle.fitted import Fitted
-from latentia.scoring.lists import Caps
+from latentia.scoring.lists import Caps, Request
 
 Condition = tuple[str, str, Any]
 Where = Sequence[Condition] | Sequence[Sequence[Condition]] | None
@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 _MOST_KEPT, _KEPT_ITEMS, _LONGEST_KEY = 256, 1 << 26, 1000
 """The cache of masks holds at most so many, with so many flags in all, under keys of that size."""
+_FEW_SHARE, _FEW_ITEMS = 0.04, 2000
+"""Up to both, packing the items that qualify is quicker than searching the catalogue for them."""
 _CAPS_COST = 64
 """The groups of one `max_per` count as so many masks."""
 
@@ -47,17 +49,17 @@ def with_attributes(fitted: Fitted, source: FeatureSource | None, threads: int) 
     return replace(fitted, attributes=attributes)
 
 
-def applied(
-    fitted: Fitted, allowed: Array | None, where: Where, max_per: MaxPer
-) -> tuple[Array | None, Caps | None, bool]:
-    """The items that are still allowed, the caps, and whether any rule was given."""
-    mask = caps = None
+def applied(fitted: Fitted, request: Request, where: Where, max_per: MaxPer) -> Request:
+    """An empty `where` or `max_per` is no rule."""
     if where is not None and not (isinstance(where, (list, tuple)) and not where):
-        mask = _kept(fitted, "where", where, _mask, 1)
-        allowed = mask if allowed is None else allowed & mask
+        mask, few = _kept(fitted, "where", where, _mask, 1)
+        allowed = mask if request.allowed is None else request.allowed & mask
+        length = request.length if few is None else min(request.length, len(few))
+        request = request._replace(length=length, allowed=allowed, few=few, is_strict=True)
     if max_per is not None and not (isinstance(max_per, Mapping) and not max_per):
         caps = _kept(fitted, "max_per", max_per, _caps, _CAPS_COST)
-    return allowed, caps, mask is not None or caps is not None
+        request = request._replace(caps=caps, is_strict=True)
+    return request
 
 
 def _kept(
@@ -81,10 +83,12 @@ def _kept(
     return result
 
 
-def _mask(attributes: Attributes, items: Ids, where: object) -> Array:
+def _mask(attributes: Attributes, items: Ids, where: object) -> tuple[Array, Codes | None]:
     from latentia.data.conditions import matching_rows
 
-    return read_only(matching_rows(attributes, where)[attributes.rows_of(items)])
+    mask = read_only(matching_rows(attributes, where)[attributes.rows_of(items)])
+    are_few = np.count_nonzero(mask) <= min(_FEW_SHARE * len(mask), _FEW_ITEMS)
+    return mask, np.flatnonzero(mask).astype(np.uint32) if are_few else None
 
 
 def _caps(attributes: Attributes, items: Ids, max_per: object) -> Caps:

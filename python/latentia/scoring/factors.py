@@ -93,7 +93,7 @@ class Factors(Scorer):
         )
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        form, candidates = self.listing_form(request.users), request.candidates
+        form, candidates = self.listing_form(request.users), request.shortlist
 
         def pack(*_: Floats) -> kernels.Catalogue:
             return kernels.Catalogue(form.items, candidates, self._user_length())
@@ -144,6 +144,8 @@ class Factors(Scorer):
         if len(changed := np.union1d(own.patched_biases.rows, counts.rows)):
             late = shrunk(own.at(changed).factors, changed, counts.take(changed))
             everyone = everyone._replace(patch=kernels.Patch(changed, *late[:2]))
+        if request.few is not None:
+            catalogue = kernels.Catalogue(everyone, request.few, 1)
         form = kernels.FactorForm(0, directions(own.at(request.users).factors), everyone)
         others = request.filter_of_others(own.size)
         return kernels.top(form, catalogue, others, request.length, threads)

@@ -50,8 +50,15 @@ class Request(NamedTuple):
     """In place of `candidates`."""
     diversity: float = 0.0
     caps: Caps | None = None
+    few: Codes | None = None
+    """A hint: no other items are `allowed`, and they are so few that a search would be slow."""
     is_strict: bool = False
     """Whether a list that the filters empty stays so, even if the scorer has a fallback."""
+
+    @property
+    def shortlist(self) -> Codes | None:
+        """The items that a scorer should pack for these lists, in place of its catalogue."""
+        return self.few if self.candidates is None else self.candidates
 
     @property
     def filter(self) -> kernels.Filter:

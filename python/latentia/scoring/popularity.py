@@ -106,7 +106,7 @@ class Popularity(Scorer):
         return (counts * take_or_fill(self.trend.boosts(1), items, 1)).astype(np.float64)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        counts, candidates = self.histories.patched_counts[ITEMS], request.candidates
+        counts, candidates = self.histories.patched_counts[ITEMS], request.shortlist
 
         def biases_alone(scores: Array) -> kernels.Side:
             return kernels.Side(scores.astype(np.float32), np.empty((len(scores), 0), np.float32))

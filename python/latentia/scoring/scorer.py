@@ -136,7 +136,7 @@ class Scorer(Immutable, ABC):
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
         """Lists that share their candidates. By default it scores every pair, in batches."""
-        size, items = self.histories.size(ITEMS), request.candidates
+        size, items = self.histories.size(ITEMS), request.shortlist
         items = np.arange(size, dtype=np.uint32) if items is None else items
         parts = []
         for part in request.in_batches(max(1, _SCORES_AT_ONCE // len(items))):
