@@ -29,7 +29,12 @@ def table(title, sets):
 
 
 def validation():
-    table("Validation rows", {name: list_protocol.validation(name) for name in protocol.TARGETS})
+    sets = {}
+    for name in protocol.TARGETS:
+        rows = list_protocol.split(name)
+        for number in 1, 2, 3:
+            sets[f"{name}, cut {number}"] = rows = list_protocol.cut(name, rows[0])
+    table("The training rows, cut again and again", sets)
 
 
 def generated():

@@ -86,6 +86,7 @@ def model_calls(model, train, test):
     ids, described = train.item_side.ids.labels, model.takes_features
     words = np.random.default_rng(0).integers(0, 500, (len(ids), 3)).astype(str)
     tags = pa.table({"item": ids, "tags": list(map("|".join, words))})
+    shelves = {"item": ids, "shelf": np.arange(len(ids)) % 20}
     return {
         "fit": lambda: model.fit(train),
         "predict one": rates and (lambda: model.predict(user, item)),
@@ -96,6 +97,12 @@ def model_calls(model, train, test):
         "new user": lambda: model.recommend_for(taste),
         "similar_items": lambda: model.similar_items(item),
         "similar_users": lambda: model.similar_users(user),
+        "similar, filled": lambda: model.similar_items(item, 200, fill=True),
+        "attributes": lambda: model.set_item_attributes(shelves),
+        "200 with where": lambda: model.recommend(users[:200], where=[("shelf", "<", 5)]),
+        "200 with max_per": lambda: model.recommend(users[:200], max_per={"shelf": 1}),
+        "audience": lambda: model.recommend_users(item, 200),
+        "20 audiences": lambda: model.recommend_users(ids[:20], 200),
         "ranking of 200": lambda: lt.evaluate_ranking(model, some),
         "update 200": lambda: copy.copy(model).update(some),
         "save": lambda: model.save(MODEL),

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 import latentia as lt
+import list_protocol
 import peers
 from protocol import FOLDER, split
 from timing import header, race, row, run_sections
@@ -107,6 +108,33 @@ def filters():
             duel(f"{name}, {each} each, as a {form}", filtered, partial(model.recommend, users))
 
 
+def rules():
+    train, random = list_protocol.split("online-retail")[0], np.random.default_rng(0)
+    cases = {
+        "plain": {},
+        "where, half": {"where": [("price", "<", 50)]},
+        "where, 5%": {"where": [("price", "<", 50), ("shelf", "in", [1, 2])]},
+        "where, 0.5%": {"where": [("price", "<", 0.5)]},
+        "max_per": {"max_per": {"shelf": 2}},
+        "max_per, never full": {"max_per": {"sale": 2}},
+    }
+
+    def one_by_one(model, users, options):
+        for user in users:
+            model.recommend(user, **options)
+
+    header("Microseconds for a list on online-retail", "Model", "Users in a call", *cases)
+    for kind in lt.Recommender, lt.ImplicitMF, lt.Popular:
+        items, users = (model := kind().fit(train)).item_ids_, model.user_ids_.tolist()
+        price, shelf = random.uniform(0, 100, len(items)), random.integers(0, 20, len(items))
+        model.set_item_attributes(
+            {"item": items, "price": price, "shelf": shelf, "sale": price < 9}
+        )
+        for label, calls in (1, users), (len(users), [users]):
+            seconds, _ = race(*(partial(one_by_one, model, calls, each) for each in cases.values()))
+            row(kind.__name__, label, *(1e6 * each / len(users) for each in seconds))
+
+
 def update():
     (train, test), model = split("10M"), large_model()
     new = test.take(np.arange(1000))
@@ -192,4 +220,4 @@ def start_up():
 
 
 if __name__ == "__main__":
-    run_sections([implicit, surprise, filters, update, small_updates, neighbors, start_up])
+    run_sections([implicit, surprise, filters, rules, update, small_updates, neighbors, start_up])

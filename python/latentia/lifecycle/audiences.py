@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from latentia.blend.scorer import Blend
 from latentia.checks.arguments import flag, whole_number
 from latentia.checks.limits import MAX_LIST
 from latentia.data.sparse import distinct
@@ -48,6 +49,10 @@ def listed(
 ) -> Recommendations:
     """A rating model ranks `by_rating` alone, which compares across users as it is."""
     scorer = fitted.scorer.answering("new" if request.excluded else "any")
+    if isinstance(blend := scorer, Blend) and blend.mix.get("recency"):
+        # It shrinks long histories most, which is harmless only within one user's list.
+        mix = blend.mix | {"recency": 0.0}
+        scorer = blend.cached("audiences", lambda: blend.with_mix(mix, threads))
     weights = None
     if not by_rating:
         activity = fitted.histories.cached("activity", lambda: activity_of(fitted.histories))

@@ -23,7 +23,7 @@ class Activity(NamedTuple):
     expected: Doubles
     """In proportion to the new pairs that each user is expected to have."""
     boosts: Doubles
-    """`expected`, over what the user's number of events alone would lead one to expect."""
+    """A root of `expected` over what the user's number of events alone would lead one to expect."""
 
 
 def activity_of(histories: Histories) -> Activity:
@@ -54,7 +54,7 @@ def activity_of(histories: Histories) -> Activity:
     limit = np.log(defaults.ACTIVITY_MOST_BOOST)
     boosts = np.where(counts > 0, (full - plain).clip(-limit, limit), 0)
     expected = np.exp(plain + boosts)
-    return Activity(expected / expected.mean(), np.exp(boosts))
+    return Activity(expected / expected.mean(), np.exp(defaults.ACTIVITY_POWER * boosts))
 
 
 def _inputs(rows: Sparse, times: Doubles, ages: Doubles) -> Doubles:

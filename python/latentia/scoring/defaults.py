@@ -38,5 +38,7 @@ ACTIVITY_HALF_LIVES = 0.03, 0.2
 """Of its inputs, as shares of all events."""
 ACTIVITY_LEAST_USERS = 30
 """With fewer users who are active both before those events and among them, it is not fitted."""
+ACTIVITY_POWER = 0.5
+"""Of the boost. Scores hold some of it already: at 1, audiences lost on some validation rows."""
 ACTIVITY_MOST_BOOST = 30.0
-"""The most that recent activity multiplies or divides a user's scores by."""
+"""The most that recent activity multiplies or divides what is expected of a user by."""

@@ -67,8 +67,17 @@ impl Gram {
         let (histories, occurrences) = (Buffer::zeros(starts[size])?, Buffer::zeros(starts[size])?);
         let (overlaps, diagonal) = ((0..=fade.len()).map(overlap).collect(), vec![0.0; size]);
         let (fade, predecessors) = (fade.to_vec(), Vec::new());
-        let mut gram =
-            Self { items, ranks, diagonal, histories, starts, occurrences, fade, overlaps, predecessors };
+        let mut gram = Self {
+            items,
+            ranks,
+            diagonal,
+            histories,
+            starts,
+            occurrences,
+            fade,
+            overlaps,
+            predecessors,
+        };
         if gram.has_order() {
             gram.take_sequences(exec, by_user, user_weights);
         } else {

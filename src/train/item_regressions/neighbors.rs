@@ -29,9 +29,10 @@ pub fn select(
     for (scale, &own) in scales.as_flattened_mut().iter_mut().zip(&gram.diagonal) {
         *scale = if own > 0.0 { own.sqrt().recip() as f32 } else { 0.0 };
     }
-    let room = starts_of(most.iter().zip(&gram.ranks).map(|(&most, &rank)| {
-        gram.most_sources(rank as usize).min(most as usize).min(size - 1)
-    }));
+    let room =
+        starts_of(most.iter().zip(&gram.ranks).map(|(&most, &rank)| {
+            gram.most_sources(rank as usize).min(most as usize).min(size - 1)
+        }));
     let (mut sources, mut weights) = (Buffer::zeros(room[size])?, Buffer::zeros(room[size])?);
 
     let bounds = || (0..size).step_by(BATCH).chain([size]).map(|item| room[item]);
