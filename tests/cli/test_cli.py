@@ -361,6 +361,8 @@ def test_the_manual(cli):
     films = "".join(f"film {n},{['jazz', 'folk'][n % 2]}\n" for n in range(2, 45))
     Path("genres.csv").write_text(f"item,genre\n{films}")
     Path("films.csv").write_text("item,title\nHeat,Heat (1995)\nUp,Up (2009)\n")
+    goods = "".join(f"film {n},{n % 7},mugs,true\n" for n in range(2, 45))
+    Path("catalogue.csv").write_text(f"item,price,category,stocked\n{goods}")
     page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
     blocks = "".join(re.findall("```console\n(.*?)```", page, re.DOTALL))
     lines = re.findall(r"^\$ latentia (.*)", blocks, re.MULTILINE)

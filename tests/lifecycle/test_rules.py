@@ -4,6 +4,7 @@ import datetime as dt
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -160,7 +161,7 @@ def shop():
         "since": [dt.date(2024, 1, 1), dt.date(2024, 2, 1), None, None],
         "seen": pa.array([0, 3600, None, None], pa.timestamp("s", "Europe/Paris")),
         "stocked": [True, False, None, True],
-        "blank": [None] * 4,
+        "blank": [np.nan] * 4,
     }
     return model.set_item_attributes(columns)
 
@@ -176,6 +177,8 @@ def shop():
         (("price", "in", [None]), "ce"),
         (("price", "not in", [float("nan")]), "abd"),
         (("price", "in", []), ""),
+        (("code", "in", pd.Series([7, None], dtype="Int64")), "cde"),
+        (("blank", "==", "x"), ""),
         (("code", "=", 2**60 + 1), "b"),
         (("code", "<", 7.5), "d"),
         (("code", "in", range(10)), "d"),

@@ -71,7 +71,8 @@ def _meets(attributes: Attributes, name: str, operator: str, value: Any) -> Arra
 
     rows, entries = entries_of(column)
     is_present, met = arrow.to_numpy(column.is_valid()), np.zeros(len(column), np.bool_)
-    if (kind := kind_of(column) or "nothing") != "nothing" and values:
+    # A column with no value at all has its type by chance, so it refuses none.
+    if values and entries.null_count < len(entries) and (kind := kind_of(column)):
         if (pair := _comparable(entries, kind, values)) is None:
             problem = f"{name!r} holds {kind}: compare it with a value such as {_EXAMPLES[kind]}"
             raise DataError(_WHERE, f"{condition}, but {problem}")
@@ -94,7 +95,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.floating | Decimal):
         value = float(str(value))  # As for the columns.
     value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float | date) and value != value else value
+    is_nan = isinstance(value, float | date) and value != value
+    return None if is_nan or type(value).__name__ == "NAType" else value
 
 
 def _comparable(

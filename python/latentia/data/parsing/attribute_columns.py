@@ -94,7 +94,7 @@ def _from_text(column: ArrowArray, kind: str | None, decimal_commas: bool) -> Ar
             raise DataError("its cells are not all numbers, or all dates")
         return words
     values = pa.array(numbers, from_pandas=True)
-    if arrow.matching(text, DATE_SHAPE).any():
+    if arrow.matching(text, f"{DATE_SHAPE}|{GAP}").all():
         return values.cast(pa.int64()).cast(pa.timestamp("s"))
     return values
 
