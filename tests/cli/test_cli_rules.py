@@ -51,10 +51,13 @@ def test_attributes_are_replaced_kept_and_forgotten(cli, tmp_path):
     assert "give the model some with --attributes" in cli(line, 1).err
 
 
-def test_faulty_rules(cli):
+def test_faulty_rules(cli, tmp_path):
     for options in "--where kind", "--where 'kind<>7'", "--where '[1'", "--max-per kind":
         assert options.split()[0] in cli(f"recommend model 1 {options}", 2).err
     assert "holds numbers" in cli("recommend model 1 --where 'unit price<low'", 1).err
+    (tmp_path / "typo.csv").write_text("item,price\n1,10\n2,#REF!\n3,4\n")
+    err = cli("recommend model 1 --attributes typo.csv --where 'price<5'", 1).err
+    assert "'#REF!' is no number" in err and "holds text" in err
     assert "for items" in cli("similar model 1 --users --max-per kind=1", 2).err
 
 

@@ -69,6 +69,8 @@ def _condition(text: str, attributes: Attributes | None) -> Condition:
     name, comparison, membership, rest = found.groups()
     kind = kind_of(attributes.column(name, "where")) if attributes else None
     if comparison:
+        if kind == "text" and comparison[0] in "<>":  # As text, 10 would be less than 5.
+            kind = "numbers"
         return name, comparison, _value(rest, kind)
     listed = rest[1:-1] if rest[0] + rest[-1] in ("()", "[]") else rest
     return name, membership, [_value(each, kind) for each in _LISTED.findall(listed)]

@@ -17,10 +17,10 @@ from latentia.data.parsing.feature_columns import (
     parsed_lists,
     tag_separator,
 )
-from latentia.data.parsing.numbers import GAP
+from latentia.data.parsing.numbers import ANY_NUMBER, GAP
 from latentia.data.parsing.table_columns import TableColumn
 from latentia.data.sparse import starts_of
-from latentia.errors import DataError
+from latentia.errors import DataError, warn
 
 _TAGGED_SHARE = 0.02
 """A column of a text file has lists if more than this share of its cells look like `a|b`."""
@@ -38,7 +38,7 @@ def attribute_column(column: TableColumn) -> ArrowArray:
     """A frame's types are kept, and those of a text file are found from its cells."""
     values, notes = as_arrow(column.values), column.notes
     if arrow.is_text(values) and (notes.untyped or notes.kind in ("tags", "numbers")):
-        values = _from_text(values, notes.kind, notes.decimal_commas)
+        values = _from_text(column.name, values, notes.kind, notes.decimal_commas)
     if kind_of(values := _plain(values)) is None:
         raise DataError(f"its cells are of the type {values.type}")
     return values
@@ -69,7 +69,7 @@ def _without(text: ArrowArray, gaps: str) -> ArrowArray:
     return pc.if_else(pa.array(arrow.matching(text, gaps)), None, text)
 
 
-def _from_text(column: ArrowArray, kind: str | None, decimal_commas: bool) -> ArrowArray:
+def _from_text(name: str, column: ArrowArray, kind: str | None, decimal_commas: bool) -> ArrowArray:
     text = arrow.trimmed(column)
     words, cells = _without(text, MISSING_WORD), _without(text, GAP)
     if kind == "categories":
@@ -92,6 +92,10 @@ def _from_text(column: ArrowArray, kind: str | None, decimal_commas: bool) -> Ar
     if (numbers := as_numbers(text, decimal_commas)) is None or np.isnan(numbers).all():
         if kind:
             raise DataError("its cells are not all numbers, or all dates")
+        filled = cells.drop_null()
+        if len(filled) and (are_numbers := arrow.matching(filled, ANY_NUMBER)).mean() > 0.5:
+            odd = filled[are_numbers.argmin()].as_py()
+            warn(f"the attribute {name!r} is taken as text, since {odd!r:.80} is no number")
         return words
     values = pa.array(numbers, from_pandas=True)
     if arrow.matching(text, f"{DATE_SHAPE}|{GAP}").all():
