@@ -243,3 +243,8 @@ def test_a_fit_that_is_interrupted_leaves_the_model(kind, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         model.fit(orders(seed=1))
     assert answers(model) == before
+
+
+def test_a_visitors_list_has_null_for_its_user(kind):
+    lists = kind().fit(camps(rated=False)).recommend_for([1, 2], 2)
+    assert lists.to_arrow()["user"].to_pylist() == lists.to_polars()["user"].to_list() == [None] * 2

@@ -29,6 +29,8 @@ def arrow_column(values: Array) -> Any:
         return arrow.from_numpy(values) if values.dtype.kind in "iuf" else pa.array(values)
     if (text := arrow.many_texts(values)) is not None:
         return text.cast(pa.large_string()).combine_chunks()
+    if len(values) and values[0] is None:  # The users of a visitor's list.
+        return pa.nulls(len(values), pa.large_string())
     return arrow.texts(list(map(str, values)), "strict")
 
 
