@@ -8,7 +8,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "python" / "latentia"
 LAYERS = ["_core", "errors", "kernels", "checks", "data", "io", "scoring", "training", "blend"]
 LAYERS += ["lifecycle", "models", "loading", "completion"]
-LAYERS += ["evaluation", "datasets", "__init__", "distributed", "cli", "__main__"]
+LAYERS += ["evaluation", "datasets", "__init__", "distributed", "server", "cli", "__main__"]
 """Each may import only those before it."""
 MODULES = {
     path.relative_to(PACKAGE): ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py")

@@ -9,6 +9,7 @@ from latentia.cli.audiences import recommend_users
 from latentia.cli.demo import demo
 from latentia.cli.evaluation import compare, evaluate, split
 from latentia.cli.options import with_groups
+from latentia.cli.server import serve
 from latentia.cli.serving import explain, predict, recommend, similar
 from latentia.cli.training import train
 from latentia.cli.upkeep import export, forget, info, update
@@ -38,6 +39,6 @@ def _latentia(
     """
 
 
-_SERVING = recommend, recommend_users, predict, similar, explain
+_SERVING = recommend, recommend_users, predict, similar, explain, serve
 for _command in train, *_SERVING, update, forget, export, info, split, evaluate, compare, demo:
     app.command()(with_groups(_command))

@@ -14,6 +14,7 @@ from typer import BadParameter, Option
 
 from latentia.errors import LatentiaError
 from latentia.io.atomic import replacing
+from latentia.server.journal import refuse_served
 
 ROWS = 1 << 17
 """About this many rows of a result are in memory at a time."""
@@ -39,7 +40,8 @@ def _writing(path: Path | None) -> Iterator[None]:
 
 
 def check_output(path: Path, *inputs: Path | None) -> None:
-    """Refuse, before the work, a path that cannot be written or that is one of the inputs."""
+    """Refuse, before the work, a path that cannot be written, is served or is an input."""
+    refuse_served(path)
     with _writing(path):
         if path.exists():
             if not path.is_file():
