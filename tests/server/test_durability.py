@@ -1,0 +1,216 @@
+"""Kills during writes, saves and refits, and what the files hold afterwards."""
+
+import copy
+import json
+import shutil
+import signal
+import sqlite3
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPException
+from itertools import count
+
+import pytest
+from servers import rows_of, until
+
+import latentia as lt
+from command_line import CommandLine
+from latentia.server.changes import Event, Forget
+from latentia.server.journal import Journal
+from latentia.server.served import ServedModel
+
+
+def event(user, **more):
+    return {"user": user, "item": "item-1", **more}
+
+
+def new_events(model):
+    """How many each user has who was not in the fit."""
+    return Counter(u for u in model.data_.events.users.tolist() if not u.startswith("user-"))
+
+
+def test_a_restart_after_a_kill_gives_the_same_lists(file, model, serve, capfd):
+    server, command = serve(file), CommandLine(capfd)
+    server.post("/forget", users="user-3")
+    server.post("/events", events=[event("ann", id=1), event("user-2", event="purchase")])
+    lists = server.post("/recommend", users=["ann", "user-2", "user-3"])
+    expected = copy.copy(model).forget(users="user-3")
+    expected.update(lt.Interactions(["ann", "user-2"], ["item-1"] * 2, kinds=[None, "purchase"]))
+    assert lists["rows"] == rows_of(expected.recommend(["ann", "user-2", "user-3"]))
+
+    (link := file.with_name("link")).symlink_to(file)
+    changes = f"forget {file} --user user-4", f"train --start {file} -o {link}"
+    for line in *changes, f"serve {link} --port 0":
+        assert "is being served" in command(line, 1).err
+    command(f"forget {file} --user user-4 -o {file}.other")
+    server.kill()
+    for line in changes:
+        assert "ended before it saved" in command(line, 1).err
+
+    server = serve(file)
+    assert server.post("/recommend", users=["ann", "user-2", "user-3"]) == lists
+    again = [event("ann", id="1"), event("bo", id=2), event("bo", id=2)]
+    assert server.post("/events", events=again) == {"accepted": 1, "duplicates": 2}
+    saved = server.stop()
+    assert new_events(saved) == {"ann": 1, "bo": 1}
+    assert saved.metadata_["owner"] == "shop"
+    command(changes[0])
+
+
+def test_a_kill_at_each_step_of_a_change_and_a_save(file, serve):
+    expected = Counter()
+    for point in "before append", "after append", "before replace", "before trim", "after trim":
+        server = serve(file, "--save-every", "0.05")
+        server.post("/events", events=[event("without an id")])
+        until(lambda: not server.metric("latentia_unsaved_changes"))  # noqa: B023
+        server.pause(point)
+        body = json.dumps({"events": [event(point)]}).encode()
+        with server.begin("/events", len(body), body):
+            server.wait_at(point)
+            if point == "before replace":  # Changes and lists go on during a save.
+                server.post("/events", events=[event("during a save")])
+                expected["during a save"] += 1
+            assert server.post("/recommend", users="user-1")["rows"]
+            server.kill()
+        server.resume(point)
+        expected += {"without an id": 1, point: point != "before append"}
+    assert new_events(serve(file).stop()) == expected
+
+
+def test_kills_amid_writes_saves_and_refits_lose_and_double_nothing(file, serve):
+    acknowledged, in_doubt, numbers = [], [], count()
+
+    def write(server):
+        for number in numbers:
+            try:
+                server.post("/events", events=[event(f"new-{number}", id=number)])
+            except (OSError, HTTPException):
+                return in_doubt.append(number)
+            acknowledged.append(number)
+        return None
+
+    for goal in 30, 70, 120:
+        server = serve(file, "--save-every", "0.02", "--refit-every", "0.01")
+        with ThreadPoolExecutor(3) as pool:
+            writers = [pool.submit(write, server) for _ in range(3)]
+            try:
+                until(lambda: len(acknowledged) > goal and server.tasks("refit"))  # noqa: B023
+            finally:
+                server.kill()
+        assert [writer.result() for writer in writers] == [None] * 3
+        assert "failed" not in server.log
+    server = serve(file)
+    server.post("/events", events=[event(f"new-{number}", id=number) for number in in_doubt])
+    assert new_events(server.stop()) == {f"new-{n}": 1 for n in acknowledged + in_doubt}
+
+
+def test_a_refit_catches_up_and_can_be_killed_or_stopped(file, model, serve):
+    (file.parent / "after fit").touch()
+    server = serve(file, "--refit-every", "0.01")
+    server.wait_at("after fit")
+    server.post("/events", events=[event("ann"), event("bo")])
+    server.post("/forget", users=["bo", "user-3"])
+    server.pause("before fit")
+    server.resume("after fit")
+    server.wait_at("before fit")
+    expected = lt.Recommender().fit(model.data_, start=model)
+    expected.update(lt.Interactions(["ann", "bo"], ["item-1"] * 2)).forget(users=["bo", "user-3"])
+    users = ["ann", "user-2"]
+    assert server.post("/recommend", users=users)["rows"] == rows_of(expected.recommend(users))
+    server.post("/events", events=[event("before the kill")])
+    server.kill()
+
+    server = serve(file, "--refit-every", "0.01")
+    server.post("/events", events=[event("before the stop")])
+    saved = server.stop()
+    assert new_events(saved) == {"ann": 1, "before the kill": 1, "before the stop": 1}
+    assert "user-3" not in saved.user_ids_.tolist()
+
+
+def test_a_forgotten_user_is_in_no_file_even_after_a_kill(file, serve):
+    server, numbers = serve(file), count()
+    for name in "first-secret", "second-secret":
+        for size in 1, 300, 1, 40:  # Within a page, and over several.
+            events = [event(name, id=f"{name} {next(numbers)}") for _ in range(size)]
+            server.post("/events", events=[*events, event("ann")])
+    assert server.files_with("first-secret") == ["model.journal-wal"]
+    assert server.post("/forget", users="first-secret") == {"forgotten": True}
+    assert server.files_with("first-secret") == []
+    assert server.post("/forget", users="first-secret")["forgotten"] is False
+    assert server.post("/events", events=events)["accepted"] == 0
+
+    server.pause("before replace")
+    body = b'{"users": "second-secret"}'
+    with server.begin("/forget", len(body), body):
+        server.wait_at("before replace")
+        server.kill()
+    server.resume("before replace")
+    server = serve(file)
+    assert server.files_with("secret") == []
+    assert new_events(server.stop(signal.SIGHUP)) == {"ann": 8}
+
+
+def test_failures_leave_it_serving_and_ids_out_of_the_log(file, serve):
+    server = serve(file, "--save-every", "0.02", "--refit-every", "0.01")
+    for name in "replace", "fit", "append":
+        (file.parent / f"failing {name}").touch()
+    server.post("/events", 500, events=[event("private", id=1)])
+    server.post("/recommend", 400, users="private", unknown="error")
+    server.resume("failing append")
+    assert server.post("/events", events=[event("ann", id=1)])["accepted"] == 1
+    until(lambda: server.tasks("save", "failed") and server.tasks("refit", "failed"))
+    server.post("/forget", 503, users="user-3")
+    server.resume("failing replace")
+    server.post("/forget", users=["user-3", "private"])
+    assert "user-3" not in lt.load(file).user_ids_.tolist()
+    assert server.request("GET", "/users/private")[0] == 404
+    assert "private" not in server.request("GET", "/metrics")[1]
+    assert new_events(server.stop()) == {"ann": 1}
+    assert "No space left" in server.log and "refit failed with KeyError" in server.log
+    assert "private" not in server.log and "user-" not in server.log
+
+
+def test_trimming_keeps_later_changes_and_no_byte_of_earlier_ones(tmp_path):
+    with closing(Journal(tmp_path / "model")) as journal:
+        marks = [journal.append("Events", b"secret" * (1 + n * 97 % 999), []) for n in range(60)]
+        last = journal.append("Events", b"later", [])
+        journal._database.execute("PRAGMA wal_checkpoint").fetchall()
+        journal.trim(marks[-1])
+        assert journal.after(marks[-1]) == [(last, "Events", b"later")]
+        assert not any(b"secret" in path.read_bytes() for path in tmp_path.iterdir())
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
+
+
+def test_a_full_journal_refuses_a_change_whole(file):
+    with closing(ServedModel(file, 1)) as served:
+        served._journal._database.execute("PRAGMA max_page_count = 1")
+        with pytest.raises(sqlite3.OperationalError, match="full"):
+            served.add([Event("ann", "item-1", id=n) for n in range(500)])
+        assert not new_events(served.model)
+        assert served.add([Event("ann", "item-1", id=0)]) == 1
+
+
+def test_a_model_from_elsewhere_takes_the_journals_changes_or_is_refused(file, tmp_path):
+    shutil.copy(file, other := tmp_path / "other")
+    with closing(ServedModel(other, 1)) as served:
+        served.add([Event("ann", "item-1")])
+    with closing(Journal(file)) as journal:
+        journal.append("Events", json.dumps({"events": [event("bo")]}).encode(), [])
+    lt.Baseline().fit(lt.datasets.synthetic(20, 10, 100)).save(file)
+    with pytest.raises(lt.ModelFileError, match="cannot take"):
+        ServedModel(file, 1)
+    other.replace(file)
+    ServedModel(file, 1).close()
+    assert new_events(lt.load(file)) == {"ann": 1, "bo": 1}
+
+
+def test_a_model_without_its_rows_forgets_but_takes_no_events(tmp_path, capfd):
+    file = tmp_path / "model"
+    lt.Baseline().fit(lt.datasets.synthetic(20, 10, 100)).save(file, with_ratings=False)
+    with closing(ServedModel(file, 1)) as served:
+        with pytest.raises(lt.DataError, match="update"):
+            served.add([Event(1, 1, rating=3)])
+        assert served.forget(Forget(users=1))
+    assert 1 not in lt.load(file).user_ids_
+    assert "--refit-every" in CommandLine(capfd)(f"serve {file} --port 0 --refit-every 1h", 1).err
