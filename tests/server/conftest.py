@@ -10,7 +10,9 @@ collect_ignore_glob = ["*"] * (sys.platform == "win32")  # The tests send POSIX 
 
 @pytest.fixture(scope="session")
 def model():
-    return lt.Recommender().fit(shop())
+    items = [f"item-{n}" for n in range(40)]
+    attributes = {"item": items, "price": list(range(40)), "shelf": list("abcd") * 10}
+    return lt.Recommender().fit(shop()).set_item_attributes(attributes)
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from servers import rows_of, until
 
 import latentia as lt
 from command_line import CommandLine
+from latentia.models import MODELS
 from latentia.server.changes import Event, Forget
 from latentia.server.journal import Journal
 from latentia.server.served import ServedModel
@@ -76,6 +77,7 @@ def test_a_kill_at_each_step_of_a_change_and_a_save(file, serve):
         server.resume(point)
         expected += {"without an id": 1, point: point != "before append"}
     assert new_events(serve(file).stop()) == expected
+    assert not list(file.parent.glob(".*.partial"))
 
 
 def test_kills_amid_writes_saves_and_refits_lose_and_double_nothing(file, serve):
@@ -126,6 +128,7 @@ def test_a_refit_catches_up_and_can_be_killed_or_stopped(file, model, serve):
     saved = server.stop()
     assert new_events(saved) == {"ann": 1, "before the kill": 1, "before the stop": 1}
     assert "user-3" not in saved.user_ids_.tolist()
+    assert saved.recommend("ann", where=[("price", "=", 7)]).items.tolist() == ["item-7"]
 
 
 def test_a_forgotten_user_is_in_no_file_even_after_a_kill(file, serve):
@@ -188,7 +191,7 @@ def test_a_full_journal_refuses_a_change_whole(file):
         with pytest.raises(sqlite3.OperationalError, match="full"):
             served.add([Event("ann", "item-1", id=n) for n in range(500)])
         assert not new_events(served.model)
-        assert served.add([Event("ann", "item-1", id=0)]) == 1
+        assert served.add([Event("ann", "item-1", id=0)]) == [1]
 
 
 def test_a_model_from_elsewhere_takes_the_journals_changes_or_is_refused(file, tmp_path):
@@ -203,6 +206,16 @@ def test_a_model_from_elsewhere_takes_the_journals_changes_or_is_refused(file, t
     other.replace(file)
     ServedModel(file, 1).close()
     assert new_events(lt.load(file)) == {"ann": 1, "bo": 1}
+
+
+@pytest.mark.parametrize("kind", MODELS.values())
+def test_every_model_takes_events_and_refits(kind, tmp_path):
+    kind().fit(lt.datasets.synthetic(30, 20, 300)).save(file := tmp_path / "model")
+    with closing(ServedModel(file, 1)) as served:
+        served.add([Event("ann", 1, rating=4), Event("ann", 2, rating=2)])
+        served.refit()
+        served.forget(Forget(pairs=[("ann", 1)]))
+    assert [row.item for row in lt.load(file).recommend("ann", only_seen=True)] == [2]
 
 
 def test_a_model_without_its_rows_forgets_but_takes_no_events(tmp_path, capfd):

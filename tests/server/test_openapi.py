@@ -17,6 +17,7 @@ CHECKS = """not_a_server_error status_code_conformance content_type_conformance
 def test_the_server_keeps_to_its_schema(tmp_path, serve):
     made = lt.datasets.synthetic(30, 20, 300)  # Ids from 0, which generated requests often hit.
     model = lt.Recommender().fit(lt.Ratings(made.users, made.items, made.values, range(300)))
+    model.set_item_attributes({"item": list(range(20)), "price": list(range(20))})
     model.save(tmp_path / "model")
     server = serve(tmp_path / "model")
     command = [sys.executable, "-m", "schemathesis.cli", "run"]

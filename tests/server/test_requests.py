@@ -37,6 +37,14 @@ def server(model, serve_for_all, tmp_path_factory):
         ("recommend_next", {"after": {"user": ["a", "b"], "item": ["item-1", "item-2"]}}),
         ("recommend_for", {"ratings": {"item-1": 2.5}, "candidates": ["item-2", "item-3"]}),
         ("similar_items", {"item": ["item-1", "item-2"], "n": 2}),
+        ("similar_items", {"item": "item-1", "where": [["price", ">", 30]], "fill": True}),
+        ("recommend", {"users": "user-1", "where": [["shelf", "in", ["a"]], ["price", "<", 20]]}),
+        (
+            "recommend",
+            {"users": "user-1", "where": [[["price", "<", 9]], [["shelf", "in", ["a"]]]]},
+        ),
+        ("recommend_next", {"after": "item-1", "max_per": {"shelf": 1}}),
+        ("recommend_users", {"items": ["item-1", "item-2"], "n": 4, "exclude": "user-1"}),
     ],
 )
 def test_a_list_is_that_of_the_python_call(server, model, call, arguments):
@@ -74,6 +82,9 @@ def events(**bad):
         ("/recommend", {"users": [1] * 1001, "n": 1}, "1,001 lists"),
         ("/recommend", {"users": [1] * 11, "n": 10_000}, "100,000 rows"),
         ("/recommend-next", {"after": {"user": [*range(1001)], "item": [1] * 1001}}, "1,001 lists"),
+        ("/recommend", {"users": "user-1", "where": [["colour", "=", 1]]}, "colour"),
+        ("/recommend", {"users": "user-1", "where": [["price", "<", "low"]]}, "price"),
+        ("/recommend-users", {"items": ["item-1"] * 1001}, "1,001 lists"),
         ("/similar-items", {"item": "odd"}, "does not know the item 'odd'"),
         ("/predict", {"users": "user-1", "items": "item-1"}, "predicts no ratings"),
         ("/events", events(user=None), "$.events[2].user"),

@@ -60,7 +60,7 @@ def serve(
 
     token = os.environ.get("LATENTIA_TOKEN")
     if token_file is not None:
-        token = token_file.expanduser().read_text("utf-8-sig", "replace").strip()
+        token = Path(os.path.expanduser(token_file)).read_text("utf-8-sig", "replace").strip()
     address = access.checked_address(host, token), port
     with messages.routed():
         with turn_at(model_file):  # Once the journal is open, commands are refused instead.

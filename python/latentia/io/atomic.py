@@ -4,9 +4,11 @@ Signals belong to the program, and no handler is set here. On Linux the new file
 it is whole, so the system removes it however the process ends. Elsewhere it has a hidden name.
 """
 
+import glob
 import os
 import stat
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -24,7 +26,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     if os.path.exists(target) and not os.path.isfile(target):
         raise OSError(f"{os.fspath(path)} is not a regular file")
     folder = os.path.dirname(target)
-    hidden = os.path.join(folder, f".{os.urandom(6).hex()}.partial")
+    hidden = f"{_hidden_prefix(target)}{os.urandom(6).hex()}.partial"
     nameless = _open_nameless(folder)
     try:
         with open(hidden, "xb") if nameless is None else open(nameless, "wb") as file:
@@ -42,6 +44,24 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
         with suppress(OSError):
             os.unlink(hidden)
     _sync_folder(folder)
+
+
+def _hidden_prefix(target: str) -> str:
+    """It has a checksum of the name, which itself may leave no room for more."""
+    folder, name = os.path.split(target)
+    return os.path.join(folder, f".{zlib.crc32(os.fsencode(name)):08x}")
+
+
+def remove_partial_files(path: str | os.PathLike[str]) -> None:
+    """Those that kills left of one file. Nothing may be writing it."""
+    prefix = _hidden_prefix(os.path.realpath(os.path.expanduser(path)))
+    for partial in glob.glob(f"{glob.escape(prefix)}*.partial"):
+        os.unlink(partial)
+
+
+def journal_of(path: str | os.PathLike[str]) -> str:
+    """Where a server keeps the changes that a model's file lacks."""
+    return os.path.realpath(os.path.expanduser(path)) + ".journal"
 
 
 def _sync_folder(folder: str) -> None:

@@ -2,59 +2,51 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor
 from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
-from litestar import Litestar, Request, Response, get, post
+from litestar import Litestar, Request, Response, asgi, get
 from litestar.exceptions import HTTPException
-from litestar.handlers import HTTPRouteHandler
-from litestar.response.base import ASGIResponse
+from litestar.handlers import ASGIRouteHandler
+from litestar.types import Receive, Scope, Send
 from prometheus_client import generate_latest
 
 from latentia.errors import DataError
 from latentia.server import calls, openapi
 from latentia.server.changes import Events, Forget
-from latentia.server.gate import Gate
+from latentia.server.gate import Gate, send_json
 from latentia.server.limits import MAX_BODY_BYTES, MAX_BODY_SECONDS
-from latentia.server.messages import STORAGE_ERRORS, log_failure, with_warnings
+from latentia.server.messages import STORAGE_ERRORS, Answer, log_failure, with_warnings
 from latentia.server.metrics import Metrics
 from latentia.server.served import ServedModel
+from latentia.server.writer import Writer
 
-Answer = dict[str, Any]
 T = TypeVar("T")
 
 _SHORT_BODY = 2048
 """A longer one has so many ids that its list is not quick."""
 
 
-def application(served: ServedModel, metrics: Metrics, token: str | None, writer: Executor) -> Gate:
-    """Changes run on `writer`, so that they take none of the threads of long lists."""
+def application(served: ServedModel, writer: Writer, metrics: Metrics, token: str | None) -> Gate:
+    async def add(body: bytes) -> Answer:
+        answer = await writer.add(_decoded(body, Events).events)
+        for outcome in "accepted", "duplicates":
+            metrics.events.labels(outcome).inc(answer[outcome])
+        return answer
 
-    def add(body: Events) -> Answer:
-        accepted = served.add(body.events)
-        counts = {"accepted": accepted, "duplicates": len(body.events) - accepted}
-        for outcome, count in counts.items():
-            metrics.events.labels(outcome).inc(count)
-        return counts
+    async def forget(body: bytes) -> Answer:
+        return await writer.forget(_decoded(body, Forget))
 
-    def forget(body: Forget) -> Answer:
-        return {"forgotten": served.forget(body)}
-
-    async def change(kind: type[T], make: Callable[[T], Answer], body: bytes) -> bytes:
-        work = partial(make, _decoded(body, kind))
-        return await asyncio.wrap_future(writer.submit(_encoded, work))
-
-    async def read(call: str, body: bytes) -> bytes:
+    async def read(call: str, body: bytes) -> Answer:
         arguments = msgspec.structs.asdict(_decoded(body, calls.ARGUMENTS[call]))
 
         def work() -> Answer:
             return {"rows": calls.answer(served.model, call, arguments)}
 
         if len(body) <= _SHORT_BODY and calls.is_quick(call, arguments):
-            return _encoded(work)
-        return await asyncio.to_thread(_encoded, work)
+            return with_warnings(work)
+        return await asyncio.to_thread(with_warnings, work)
 
     schema = openapi.schema(token is not None)
 
@@ -73,30 +65,43 @@ def application(served: ServedModel, metrics: Metrics, token: str | None, writer
     app = Litestar(
         [
             *(_posted(openapi.path_of(call), partial(read, call)) for call in calls.ARGUMENTS),
-            _posted("/events", partial(change, Events, add)),
-            _posted("/forget", partial(change, Forget, forget)),
+            _posted("/events", add),
+            _posted("/forget", forget),
             *(health, measurements, description),
         ],
         exception_handlers={Exception: _refused},
-        request_max_body_size=MAX_BODY_BYTES,
         openapi_config=None,  # Its pages load scripts from the network.
         logging_config=None,  # It would log the text of errors.
         debug=False,
         pdb_on_exception=False,
     )
-    return Gate(app, schema["paths"], token, metrics)
+    methods = {path: method.upper() for path, [method] in schema["paths"].items()}
+    return Gate(app, methods, token, metrics)
 
 
-def _posted(path: str, respond: Callable[[bytes], Awaitable[bytes]]) -> HTTPRouteHandler:
-    """It takes the raw body, since Litestar's own decoding would take "5" for a number."""
+def _posted(path: str, respond: Callable[[bytes], Awaitable[Answer]]) -> ASGIRouteHandler:
+    """Litestar's `post` would cost as much as the list itself, and would take "5" for a number."""
 
-    @post(path)
-    async def handle(request: Request[Any, Any, Any]) -> ASGIResponse:
+    @asgi(path, copy_scope=False)
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
         async with asyncio.timeout(MAX_BODY_SECONDS):
-            body = await request.body()
-        return ASGIResponse(body=await respond(body))
+            body = await _body(int(dict(scope["headers"]).get(b"content-length", 0)), receive)
+        await send_json(send, 200, await respond(body))
 
     return handle
+
+
+async def _body(announced: int, receive: Callable[[], Awaitable[Any]]) -> bytes:
+    body = bytearray()
+    while announced <= MAX_BODY_BYTES:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise DataError("the body is cut short")
+        body += message["body"]
+        if len(body) > MAX_BODY_BYTES:
+            break
+        if not message.get("more_body"):
+            return bytes(body)
+    raise HTTPException(f"a body may have {MAX_BODY_BYTES:,} bytes", status_code=413)
 
 
 def _decoded(body: bytes, kind: type[T]) -> T:
@@ -106,22 +111,16 @@ def _decoded(body: bytes, kind: type[T]) -> T:
         raise DataError(f"the body cannot be used: {error}") from None
 
 
-def _encoded(work: Callable[[], Answer]) -> bytes:
-    return msgspec.json.encode(with_warnings(work))
-
-
 def _refused(request: Request[Any, Any, Any], error: Exception) -> Response[Answer]:
-    headers = None
     if isinstance(error, DataError):
         status, cause = 400, str(error)
     elif isinstance(error, TimeoutError):
         status, cause = 408, f"the body did not arrive within {MAX_BODY_SECONDS} seconds"
     elif isinstance(error, HTTPException):
-        status, headers = error.status_code, error.headers
-        cause = f"a body may have {MAX_BODY_BYTES:,} bytes" if status == 413 else error.detail
+        status, cause = error.status_code, error.detail
     else:
         log_failure(request.scope["path"], error)
         status = 503 if isinstance(error, STORAGE_ERRORS) else 500
         cause = "the server cannot write its files" if status == 503 else "the server has a fault"
         cause += ": see its log"
-    return Response({"error": cause}, status_code=status, headers=headers)
+    return Response({"error": cause}, status_code=status)

@@ -14,6 +14,7 @@ from latentia.data.ratings import Ratings
 from latentia.data.times import Times
 from latentia.errors import DataError, RowError
 from latentia.models.base.model import Model
+from latentia.models.base.serving import state
 
 Id = int | str
 
@@ -41,7 +42,7 @@ class Events(Struct, forbid_unknown_fields=True):
         for are_rated in True, False:
             if part := {n: e for n, e in numbered if (e.rating is not None) == are_rated}:
                 with _rows_at([places[n] if places else n for n in part]):
-                    model.update(_rows(list(part.values()), are_rated))
+                    model.update(_rows(list(part.values()), are_rated, model))
         return model
 
 
@@ -68,7 +69,7 @@ def _rows_at(places: list[int]) -> Iterator[None]:
         raise DataError(f"events[{places[error.row]}]: ", *error.problem) from None
 
 
-def _rows(events: list[Event], are_rated: bool) -> Ratings | Interactions:
+def _rows(events: list[Event], are_rated: bool, model: Model) -> Ratings | Interactions:
     def column(name: str, default: object = None) -> Any:
         values = [getattr(event, name) for event in events]
         if values.count(None) == len(values):
@@ -79,11 +80,14 @@ def _rows(events: list[Event], are_rated: bool) -> Ratings | Interactions:
     # sender can mend them, and would otherwise take them for stored.
     users, items, times = column("user"), column("item"), column("time")
     if times is not None:
-        times = Times(times)
+        are_numbers = set(map(type, times)) <= {int, float}  # A list would be read as text.
+        times = Times(np.array(times) if are_numbers else times)
         times.take(np.flatnonzero([event.time is not None for event in events])).values()
     if are_rated:
         return Ratings(users, items, column("rating"), times, weights=column("weight", 1))
     for kind, ids in ("user", users), ("item", items):
         for row in absent(np.array(ids, object)).nonzero()[0].tolist():
             raise RowError(row, why_no_id(ids[row], kind))
-    return Interactions(users, items, column("weight", 1), times, kinds=column("event"))
+    kinds = column("event")  # The model's own kinds are not to be warned of as unknown.
+    known = {k: w for k, w in state(model).histories.kind_weights if k and k in (kinds or ())}
+    return Interactions(users, items, column("weight", 1), times, kinds=kinds, events=known)

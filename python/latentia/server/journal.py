@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from latentia.errors import ModelFileError
+from latentia.io.atomic import journal_of
 
 # The exclusive lock lasts as long as the connection. It tells other processes that the model is
 # served, and keeps out a second connection, which could damage the log before SQLite 3.51.3.
@@ -35,10 +36,6 @@ class Entry(NamedTuple):
     body: bytes
 
 
-def _beside(model_file: Path) -> str:
-    return os.path.realpath(model_file.expanduser()) + ".journal"
-
-
 def _digest(event_id: str) -> bytes:
     """An event's id may have its user's in it, and is kept after that user is forgotten."""
     return hashlib.blake2b(event_id.encode(), digest_size=16).digest()
@@ -48,7 +45,7 @@ class Journal:
     """Any thread may use it, but only one at a time."""
 
     def __init__(self, model_file: Path) -> None:
-        path = _beside(model_file)
+        path = journal_of(model_file)
         try:
             with suppress(FileExistsError):  # It holds events, so only its owner may read it.
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
@@ -101,10 +98,9 @@ class Journal:
 
 def refuse_served(model_file: Path) -> None:
     """Refuse to replace a file that a server would overwrite, or would replay changes into."""
-    if os.path.exists(path := _beside(model_file)):
-        with closing(Journal(model_file)) as journal:
-            if journal.after(""):
-                raise ModelFileError(
-                    f"the server of {model_file} ended before it saved: start and stop `latentia "
-                    f"serve` to take in its changes, or delete {path}* to drop them"
-                )
+    with closing(Journal(model_file)) as journal:
+        if journal.after(""):
+            raise ModelFileError(
+                f"the server of {model_file} ended before it saved: start and stop `latentia "
+                f"serve` to take in its changes, or delete {journal_of(model_file)}* to drop them"
+            )

@@ -15,7 +15,10 @@ log = logging.getLogger("latentia.server")
 STORAGE_ERRORS = ModelFileError, sqlite3.OperationalError
 """Such as a full disk. They name files, and never users."""
 
-_heard: ContextVar[list[str]] = ContextVar("heard")
+Answer = dict[str, Any]
+
+_heard: ContextVar[list[str] | None] = ContextVar("heard")
+"""The warnings of the work that is under way, or None if one is to end it."""
 
 
 @contextmanager
@@ -26,17 +29,29 @@ def routed() -> Iterator[None]:
     show = warnings.showwarning
 
     def route(message: Warning | str, *place: Any, **more: Any) -> None:
-        if isinstance(message, DataWarning):
-            _heard.get([]).append(str(message))
-        else:
+        if not isinstance(message, DataWarning):
             show(message, *place, **more)
+        elif (heard := _heard.get([])) is None:
+            raise message
+        else:
+            heard.append(str(message))
 
     with warnings.catch_warnings(action="always", category=DataWarning):
         warnings.showwarning = route
         yield
 
 
-def with_warnings(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+@contextmanager
+def failing_on_warnings() -> Iterator[None]:
+    """In this thread alone, which a filter of `warnings` cannot do."""
+    token = _heard.set(None)
+    try:
+        yield
+    finally:
+        _heard.reset(token)
+
+
+def with_warnings(work: Callable[[], Answer]) -> Answer:
     """An answer, with the warnings that making it gave, if any."""
     token = _heard.set(heard := list[str]())
     try:

@@ -4,12 +4,12 @@ Refits run on the main thread, since only there does a signal end a long kernel.
 thread of its own, as have the changes and the periodic saves.
 """
 
+import gc
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from math import inf
 
 import uvicorn
@@ -22,6 +22,7 @@ from latentia.server.limits import MAX_BODY_SECONDS
 from latentia.server.messages import log, log_failure
 from latentia.server.metrics import Metrics
 from latentia.server.served import ServedModel
+from latentia.server.writer import Writer
 
 _POLL_SECONDS = 0.1
 _KEEP_ALIVE_SECONDS = 75
@@ -52,9 +53,9 @@ def run(
 
     threading.Thread(target=keep_saving, daemon=True).start()
     with (
-        ThreadPoolExecutor(1) as writer,
+        closing(Writer(served)) as writer,
         _listening(*address) as listener,
-        _answering(application(served, metrics, token, writer), listener) as http,
+        _answering(application(served, writer, metrics, token), listener) as http,
         suppress(KeyboardInterrupt, SystemExit),
     ):
         try:
@@ -98,6 +99,7 @@ def _answering(app: Gate, listener: socket.socket) -> Iterator[threading.Thread]
         timeout_graceful_shutdown=MAX_BODY_SECONDS,
     )
     server = uvicorn.Server(config)
+    gc.freeze()  # Or each full collection would go through all modules, while requests wait.
     (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
     try:
         yield thread

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from latentia.errors import LatentiaError, ModelFileError
+from latentia.io.atomic import remove_partial_files
 from latentia.lifecycle.settings import thread_count
 from latentia.loading import load
 from latentia.models.base.model import Model
@@ -39,6 +40,7 @@ class ServedModel:
         self._changing, self._saving = threading.Lock(), threading.Lock()
         self._journal = Journal(path)
         try:
+            remove_partial_files(path)  # They would keep users who are forgotten later.
             self._replay()
         except BaseException:
             self._journal.close()
@@ -64,20 +66,22 @@ class ServedModel:
         if self._missed is not None:
             self._missed.append(change)
 
-    def add(self, events: list[Event]) -> int:
-        """Gives the number of events that were new."""
+    def add(self, *requests: list[Event]) -> list[int]:
+        """Take in all requests as one change. Gives the number of new events in each."""
         with self._changing:
-            new, ids = dict[int, Event](), set[str]()
-            for place, event in enumerate(events):
-                if event.id is not None:
-                    if (id_ := str(event.id)) in ids or self._journal.has_seen(id_):
-                        continue
-                    ids.add(id_)
-                new[place] = msgspec.structs.replace(event, id=None)
+            new, places, counts, ids = [], [], [0] * len(requests), set[str]()
+            for request, events in enumerate(requests):
+                for place, event in enumerate(events):
+                    if event.id is not None:
+                        if (id_ := str(event.id)) in ids or self._journal.has_seen(id_):
+                            continue
+                        ids.add(id_)
+                    new.append(msgspec.structs.replace(event, id=None))
+                    places.append(place)
+                    counts[request] += 1
             if new:
-                change = Events(list(new.values()))
-                self._commit(change.applied(self.model, list(new)), change, ids)
-        return len(new)
+                self._commit((change := Events(new)).applied(self.model, places), change, ids)
+        return counts
 
     def forget(self, change: Forget) -> bool:
         """Whether the model had any of it. When this returns, neither file has."""
