@@ -162,7 +162,8 @@ def test_a_large_body_is_refused_before_it_is_sent(server):
 
 
 def test_too_many_requests_are_refused_and_slow_ones_make_room(file, serve):
-    server = serve(file, changed_limits={"MAX_REQUESTS": 4, "MAX_CHANGES": 2})
+    few = {"MAX_REQUESTS": 4, "MAX_CHANGES": 2, "MAX_BODY_SECONDS": PATIENCE}
+    server = serve(file, changed_limits=few)
     body = json.dumps({"events": [GOOD]}).encode()
     with ExitStack() as stack:
 
