@@ -13,6 +13,7 @@ from latentia.blend.terms.recent import RecentWeights
 from latentia.checks.memory import require_memory
 from latentia.data.sparse import Sparse
 from latentia.io.schema import stored
+from latentia.kernels.arrays import Array
 from latentia.scoring.item_weights import ItemWeights, WeightMatrix
 from latentia.training.data import TrainingData
 
@@ -35,7 +36,7 @@ class ForwardTerm(RecentWeights):
         limits = fitting.limited(np.minimum(wanted, defaults.MOST_FORWARD_NEIGHBORS))
         most = min(limits.sum(), defaults.FORWARD_REACH * lengths.sum())
         require_memory(20 * (most + lengths.sum()), f"what follows each of {items:,} items")
-        within = np.zeros(len(events.rows.columns))
+        within: Array = np.zeros(len(events.rows.columns))
         if baskets := events.baskets:
             within = np.arange(len(within)) - baskets.starts[:-1].repeat(baskets.counts())
         weights = kernels.item_regressions(
