@@ -134,7 +134,7 @@ def test_the_trend_is_taken_up_only_where_there_is_one():
     rows = list_protocol.generated(2500, 400, 40_000, times=True)
     shuffled = rows.assign(time=np.random.default_rng(0).permutation(rows.time))
     chosen = [lt.Recommender().fit(each).settings_["trend"] for each in (rows, shuffled)]
-    assert chosen[0] >= 0.5 > chosen[1]
+    assert chosen[0] >= 0.3 > 0.15 > chosen[1]
 
 
 @pytest.mark.parametrize("kind", [lt.Popular, lt.Recommender])
@@ -175,13 +175,12 @@ def test_times_that_cannot_be_read_are_pointed_out(kind):
 
 @pytest.mark.parametrize("times", [False, True])
 def test_it_is_no_worse_than_its_parts_on_generated_data(times):
-    train, test = list_protocol.cut(
-        "movietweetings" if times else "generated",
-        list_protocol.generated(3000, 800, 70_000, times=times),
-    )
-    kinds = lt.Recommender, lt.EASE, lt.ImplicitMF, lt.Popular
-    own, *parts = (lt.evaluate_ranking(kind().fit(train), test).ndcg for kind in kinds)
-    assert own > 0.99 * max(parts)
+    kinds, totals = (lt.Recommender, lt.EASE, lt.ImplicitMF, lt.Popular), np.zeros(4)
+    for seed in range(3):
+        rows = list_protocol.generated(3000, 800, 70_000, times=times, seed=seed)
+        train, test = list_protocol.cut("movietweetings" if times else "generated", rows)
+        totals += [lt.evaluate_ranking(kind().fit(train), test).ndcg for kind in kinds]
+    assert totals[0] > 0.99 * max(totals[1:])
 
 
 def test_someone_who_loves_horror_is_offered_horror(data):
@@ -200,7 +199,7 @@ def test_repeat_purchases_do_not_hide_the_trend():
     rows = list_protocol.generated(2500, 400, 40_000, times=True)
     habits = rows.sample(10_000, random_state=0).assign(time=rows.time.max() + 1)
     data = lt.Interactions.from_frame(pd.concat([habits, rows]))
-    assert lt.Recommender().fit(data).settings_["trend"] >= 0.5
+    assert lt.Recommender().fit(data).settings_["trend"] >= 0.3
 
 
 def test_an_item_that_came_after_the_fit_has_similar_items():

@@ -8,7 +8,7 @@ from latentia.blend.scorer import Fade, Mix, Setting
 FACTOR_SHARE = Setting("share", (0, 1), 0.4)
 RECENCY = Setting("shape", (0, 4), 1, (0, 0.5, 1, 1.5), needs="times")
 TREND = Setting("power", (0, 2), 0.5, (0, 1), needs="times", is_general=True)
-NOVELTY = Setting("power", (-1, 1), 0.1, (-0.2, 0.4))
+NOVELTY = Setting("power", (-1, 1), 0.1, (-0.2, 0.6))
 # These two never go to zero, since they are all that a short or a negative history has.
 POPULARITY = Setting("general", (0, 1e6), 1, (0.1, 100), is_general=True)
 LIKING = Setting("power", (0, 4), 0.5, (0.25, 2), needs="ratings that differ")

@@ -158,6 +158,10 @@ class Term(Immutable):
         """Once the items have features."""
         return self
 
+    def selected(self, items: Codes) -> Self:
+        """For some ascending items, if it keeps anything by item outside its `part`."""
+        return self
+
     def check_in(self, blend: "Blend") -> None:
         """Raise a `ValueError` unless it fits the other terms, as what a file held may not."""
 
@@ -273,6 +277,10 @@ class Blend(Scorer):
         return self.with_parts(
             histories, lambda part: part.updated(histories, users, items, threads)
         )
+
+    def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
+        blend = super().selected(histories, users, items)
+        return replace(blend, terms=tuple(term.selected(items) for term in blend.terms))
 
     def with_factors(self, change: Callable[[Any], Any]) -> Self:
         return self.with_parts(self.histories, lambda part: part.with_factors(change))

@@ -13,7 +13,7 @@ from latentia.data.histories import ITEMS
 from latentia.data.sparse import Sparse
 from latentia.io.schema import stored
 from latentia.kernels.arrays import Array
-from latentia.scoring.item_weights import ItemWeights, WeightMatrix
+from latentia.scoring.item_weights import WeightMatrix
 from latentia.training.data import TrainingData
 
 
@@ -22,7 +22,7 @@ def _diagonal(values: Array) -> Sparse:
     return Sparse(np.arange(size + 1), np.arange(size, dtype=np.uint32), values.astype(np.float32))
 
 
-@stored("again_term", fades=FADES, scorer=ItemWeights)
+@stored("again_term", fades=FADES, weights=WeightMatrix)
 @dataclass(frozen=True, eq=False)
 class AgainTerm(RecentWeights):
     """The user's own faded count of the item, times powers of the plain count and of its rate.
@@ -33,7 +33,7 @@ class AgainTerm(RecentWeights):
 
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
-        if (histories := data.histories).are_pairs or not (ordered := fitting.sequences(data)):
+        if data.histories.are_pairs or not (ordered := fitting.sequences(data)):
             return None
         events, pairs = (
             np.bincount(rows.columns, ordered.votes.repeat(rows.counts()), data.sizes[1])
@@ -43,18 +43,15 @@ class AgainTerm(RecentWeights):
         if (usual := repeats.sum() / events.sum()) < defaults.LEAST_REPEATS:
             return None
         rates = (repeats / usual + defaults.RATE_DAMPING) / (events + defaults.RATE_DAMPING)
-        return cls(defaults.AGAIN, ItemWeights(histories, WeightMatrix(_diagonal(rates)), None))
+        return cls(defaults.AGAIN, WeightMatrix(_diagonal(rates)))
 
     def matrix(self, blend: Blend, reading: Reading) -> kernels.ItemWeights:
-        matrix, size = self.scorer.matrix, blend.histories.size(ITEMS)
+        matrix, size = self.weights, blend.histories.size(ITEMS)
 
         def make() -> kernels.ItemWeights:
             rates = np.ones(size)
             rates[matrix.by_source.columns] = np.abs(matrix.by_source.values)
             return kernels.ItemWeights(_diagonal(rates**reading.rate_power), size)
 
-        return matrix.cached(
-            reading.rate_power,
-            make,
-            blend.histories.patched_counts[ITEMS] if size > matrix.by_source.size else None,
-        )
+        grown = blend.histories.patched_counts[ITEMS] if size > matrix.by_source.size else None
+        return matrix.cached(reading.rate_power, make, grown)

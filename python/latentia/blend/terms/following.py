@@ -14,7 +14,7 @@ from latentia.checks.memory import require_memory
 from latentia.data.sparse import Sparse
 from latentia.io.schema import stored
 from latentia.kernels.arrays import Array
-from latentia.scoring.item_weights import ItemWeights, WeightMatrix
+from latentia.scoring.item_weights import WeightMatrix
 from latentia.training.data import TrainingData
 
 
@@ -22,7 +22,7 @@ def _penalty(data: TrainingData) -> float:
     return defaults.FORWARD_PENALTY * sqrt(sqrt((data.histories.item_counts**2.0).mean()))
 
 
-@stored("forward_term", fades=FADES, scorer=ItemWeights)
+@stored("forward_term", fades=FADES, weights=WeightMatrix)
 @dataclass(frozen=True, eq=False)
 class ForwardTerm(RecentWeights):
     """A ridge regression of each event on the faded events before it, or before its basket."""
@@ -51,12 +51,11 @@ class ForwardTerm(RecentWeights):
             lambda: None,
             data.threads,
         )
-        matrix = WeightMatrix(Sparse(*weights))
         fades = defaults.FORWARD_BY_BASKET if baskets else defaults.FORWARD
-        return cls(fades, ItemWeights(data.histories, matrix, None))
+        return cls(fades, WeightMatrix(Sparse(*weights)))
 
 
-@stored("backward_term", fades=FADES, scorer=ItemWeights)
+@stored("backward_term", fades=FADES, weights=WeightMatrix)
 @dataclass(frozen=True, eq=False)
 class BackwardTerm(RecentWeights):
     """The forward weights turned round by Bayes' rule, since people also go back."""
@@ -65,8 +64,7 @@ class BackwardTerm(RecentWeights):
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
         if (forward := fitting.term(ForwardTerm)) is None:
             return None
-        turned = forward.scorer.matrix.by_source.transposed(data.sizes[1], data.threads)
+        turned = forward.weights.by_source.transposed(data.sizes[1], data.threads)
         counts = (data.histories.item_counts + _penalty(data) / 3).astype(np.float32)
         weights = turned.values * counts[turned.columns] / counts.repeat(turned.counts())
-        matrix = WeightMatrix(turned.holding(weights))
-        return cls(defaults.BACKWARD, ItemWeights(data.histories, matrix, None))
+        return cls(defaults.BACKWARD, WeightMatrix(turned.holding(weights)))

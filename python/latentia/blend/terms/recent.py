@@ -1,8 +1,8 @@
 """The base of the terms that read a user's latest events."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from latentia.data.sequences import sequences
 from latentia.data.sparse import Sparse
 from latentia.kernels import Forms
 from latentia.kernels.arrays import Codes, Doubles, Floats
-from latentia.scoring.item_weights import ItemWeights
+from latentia.scoring.item_weights import ItemWeights, WeightMatrix
 
 
 class Reading(NamedTuple):
@@ -46,23 +46,15 @@ class RecentTerm(Term, ABC):
         return float(any(mix.get(fade.name) for fade in self.fades))
 
     def _readings(self, mix: Mix) -> list[Reading]:
-        tables: dict[tuple[float, float], list[Doubles]] = {}
-        for fade in self.fades:
-            if weight := mix.get(fade.name):
-                own = tables.setdefault((fade.count_power, fade.rate_power), [np.zeros(0)] * 2)
-                k, by_step = np.arange(fade.length), int(not fade.power)
-                table = np.pad(own[by_step], (0, max(0, fade.length - len(own[by_step]))))
-                table[: fade.length] += (
-                    weight * (k >= fade.first) * (1.0 + k) ** -fade.power * fade.decay**k
-                )
-                own[by_step] = table
-        return [Reading(a.astype("f4"), b.astype("f4"), *key) for key, (a, b) in tables.items()]
+        """Kept for each of a model's few mixes, which calls may ask for in turn."""
+        weights = tuple([mix.get(fade.name) for fade in self.fades])
+        return self.cached(weights, lambda: _added_up(self.fades, mix))
 
     def _faded(self, blend: Blend, users: Codes, threads: int) -> list[tuple[Sparse, Reading]]:
         rows, times, *_ = blend.cached("events", lambda: _events(blend, users, threads), users)
         return [
             (Sparse(*kernels.recent_items(rows, times, *reading[:3], threads)), reading)
-            for reading in self.cached("readings", lambda: self._readings(blend.mix), blend.mix)
+            for reading in self._readings(blend.mix)
         ]
 
     def add_forms(
@@ -102,10 +94,28 @@ class RecentSum(RecentTerm, ABC):
 class RecentWeights(RecentSum):
     """With weights of its own."""
 
-    scorer: ItemWeights
+    weights: WeightMatrix
 
     def matrix(self, blend: Blend, reading: Reading) -> kernels.ItemWeights:
-        return self.scorer.matrix.packed
+        return self.weights.packed
+
+    def selected(self, items: Codes) -> Self:
+        return replace(self, weights=WeightMatrix(self.weights.by_source.selected(items, items)[0]))
+
+    def check_in(self, blend: Blend) -> None:
+        ItemWeights(blend.histories, self.weights, None).check()
+
+
+def _added_up(fades: tuple[Fade, ...], mix: Mix) -> list[Reading]:
+    tables: dict[tuple[float, float], list[Doubles]] = {}
+    for fade in fades:
+        if weight := mix.get(fade.name):
+            own = tables.setdefault((fade.count_power, fade.rate_power), [np.zeros(0)] * 2)
+            k, by_step = np.arange(fade.length), int(not fade.power)
+            table = np.pad(own[by_step], (0, max(0, fade.length - len(own[by_step]))))
+            table[k] += weight * (k >= fade.first) * (1.0 + k) ** -fade.power * fade.decay**k
+            own[by_step] = table
+    return [Reading(a.astype("f4"), b.astype("f4"), *key) for key, (a, b) in tables.items()]
 
 
 def _events(blend: Blend, users: Codes, threads: int) -> Entries:

@@ -11,13 +11,13 @@ from latentia.blend.terms.recent import RecentWeights
 from latentia.data.entries import Entries
 from latentia.data.histories import Histories
 from latentia.io.schema import stored
-from latentia.scoring.item_weights import ItemWeights
+from latentia.scoring.item_weights import WeightMatrix
 from latentia.training.data import TrainingData
 from latentia.training.ease.regressions import derive_config, fit_item_weights
 from latentia.training.loop import Loop
 
 
-@stored("together_term", fades=FADES, scorer=ItemWeights)
+@stored("together_term", fades=FADES, weights=WeightMatrix)
 @dataclass(frozen=True, eq=False)
 class TogetherTerm(RecentWeights):
     @classmethod
@@ -34,5 +34,4 @@ class TogetherTerm(RecentWeights):
             user_weights=config.user_weights * votes,
             neighbor_limits=np.minimum(config.neighbor_limits, defaults.BASKET_NEIGHBORS),
         )
-        scorer = fit_item_weights(own, config, None, Loop())
-        return cls(defaults.TOGETHER, replace(scorer, histories=data.histories))
+        return cls(defaults.TOGETHER, fit_item_weights(own, config, None, Loop()).matrix)
