@@ -16,6 +16,7 @@ from latentia.errors import (
     NotFittedError,
 )
 from latentia.evaluation.accuracy import evaluate
+from latentia.evaluation.backtest import backtest
 from latentia.evaluation.comparison import compare, cross_validate
 from latentia.evaluation.metrics import mae, mse, rmse
 from latentia.evaluation.next_items import evaluate_next
@@ -48,6 +49,7 @@ __all__ = [
     "Ratings",
     "Recommendations",
     "__version__",
+    "backtest",
     "compare",
     "complete",
     "cross_validate",

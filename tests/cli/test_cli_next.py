@@ -39,7 +39,9 @@ def test_lists(cli, model):
 def test_evaluate(cli, model):
     result = lt.evaluate_next(model, lt.read_interactions("test.csv"), 20)
     names = "ndcg", "hit_rate", "mrr", "cases"
-    assert cli.rows("evaluate model test.csv --next -n 20") == [
+    rows = cli.rows("evaluate model test.csv --next -n 20")
+    assert (rows[0]["gain_low"], rows[0]["gain_high"]) == result.gain_interval
+    assert [{name: row[name] for name in ("model", *names)} for row in rows] == [
         {"model": label} | {name: figures[name] for name in names}
         for label, figures in (("Recommender", result), ("most popular", result.popular))
     ]

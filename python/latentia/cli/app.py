@@ -7,7 +7,7 @@ import typer
 from latentia import __version__
 from latentia.cli.audiences import recommend_users
 from latentia.cli.demo import demo
-from latentia.cli.evaluation import compare, evaluate, split
+from latentia.cli.evaluation import backtest, compare, evaluate, split
 from latentia.cli.options import with_groups
 from latentia.cli.server import serve
 from latentia.cli.serving import explain, predict, recommend, similar
@@ -40,5 +40,6 @@ def _latentia(
 
 
 _SERVING = recommend, recommend_users, predict, similar, explain, serve
-for _command in train, *_SERVING, update, forget, export, info, split, evaluate, compare, demo:
+_EVALUATION = split, evaluate, compare, backtest
+for _command in train, *_SERVING, update, forget, export, info, *_EVALUATION, demo:
     app.command()(with_groups(_command))

@@ -13,25 +13,37 @@ from latentia.cli.output import Output
 from latentia.cli.reading import Reader
 from latentia.data.feedback import Feedback
 from latentia.errors import warn
+from latentia.evaluation.folds import Timeline
+from latentia.evaluation.splits import By
 
 _MODELS = lt.Baseline, lt.BasicMF, lt.RegularizedMF, lt.BiasedMF, lt.SVDpp, lt.BayesianMF
-_LENGTH = 10
+_LENGTH, _TEST_SHARE = 10, 0.1
+_CUTS = {
+    "rating": "drawn at random",
+    "per_user": "drawn from each user",
+    "time": "the latest by time",
+    "latest": "each user's latest",
+}
 _FILE = "Ratings or interactions. By default, generated ratings."
 
 
 def demo(
     file: Annotated[Path | None, Argument(metavar="FILE", help=_FILE)] = None,
+    by: Annotated[By | None, "How to cut the rows. By default time, if they have times."] = None,
     threads: Threads = None,
     *,
     reader: Reader,
 ) -> None:
     """Show Recommender's lists, and the errors of six rating models."""
     data: Feedback = reader.choices(file) if file else lt.datasets.synthetic()
-    train, test = lt.train_test_split(data, test_size=0.1)
+    if by is None and (timeline := Timeline(data)).has_order:
+        [(train, test, _)], by = timeline.latest(_TEST_SHARE, 1), "time"
+    else:
+        train, test = lt.train_test_split(data, _TEST_SHARE, by := by or "rating")
     rows = type(data).__name__.lower() if file else "generated ratings"
     say(
         f"{len(data):,} {rows} by {data.n_users:,} users of {data.n_items:,} items; testing on "
-        f"{len(test):,} of them"
+        f"{len(test):,} of them, {_CUTS[by]}"
     )
     if isinstance(train, lt.Ratings):
         _show_errors(train, test, threads)
@@ -61,8 +73,7 @@ def _show_lists(model: lt.Model, train: Feedback, test: Feedback) -> None:
         for name, ndcg in zip(names, quality.arrays()["ndcg"], strict=True):
             echo(f"{name:13}  {ndcg:8.4f}")
         echo()
-    # Without times, Popular ranks by the plain counts, as the baseline of `evaluate_ranking` does.
-    popular = lt.Popular(threads=model.threads).fit(lt.Interactions(train.users, train.items))
+    popular = lt.Popular(threads=model.threads).fit(train)
     lists = [each.recommend(train.users[:1], _LENGTH) for each in (model, popular)]
     items = [list(map(str, each.items)) for each in lists]
     echo("For one user:")

@@ -1,6 +1,7 @@
-"""`latentia split`, `evaluate` and `compare`."""
+"""`latentia split`, `evaluate`, `compare` and `backtest`."""
 
 from contextlib import suppress
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,14 +9,18 @@ from typer import Argument, BadParameter, Option
 
 import latentia as lt
 from latentia.checks.record import Record
+from latentia.cli.filters import Filters
 from latentia.cli.messages import say
-from latentia.cli.options import ModelFile, Threads
+from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output, check_output
-from latentia.cli.reading import DATA, Reader
+from latentia.cli.reading import DATA, PairReader, Reader
 from latentia.cli.settings import RATING_MODELS, SettingOptions
+from latentia.data.feedback import Feedback
 from latentia.errors import import_optional, warn
+from latentia.evaluation.list_metrics import flat
 from latentia.evaluation.next_items import MAX_STEPS
 from latentia.evaluation.ranking import RankingEvaluation
+from latentia.evaluation.results import Comparison
 from latentia.evaluation.splits import By
 from latentia.io.atomic import replacing
 from latentia.models.base.serving import state
@@ -25,10 +30,36 @@ _NAMES = (
     f"Repeatable. By default {', '.join(RATING_MODELS)}; or with --ranking, "
     f"{', '.join(_LIST_MODELS)}."
 )
-_RANKING_METRICS = ("precision", "recall", "ndcg", "coverage")
-_NEXT_METRICS = ("ndcg", "hit_rate", "mrr", "cases")
+_METRICS = "precision", "recall", "ndcg", "coverage", "hit_rate", "mrr", "top_share"
+_INTERVALS = "ndcg_interval", "gain", "gain_interval"
+_LIST_NAMES = f"Repeatable. By default {', '.join(_LIST_MODELS)}."
+_BY = "How to cut the rows. By default time, for lists of rows with times, and otherwise rating."
 _LENGTH = "The length of a list, by default 10. Implies --ranking."
 RankingLength = Annotated[int | None, Option("-n", min=1, metavar="N", help=_LENGTH)]
+Plot = Annotated[Path | None, "Also draw the result, as .png, .svg or .pdf."]
+
+
+@dataclass
+class ListFilters(Filters):
+    include_seen: Annotated[bool, "List items from a user's history too, and count repeats."] = (
+        False
+    )
+    only_seen: Annotated[bool, "List only those, and count only repeats."] = False
+    diversity: Annotated[float, "From 0 to 1: trade score for variety. It needs factors."] = 0
+
+    def arguments(self, rows: Feedback, reader: Reader) -> dict[str, Any]:
+        """Those that were given, as `recommend` takes them."""
+        if self == (default := ListFilters()):
+            return {}
+        fitted = state(lt.Popular().fit(rows))
+        pairs = PairReader(*(getattr(reader, each.name) for each in fields(PairReader)))
+        candidates, shared, own = self.read(fitted, fitted.users, pairs)
+        if own and shared is not None:
+            raise BadParameter("exclude items either for each user or for everyone, not both")
+        names = "min_ratings", "include_seen", "only_seen", "diversity"
+        given = {k: v for k, v in vars(self).items() if k in names and v != getattr(default, k)}
+        items = {"candidates": candidates, "exclude": own or shared}
+        return given | {name: each for name, each in items.items() if each is not None}
 
 
 def evaluate(
@@ -53,8 +84,8 @@ def evaluate(
 ) -> None:
     """Measure a model's errors, and the quality of its lists.
 
-    Errors need ratings, in the model and in the test file. Lists are scored beside the most
-    popular items; those of a rating model only with --ranking, or on interactions. --next replays
+    Errors need ratings, in the model and in the test file. Lists are scored beside those
+    of Popular; those of a rating model only with --ranking, or on interactions. --next replays
     the events of each test user or session, and scores the list before each.
 
     Example: latentia evaluate model.safetensors test.csv --ranking
@@ -74,7 +105,7 @@ def evaluate(
     if next:
         most = MAX_STEPS if max_steps is None else max_steps
         steps = lt.evaluate_next(model, data, n or 10, include_seen=include_seen, max_steps=most)
-        _add_figures(rows, steps, _NEXT_METRICS)
+        _add_figures(rows, steps, "cases")
         seen = "with" if steps.include_seen else "without"
         cases = f"{steps.cases:,} steps of {steps.users:,} users"
         say(f"lists of {steps.n:,} {seen} seen items, for {cases}")
@@ -94,14 +125,14 @@ def evaluate(
     output.write([pa.Table.from_pylist(rows)])
 
 
-def _add_figures(rows: list[dict[str, Any]], lists: Record, names: tuple[str, ...]) -> None:
+def _add_figures(rows: list[dict[str, Any]], lists: Record, *others: str) -> None:
     rows.append({"model": "most popular"})
     for row, figures in zip(rows, (lists, lists["popular"]), strict=True):
-        row |= {name: figures[name] for name in names}
+        row |= flat({name: figures[name] for name in (*_METRICS, *_INTERVALS, *others)})
 
 
 def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
-    _add_figures(rows, lists, _RANKING_METRICS)
+    _add_figures(rows, lists)
     rows[0].setdefault("trained_on", lists.trained_on)
     relevant = "a new item in the test rows"
     if lists.threshold is not None:
@@ -116,16 +147,18 @@ def compare(
     test: Annotated[Path | None, "Score on this test set, in place of folds."] = None,
     ranking: Annotated[bool, "Score lists, beside Popular's, instead of ratings."] = False,
     n: RankingLength = None,
-    plot: Annotated[Path | None, "Also draw the result, as .png, .svg or .pdf."] = None,
+    by: Annotated[By | None, _BY] = None,
+    plot: Plot = None,
     *,
     settings: SettingOptions,
+    filters: ListFilters,
     output: Output,
     reader: Reader,
 ) -> None:
     """Compare models on the same folds, or on one test set.
 
     The best comes first, and the seconds are those of one fold. A setting applies to each model
-    that has it.
+    that has it. Lists are compared on later rows if there are times. Filters need --ranking.
 
     \b
     Examples:
@@ -138,12 +171,7 @@ def compare(
     for name, model in models.items():
         if not ranking and not isinstance(model, lt.RatingModel):
             raise BadParameter(f"{name} predicts no ratings: {remedy}", param_hint="--model")
-    output.check(data, test)
-    if plot:
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise BadParameter(f"end {plot} in .png, .svg or .pdf", param_hint="--plot")
-        check_output(plot, data, test)
-        import_optional("matplotlib", "latentia[plot]").use("agg")
+    _check_outputs(output, plot, data, test, *filters.files)
     for_ratings = not ranking or any(model.ranks_by_rating for model in models.values())
     rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
     if not names and for_ratings and rows.values.min() < 0:
@@ -155,7 +183,59 @@ def compare(
         if test is None
         else reader.either(test, isinstance(rows, lt.Interactions), for_ratings)
     )
-    table = lt.compare(models, rows, folds, settings.seed or 0, test=held, ranking=ranking, n=n)
+    given, seed = filters.arguments(rows, reader), settings.seed or 0
+    table = lt.compare(models, rows, folds, seed, test=held, ranking=ranking, n=n, by=by, **given)
+    _write(table, output, plot)
+
+
+def backtest(
+    data: Annotated[Path, Argument(metavar="DATA", help=DATA)],
+    names: Annotated[
+        list[str] | None, Option("--model", "-m", metavar="NAME", help=_LIST_NAMES)
+    ] = None,
+    every: Annotated[
+        str,
+        Option(metavar="LENGTH", help="Of a period: 2W, 7D, 12h, or a number for numeric times."),
+    ] = "7D",
+    periods: Annotated[int, "How many of the latest periods to test."] = 6,
+    n: Length = 10,
+    plot: Plot = None,
+    *,
+    settings: SettingOptions,
+    filters: ListFilters,
+    output: Output,
+    reader: Reader,
+) -> None:
+    """Score models' lists on each of the latest periods.
+
+    Each model is fitted anew on all rows before each period. The result has a row for each model
+    and period, with 95% intervals for NDCG and for the gain over Popular.
+
+    Example: latentia backtest orders.csv --every 7D --periods 6 --plot weeks.png
+    """
+    models = settings.models(names or _LIST_MODELS)
+    _check_outputs(output, plot, data, *filters.files)
+    for_ratings = any(model.ranks_by_rating for model in models.values())
+    remedy = "test Recommender, ImplicitMF or EASE"
+    rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
+    length: float | str = every
+    with suppress(ValueError):
+        length = float(every)
+    given = filters.arguments(rows, reader)
+    _write(lt.backtest(models, rows, length, periods, n=n, **given), output, plot)
+
+
+def _check_outputs(output: Output, plot: Path | None, *inputs: Path | None) -> None:
+    output.check(*inputs)
+    if plot:
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise BadParameter(f"end {plot} in .png, .svg or .pdf", param_hint="--plot")
+        check_output(plot, *inputs)
+        import_optional("matplotlib", "latentia[plot]").use("agg")
+
+
+def _write(table: Comparison, output: Output, plot: Path | None) -> None:
+    say(table.cut)
     output.write([table.to_arrow()])
     if plot:
         with replacing(plot) as temporary, open(temporary, "wb") as file:

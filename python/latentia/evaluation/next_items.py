@@ -1,7 +1,7 @@
 """The quality of `recommend_next`, on test sessions that are replayed step by step."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +10,16 @@ from latentia import kernels
 from latentia.checks.arguments import flag, whole_number
 from latentia.checks.limits import MAX_LIST, MAX_RATINGS
 from latentia.checks.memory import within_memory
-from latentia.checks.record import Record
 from latentia.data.entries import Entries
 from latentia.data.histories import USERS
 from latentia.data.kinds import weighted
 from latentia.data.leading_zeros import warn_of_lost_zeros
 from latentia.data.parsing.sources import as_feedback
 from latentia.data.sparse import Sparse, starts_of
-from latentia.data.table import Table
 from latentia.errors import Argument, DataError, warn
-from latentia.evaluation.ranking import beside_popular
-from latentia.kernels.arrays import UNKNOWN, Array, Codes, Doubles
+from latentia.evaluation.list_metrics import ListQuality, Tally
+from latentia.evaluation.relevance import history_lengths
+from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.lifecycle import lists, newcomers
 from latentia.lifecycle.arguments import Source
 from latentia.lifecycle.fitted import Fitted
@@ -30,7 +29,6 @@ from latentia.models.base.model import Model, require_model
 from latentia.models.base.serving import state
 from latentia.scoring.lists import Request
 from latentia.scoring.popularity import Popularity
-from latentia.training.trials import list_quality
 from latentia.training.trials.validation import LARGE_SHARE, refuse_swapped
 
 MAX_STEPS = 200
@@ -43,27 +41,11 @@ _REPEAT_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class NextEvaluation(Record, Table):
-    """Means over the `cases`, at the length `n`. A case is one step of one user or session.
+class NextEvaluation(ListQuality):
+    """Means over the `cases`, at the length `n`. A case is one step of one of the `users`."""
 
-    As a table it has one row for the model's lists, and one for the popular ones.
-    """
-
-    ndcg: float
-    hit_rate: float
-    """The share of the lists that have an item of their step."""
-    mrr: float
-    """The mean of one over the rank of the first such item, or of 0 where there is none."""
     cases: int
-    users: int
-    """The number of users or sessions that have a case."""
-    n: int
     include_seen: bool
-    popular: "NextEvaluation | None" = None
-    """The same for lists of the items with the most users."""
-
-    def arrays(self) -> dict[str, Array]:
-        return beside_popular(self)
 
 
 class _Cases(NamedTuple):
@@ -100,7 +82,7 @@ def evaluate_next(
             Each step reads the whole history before it.
 
     Returns:
-        NDCG, hit rate and mean reciprocal rank, and the same for lists of the most popular items.
+        The metrics of `evaluate_ranking`, as means over the cases, and the same for `Popular`.
 
     Raises:
         DataError: There is no case, a time cannot be read, the user and item columns are swapped,
@@ -112,28 +94,23 @@ def evaluate_next(
     refuse_swapped(test := as_feedback(test), fitted.users, fitted.items)
     warn_of_lost_zeros(fitted.users, test.user_side.ids)
     warn_of_lost_zeros(fitted.items, test.item_side.ids)
-    sessions = newcomers.of_rows(fitted, test, "fallback")[1]
+    asked, sessions, _ = newcomers.of_rows(fitted, test, "fallback")
     if include_seen is None:
         log = fitted.histories.log
         include_seen = _has_repeats(sessions.events) or bool(log and _has_repeats(log.whole))
     purpose = lists.Purpose.of("next", include_seen := flag("include_seen", include_seen), False)
     cases = _cases(fitted, sessions, include_seen, max_steps, threads)
 
-    popular, totals = Popularity.of(fitted.histories.without_rows()), np.zeros((2, 3))
-    length = min(n, len(fitted.items))
+    histories, length = fitted.histories, min(n, len(fitted.items))
+    popular, history = Popularity.of(histories), history_lengths(histories, sessions.users)
+    tally = Tally(asked.labels, history, np.ones(len(history), np.bool_), histories.item_counts, n)
     for batch, before in _batches(fitted, sessions, cases, length):
         request = Request(before.users, length)
         for places, scorer, part in lists.parts(fitted, request, purpose, before, threads):
-            relevant = cases.relevant.take(batch if places is None else batch[places])
-            totals += [
-                _sums(each.rank(part, threads)[0], relevant, n) for each in (scorer, popular)
-            ]
-    count, users = len(cases.ends), len(np.unique(cases.sessions))
-    own, others = (
-        NextEvaluation(ndcg, hit_rate, mrr, count, users, n, include_seen)
-        for ndcg, hit_rate, mrr in (totals / count).tolist()
-    )
-    return replace(own, popular=others)
+            served = batch if places is None else batch[places]
+            own, others = (each.rank(part, threads)[0] for each in (scorer, popular))
+            tally.add(cases.sessions[served], own, others, cases.relevant.take(served))
+    return tally.result(NextEvaluation, cases=len(cases.ends), include_seen=include_seen)
 
 
 def _has_repeats(events: Entries) -> bool:
@@ -208,10 +185,3 @@ def _batches(
         before = events.at(starts, places)
         before = before.where(before.rows.columns < len(fitted.items))
         yield batch, Sessions(users[batch], before, sessions.kind_weights)
-
-
-def _sums(found: Codes, relevant: Sparse, n: int) -> Doubles:
-    """Of the NDCG, the hits and the reciprocal ranks of some lists."""
-    hits = list_quality.hits(found, relevant)
-    is_hit, ndcg = hits.any(1), list_quality.ndcg(found, relevant, n)
-    return np.array([ndcg.sum(), is_hit.sum(), (is_hit / (hits.argmax(1) + 1)).sum()])

@@ -114,11 +114,16 @@ def _from_date(data: Feedback, first: str | date | np.datetime64) -> Array:
         raise refusal("test_size", "a share, a number of rows or a date such as 2024-01-31", first)
     if times.dtype.kind == "M":
         return np.asarray(times >= np.rint(seconds * 1e6).astype("M8[us]"))
-    for per_second in (1, 1e3, 1e6, 1e9) if times.dtype.kind in "iuf" else ():
-        if UNIX_SECONDS[0] < np.median(times) / per_second < UNIX_SECONDS[1]:
-            return np.asarray(times >= seconds * per_second)
+    if times.dtype.kind in "iuf" and (per_second := units_per_second(times)):
+        return np.asarray(times >= seconds * per_second)
     problem = f"times such as {times[0]} are neither dates nor Unix times, so "
     raise DataError(problem, Argument("test_size"), " cannot be a date: give a share")
+
+
+def units_per_second(times: Array) -> float | None:
+    """Of numbers that are Unix times, from seconds to nanoseconds. None for any others."""
+    (low, high), middle = UNIX_SECONDS, np.median(times)
+    return next((each for each in (1, 1e3, 1e6, 1e9) if low < middle / each < high), None)
 
 
 def _latest(times: Array, size: int) -> Array:
