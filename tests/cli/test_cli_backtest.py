@@ -40,3 +40,10 @@ def test_compare_filters_and_says_how_it_cut(cli):
 def test_the_demo_tests_on_the_latest_rows(cli):
     assert "the latest by time" in cli("demo log.csv").err
     assert "at random" in cli("demo log.csv --by rating").err
+
+
+def test_rules(cli):
+    Path("items.csv").write_text("item,price\n1,2\n2,3\n3,9\n")
+    line = "backtest log.csv -m popular --periods 1"
+    ruled = cli.rows(f"{line} --attributes items.csv --where price<5")
+    assert ruled == cli.rows(f"{line} --candidate 1,2")

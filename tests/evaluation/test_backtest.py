@@ -131,3 +131,16 @@ def test_a_user_in_several_folds_counts_once_for_the_interval():
 def test_an_argument_without_effect_is_refused(options):
     with pytest.raises(lt.DataError, match="no effect"):
         lt.compare(lt.Baseline(), LOG.assign(rating=1), **options)
+
+
+def test_rules_apply_to_every_model_and_to_popular():
+    table = {"item": list(range(60)), "shelf": [item % 4 for item in range(60)]}
+    rules = {"where": [("shelf", ">", 0)], "max_per": {"shelf": 1}}
+    result = lt.backtest(lt.EASE(), LOG, periods=1, item_attributes=table, **rules)
+    train, test = lt.train_test_split(LOG, "2024-01-22", "time")
+    model = lt.EASE().fit(train).set_item_attributes(table)
+    lists = model.recommend(np.unique(test.users), **rules)
+    wanted = lt.evaluate_ranking(lists, test, train=train, item_attributes=table, **rules)
+    assert result["EASE"].folds == (wanted,)
+    assert result["Popular"].ndcg == wanted.popular.ndcg
+    assert lt.compare(model, train, test=test, ranking=True, **rules)["EASE"].folds == (wanted,)

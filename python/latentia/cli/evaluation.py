@@ -14,6 +14,7 @@ from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output, check_output
 from latentia.cli.reading import DATA, PairReader, Reader
+from latentia.cli.rules import Rules
 from latentia.cli.settings import RATING_MODELS, SettingOptions
 from latentia.data.feedback import Feedback
 from latentia.errors import import_optional, warn
@@ -47,11 +48,12 @@ class ListFilters(Filters):
     only_seen: Annotated[bool, "List only those, and count only repeats."] = False
     diversity: Annotated[float, "From 0 to 1: trade score for variety. It needs factors."] = 0
 
-    def arguments(self, rows: Feedback, reader: Reader) -> dict[str, Any]:
+    def arguments(self, rows: Feedback, reader: Reader, rules: Rules) -> dict[str, Any]:
         """Those that were given, as `recommend` takes them."""
-        if self == (default := ListFilters()):
+        if self == (default := ListFilters()) and rules == Rules():
             return {}
-        fitted = state(lt.Popular().fit(rows))
+        conditions = rules.read(model := lt.Popular().fit(rows), reader.encoding)
+        fitted = state(model)
         pairs = PairReader(*(getattr(reader, each.name) for each in fields(PairReader)))
         candidates, shared, own = self.read(fitted, fitted.users, pairs)
         if own and shared is not None:
@@ -59,6 +61,9 @@ class ListFilters(Filters):
         names = "min_ratings", "include_seen", "only_seen", "diversity"
         given = {k: v for k, v in vars(self).items() if k in names and v != getattr(default, k)}
         items = {"candidates": candidates, "exclude": own or shared}
+        items |= {k: v for k, v in conditions.items() if v} | {
+            "item_attributes": model.item_attributes_
+        }
         return given | {name: each for name, each in items.items() if each is not None}
 
 
@@ -152,6 +157,7 @@ def compare(
     *,
     settings: SettingOptions,
     filters: ListFilters,
+    rules: Rules,
     output: Output,
     reader: Reader,
 ) -> None:
@@ -171,7 +177,7 @@ def compare(
     for name, model in models.items():
         if not ranking and not isinstance(model, lt.RatingModel):
             raise BadParameter(f"{name} predicts no ratings: {remedy}", param_hint="--model")
-    _check_outputs(output, plot, data, test, *filters.files)
+    _check_outputs(output, plot, data, test, rules.attributes, *filters.files)
     for_ratings = not ranking or any(model.ranks_by_rating for model in models.values())
     rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
     if not names and for_ratings and rows.values.min() < 0:
@@ -183,7 +189,7 @@ def compare(
         if test is None
         else reader.either(test, isinstance(rows, lt.Interactions), for_ratings)
     )
-    given, seed = filters.arguments(rows, reader), settings.seed or 0
+    given, seed = filters.arguments(rows, reader, rules), settings.seed or 0
     table = lt.compare(models, rows, folds, seed, test=held, ranking=ranking, n=n, by=by, **given)
     _write(table, output, plot)
 
@@ -203,6 +209,7 @@ def backtest(
     *,
     settings: SettingOptions,
     filters: ListFilters,
+    rules: Rules,
     output: Output,
     reader: Reader,
 ) -> None:
@@ -214,14 +221,14 @@ def backtest(
     Example: latentia backtest orders.csv --every 7D --periods 6 --plot weeks.png
     """
     models = settings.models(names or _LIST_MODELS)
-    _check_outputs(output, plot, data, *filters.files)
+    _check_outputs(output, plot, data, rules.attributes, *filters.files)
     for_ratings = any(model.ranks_by_rating for model in models.values())
     remedy = "test Recommender, ImplicitMF or EASE"
     rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
     length: float | str = every
     with suppress(ValueError):
         length = float(every)
-    given = filters.arguments(rows, reader)
+    given = filters.arguments(rows, reader, rules)
     _write(lt.backtest(models, rows, length, periods, n=n, **given), output, plot)
 
 

@@ -13,6 +13,7 @@ from latentia.evaluation.list_metrics import flat
 from latentia.evaluation.results import Comparison, shortened
 from latentia.kernels.arrays import Array
 from latentia.lifecycle.arguments import Source
+from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.training.trials.validation import figure_columns
 
 if TYPE_CHECKING:
@@ -81,6 +82,7 @@ def backtest(
     periods: int = 6,
     *,
     n: int = 10,
+    item_attributes: FeatureSource | None = None,
     **filters: object,
 ) -> Backtest:
     """Fit models at the start of each of the latest periods, and score their lists on its rows.
@@ -94,6 +96,7 @@ def backtest(
         periods: How many. The last one has the latest rows. One that has nothing to score is left
             out, with a warning.
         n: The length of a list.
+        item_attributes: As for `compare`.
         filters: Those of `recommend`, as `evaluate_ranking` takes them.
 
     Returns:
@@ -106,4 +109,4 @@ def backtest(
     """
     named = named_models(models)
     folds = Timeline(rows_for_lists(named, data)).require("backtest").periods(every, periods)
-    return Backtest(compare_lists(named, folds, "time", n, filters).results)
+    return Backtest(compare_lists(named, folds, "time", n, filters, item_attributes).results)

@@ -20,6 +20,7 @@ from latentia.evaluation.relevance import NothingRelevantError
 from latentia.evaluation.results import Comparison, CrossValidation, RankingValidation
 from latentia.evaluation.splits import By
 from latentia.lifecycle.arguments import Source
+from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.lifecycle.settings import thread_count, unfitted_copy
 from latentia.models.base.list_model import ListModel
 from latentia.models.base.model import Model, require_model
@@ -49,6 +50,7 @@ def compare(
     ranking: bool = False,
     n: int | None = None,
     by: By | None = None,
+    item_attributes: FeatureSource | None = None,
     **filters: object,
 ) -> Comparison:
     """Fit several models on the same rows, and score them on the same other rows.
@@ -66,6 +68,8 @@ def compare(
             successive folds, and fits on all rows before each. "per_user" and "latest" make one
             cut, as `train_test_split` does. By default "time" for lists if the rows have times,
             and otherwise "rating".
+        item_attributes: The table for the filters `where` and `max_per`. By default that of the
+            first model that has one.
         filters: With `ranking`, those of `recommend`, as `evaluate_ranking` takes them.
 
     Returns:
@@ -83,6 +87,8 @@ def compare(
     if not flag("ranking", ranking) and (n is not None or checked_filters(filters)):
         name = next(iter(filters), "n")
         raise DataError(Argument(name), " has no effect without ", Argument("ranking=True"))
+    if not ranking and item_attributes is not None:
+        raise DataError(Argument("item_attributes"), " has no effect without ", _BY_LISTS[1])
     rows = rows_for_lists(named, data) if ranking else _ratings(named, data)
     if test is not None:
         cut, parts = "test", cast(Iterable[Fold], [Fold(rows, cast(Feedback, test))])
@@ -91,7 +97,7 @@ def compare(
             by = "time" if ranking and Timeline(rows).has_order else "rating"
         cut, parts = by, folds_of(rows, by, folds, seed)
     if ranking:
-        return compare_lists(named, parts, cut, 10 if n is None else n, filters)
+        return compare_lists(named, parts, cut, 10 if n is None else n, filters, item_attributes)
     return _compare_errors(named, parts, cut)
 
 
@@ -117,9 +123,17 @@ def _compare_errors(named: Named, folds: Iterable[Fold], by: str) -> Comparison:
 
 
 def compare_lists(
-    named: Named, folds: Iterable[Fold], by: str, n: int, filters: Mapping[str, Any]
+    named: Named,
+    folds: Iterable[Fold],
+    by: str,
+    n: int,
+    filters: Mapping[str, Any],
+    attributes: FeatureSource | None,
 ) -> Comparison:
     n, filters = whole_number("n", n, 1, MAX_LIST), checked_filters(filters)
+    if attributes is None:
+        tables = (getattr(model, "item_attributes_", None) for model in named.values())
+        attributes = next((table for table in tables if table is not None), None)
     if not any(isinstance(model, Popular) for model in named.values()):
         named = {**named, "Popular, for comparison" if "Popular" in named else "Popular": Popular()}
     scores: dict[str, list[RankingEvaluation]] = {name: [] for name in named}
@@ -130,6 +144,7 @@ def compare_lists(
                 raise NothingRelevantError("it has no rows")
             for name, model in named.items():
                 started, copy = perf_counter(), unfitted_copy(model).fit(train)
+                copy.set_item_attributes(attributes)
                 scores[name].append(score_lists(copy, test, n, filters, checked=by == "test"))
                 seconds[name] += perf_counter() - started
             periods.append(period)

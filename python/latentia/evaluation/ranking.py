@@ -17,6 +17,7 @@ from latentia.evaluation.list_metrics import NEW, ListQuality, Tally
 from latentia.evaluation.relevance import relevance
 from latentia.kernels.arrays import UNKNOWN, Codes
 from latentia.lifecycle.arguments import Source
+from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.lifecycle.lists import Purpose
 from latentia.lifecycle.settings import thread_count
 from latentia.models.base.model import Model, require_model
@@ -47,6 +48,7 @@ def evaluate_ranking(
     threshold: float | None = None,
     *,
     train: Source | None = None,
+    item_attributes: FeatureSource | None = None,
     **filters: object,
 ) -> RankingEvaluation:
     """See where each test user's relevant items land in their list.
@@ -64,6 +66,7 @@ def evaluate_ranking(
         threshold: The lowest relevant rating. By default the training mean, or any rating if the
             training rows are interactions.
         train: With a frame of lists, the rows that were known when they were made.
+        item_attributes: With a frame of lists, the table for `where` and `max_per`.
         filters: Those of `recommend`, such as `candidates`, `exclude` or `diversity`. With
             `include_seen`, items from a user's history are relevant too, and with `only_seen`
             only those are. A frame is scored as it is, and only `Popular`'s lists are filtered.
@@ -79,8 +82,9 @@ def evaluate_ranking(
     n, filters = whole_number("n", n, 1, MAX_LIST), checked_filters(filters)
     lists: Any = model
     if not isinstance(lists, Recommendations) and not is_frame(lists):
-        if train is not None:
-            raise DataError(Argument("train"), " has no effect with a model, which has its rows")
+        for name, given in ("train", train), ("item_attributes", item_attributes):
+            if given is not None:
+                raise DataError(Argument(name), " has no effect with a model, which has its own")
         return score_lists(require_model(lists), test, n, filters, threshold)
     if train is None:
         raise DataError(
@@ -90,7 +94,8 @@ def evaluate_ranking(
     if filters.get("diversity"):
         raise DataError(Argument("diversity"), " has no effect on a frame of lists")
     listed = columns_of(lists)
-    return score_lists(Popular().fit(train), test, n, filters, threshold, listed)
+    popular = Popular().fit(train).set_item_attributes(item_attributes)
+    return score_lists(popular, test, n, filters, threshold, listed)
 
 
 def checked_filters(filters: Mapping[str, Any]) -> dict[str, Any]:
