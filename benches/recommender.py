@@ -67,7 +67,7 @@ def draw(leads, path):
     axes, places = figure.subplots(), np.arange(len(leads))
     for n, (label, color) in enumerate(zip(GIVEN.values(), ("#a0a0a0", "#1f6fb2"), strict=True)):
         bars = axes.bar(places + 0.4 * n - 0.2, percents[:, n], 0.4, label=label, color=color)
-        axes.bar_label(bars, fmt="%+.0f", fontsize=8)
+        axes.bar_label(bars, fmt="%+.1f", fontsize=7)
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set_xticks(places, leads, rotation=20, ha="right")
     axes.set_title("Recommender on defaults, against the better of tuned ALS and EASE", size=10)
