@@ -198,7 +198,6 @@ def shop():
         (("stocked", "!=", True), "b"),
         (("blank", "<", 5), ""),
     ],
-    ids=str,
 )
 def test_a_condition(shop, condition, expected):
     assert "".join(shop.recommend(2, where=[condition]).items) == expected
