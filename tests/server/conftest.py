@@ -21,11 +21,11 @@ def file(model, tmp_path):
     return tmp_path / "model"
 
 
-def _starter():
-    servers = []
+def _starter(tmp_path_factory):
+    servers, bytecode = [], tmp_path_factory.getbasetemp() / "bytecode"
 
     def start(*arguments, **options):
-        servers.append(Server(*arguments, **options))
+        servers.append(Server(bytecode, *arguments, **options))
         return servers[-1].wait_until_ready()
 
     yield start

@@ -68,12 +68,14 @@ def until(condition):
 
 
 class Server:
-    def __init__(self, model_file, *options, token=None, changed_limits=None):
+    def __init__(self, bytecode, model_file, *options, token=None, changed_limits=None):
         self.file, self.folder = model_file, model_file.parent
         self.headers = JSON | ({"Authorization": f"Bearer {token}"} if token else {})
         program = _PAUSING + f"vars(limits).update({changed_limits or {}})\nmain()"
         command = [sys.executable, "-c", program, "serve", model_file, "--port", "0", *options]
         environment = {name: v for name, v in os.environ.items() if name != "LATENTIA_TOKEN"}
+        if environment.pop("PYTHONDONTWRITEBYTECODE", None):  # Compiling takes most of a start.
+            environment["PYTHONPYCACHEPREFIX"] = str(bytecode)
         with open(self.folder / "log", "w") as log:
             self.process = subprocess.Popen(
                 command, cwd=self.folder, env=environment, stdout=log, stderr=log

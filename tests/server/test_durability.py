@@ -7,7 +7,7 @@ import signal
 import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from http.client import HTTPException
 from itertools import count
 
@@ -16,6 +16,7 @@ from servers import rows_of, until
 
 import latentia as lt
 from command_line import CommandLine
+from latentia.io import model_file
 from latentia.models import MODELS
 from latentia.server.changes import Event, Forget
 from latentia.server.journal import Journal
@@ -227,3 +228,35 @@ def test_a_model_without_its_rows_forgets_but_takes_no_events(tmp_path, capfd):
         assert served.forget(Forget(users=1))
     assert 1 not in lt.load(file).user_ids_
     assert "--refit-every" in CommandLine(capfd)(f"serve {file} --port 0 --refit-every 1h", 1).err
+
+
+@pytest.mark.parametrize("line", ["", "forget {0} --user user-4", "train --start {0} -o {0}"])
+def test_no_start_or_command_undoes_the_last_save_of_a_server(file, line, monkeypatch, capfd):
+    served, read = ServedModel(file, 1), model_file.reading
+
+    @contextmanager
+    def read_as_it_stops(path):
+        with read(path) as content:
+            yield content
+        served.close()
+
+    served.add([Event("ann", "item-1")])
+    with monkeypatch.context() as patched:
+        patched.setattr(model_file, "reading", read_as_it_stops)
+        if line:
+            assert "is being served" in CommandLine(capfd)(line.format(file), 1).err
+        else:
+            with pytest.raises(lt.ModelFileError, match="is being served"):
+                ServedModel(file, 1)
+    served.close()
+    assert new_events(lt.load(file)) == {"ann": 1}
+
+
+def test_a_rating_without_a_weight_gets_the_mean_whatever_comes_with_it(tmp_path):
+    made = lt.datasets.synthetic(20, 10, 100)
+    rows = lt.Ratings(made.users, made.items, made.values, weights=[500] * len(made))
+    lt.Baseline().fit(rows).save(file := tmp_path / "model")
+    with closing(ServedModel(file, 1)) as served:
+        served.add([Event(97, 1, rating=4)])
+        served.add([Event(98, 1, rating=4), Event(99, 1, rating=4, weight=7)])
+    assert lt.load(file).data_.weights[-3:].tolist() == [500, 500, 7]

@@ -63,3 +63,7 @@ def test_a_kind_that_the_model_weighs_gets_no_warning(tmp_path):
     answers, _ = sent_at_once(file, [Event(3, 1, event="wink"), Event(3, 2, event="impression")])
     assert answers == [{"accepted": 2, "duplicates": 0}]
     assert lt.load(file).data_.weights.tolist() == [3, 0.5, 3, 0.5]
+    for kind in "Wink", "Impression":
+        answers, _ = sent_at_once(file, [Event(4, 1, event=kind)])
+        assert answers == [{"accepted": 1, "duplicates": 0}]
+    assert lt.load(file).data_.weights.tolist()[-1] == 3.5

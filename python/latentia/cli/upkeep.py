@@ -37,8 +37,8 @@ def _rewriting(source: Path, target: Path | None, *inputs: Path | None) -> Itera
     """The model, which is saved in one step if all goes well."""
     target = target or source
     with turn_at(target):
+        check_output(target, *inputs)  # First, since a server that is stopping may yet save.
         model = lt.load(source)
-        check_output(target, *inputs)
         with reading_for(state(model).histories.kind_weights):
             yield model
         model.save(target, with_ratings=state(model).histories.has_rows)

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, structs
 
 from latentia.data.interactions import Interactions
 from latentia.data.parsing.id_values import absent, why_no_id
+from latentia.data.parsing.kind_names import kind_key
 from latentia.data.ratings import Ratings
 from latentia.data.times import Times
 from latentia.errors import DataError, RowError
@@ -82,12 +83,16 @@ def _rows(events: list[Event], are_rated: bool, model: Model) -> Ratings | Inter
     if times is not None:
         are_numbers = set(map(type, times)) <= {int, float}  # A list would be read as text.
         times = Times(np.array(times) if are_numbers else times)
-        times.take(np.flatnonzero([event.time is not None for event in events])).values()
-    if are_rated:
-        return Ratings(users, items, column("rating"), times, weights=column("weight", 1))
+        given = np.flatnonzero([event.time is not None for event in events])
+        (times if len(given) == len(events) else times.take(given)).values()
+    histories = state(model).histories
+    if are_rated:  # One without a weight gets the mean weight, as it would alone.
+        weights = column("weight", histories.weight_unit or 1)
+        return Ratings(users, items, column("rating"), times, weights=weights)
     for kind, ids in ("user", users), ("item", items):
         for row in absent(np.array(ids, object)).nonzero()[0].tolist():
             raise RowError(row, why_no_id(ids[row], kind))
-    kinds = column("event")  # The model's own kinds are not to be warned of as unknown.
-    known = {k: w for k, w in state(model).histories.kind_weights if k and k in (kinds or ())}
+    # The model's own kinds are neither unknown nor ignored, however they are spelled.
+    kinds, weights = column("event"), {kind_key(k): w for k, w in histories.kind_weights if k}
+    known = {k: weights[kind_key(k)] for k in kinds or () if k and kind_key(k) in weights}
     return Interactions(users, items, column("weight", 1), times, kinds=kinds, events=known)

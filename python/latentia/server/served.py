@@ -4,14 +4,16 @@ A change is made on a copy of the model, which checks it. Then it is journalled,
 readers see it. So the file and the journal's later changes always add up to what was acknowledged.
 """
 
+import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from latentia.errors import LatentiaError, ModelFileError
-from latentia.io.atomic import remove_partial_files
+from latentia.errors import DataWarning, LatentiaError, ModelFileError
+from latentia.io.atomic import journal_of, remove_partial_files
 from latentia.lifecycle.settings import thread_count
 from latentia.loading import load
 from latentia.models.base.model import Model
@@ -25,23 +27,36 @@ _CATCH_UP_ROUNDS = 3
 """After a refit, before the round for which changes must wait."""
 
 
+def _warm_up(model: Model) -> None:
+    """A list and an update that are thrown away build the tables that requests would wait for."""
+    fitted = state(model)
+    user, item = fitted.users.labels.item(0), fitted.items.labels.item(0)
+    with suppress(LatentiaError, DataWarning):  # It may have no rows.
+        model.recommend(user)
+        Events([Event(user, item, rating=fitted.scale and fitted.scale.high)]).applied(model)
+
+
 class ServedModel:
     def __init__(self, path: Path, threads: int | None) -> None:
-        self.model: Model = load(path).set_params(threads=threads)
-        """It is replaced and never changed, so any thread may read it."""
-        self._threads = thread_count(self.model)
+        self._path = path
         self.unsaved = 0
         """The number of changes that only the journal has."""
-        self._path = path
-        self._saved: Model = self.model
-        self._mark = str(self.model.metadata_.get(MARK))
         self._missed: list[Change] | None = None
         """The changes since the running refit began."""
         self._changing, self._saving = threading.Lock(), threading.Lock()
+        if not os.path.exists(journal_of(path)):
+            load(path)  # What is no model gets no journal.
+        # The journal's lock comes first: until then, a server that is stopping may save the file.
         self._journal = Journal(path)
         try:
+            self.model: Model = load(path).set_params(threads=threads)
+            """It is replaced and never changed, so any thread may read it."""
+            self._saved: Model = self.model
+            self._threads = thread_count(self.model)
+            self._mark = str(self.model.metadata_.get(MARK))
             remove_partial_files(path)  # They would keep users who are forgotten later.
             self._replay()
+            _warm_up(self.model)
         except BaseException:
             self._journal.close()
             raise
@@ -122,6 +137,7 @@ class ServedModel:
             model = unfitted.fit(start.data_, start=start)
             if time_term := state(model).time_term:  # Or the first request for it would wait.
                 time_term.chosen(self._threads)
+            _warm_up(model)
             for _ in range(_CATCH_UP_ROUNDS):
                 model = caught_up(model)
             with self._changing:
