@@ -42,6 +42,8 @@ def encode(values: Values, kind: str, keep: Array | None = None) -> tuple["Ids",
     if types == {int} and (labels := labels_of(named)).dtype == np.int64:
         ids, codes = encode(labels, kind)
         return ids, looked_up(codes, positions)
+    if types == {str} and len(named) == 1:  # A service's usual call.
+        return Ids(np.array(named, object), kind), np.zeros(len(positions), np.uint32)
     texts = named if types == {str} else list(map(str, named))
     order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.intp)
     order = order[np.argsort(np.fromiter(map(len, texts), np.intp)[order], kind="stable")]
@@ -133,7 +135,9 @@ class Ids:
         """The labels of some codes."""
         if self._late is None:
             return self._labels.base.take(codes)
-        return self._labels.take(codes).astype(np.int64 if self.integral else object, copy=False)
+        base = self._labels.base  # Updates only add ids after it.
+        labels = (base if codes.max(initial=0) < len(base) else self._labels).take(codes)
+        return labels.astype(np.int64 if self.integral else object, copy=False)
 
     def __len__(self) -> int:
         return self._size

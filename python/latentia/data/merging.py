@@ -53,10 +53,10 @@ def merged(old: Histories, new: NewRows, threads: int) -> tuple[Histories, Array
 
     items, counts = distinct(new.items)[0], old.patched_counts
     gains = kernels.gains(items, earlier.rows.columns, pairs.rows.columns)
-    counts = (
-        counts[USERS].with_rows(users, pairs.rows.counts()),
-        counts[ITEMS].with_rows(items, counts[ITEMS].take(items) + gains),
-    )
+    of_items = counts[ITEMS]  # Repeats leave it as it is, with what lists have cached there.
+    if gains.any() or items.item(-1) >= len(of_items):
+        of_items = of_items.with_rows(items, of_items.take(items) + gains)
+    counts = counts[USERS].with_rows(users, pairs.rows.counts()), of_items
     view = log = log.with_rows(users, events, threads)
     if merges is not None or not old.are_pairs:
         view = old.patched_pairs.with_rows(users, pairs, threads)

@@ -16,6 +16,8 @@ NO_CODES: Codes = np.empty(0, np.uint32)
 _NO_ENTRIES = Entries(Sparse.pattern(np.zeros(1, np.int64), NO_CODES))
 _ENTRIES_IN_A_ROW = 8
 """So many entries of a history cost as much to copy as one row of factors."""
+_QUICK_TO_COPY = 1 << 17
+"""An array of up to so many bytes is copied in less time than a search of its patch takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,13 @@ class Patched(Immutable, Generic[T]):
 
     def take(self, codes: Codes, fill: Array | float = 0) -> T:
         """Some rows. One that is past the end is empty or, in an array, which is new, is `fill`."""
-        if len(self.rows):
+        if len(self.rows) and len(codes) == 1:  # A service's usual call.
+            place = self.rows.searchsorted(codes)
+            if place.item() < len(self.rows) and self.rows.item(place.item()) == codes.item():
+                return take_or_fill(self.values, place, fill)
+        elif len(self.rows):
+            if isinstance(self.base, np.ndarray) and self.base.nbytes <= _QUICK_TO_COPY:
+                return take_or_fill(self.whole, codes, fill)
             places, found = find(self.rows, codes)
             if len(at := found.nonzero()[0]):
                 changed = take_or_fill(self.values, places[at], fill)
@@ -74,7 +82,14 @@ class Patched(Immutable, Generic[T]):
             return self
         if len(rows) == rows.item(-1) + 1 >= len(self) and isinstance(values, Entries):
             return Patched.of(values)
-        if len(self.rows):
+        if len(self.rows) and len(rows) == 1 and not isinstance(values, Entries):
+            start = self.rows.searchsorted(rows).item()  # An event's usual change.
+            end = start + (self.rows[start : start + 1].tolist() == rows.tolist())
+            rows = np.concatenate((self.rows[:start], rows, self.rows[end:]))
+            dtype = object if values.dtype == object else self.values.dtype
+            parts = self.values[:start], values, self.values[end:]
+            values = np.concatenate(parts, dtype=dtype, casting="unsafe")
+        elif len(self.rows):
             both = np.sort(np.concatenate((self.rows, rows[~find(self.rows, rows)[1]])))
             own, new = (both.searchsorted(each).astype(np.uint32) for each in (self.rows, rows))
             rows, values = both, spliced(self.values, values, new, own, threads)

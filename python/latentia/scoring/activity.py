@@ -12,7 +12,7 @@ import numpy as np
 from latentia import kernels
 from latentia.data.histories import Histories
 from latentia.data.sparse import Sparse
-from latentia.kernels.arrays import Doubles
+from latentia.kernels.arrays import Counts, Doubles
 from latentia.scoring import defaults
 
 _QUANTILES, _MOST_USERS = 1 << 14, 50_000
@@ -26,6 +26,23 @@ class Activity(NamedTuple):
     """A root of `expected` over what the user's number of events alone would lead one to expect."""
 
 
+class _Runs(NamedTuple):
+    """Consecutive events of one user at one time, such as a basket's, which are counted at once."""
+
+    users: Counts
+    times: Doubles
+    sizes: Counts
+
+    @classmethod
+    def of(cls, rows: Sparse, times: Doubles) -> "_Runs":
+        begins = np.ones(len(times) + 1, np.bool_)
+        begins[1:-1] = times[1:] != times[:-1]
+        begins[rows.starts] = True
+        starts = np.flatnonzero(begins)
+        users = np.arange(rows.size).repeat(np.diff(starts.searchsorted(rows.starts)))
+        return cls(users, times[starts[:-1]], np.diff(starts))
+
+
 def activity_of(histories: Histories) -> Activity:
     """Without times, or with too few users who came back, it goes by the counts alone."""
     counts = histories.user_counts
@@ -35,18 +52,21 @@ def activity_of(histories: Histories) -> Activity:
     rows = histories.log.whole.rows
     # An age is the share of all events that came later, so no unit or outlier of time matters.
     sample = np.sort(times[:: 1 + len(times) // _QUANTILES])
-    ages = 1 - sample.searchsorted(times, "right") / len(sample)
+    runs = _Runs.of(rows, times)
+    ages = 1 - sample.searchsorted(runs.times, "right") / len(sample)
     share = defaults.ACTIVITY_HELD_OUT
     is_early = ages >= share
-    is_first = kernels.latest_of_pairs(rows, ages, None, 1) == np.arange(len(ages))
-    earlier, later = rows.where(is_early), rows.where(is_first & ~is_early).counts()
-    users = np.flatnonzero(earlier.counts())
+    oldest = kernels.latest_of_pairs(rows, ages.repeat(runs.sizes), None, 1)
+    late = np.flatnonzero((~is_early).repeat(runs.sizes))
+    later = np.diff(late[oldest[late] == late].searchsorted(rows.starts))
+    earlier = _Runs(runs.users[is_early], runs.times[is_early], runs.sizes[is_early])
+    users = np.flatnonzero(np.bincount(earlier.users))
     users = users[:: 1 + len(users) // _MOST_USERS]
     if np.count_nonzero(later := later[users]) < defaults.ACTIVITY_LEAST_USERS:
         return by_counts
     targets = np.minimum(later, np.quantile(later[later > 0], 0.99))  # No crawler may decide.
-    known = _inputs(earlier, times[is_early], (ages[is_early] - share) / (1 - share))[users]
-    inputs = _inputs(rows, times, ages)
+    known = _inputs(earlier, (ages[is_early] - share) / (1 - share), rows.size)[users]
+    inputs = _inputs(runs, ages, rows.size)
     full, plain = (
         (inputs[:, :width] * _poisson(known[:, :width], targets)).sum(1)
         for width in (inputs.shape[1], 2)
@@ -57,15 +77,15 @@ def activity_of(histories: Histories) -> Activity:
     return Activity(expected / expected.mean(), np.exp(defaults.ACTIVITY_POWER * boosts))
 
 
-def _inputs(rows: Sparse, times: Doubles, ages: Doubles) -> Doubles:
+def _inputs(runs: _Runs, ages: Doubles, size: int) -> Doubles:
     """A constant, and the logarithms of each user's events and visits, whole and decayed."""
-    users, is_visit = rows.rows(), np.ones(len(times), np.bool_)
+    (users, times, sizes), is_visit = runs, np.ones(len(ages), np.bool_)
     is_visit[1:] = (times[1:] != times[:-1]) | (users[1:] != users[:-1])
-    sums = [rows.counts(), np.bincount(users, is_visit, rows.size)]
-    for half_life in defaults.ACTIVITY_HALF_LIVES:
-        decayed = np.exp2(-ages / half_life)
-        sums += [np.bincount(users, each, rows.size) for each in (decayed, decayed * is_visit)]
-    return np.column_stack((np.ones(rows.size), *map(np.log1p, sums)))
+    decays = [np.exp2(-ages / half_life) for half_life in (np.inf, *defaults.ACTIVITY_HALF_LIVES)]
+    sums = [
+        np.bincount(users, decay * each, size) for decay in decays for each in (sizes, is_visit)
+    ]
+    return np.column_stack((np.ones(size), *map(np.log1p, sums)))
 
 
 def _poisson(inputs: Doubles, targets: Doubles) -> Doubles:

@@ -78,6 +78,8 @@ def as_integers(column: Column) -> Array | None:
 
 def distinct_integers(integers: Array) -> tuple[Array, Codes]:
     """In ascending order, and the position of each row's among them."""
+    if len(integers) == 1:  # A service's usual call.
+        return integers.copy(), np.zeros(1, np.uint32)
     values, positions = kernels.distinct(integers), np.empty(len(integers), np.uint32)
     kernels.IdTable(values).find_all(integers, positions, kernels.all_threads())
     return values, positions
