@@ -61,6 +61,12 @@ def test_faulty_rules(cli, tmp_path):
     assert "for items" in cli("similar model 1 --users --max-per kind=1", 2).err
 
 
+def test_faulty_attributes_are_refused_before_the_fit(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(lt.Recommender, "fit", lambda *_, **__: pytest.fail("it would fit"))
+    (tmp_path / "twice.csv").write_text("item,price\n1,10\n1,4\n")
+    assert "several rows" in cli("train ratings.csv -o model --attributes twice.csv", 1).err
+
+
 def test_audiences(cli):
     model = lt.load("model")
     for options, expected in {

@@ -69,8 +69,40 @@ def test_the_types_of_a_text_file_are_found(tmp_path):
     assert (row["size"], row["title"], row["zip"]) == ("1", ["Tea", "green"], 1234)
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",Pricing,,Other\nsku,price,sale,brand",
+        "Product,Pricing,Pricing,Other\nitem,price,sale,brand",
+        "Product ID,Price,Sale,Brand\nitem_id,price,sale,brand",
+        "Basics,Pricing,,Other\nname,price,sale,brand",
+    ],
+)
+def test_the_lower_of_two_headers_names_the_columns(tmp_path, header):
+    (path := tmp_path / "a.csv").write_text(f"{header}\ntea,1,5,a\njam,2,6,b\n")
+    expected = {"item": ["tea", "jam"], "price": [1, 2], "sale": [5, 6], "brand": ["a", "b"]}
+    assert fitted(path).item_attributes_.to_pydict() == expected
+
+
+def test_a_first_item_may_have_the_name_of_a_column(tmp_path):
+    (path := tmp_path / "a.csv").write_text("item,size\nbook,XL\ntea,42\n")
+    assert fitted(path).item_attributes_["item"].to_pylist() == ["book", "tea"]
+
+
+def test_a_spreadsheets_serial_days_are_dates_if_their_name_says_so(tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        "item,launch date,price\ntea,45322,45322\njam,45322.75,45000\nmug,,40000\n"
+    )
+    table = fitted(path).item_attributes_.to_pydict()
+    assert table["launch date"] == [dt.datetime(2024, 1, 31), dt.datetime(2024, 1, 31, 18), None]
+    assert table["price"] == [45322, 45000, 40000]
+
+
 def test_tables_that_cannot_be_used():
     model = fitted()
+    for table in {"item": ["tea"]}, {"item": ["tea"], "price": []}, {"item": ["tea"], "price": 1}:
+        with pytest.raises(lt.DataError, match="item attributes"):
+            model.set_item_attributes(table)
     with pytest.raises(lt.DataError, match="several rows for the item 'tea'"):
         model.set_item_attributes({"item": ["tea", "jam", "tea"], "price": [1, 2, 3]})
     with pytest.raises(lt.DataError, match="none of the model's items"):

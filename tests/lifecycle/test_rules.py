@@ -105,6 +105,23 @@ def test_lists_are_the_filtered_full_ranking(kind):
             assert found == expected, (number, where, max_per)
 
 
+@pytest.mark.parametrize("kind", [lt.Popular, lt.ImplicitMF])
+def test_a_repeated_where_stays_exact_through_updates(kind):
+    """Its items get a catalogue of their own, which an update must not leave stale."""
+    model = kind().fit(generated(300, 400, 2500))
+    ids, users = [*model.item_ids_.tolist(), 9000], model.user_ids_[:20].tolist()
+    model.set_item_attributes({"item": ids, "shelf": [item % 30 for item in ids]})
+    rare = next(row.item for row in list(model.recommend(-1, 1000))[::-1] if row.item % 30 == 0)
+    for item in rare, 9000, ids[1]:
+        for shelves in 1, 3, 12, 18, 19, 20, 21:  # More than are kept.
+            kept, where = {i for i in ids if i % 30 < shelves}, [("shelf", "<", shelves)]
+            for call, owners in (model.recommend, users), (model.similar_items, ids[:20]):
+                for owner in owners:
+                    expected = [i for i in call(owner, 1000).items if i in kept][:5]
+                    assert call(owner, 5, where=where).items.tolist() == expected
+        model.update(lt.Interactions(range(1000, 1012), [item] * 12))
+
+
 @pytest.fixture(scope="module")
 def sparse():
     model = lt.Recommender().fit(generated(300, 400, 2500))

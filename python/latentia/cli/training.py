@@ -1,5 +1,6 @@
 """`latentia train`."""
 
+from dataclasses import replace
 from glob import glob
 from pathlib import Path
 from time import perf_counter
@@ -16,14 +17,15 @@ from latentia.cli.rules import AttributesFile, read_attributes
 from latentia.cli.settings import NAMES, SettingOptions
 from latentia.cli.stdin import until_the_end
 from latentia.cli.upkeep import turn_at
-from latentia.data.feedback import described
+from latentia.data.feedback import Feedback, described
 from latentia.errors import LatentiaError, import_optional
 from latentia.evaluation.accuracy import evaluate
 from latentia.kernels.arrays import UNKNOWN
+from latentia.lifecycle.rules import attributes_of
 from latentia.loading import load
 from latentia.models.base.model import Model
 from latentia.models.base.rating_model import RatingModel
-from latentia.models.base.serving import state
+from latentia.models.base.serving import install, state
 
 
 def train(
@@ -72,8 +74,10 @@ def train(
         raise BadParameter("give some data, or --start to refit a model on its own rows")
     if source is None and reader != Reader(encoding=reader.encoding):
         raise BadParameter("the options for reading need DATA")
-    # Commands that change the file wait from before --start is read, or their change would be lost.
+    # Other writers wait or are found before --start is read, or their change would be lost.
     until_the_end(turn_at(output))
+    sources = list(map(Path, [source, *glob(source, recursive=True)] if source else []))
+    check_output(output, validation, checkpoint, attributes, *sources, *side_data.files)
     reason, earlier = "", None if start is None else load(start)
     if earlier is not None:
         name = name or type(earlier).__name__
@@ -105,8 +109,6 @@ def train(
             "it takes no other file than the data, and no --sep, --encoding or --sheet",
             param_hint="--cluster",
         )
-    sources = list(map(Path, [source, *glob(source, recursive=True)] if source else []))
-    check_output(output, validation, checkpoint, attributes, *sources, *side_data.files)
     if checkpoint:
         check_output(checkpoint, *sources)
 
@@ -114,19 +116,23 @@ def train(
     held_out = reader.ratings(validation, "leave out --validation") if validation else None
     others = side_data.read(reader) | {"start": earlier}
     table = read_attributes(attributes, reader.encoding)
-    if source is None:
-        rows = cast(Model, earlier).data_
-        model.fit(rows, **others, **{"validation": held_out} if model.ranks_by_rating else {})
-    elif cluster is not None:
+    if source is not None and cluster is not None:
         _fit_on_cluster(model, source, cluster, checkpoint, reader)
-    elif model.ranks_by_rating:
-        model.fit(reader.ratings(Path(source), remedy + reason), **others, validation=held_out)
-    elif validation:
-        model.fit(reader.ratings(Path(source), "leave out --validation"), **others)
-    else:
-        model.fit(reader.choices(Path(source)), **others)
-    if attributes:
         model.set_item_attributes(table)
+    else:
+        if source is None:
+            rows: Feedback = cast(Model, earlier).data_
+        elif model.ranks_by_rating:
+            rows = reader.ratings(Path(source), remedy + reason)
+        elif validation:
+            rows = reader.ratings(Path(source), "leave out --validation")
+        else:
+            rows = reader.choices(Path(source))
+        # A faulty table is refused before the work.
+        checked = None if table is None else attributes_of(rows.item_side.ids, table)
+        model.fit(rows, **others, **{"validation": held_out} if model.ranks_by_rating else {})
+        if checked is not None:
+            install(model, replace(state(model), attributes=checked))
     model.save(output, with_ratings=not without_ratings)
     if earlier is not None and source is not None:
         _point_out_new_users(earlier, model)

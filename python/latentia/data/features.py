@@ -25,16 +25,16 @@ class FeatureTable:
     """An id may have several rows, as in a table with a row for each of its tags."""
 
     def __init__(
-        self, ids: TableColumn, others: list[TableColumn], kind: str, is_id_sure: bool
+        self, ids: TableColumn, others: list[TableColumn], kind: str, is_id_sure: bool, what: str
     ) -> None:
         self.id_name, self.is_id_sure = ids.name, is_id_sure
         self.ids, self.owners = encode(ids.values, kind)
         own = [c for c in others if not (c.notes.pandas_index and is_row_label(c))]
         self.columns = {column.name: column for column in own}
         if len(self.columns) < len(own):
-            raise DataError(f"two columns of the {kind} features share a name")
+            raise DataError(f"two columns of the {what} share a name")
         if not len(self.ids):
-            raise DataError(f"the {kind} features have no rows")
+            raise DataError(f"the {what} have no rows")
 
     def learn(self) -> Features:
         """Find the kinds. A column that cannot be used is named in a warning."""

@@ -31,31 +31,40 @@ _MOST_KEPT, _KEPT_ITEMS, _LONGEST_KEY = 256, 1 << 26, 1000
 """The cache of masks holds at most so many, with so many flags in all, under keys of that size."""
 _FEW_SHARE, _FEW_ITEMS = 0.04, 2000
 """Up to both, packing the items that qualify is quicker than searching the catalogue for them."""
+_NARROW_SHARE = 0.7
+"""A `where` that keeps more of the items hardly slows the search of the whole catalogue."""
 _CAPS_COST = 64
 """The groups of one `max_per` count as so many masks."""
 
 
 def with_attributes(fitted: Fitted, source: FeatureSource | None, threads: int) -> Fitted:
-    if source is None:
-        return replace(fitted, attributes=None)
-    table = feature_table(source, fitted.items)
+    return replace(
+        fitted, attributes=None if source is None else attributes_of(fitted.items, source)
+    )
+
+
+def attributes_of(items: Ids, source: FeatureSource) -> Attributes:
+    """`items` tell which column has the ids."""
+    table = feature_table(source, items, noun="attributes")
     attributes = Attributes.of(table)
-    warn_of_lost_zeros(fitted.items, table.ids)
-    if (fitted.items.translate(table.ids) == UNKNOWN).all():
+    warn_of_lost_zeros(items, table.ids)
+    if (items.translate(table.ids) == UNKNOWN).all():
         problem = f"the column {table.id_name!r} of the attributes has none of the model's items"
         if not table.is_id_sure:
             raise DataError(f"{problem}: name the column that has the ids 'item'")
         warn(problem)
-    return replace(fitted, attributes=attributes)
+    return attributes
 
 
 def applied(fitted: Fitted, request: Request, where: Where, max_per: MaxPer) -> Request:
     """An empty `where` or `max_per` is no rule."""
     if where is not None and not (isinstance(where, (list, tuple)) and not where):
-        mask, few = _kept(fitted, "where", where, _mask, 1)
+        mask, few, matching = _kept(fitted, "where", where, _mask, 1)
         allowed = mask if request.allowed is None else request.allowed & mask
         length = request.length if few is None else min(request.length, len(few))
-        request = request._replace(length=length, allowed=allowed, few=few, is_strict=True)
+        request = request._replace(
+            length=length, allowed=allowed, few=few, matching=matching, is_strict=True
+        )
     if max_per is not None and not (isinstance(max_per, Mapping) and not max_per):
         caps = _kept(fitted, "max_per", max_per, _caps, _CAPS_COST)
         request = request._replace(caps=caps, is_strict=True)
@@ -83,12 +92,16 @@ def _kept(
     return result
 
 
-def _mask(attributes: Attributes, items: Ids, where: object) -> tuple[Array, Codes | None]:
+def _mask(
+    attributes: Attributes, items: Ids, where: object
+) -> tuple[Array, Codes | None, Array | None]:
+    """With the hints `few` and `matching` of a request."""
     from latentia.data.conditions import matching_rows
 
     mask = read_only(matching_rows(attributes, where)[attributes.rows_of(items)])
-    are_few = np.count_nonzero(mask) <= min(_FEW_SHARE * len(mask), _FEW_ITEMS)
-    return mask, np.flatnonzero(mask).astype(np.uint32) if are_few else None
+    kept = np.flatnonzero(mask).astype(np.uint32)
+    few = kept if len(kept) <= min(_FEW_SHARE * len(mask), _FEW_ITEMS) else None
+    return mask, few, mask if len(kept) <= _NARROW_SHARE * len(mask) else None
 
 
 def _caps(attributes: Attributes, items: Ids, max_per: object) -> Caps:

@@ -93,13 +93,15 @@ class Factors(Scorer):
         )
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        form, candidates = self.listing_form(request.users), request.shortlist
+        form, items = self.listing_form(request.users), self.listed_items(len(request.users))
 
-        def pack(*_: Floats) -> kernels.Catalogue:
-            return kernels.Catalogue(form.items, candidates, self._user_length())
+        def pack(chosen: Codes | None) -> kernels.Catalogue:
+            def make(*_: Floats) -> kernels.Catalogue:
+                return kernels.Catalogue(form.items, chosen, self._user_length())
 
-        items = self.listed_items(len(request.users))
-        catalogue = items.of_base("catalogue", pack) if candidates is None else pack()
+            return items.of_base("catalogue", make) if chosen is None else make()
+
+        catalogue = request.catalogue(self.items, pack)
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 
     def comparer(self, similarity: str, shrinkage: float) -> Comparer:
@@ -140,12 +142,13 @@ class Factors(Scorer):
             packed = shrunk(factors[:size], rows, counts.base[:size])
             return packed, kernels.Catalogue(packed, None, 1)
 
-        everyone, catalogue = own.of_base("directions", pack, counts.base)
+        everyone, whole = own.of_base("directions", pack, counts.base)
         if len(changed := np.union1d(own.patched_biases.rows, counts.rows)):
             late = shrunk(own.at(changed).factors, changed, counts.take(changed))
             everyone = everyone._replace(patch=kernels.Patch(changed, *late[:2]))
-        if request.few is not None:
-            catalogue = kernels.Catalogue(everyone, request.few, 1)
+        catalogue = request._replace(candidates=None).catalogue(
+            self, lambda chosen: whole if chosen is None else kernels.Catalogue(everyone, chosen, 1)
+        )
         form = kernels.FactorForm(0, directions(own.at(request.users).factors), everyone)
         others = request.filter_of_others(own.size)
         return kernels.top(form, catalogue, others, request.length, threads)

@@ -1,6 +1,6 @@
 """A request for top-N lists, and the form that they come in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,23 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.memory import require_memory
 from latentia.data.histories import Histories
+from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse, starts_of
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts
+
+_LISTS_TO_PACK = 16
+"""So many lists under a `where` lose about the time that packing its items takes."""
+_MOST_NARROWED, _MOST_COPIES = 256, 3
+"""Catalogues of so many conditions are kept, with so many times all items between them."""
+
+
+class _Narrowed(NamedTuple):
+    flags: Array
+    """Held here, so that no other array gets its `id`."""
+    lists: int = 0
+    size: int = 0
+    catalogue: kernels.Catalogue | None = None
 
 
 class PerList(NamedTuple):
@@ -52,6 +66,9 @@ class Request(NamedTuple):
     caps: Caps | None = None
     few: Codes | None = None
     """A hint: no other items are `allowed`, and they are so few that a search would be slow."""
+    matching: Array | None = None
+    """A hint: the flags of a `where` that keeps few enough items to be worth its own catalogue.
+    Requests that repeat it have the same array, and no other items are `allowed`."""
     is_strict: bool = False
     """Whether a list that the filters empty stays so, even if the scorer has a fallback."""
 
@@ -59,6 +76,25 @@ class Request(NamedTuple):
     def shortlist(self) -> Codes | None:
         """The items that a scorer should pack for these lists, in place of its catalogue."""
         return self.few if self.candidates is None else self.candidates
+
+    def catalogue(
+        self, owner: Immutable, pack: Callable[[Codes | None], kernels.Catalogue]
+    ) -> kernels.Catalogue:
+        """`pack` makes one of some items or of all. `owner` keeps those of repeated `where`s."""
+        if (flags := self.matching) is None or self.candidates is not None:
+            return pack(self.shortlist)
+        kept: dict[int, _Narrowed] = owner.cached("narrowed", dict)
+        _, lists, size, catalogue = kept.get(id(flags)) or _Narrowed(flags)
+        if catalogue is None:
+            if (lists := lists + len(self.users)) >= _LISTS_TO_PACK:
+                size = len(items := np.flatnonzero(flags).astype(np.uint32))
+                catalogue, sizes = pack(items), [each.size for each in list(kept.values())]
+                if size + sum(sizes) > _MOST_COPIES * len(flags):
+                    kept.clear()
+            if len(kept) >= _MOST_NARROWED:
+                kept.clear()
+            kept[id(flags)] = _Narrowed(flags, lists, size, catalogue)
+        return pack(self.few) if catalogue is None else catalogue
 
     @property
     def filter(self) -> kernels.Filter:

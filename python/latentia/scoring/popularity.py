@@ -106,7 +106,7 @@ class Popularity(Scorer):
         return (counts * take_or_fill(self.trend.boosts(1), items, 1)).astype(np.float64)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        counts, candidates = self.histories.patched_counts[ITEMS], request.shortlist
+        counts = self.histories.patched_counts[ITEMS]
 
         def biases_alone(scores: Array) -> kernels.Side:
             return kernels.Side(scores.astype(np.float32), np.empty((len(scores), 0), np.float32))
@@ -118,11 +118,15 @@ class Popularity(Scorer):
             items = biases_alone(counts.base.astype(np.float32) * ratios)
             return items, kernels.Catalogue(items, None, 0)
 
-        items, catalogue = self.trend.cached("catalogue", pack, counts.base)
-        late = biases_alone(self.score(counts.rows, counts.rows, 1))
-        items = items._replace(patch=kernels.Patch(counts.rows, *late[:2]))
-        if candidates is not None:
-            catalogue = kernels.Catalogue(items, candidates, 0)
+        def patched() -> tuple[kernels.Side, kernels.Catalogue]:
+            items, whole = self.trend.cached("catalogue", pack, counts.base)
+            late = biases_alone(self.score(counts.rows, counts.rows, 1))
+            return items._replace(patch=kernels.Patch(counts.rows, *late[:2])), whole
+
+        items, whole = self.cached("patched", patched)
+        catalogue = request.catalogue(
+            self, lambda chosen: whole if chosen is None else kernels.Catalogue(items, chosen, 0)
+        )
         form = kernels.FactorForm(0, biases_alone(np.zeros(len(request.users))), items)
         return kernels.top(form, catalogue, request.filter, request.length, threads)
 

@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from latentia.data.parsing import arrow
 from latentia.data.parsing.arrow import ArrowArray
+from latentia.data.parsing.cells import are_serial_days
+from latentia.data.parsing.column_names import may_name_days
 from latentia.data.parsing.dates import DATE_SHAPE
 from latentia.data.parsing.feature_columns import (
     MISSING_WORD,
@@ -24,6 +26,8 @@ from latentia.errors import DataError, warn
 
 _TAGGED_SHARE = 0.02
 """A column of a text file has lists if more than this share of its cells look like `a|b`."""
+_SERIAL_EPOCH = 25_569
+"""How a spreadsheet numbers 1970-01-01."""
 
 
 def kind_of(column: ArrowArray) -> str | None:
@@ -87,6 +91,10 @@ def _from_text(name: str, column: ArrowArray, kind: str | None, decimal_commas: 
         return words.cast(pa.bool_())
     if not kind and arrow.matching(text, r"0\d+|\d{19,}").any():  # Codes, such as postcodes.
         return words
+    if not kind and may_name_days(name) and _are_serial_days(cells):
+        days = pc.replace_substring(cells, ",", ".").cast(pa.float64())
+        seconds = pc.round(pc.multiply(pc.subtract(days, _SERIAL_EPOCH), 86_400))
+        return seconds.cast(pa.int64()).cast(pa.timestamp("s"))
     if cells.null_count < len(cells) and _are_integers(cells.drop_null()):
         return cells.cast(pa.int64())
     if (numbers := as_numbers(text, decimal_commas)) is None or np.isnan(numbers).all():
@@ -105,3 +113,10 @@ def _from_text(name: str, column: ArrowArray, kind: str | None, decimal_commas: 
 
 def _are_integers(text: ArrowArray) -> bool:
     return len(text) > 0 and bool(arrow.matching(text, r"0|-?[1-9]\d{0,17}").all())
+
+
+def _are_serial_days(cells: ArrowArray) -> bool:
+    """Five digits and a comma are no group of thousands."""
+    distinct = cells.drop_null().unique()
+    is_plain = bool(arrow.matching(distinct, r"\d{5}([.,]\d+)?").all())
+    return is_plain and are_serial_days(distinct.to_pylist(), is_named_so=True)

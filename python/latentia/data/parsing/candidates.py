@@ -16,6 +16,7 @@ from latentia.data.parsing.column_names import (
     matches,
     may_be_id,
     may_be_item_id,
+    may_name_days,
     plain,
 )
 
@@ -75,8 +76,7 @@ def _times(names: Names, sample: Sample, named: list[int]) -> list[int]:
 
 
 def _holds_times(name: Any, cells: Cells) -> bool:
-    is_named_so = bool(re.search(r"dat|day|[\W_](ts|at)$", str(name).lower()))
-    if sampled.are_numeric_times(cells) or sampled.are_serial_days(cells, is_named_so):
+    if sampled.are_numeric_times(cells) or sampled.are_serial_days(cells, may_name_days(name)):
         return not (ends_in_key(name) or matches([name], "user") or matches([name], "item"))
     return sampled.are_dates(cells)
 

@@ -114,6 +114,11 @@ def may_be_item_id(name: object) -> bool:
     return bool(_ENDS_IN_ID.fullmatch(_untyped(name))) and may_be_id(name)
 
 
+def may_name_days(name: object) -> bool:
+    """Whether a name suggests dates, as "launch date" and "created_at" do."""
+    return bool(re.search(r"dat|day|[\W_](ts|at)$", str(name).lower()))
+
+
 def are_unnamed(names: Sequence[object]) -> bool:
     """Whether the names are only those that libraries give to columns without any.
 

@@ -49,17 +49,17 @@ class TableColumn(NamedTuple):
     notes: Notes = Notes()
 
 
-def table_columns(frame: Frame, kind: str) -> list[TableColumn]:
-    """An unnamed index of pandas is a column too, the last."""
+def table_columns(frame: Frame, what: str) -> list[TableColumn]:
+    """An unnamed index of pandas is a column too, the last. `what` names the table in errors."""
     source: Any = in_memory(frame)
     names, data = named_columns(source)
     notes = [Notes()] * len(names)
     if isinstance(source, Mapping):
         if any(is_single(each) or isinstance(each, Mapping | set) for each in data):
-            raise DataError(f"each column of the {kind} features must be a sequence")
+            raise DataError(f"each column of the {what} must be a sequence")
         data = [each if hasattr(each, "__getitem__") else list(each) for each in data]
         if len(set(map(len, data))) > 1:
-            raise DataError(f"the columns of the {kind} features differ in length")
+            raise DataError(f"the columns of the {what} differ in length")
     if hasattr(source, "replace_schema_metadata"):  # An Arrow table.
         stored = [(field.metadata or {}).get(_NOTES, b"{}") for field in source.schema]
         notes = [Notes(**json.loads(each)) for each in stored]
@@ -72,7 +72,7 @@ def table_columns(frame: Frame, kind: str) -> list[TableColumn]:
         elif len(names) > len(source.columns):
             notes[-1] = Notes(pandas_index="labels")
     if len(names) < 2:
-        raise DataError(f"{kind} features need a column of ids, and at least one other")
+        raise DataError(f"{what} need a column of ids, and at least one other")
     return [
         TableColumn(note.name or str(name), values, note)
         for name, values, note in zip(names, data, notes, strict=True)

@@ -55,7 +55,7 @@ def read_features(
     """
     import pyarrow as pa
 
-    columns = _columns(path, "user or item", sep, encoding, sheet)
+    columns = _columns(path, "user or item features", sep, encoding, sheet)
     names = [column.name for column in columns]
     if not isinstance(kinds := {} if kinds is None else kinds, Mapping):
         raise refusal("kinds", "a dict from the names of columns to their kinds", kinds)
@@ -96,10 +96,14 @@ def read_features(
 
 
 def feature_table(
-    source: FeatureSource, known: Ids, schema: Schema = (), encoding: str | None = None
+    source: FeatureSource,
+    known: Ids,
+    schema: Schema = (),
+    encoding: str | None = None,
+    noun: str = "features",
 ) -> FeatureTable:
     """The table by its ids. `known` are the model's, and `schema` is its fit's, if it is fitted."""
-    columns = _columns(source, known.kind, None, encoding, None)
+    columns = _columns(source, what := f"{known.kind} {noun}", None, encoding, None)
     with _naming(source):
         if schema:
             at, is_id_sure = find_new_ids(columns, known.kind, schema), True
@@ -108,12 +112,12 @@ def feature_table(
         columns = without_total(columns, at, known)
         key = columns.pop(at)
         return FeatureTable(
-            key._replace(values=_typed(key, known.kind)), columns, known.kind, is_id_sure
+            key._replace(values=_typed(key, known.kind)), columns, known.kind, is_id_sure, what
         )
 
 
 def _columns(
-    source: FeatureSource, kind: str, sep: str | None, encoding: str | None, sheet: Choice
+    source: FeatureSource, what: str, sep: str | None, encoding: str | None, sheet: Choice
 ) -> list[TableColumn]:
     if isinstance(source, str | os.PathLike):
         from latentia.io.readers.tables import read_table
@@ -121,7 +125,7 @@ def _columns(
         source = read_table(source, sep, encoding, sheet)
     elif (sep, encoding, sheet) != (None, None, None):
         raise DataError("sep=, encoding= and sheet= are for files, and this is a frame")
-    return table_columns(source, kind)
+    return table_columns(source, what)
 
 
 def _naming(source: FeatureSource) -> AbstractContextManager[None]:

@@ -5,8 +5,15 @@ from collections import Counter
 from itertools import islice
 from typing import Any, NamedTuple
 
-from latentia.data.parsing.cells import SAMPLE_ROWS, are_dates, counts_rows, is_gap, is_number
-from latentia.data.parsing.column_names import is_name_of, matches, may_be_item_id
+from latentia.data.parsing.cells import (
+    SAMPLE_ROWS,
+    are_dates,
+    are_numbers,
+    counts_rows,
+    is_gap,
+    is_number,
+)
+from latentia.data.parsing.column_names import ends_in_key, is_name_of, matches, may_be_item_id
 from latentia.data.parsing.columns import (
     Choices,
     Columns,
@@ -146,8 +153,8 @@ def feature_layout(text: Text) -> Layout:
     # A title above the table fills only its first cell.
     starts = (n for n, (_, cells) in enumerate(rows[:5]) if any(cells[1:]) or is_number(cells[0]))
     rows = rows[next(starts, 0) :]
-    if rows[1:] and may_be_item_id(rows[1].cells[0]) and not may_be_item_id(rows[0].cells[0]):
-        rows.pop(0)  # The upper row of a header that has two.
+    if rows[1:] and _has_two_headers(*(row.cells for row in rows)):
+        rows.pop(0)
     names = [f"column_{n}" for n in range(reading.width)]
     corner = (first := rows[0].cells)[0]
     recurs = any(cell and cell == row.cells[n] for row in rows[1:] for n, cell in enumerate(first))
@@ -157,6 +164,21 @@ def feature_layout(text: Text) -> Layout:
     if not rows:
         raise DataError("it has only a header")
     return reading.layout(rows, names)
+
+
+def _has_two_headers(upper: list[str], lower: list[str], *body: list[str]) -> bool:
+    """Whether the second row names the columns, and the first only groups or labels them."""
+    corner = lower[0]
+    if may_be_item_id(corner) and not may_be_item_id(upper[0]):
+        return True
+    if any(map(is_number, upper + lower)):
+        return False
+    if corner.lower() in ("item", "user") or (_names_ids(corner) and ends_in_key(corner)):
+        return True
+    # An item may be called "book", so other names need words above each column of numbers too.
+    above = [cell for cell, *below in zip(lower, *body, strict=True) if are_numbers(below)]
+    is_worded = bool(above) and not any(map(is_gap, above)) and not any(map(_names_ids, upper))
+    return is_worded and all(lower) and (not all(upper[1:]) or _names_ids(corner))
 
 
 def feedback_layout(text: Text, choices: Choices) -> tuple[Layout, Columns]:
