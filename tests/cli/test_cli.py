@@ -106,7 +106,7 @@ def test_other_kinds_of_file_and_a_number_for_no_rating(cli):
 def test_every_argument_in_a_message_has_an_option():
     source = "".join(path.read_text("utf-8") for path in Path(lt.__file__).parent.rglob("*.py"))
     named = set(re.findall(r'(?<![.\w])Argument\(f?"(\w+[^"{]*)', source))
-    only_in_python = {"X", "y", "values", "with_ratings=True"}
+    only_in_python = {"X", "y", "values", "with_ratings=True", "sample_weight", "train="}
     shown = {name: in_options(lt.DataError(Argument(name))) for name in named - only_in_python}
     positional = {name: text for name, text in shown.items() if not text.startswith("-")}
     assert positional == {"path": "the path", "fit on its data_": "leave out DATA"}
@@ -299,7 +299,7 @@ def test_a_terminal_gets_no_control_characters(cli, odd, monkeypatch, option):
         ("compare ratings.csv -m ease", 2, "EASE predicts no ratings"),
         ("compare ratings.csv --duplicates sum", 2, "this needs ratings"),
         ("train ratings.csv -o new -m popular --validation test.csv", 2, "predicts no ratings"),
-        ("train ratings.csv -o new --rating-column 2 --no-weights", 2, "does not go with"),
+        ("train ratings.csv -o new --weight-column 2 --no-weights", 2, "does not go with"),
         ("compare ratings.csv --folds 1", 1, "--folds must be"),
         ("recommend model", 2, "give one of"),
         ("recommend model bob --all", 2, "give one of"),

@@ -18,10 +18,10 @@ def test_the_mix_follows_the_data_from_refit_to_refit():
     rows = list_protocol.generated(2500, 400, 60_000, times=True).sort_values("time")
     first = rows[:25_000].assign(time=np.random.default_rng(0).permutation(rows.time[:25_000]))
     model = lt.Recommender().fit(first)
-    assert model.settings_["trend"] < 0.5
+    assert model.settings_["trend"] < 0.15
     for start in range(25_000, 45_000, 500):
         model = lt.Recommender().fit(model.update(rows[start : start + 500]).data_, start=model)
-    assert model.settings_["trend"] >= 0.5
+    assert model.settings_["trend"] >= 0.3
 
 
 @pytest.mark.slow

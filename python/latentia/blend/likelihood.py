@@ -20,9 +20,9 @@ from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
+from latentia.scoring.ascent import ascend
 from latentia.scoring.lists import Request
 from latentia.training.trials.list_quality import hits
-from latentia.training.trials.scoring import ascend
 
 _Inputs = dict[str, Doubles]
 """By setting, a number for each entry of the shortlists."""

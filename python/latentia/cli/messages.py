@@ -21,6 +21,7 @@ _OPTIONS = {
     "fit on its data_": "leave out DATA",
     "pairs": "--pairs",
     "set_item_attributes": "--attributes",
+    "item_attributes": "--attributes",
     "n": "-n",
     "ranking=True": "--ranking",
     "users": "--user",

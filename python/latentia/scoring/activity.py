@@ -14,9 +14,10 @@ from latentia.data.histories import Histories
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import Counts, Doubles
 from latentia.scoring import defaults
+from latentia.scoring.ascent import ascend
 
 _QUANTILES, _MOST_USERS = 1 << 14, 50_000
-_MOST_STEPS, _LONGEST_STEP, _SETTLED = 50, 0.5, 1e-6
+_ENOUGH_GAIN = 1e-3
 
 
 class Activity(NamedTuple):
@@ -89,15 +90,13 @@ def _inputs(runs: _Runs, ages: Doubles, size: int) -> Doubles:
 
 
 def _poisson(inputs: Doubles, targets: Doubles) -> Doubles:
-    """The coefficients by Newton's method, under a ridge penalty of 1."""
-    weights = np.zeros(inputs.shape[1])
-    weights[0] = np.log(targets.mean())
-    for _ in range(_MOST_STEPS):
-        means = np.exp((inputs * weights).sum(1))
-        slope = np.einsum("ui,u->i", inputs, targets - means) - weights
-        values, vectors = kernels.eigh(np.einsum("ui,uj->ij", inputs * means[:, None], inputs))
-        step = np.einsum("ik,k,jk,j->i", vectors, 1 / (values + 1), vectors, slope)
-        if (length := np.abs(step).max()) < _SETTLED:
-            break
-        weights += step * min(1, _LONGEST_STEP / length)
-    return weights
+    """The coefficients, under a ridge penalty of 1. They predict shares of the mean target."""
+
+    def likelihood(weights: Doubles) -> tuple[float, Doubles, Doubles]:
+        means = targets.mean() * np.exp(logs := (inputs * weights).sum(1))
+        slope = np.einsum("ui,u->i", inputs, targets - means)
+        information = np.einsum("ui,uj->ij", inputs * means[:, None], inputs)
+        return (targets * logs - means).sum(), slope, information
+
+    size = inputs.shape[1]
+    return ascend(likelihood, np.ones(size), np.tile((-5.0, 5.0), (size, 1)), _ENOUGH_GAIN)[1]
