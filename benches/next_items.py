@@ -13,7 +13,7 @@ import latentia as lt
 from next_protocol import TARGETS, next_click, next_item
 from timing import Absent, header, race, row, run_sections
 
-# The settings of RecTools' published benchmark of transformers on ml-1m.
+# A small model of the usual shape for ml-1m: a history of 200, with the softmax loss.
 ONE_EPOCH = """
 import sys, time, pandas as pd
 from rectools.dataset import Dataset

@@ -40,6 +40,7 @@ def application(served: ServedModel, writer: Writer, metrics: Metrics, token: st
 
     async def read(call: str, body: bytes) -> Answer:
         arguments = msgspec.structs.asdict(_decoded(body, calls.ARGUMENTS[call]))
+        writer.lists += 1
 
         def work() -> Answer:
             return {"rows": calls.answer(served.model, call, arguments)}

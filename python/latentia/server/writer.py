@@ -10,12 +10,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
+from time import monotonic, sleep
 from typing import NamedTuple
 
 from latentia.data.clock import unix_unit
 from latentia.server.changes import Event, Forget
 from latentia.server.messages import Answer, failing_on_warnings, with_warnings
 from latentia.server.served import ServedModel
+
+_BUSY_LISTS, _REST = 4, 0.06
+"""If so many lists were asked for since an update began, the next begins so many seconds after."""
 
 
 class _Waiting(NamedTuple):
@@ -26,6 +30,7 @@ class _Waiting(NamedTuple):
 class Writer:
     def __init__(self, served: ServedModel) -> None:
         self._served, self._waiting, self._thread = served, deque[_Waiting](), ThreadPoolExecutor(1)
+        self.lists, self._updated = 0, 0.0
 
     async def forget(self, change: Forget) -> Answer:
         def work() -> Answer:
@@ -40,6 +45,11 @@ class Writer:
         return await asyncio.wrap_future(answer)
 
     def _add_waiting(self) -> None:
+        if not self._waiting:
+            return
+        if self.lists >= _BUSY_LISTS:
+            sleep(max(0, self._updated + _REST - monotonic()))
+        self.lists, self._updated = 0, monotonic()
         waiting = [self._waiting.popleft() for _ in range(len(self._waiting))]
         for _, group in groupby(waiting, _form):
             if len(requests := list(group)) > 1 and self._added_together(requests):
