@@ -13,9 +13,12 @@ from latentia.io.schema import number, stored
 from latentia.kernels import Forms, Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
 from latentia.scoring.factors import Factors
+from latentia.scoring.fold_in.confidence import ConfidenceSolver
 from latentia.scoring.lists import Request, only_positive
 from latentia.training.als.trainer import AlsTrainer, als_config
+from latentia.training.als.tuning import tune
 from latentia.training.data import TrainingData
+from latentia.training.trials.lists import has_times
 
 
 @stored("factor_term", scorer=Factors, balance=number(0, 1e6))
@@ -31,6 +34,13 @@ class FactorTerm(Term):
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
         config = als_config(data, epochs=fitting.epochs, seed=fitting.seed)
         penalty = defaults.FACTOR_PENALTY_SHARE * config.regularization
+        # With times, the other terms leave no time for the check of the penalty.
+        if fitting.epochs is None and not has_times(data):
+            if (start := data.start) and start.choices and not start.is_check_due:
+                solver = cast(Factors, start.scorer).items.solver
+                penalty = cast(ConfidenceSolver, solver).regularization
+            else:
+                penalty *= tune(replace(data, start=None), None, None, fitting.seed).penalty_scale
         config = replace(
             config, regularization=penalty, factors=min(config.factors, defaults.MOST_FACTORS)
         )
