@@ -250,7 +250,7 @@ def test_the_weights_do_not_swing_with_the_date():
     "name",
     ["item beauty", "item ml-100k", "basket online-retail", "cart of 3", "again online-retail"],
 )
-def test_defaults_come_within_two_percent_of_their_targets(name):
+def test_defaults_come_within_one_percent_of_their_targets(name):
     protocol, arguments, target = next_protocol.TARGETS[name]
     train, score = protocol(*arguments)
-    assert score(lt.Recommender().fit(train)) >= 0.98 * target
+    assert score(lt.Recommender().fit(train)) >= 0.99 * target

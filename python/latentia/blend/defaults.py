@@ -93,6 +93,8 @@ QUESTIONS: dict[str, tuple[str | None, Mix]] = {
 its own, and the weights that its fades start from."""
 
 TRIAL_EPOCHS, TRIAL_NEIGHBORS = 4, 48
+TRIAL_ENOUGH_PAIRS, LEAST_ODDS = 100_000, 0.35
+"""Past so many pairs, the odds of the fitted `factor_share` shrink, down to this fraction."""
 MOST_CASES, FEWEST_CASES = 4000, 30
 OTHER_CASES = 1500
 """The most for carts and for things to buy again, which have fewer weights than what is next."""

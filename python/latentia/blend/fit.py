@@ -11,7 +11,7 @@ from latentia.blend.scorer import Blend, Fitting, Mix
 from latentia.blend.terms import SETTINGS, TERMS
 from latentia.training.data import TrainingData
 from latentia.training.loop import Loop
-from latentia.training.trials.lists import list_trial
+from latentia.training.trials.lists import has_times, list_trial
 
 
 def fit_blend(data: TrainingData, given: Mix, fitting: Fitting) -> Blend:
@@ -71,7 +71,8 @@ def _fitted_mixes(data: TrainingData, given: Mix, seed: int) -> dict[str, Mix]:
     if usual.keys() - given and (
         mix := most_likely(blend, home, usual, given, [{}, general], threads)
     ):
-        blend, mixes["new"] = blend.with_mix(mix, threads), mix
+        mixes["new"] = mix = _for_more_neighbors(mix, data) | given
+        blend = blend.with_mix(mix, threads)
     shape = {name: blend.mix[name] for name in SETTINGS if SETTINGS[name].role == "shape"}
     starts, ends = _starts(blend), [{n: min(blend.mix[n], defaults.MIDDLE) for n in general}]
     has_baskets = "together" in starts["cart"]
@@ -86,3 +87,15 @@ def _fitted_mixes(data: TrainingData, given: Mix, seed: int) -> dict[str, Mix]:
         if mix := most_likely(blend, own, usual | shape | fades, given | shape, ends, threads):
             mixes[question] = mix
     return mixes
+
+
+def _for_more_neighbors(mix: Mix, data: TrainingData) -> Mix:
+    """The trial's few neighbours undersell those of the fit, most on large data without times.
+
+    A lower share of the factors also makes lists several times as quick.
+    """
+    if has_times(data):
+        return mix
+    scale = np.clip((defaults.TRIAL_ENOUGH_PAIRS / data.count) ** 1.5, defaults.LEAST_ODDS, 1)
+    odds, rest = float(scale) * mix["factor_share"], 1 - mix["factor_share"]
+    return mix | {"factor_share": odds / (odds + rest)}
