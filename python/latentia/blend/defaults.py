@@ -31,8 +31,6 @@ MOST_FACTORS = 96
 PENALTY_SHARE = 0.6
 """Fraction of EASE's default penalty that the blend uses, since other terms smooth its scores."""
 
-DISCOUNT = 0.2
-"""Without times, an item in a history counts as its count to minus this power."""
 FACTOR_PENALTY_SHARE = 0.7
 """The same as `PENALTY_SHARE`, for `ImplicitMF`."""
 SMALL_CATALOGUE = 20_000

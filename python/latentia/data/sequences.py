@@ -55,7 +55,7 @@ class Sequences(NamedTuple):
     def of(cls, histories: Histories, threads: int) -> "Sequences":
         rows = (events := sequences(histories, threads)).rows
         lengths, firsts = np.maximum(rows.counts(), 1), np.flatnonzero(step_flags(events))
-        usual = np.minimum(Voting().longest_usual(rows.counts()) / lengths, 1) ** 2
+        usual = Voting().unless_outsized(rows.counts())
         votes = usual * np.minimum(
             _MOST_REPEATS * np.maximum(histories.user_counts, 1) / lengths, 1
         )

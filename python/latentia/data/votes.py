@@ -22,9 +22,13 @@ class Voting(NamedTuple):
     def longest_usual(self, lengths: Counts) -> float:
         return self.outsized * float(np.quantile(lengths[lengths > 0], 0.99, method="lower"))
 
+    def unless_outsized(self, lengths: Counts) -> Doubles:
+        """For each user's rows: 1, or less in an outsized history."""
+        return np.square(np.minimum(self.longest_usual(lengths) / np.maximum(lengths, 1), 1))
+
     def votes(self, lengths: Counts) -> Floats:
         """For each user's rows: 1 as a rule, less in an outsized history, 0 in a short one."""
-        votes = np.square(np.minimum(self.longest_usual(lengths) / np.maximum(lengths, 1), 1))
+        votes = self.unless_outsized(lengths)
         # The typical length is that of the history which the median row belongs to.
         rows_up_to = np.bincount(lengths, votes * lengths).cumsum()
         typical = int(rows_up_to.searchsorted(rows_up_to[-1] / 2))

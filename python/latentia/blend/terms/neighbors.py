@@ -13,7 +13,7 @@ from latentia.kernels.arrays import Codes, Doubles
 from latentia.scoring.item_weights import Discount, ItemWeights
 from latentia.scoring.lists import Request
 from latentia.training.data import TrainingData
-from latentia.training.ease.defaults import MOST_NEIGHBORS
+from latentia.training.ease.defaults import DISCOUNT, MOST_NEIGHBORS
 from latentia.training.ease.regressions import derive_config, fit_item_weights
 from latentia.training.trials.lists import has_times
 
@@ -33,7 +33,7 @@ class NeighborTerm(Term):
             limits = np.full_like(limits, MOST_NEIGHBORS)
         config = replace(config, regularization=penalty, neighbor_limits=fitting.limited(limits))
         scorer = fit_item_weights(data, config, data.weighting(), fitting.loop)
-        discount = None if is_timed else Discount.of(data.histories, defaults.DISCOUNT)
+        discount = None if is_timed else Discount.of(data.histories, DISCOUNT)
         return cls(replace(scorer, discount=discount))
 
     def with_mix(self, blend: Blend, threads: int) -> Self:
