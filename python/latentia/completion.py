@@ -43,8 +43,8 @@ def complete(
     """A copy of the matrix with its gaps filled, unclipped, and its known cells untouched.
 
     By default it alternates ridge solves for the rows and the columns, and lowers the penalty for
-    as long as some held-out cells improve. Columns in different units are standardized, if those
-    cells prefer it. A row or column with no known cell is an average.
+    as long as the error on held-out cells falls. Columns in different units are standardized, if
+    that lowers the error. A row or column with no known cell is an average.
 
     Args:
         matrix: A dense, masked or sparse matrix, or a pivoted frame. NaN marks a gap.

@@ -21,7 +21,7 @@ from latentia.errors import Argument, DataError, RowError, warn
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, read_only
 
 _FEWEST_GUEST_ROWS, _GUEST_RATIO = 10, 5
-"""A user with most rows is pointed out from so many on, and at so many times the others' mean."""
+"""To warn of a user with most rows: their fewest rows, and least multiple of the others' mean."""
 
 
 def warn_of_guests(users: Ids, counts: Counts) -> None:
@@ -208,7 +208,7 @@ class Feedback(Table):
         return self
 
     def log_under(self, known: KindWeights) -> "Feedback | None":
-        """`log` for a model that has these weights of kinds. None if no row counts under them."""
+        """`log`, with a model's weights for the kinds of events. None if all rows then weigh 0."""
         return self.log
 
     @property
@@ -230,7 +230,7 @@ class Feedback(Table):
 
         Returns:
             None without times. Else a float for each row, and whether the times are dates. Dates
-            are Unix seconds, and a time that is missing, unreadable or in doubt is minus infinity.
+            are Unix seconds, and a time that is missing, unreadable or ambiguous is minus infinity.
         """
         return None if self._times is None else self._times.sortable()
 

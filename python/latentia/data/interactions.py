@@ -56,7 +56,7 @@ class Interactions(Feedback):
 
     Ids are integers or text. Rows without a user or an item, such as a guest's, are skipped with
     a warning, and so are rows that weigh zero. Negative weights, such as those of returns, net
-    out. A pair that ends at zero or less counts as seen, and as no interest.
+    out. A pair whose sum is zero or less counts as seen, and affects no score.
 
     Args:
         users: The user id of each row.
@@ -67,8 +67,8 @@ class Interactions(Feedback):
             and a row that has no weight of its own then has 1.
         events: The weights of some kinds, such as `{"view": 1, "purchase": 5, "refund": -5}`.
             The usual names have defaults, and any other kind counts as a view, with a warning.
-        duplicates: What a repeated pair means. It becomes one row with the latest time, whose
-            weight is the "sum", the "latest" or the "mean"; "error" refuses it.
+        duplicates: How to merge a repeated user-item pair: the "sum", the "latest" or the "mean"
+            of its weights, with its latest time. "error" raises instead.
 
     Raises:
         DataError: The columns do not line up, leave no row, or hold a value that is no id or no
@@ -199,7 +199,7 @@ class Interactions(Feedback):
             The interactions, with one row for each pair.
 
         Raises:
-            DataError: A column is not found or is in doubt, or a row cannot be used.
+            DataError: A column is not found or is ambiguous, or a row cannot be used.
         """
         rows = frame_rows(frame, user=user, item=item, weight=weight, time=time, event=event)
         return cls.from_rows(rows.with_gaps(missing), duplicates, events)
@@ -234,7 +234,7 @@ class Interactions(Feedback):
 
     @property
     def events(self) -> Events:
-        """The rows as they came, as a table with `to_pandas()` and its kin."""
+        """The original rows, as a table with `to_arrow()`, `to_pandas()` and `to_polars()`."""
         if self._events is None:
             events = Events.from_sides(self.user_side, self.item_side, self._values, self._times)
         else:

@@ -29,8 +29,8 @@ class Ratings(Feedback):
         times: When each was given: numbers, dates or text.
         weights: How much each counts: it multiplies the rating's squared error. Only their ratios
             matter, and a row with the weight 0 is skipped.
-        duplicates: What a repeated pair means. "latest" keeps the last by time, or else by row;
-            "mean" averages them, by their weights; "error" refuses them.
+        duplicates: How to merge ratings of the same pair. "latest" keeps the last by time, or else
+            by row. "mean" takes their weighted mean, and "error" raises.
 
     Raises:
         DataError: The columns do not line up, hold no rating, or hold a value that is no id, no
@@ -140,7 +140,7 @@ class Ratings(Feedback):
             The ratings, in the order of the frame.
 
         Raises:
-            DataError: A column is not found or is in doubt, or a row cannot be used.
+            DataError: A column is not found or is ambiguous, or a row cannot be used.
         """
         rows = frame_rows(
             frame, user=user, item=item, rating=rating, time=time, rating_weight=weight
@@ -162,6 +162,6 @@ class Ratings(Feedback):
             A rating for each cell that is no gap.
 
         Raises:
-            DataError: It is no matrix, a cell is no number, or its zeros are in doubt.
+            DataError: It is no matrix, a cell is no number, or its zeros could be gaps or ratings.
         """
         return cls(*known_cells(matrix, missing)[:3])

@@ -78,7 +78,7 @@ class Table(ABC):
         return import_optional("polars", "polars").from_arrow(self.to_arrow())
 
     def _first_rows(self) -> tuple[dict[str, Array], int]:
-        """What is shown of the columns, and members many rows there are in all."""
+        """The part of the columns that is shown, and the total number of rows."""
         columns = self.arrays()
         total = len(next(iter(columns.values())))
         return {name: values[:SHOWN] for name, values in columns.items()}, total

@@ -13,7 +13,7 @@ from latentia.training.loop import Loop, Trained
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Baseline(RatingModel, FactorAttributes):
-    """The mean and two biases, each a damped mean of the residuals that the other terms leave.
+    """The global mean plus a user bias and an item bias, each a damped mean of residuals.
 
         prediction = mu + b_u + b_i
         b_u = sum(r - mu - b_i) / (baseline_damping + n_u), and likewise b_i

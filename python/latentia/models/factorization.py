@@ -11,7 +11,7 @@ from latentia.training.sgd.settings import BiasSettings, PenaltySettings, StepSe
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class BasicMF(StepSettings, SgdFactorModel):
-    """Plain factorization. Only few factors and few epochs keep it from overfitting.
+    """Factorization without regularization. It overfits unless factors and epochs are few.
 
         prediction = p_u . q_i      e = r - prediction
         p += g e q      q += g e p
@@ -114,7 +114,7 @@ class PMF(PenaltySettings, SgdFactorModel):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class NMF(PenaltySettings, SgdFactorModel):
-    """Non-negative factorization, whose factors can be read as parts that only add up.
+    """Non-negative factorization, whose factors can be read as additive components.
 
         prediction = p_u . q_i      e = r - prediction
         p = max(0, p + g (e q - l p))      q = max(0, q + g (e p - l q))

@@ -28,7 +28,7 @@ class ImplicitMF(ListModel, FactorAttributes):
 
     Among equal scores the more popular item comes first, by a bias of `1e-7 log(1 + n_i)`. So an
     unknown user gets the most popular items. A rating below the mean has a weight below 1, and one
-    that is 1.4 standard deviations below it counts as no pair.
+    that is 1.4 standard deviations below it counts as unobserved.
 
     Args:
         factors: The length of `p` and `q`. By default it grows with the data, up to 256.
@@ -37,8 +37,8 @@ class ImplicitMF(ListModel, FactorAttributes):
             counts, mostly as 10 to 200, and checked on held-out rows. On data with times, that
             trial also decides whether each `q_i` is multiplied by a power of the item's trend.
             With a given penalty there is no trial, and times do not count.
-        confidence: A number takes the weights of interactions as they are. By default they are
-            compressed by a logarithm to a mean of 1, and sparser data gets more confidence.
+        confidence: Multiplies the raw weights, like `alpha` in the paper. By default the weights
+            are log-scaled to a mean of 1, and the multiplier is higher for sparser data.
         seed, threads, progress: As for every `Model`.
 
     Example:

@@ -31,7 +31,7 @@ class _KNN(RatingModel):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class UserKNN(_KNN):
-    """The baseline, plus a weighted mean of the most similar users' deviations from theirs.
+    """The baseline, plus a weighted mean of the most similar users' baseline residuals.
 
         prediction = baseline + sum(sim_uv d_vi) / (damping + sum(sim_uv))
 

@@ -11,7 +11,7 @@ from latentia.training.loop import Loop, Trained
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Popular(ListModel):
-    """The items that the most users have chosen or, where there are times, are choosing of late.
+    """The most popular items, by number of users. With times, recent users count more.
 
         score = n_i (recent_i + 3) / (n_i + 3)
 

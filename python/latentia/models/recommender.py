@@ -29,7 +29,7 @@ def _weight(name: str, value: Any) -> float:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Recommender(RatingModel):
-    """What someone will choose, times whether they will like it. The model to start with for lists.
+    """A self-tuning blend of `EASE`, `ImplicitMF` and popularity. The first choice for lists.
 
         choice = max(0, (1 - f) EASE + f ImplicitMF) + popularity * n_i / n
         score  = choice * (n_i + 3) ^ -novelty * trend_i ^ trend * like ^ liking
@@ -43,14 +43,14 @@ class Recommender(RatingModel):
     weight that is given holds for all of them.
 
     Args:
-        factor_share: `f`, from 0 to 1. The two parts are first brought to one size.
+        factor_share: `f`, from 0 to 1. The two models' scores are first brought to the same scale.
         popularity: Weight of the popularity term, in units of one history entry. It dominates
             when the history is shorter than this.
         novelty: From -1 to 1. Above 0 it favours rarer items, and below 0 more popular ones.
-        liking: From 0 to 4. It needs ratings.
+        liking: The exponent of `like`, from 0 to 4. It needs ratings.
         recency: An item `k` places from the user's latest counts `(1 + k / 3) ^ -recency` in
             `EASE`. From 0 to 4. It needs times.
-        trend: From 0 to 2. It needs times.
+        trend: The exponent of `trend_i`, from 0 to 2. It needs times.
         scale, seed, threads, progress: As for every `RatingModel`.
 
     Example:

@@ -62,7 +62,7 @@ def flatten(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(IterableTable):
-    """The items of a user's history behind a score. Those that speak most for it come first.
+    """The items of a user's history behind a score. The largest contributions come first.
 
     Attributes:
         base: The part of the prediction that none of them accounts for.

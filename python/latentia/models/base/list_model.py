@@ -16,7 +16,7 @@ from latentia.training.loop import Callback
 
 
 class ListModel(Model, ABC):
-    """A model of what people choose. Its scores put items in order, and are no ratings.
+    """A model of what people choose. Its scores rank items, and are not predicted ratings.
 
     Args:
         seed, threads, progress: As for every `Model`.
@@ -41,8 +41,8 @@ class ListModel(Model, ABC):
         Args:
             data: `Interactions` or `Ratings`; a frame, which is ratings if it has a column of
                 them; or a sparse matrix of interactions.
-            start: An earlier model of this kind to go on from, which is quicker and keeps lists
-                and factors steady. It is not changed.
+            start: A fitted model of the same class to warm-start from, which is quicker and keeps
+                lists and factors stable. It is not changed.
             item_features, user_features: A frame or a file with a column of ids, and any of
                 categories, numbers, tags or embeddings. Ids that have only these are added.
             callback: Gets the history after each epoch, and stops the fit by returning True.

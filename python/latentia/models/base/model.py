@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 class Model(Serving, ABC):
     """What every model has: lists, updates and files.
 
-    Settings that are left alone are derived from the data.
+    Settings that you do not give are derived from the data.
 
     Args:
         seed: The same data and seed give the same model, on any number of threads.
@@ -142,9 +142,8 @@ class Model(Serving, ABC):
         """Take in new rows, users and items without a refit.
 
         Of two ratings of one pair the later counts, and the weights of interactions add up. The
-        users whose histories change are solved for again, and so is an item whenever its history
-        has grown by a twentieth. Readers see the model as it was until the update is whole, and
-        other writers wait for their turn.
+        users with new rows are folded in again, and so is an item whenever its history has grown
+        by 5%. The update is atomic for other threads, and concurrent updates run one at a time.
 
         Args:
             ratings: Anything that `fit` takes, of the kind that the model was fitted on.
@@ -218,9 +217,9 @@ class Model(Serving, ABC):
         items: OneId | ManyIds | None = None,
         pairs: Pairs | None = None,
     ) -> Self:
-        """Remove some ids or pairs, and every value that only they had, as one change.
+        """Remove users, items or pairs atomically, with any feature values that only they had.
 
-        What their rows taught the model about others stays until it is fitted from scratch.
+        Their influence on other users and items remains until a fit without `start`.
 
         Args:
             users, items: One id, or a sequence of them. Unknown ones get a warning.
@@ -253,8 +252,8 @@ class Model(Serving, ABC):
                 default, this model's `metadata_`.
 
         Raises:
-            ModelFileError: The file cannot be written, or the model is of a class of your own that
-                has no such parent. An older file is left whole.
+            ModelFileError: The file cannot be written, or the model subclasses only a base class,
+                such as `RatingModel`. An existing file is left intact.
             DataError: The model scores from the training data, and was to be saved without it; or
                 the metadata is no JSON.
         """
@@ -306,7 +305,7 @@ class Model(Serving, ABC):
     @property
     @within_memory
     def interactions_(self) -> Interactions | None:
-        """Those that it has beside its ratings, for `fit` with `data_`. None if it has none."""
+        """A rating model's `interactions=`, updates included, or None. Refit with `data_`."""
         fitted = state(self)
         data = exported(fitted.histories, fitted.users, fitted.items, ratings=False)
         return data if fitted.scale and isinstance(data, Interactions) else None
@@ -319,7 +318,7 @@ class Model(Serving, ABC):
 
     @property
     def metadata_(self) -> dict[str, object]:
-        """What `save` was given for the file that this model, or its `start`, was loaded from."""
+        """The `metadata` of the file that this model, or its `start`, was loaded from."""
         return dict(json.loads(state(self).metadata or "{}"))
 
     @property

@@ -84,12 +84,12 @@ class RatingModel(Model, Regressor, ABC):
 
         Args:
             data: A `Ratings`, a frame or a sparse matrix; or with `y`, (user, item) pairs.
-                `Recommender` also takes `Interactions`, and so reads a sparse matrix, or a frame
-                without a rating column.
+                `Recommender` also takes `Interactions`. It reads a sparse matrix, or a frame
+                without a rating column, as interactions.
             y: The rating of each pair.
             sample_weight: How much each row counts, as the `weights` of `Ratings`.
-            start: An earlier model of this kind to go on from, which is quicker and keeps lists
-                and factors steady. It is not changed.
+            start: A fitted model of the same class to warm-start from, which is quicker and keeps
+                lists and factors stable. It is not changed.
             item_features, user_features: A frame or a file with a column of ids, and any of
                 categories, numbers, tags or embeddings. Ids that have only these are added.
             interactions: What users viewed or bought without rating it, for `SVDpp` and
@@ -161,7 +161,8 @@ class RatingModel(Model, Regressor, ABC):
             times: When the ratings are given: one time, or one for each pair, as numbers, dates or
                 text. The user's ratings near that time then count more. It needs a fit on times.
             clip: Whether to keep predictions within the scale.
-            unknown: An unknown id gets the mean plus the known side's bias; or "error".
+            unknown: For a pair with an unknown id, "fallback" predicts the mean plus the bias of
+                the other id, and "error" raises.
 
         Returns:
             A float for one user and one item, and otherwise an array.
