@@ -82,7 +82,7 @@ fn counting_sort<const N: usize>(
     starts: &mut [usize],
     output: [&mut [u32]; N],
 ) {
-    const AHEAD: usize = 12;
+    const BATCH: usize = 64;
     let rows = starts.len() - 1;
     // Each part has a cursor for every row, so there are no more parts than keys per row.
     let part = keys.len().div_ceil(exec.threads.min(keys.len() / rows.max(1)).max(1)).max(1);
@@ -100,19 +100,25 @@ fn counting_sort<const N: usize>(
     }
     starts[rows] = next;
     let output = output.map(atomic);
-    exec.each(cursors.into_iter().enumerate(), |(n, mut cursor)| {
-        for from in n * part..keys.len().min((n + 1) * part) {
-            if from % (1 << 16) == 0 && exec.stopped() {
+    let parts = (0..).step_by(part).zip(keys.chunks(part));
+    exec.each(parts.zip(cursors), |((first, keys), mut cursor)| {
+        // The places of a batch are all asked for before the first is written.
+        let mut places = [0; BATCH];
+        for (first, keys) in (first..).step_by(BATCH).zip(keys.chunks(BATCH)) {
+            for (place, &key) in places.iter_mut().zip(keys) {
+                let next = &mut cursor[key as usize];
+                *place = std::mem::replace(next, *next + 1);
+                output.iter().for_each(|array| prefetch(array, *place, 1));
+            }
+            for (from, &place) in (first..first + keys.len()).zip(&places) {
+                output
+                    .iter()
+                    .zip(entry(from))
+                    .for_each(|(array, x)| array[place].store(x, Relaxed));
+            }
+            if exec.stopped() {
                 return;
             }
-            if let Some(&later) = keys.get(from + AHEAD) {
-                output.iter().for_each(|array| prefetch(array, cursor[later as usize], 1));
-            }
-            let to = &mut cursor[keys[from] as usize];
-            for (array, value) in output.iter().zip(entry(from)) {
-                array[*to].store(value, Relaxed);
-            }
-            *to += 1;
         }
     });
 }

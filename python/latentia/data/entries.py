@@ -55,8 +55,7 @@ class Entries(NamedTuple):
         return self.joined(rows.astype(np.uint32), self, np.full(len(rows), UNKNOWN, np.uint32))
 
     def where(self, kept: Array) -> "Entries":
-        places = np.flatnonzero(kept)
-        return self.at(places.searchsorted(self.rows.starts), places)
+        return self.at(*self.rows.flagged(kept))
 
     def by_column(self, transpose: Callable[[Sparse], Sparse]) -> "Entries":
         """As `transpose` rearranges the rows, and without the times."""

@@ -92,7 +92,17 @@ class Sparse(NamedTuple):
 
     def where(self, kept: Array) -> "Sparse":
         """The entries that are flagged."""
-        return Sparse(starts_of(kept)[self.starts], self.columns[kept], self.values[kept])
+        starts, places = self.flagged(kept)
+        return Sparse(starts, self.columns[places], self.values[places])
+
+    def flagged(self, kept: Array) -> tuple[Counts, Array]:
+        """The `starts` that the flagged entries would have alone, and an index that picks them."""
+        if 4 * np.count_nonzero(kept) > 3 * len(
+            kept
+        ):  # Flags pick long runs faster than positions.
+            return self.starts - np.flatnonzero(~kept).searchsorted(self.starts), kept
+        places = np.flatnonzero(kept)
+        return places.searchsorted(self.starts), places
 
     def selected(self, rows: Codes, columns: Codes) -> tuple["Sparse", Counts]:
         """Some rows and distinct columns, numbered anew, and the position that each entry had."""

@@ -21,22 +21,30 @@ pub const CONFLICT: u32 = 1 << 31;
 const STRANDS: usize = 8;
 /// Long blocks are interleaved a piece at a time, which fits the cache.
 const PIECE: usize = 1 << 14;
+/// A row of the matrix is asked for so many places before it is read.
+const ROWS_AHEAD: usize = 4;
 
-/// A stable counting sort.
-fn sort_by_column<const N: usize>(
+/// A stable counting sort of entries by their keys. `starts` gets where each key begins.
+fn distribute<const N: usize>(
+    keyed: &[(u32, Entry<N>)],
+    starts: &mut [usize],
     entries: &mut [Entry<N>],
-    columns: usize,
-    scratch: &mut Vec<Entry<N>>,
 ) {
-    entries.clone_into(scratch);
-    let mut cursors = vec![0; columns + 1];
-    entries.iter().for_each(|entry| cursors[entry[1] as usize + 1] += 1);
-    (1..columns).for_each(|column| cursors[column] += cursors[column - 1]);
-    for entry in &*scratch {
-        let at = &mut cursors[entry[1] as usize];
-        entries[*at] = *entry;
-        *at += 1;
+    starts.fill(0);
+    keyed.iter().for_each(|&(key, _)| starts[key as usize + 1] += 1);
+    (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
+    let mut cursors = starts.to_vec();
+    let mut advance = |key: u32| {
+        let cursor = &mut cursors[key as usize];
+        std::mem::replace(cursor, *cursor + 1)
+    };
+    // Four places are found before any is written, so that no load waits for those stores.
+    let (fours, rest) = keyed.as_chunks::<4>();
+    for four in fours {
+        let places = four.map(|(key, _)| advance(key));
+        places.into_iter().zip(four).for_each(|(at, &(_, entry))| entries[at] = entry);
     }
+    rest.iter().for_each(|&(key, entry)| entries[advance(key)] = entry);
 }
 
 /// Entries that do not fill all strands stay at the end.
@@ -57,12 +65,7 @@ fn separate_conflicts<const N: usize>(entries: &mut [Entry<N>]) {
     for at in 0..entries.len() {
         let conflicts = |entry: &Entry<N>| {
             let (row, column) = (entry[0], entry[1]);
-            column == a.1
-                || column == b.1
-                || column == c.1
-                || row == a.0
-                || row == b.0
-                || row == c.0
+            [a, b, c].iter().fold(false, |any, near| any | (near.0 == row) | (near.1 == column))
         };
         if conflicts(&entries[at]) {
             match entries[at..].iter().take(REACH).position(|entry| !conflicts(entry)) {
@@ -104,39 +107,29 @@ pub fn bucket<const N: usize>(
     layout.places.iter().for_each(|&[block, _]| widths[block as usize] += 1);
     let starts = starts.chunks_mut(widths.len() + 1);
     let jobs = stripes.into_iter().zip(pieces(entries, bounds.clone())).zip(starts).zip(bounds);
-    exec.each(jobs, |(((rows, entries), starts), base)| {
-        // Rows come in a shuffled order, so the next is fetched while this one is read.
-        let visit = |n: usize| {
-            matrix.prefetch(rows.get(n + 1).map_or(0, |&row| row as usize));
-            rows[n] as usize
-        };
-        let places = layout.places;
-        starts.fill(0);
-        for n in 0..rows.len() {
-            for &column in matrix.columns(visit(n)) {
-                starts[places[column as usize][0] as usize + 1] += 1;
-            }
+    let make = || (Vec::new(), Vec::new());
+    exec.each_with(jobs, make, |(staged, scratch), (((rows, entries), starts), base)| {
+        // The rows lie all over memory, so they are read once, into a copy that the cache holds.
+        staged.clear();
+        staged.reserve_exact(entries.len());
+        for (n, &row) in rows.iter().enumerate().take_while(|_| !exec.stopped()) {
+            matrix.prefetch(rows.get(n + ROWS_AHEAD).map_or(0, |&row| row as usize));
+            let positions = matrix.span(row as usize);
+            staged.extend(matrix.row(row as usize).zip(positions).map(|((column, value), at)| {
+                let [block, place] = layout.places[column];
+                let mut entry = [weight_at(weights, at).to_bits(); N];
+                entry[..3].copy_from_slice(&[n as u32, place, (value - offset).to_bits()]);
+                (block, entry)
+            }));
         }
-        (1..starts.len()).for_each(|block| starts[block] += starts[block - 1]);
-        let mut cursors = starts.to_vec();
-        for n in (0..rows.len()).take_while(|_| !exec.stopped()) {
-            let row = visit(n);
-            for (nth, (column, value)) in matrix.row(row).enumerate() {
-                let [block, place] = places[column];
-                let at = &mut cursors[block as usize];
-                entries[*at][..3].copy_from_slice(&[n as u32, place, (value - offset).to_bits()]);
-                if N == WEIGHTED {
-                    entries[*at][N - 1] = weight_at(weights, matrix.starts[row] + nth).to_bits();
-                }
-                *at += 1;
-            }
-        }
-        let mut scratch = Vec::new();
+        distribute(staged, starts, entries);
         for (block, &columns) in pieces(entries, starts.iter().copied()).zip(&widths) {
             if columns > 2 * rows.len() {
-                sort_by_column(block, columns, &mut scratch);
+                staged.clear();
+                staged.extend(block.iter().map(|&entry| (entry[1], entry)));
+                distribute(staged, &mut vec![0; columns + 1], block);
             }
-            block.chunks_mut(PIECE).for_each(|piece| interleave(piece, &mut scratch));
+            block.chunks_mut(PIECE).for_each(|piece| interleave(piece, scratch));
             separate_conflicts(block);
         }
         starts.iter_mut().for_each(|start| *start += base);
