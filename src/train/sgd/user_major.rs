@@ -1,6 +1,6 @@
 //! An epoch that visits each user's ratings in one run: SVD++, learned neighbourhoods, or both.
 
-use fearless_simd::{Simd, dispatch, prelude::*};
+use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
 
 use super::item_terms::{ItemTerms, mean_weight};
 use super::step::{Step, Stepper, biases, unrolled};
@@ -152,17 +152,17 @@ impl UserMajorEpoch<'_> {
             let mean = mean_weight(weights, self.unrated, span.clone());
             keep_y = (1.0 - (1.0 - keep_y) * mean).max(keep_y.min(0.0));
         }
-        for (n, (item, rating)) in self.ratings.row(user).enumerate() {
+        let is_rating = |&(n, _): &(usize, _)| unrated.get(n) != Some(&true);
+        let mut ratings = self.ratings.row(user).enumerate().filter(is_rating).peekable();
+        let row_of = |entry: &(usize, (usize, f32))| &items.get(entry.1.0)[..length];
+        let mut product = ratings.peek().map_or(0.0, |r| stepper.terms(z, row_of(r)).reduce_sum());
+        while let Some(entry @ (n, (item, rating))) = ratings.next() {
             if let Some(&later) = rated.get(n + AHEAD) {
                 Cells::prefetch_to_write(at.items, later as usize, stride);
             }
-            if unrated.get(n) == Some(&true) {
-                continue;
-            }
-            let q = &items.get(item)[..length];
+            let (q, next_q) = (row_of(&entry), row_of(ratings.peek().unwrap_or(&entry)));
             steps += 1;
-            let mut error =
-                stepper.error_of(rating - self.offset, biases(p, q), stepper.terms(z, q));
+            let mut error = rating - self.offset - biases(p, q) - product;
             if let Some(links) = at.links {
                 let weights = links.weights(at.weights, item);
                 error -= scratch.deviations.term(simd, links, item, weights);
@@ -176,16 +176,23 @@ impl UserMajorEpoch<'_> {
             let (step_p, step_q) =
                 (stepper.begin_step(&p[0], error), stepper.begin_step(&q[0], error));
             let step_y = Step { keep: keep_y, pull: error * self.implicit_rate };
+            // The next product is linear in this error. Its two parts are summed while the error is
+            // still under way, which halves the time that one step waits for another.
+            let [mut kept, mut overlap] = [f32x8::splat(simd, 0.0); 2];
             for c in 0..chunks {
                 let (p, q, z) = (&p[c + 1], &q[c + 1], &z[c + 1]);
-                let old_q = q.load(simd);
-                let new_p = step_p.apply(p.load(simd), old_q);
-                let new_term = step_y.apply(term[c].load(simd), old_q);
+                let (old_q, next_q) = (q.load(simd), next_q[c + 1].load(simd));
+                let (old_p, old_term) = (p.load(simd), term[c].load(simd));
+                kept = (old_p * step_p.keep + old_term * keep_y).mul_add(next_q, kept);
+                overlap = old_q.mul_add(next_q, overlap);
+                let (new_p, new_term) = (step_p.apply(old_p, old_q), step_y.apply(old_term, old_q));
                 q.store(step_q.apply(old_q, z.load(simd)));
                 p.store(new_p);
                 term[c].store(new_term);
                 z.store(new_p + new_term);
             }
+            let slope = (self.rates.factor + self.implicit_rate) * overlap.reduce_sum();
+            product = stepper.fused(error, slope, kept.reduce_sum());
         }
 
         // Write back the user's row, and give each `y` its share of the change in the term.

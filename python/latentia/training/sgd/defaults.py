@@ -90,6 +90,8 @@ PARTS, MOST_FOLDS, HELD_OUT = 8, 3, (1500, 30_000)
 """One part is held out, or several in turn, for a number of ratings in this range if possible."""
 PILOT_UPDATES, PILOT_SHARE = 3_400_000, 0.13
 """The pilot runs this many updates, but at most all the epochs and at least this share of them."""
+PILOT_FACTORS = 32
+"""The most factors of a pilot that is cut short: more have no time to grow."""
 LITTLE_NOISE = 0.4
 """A squared error below this is worth a search: on people's ratings, it stays above one half."""
 SEARCH_UPDATES, SEARCH_EPOCHS, SEARCH_FACTORS, SEARCH_ROUNDS = 100_000_000, 1000, 256, 3

@@ -42,7 +42,8 @@ def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop:
 
     def attempt(retry_scale: float) -> Trained:
         def trial(part: TrainingData, adjustments: Adjustments) -> Scorer:
-            trainer = new_trainer(part, resolve(defaults, tried, part, retry_scale, adjustments))
+            own = replace(tried, factors=adjustments.factors or tried.factors)
+            trainer = new_trainer(part, resolve(defaults, own, part, retry_scale, adjustments))
             return Loop().run(trainer, part.count, given.tol)[0]
 
         adjustments = choose_adjustments(defaults, tried, data, trial)

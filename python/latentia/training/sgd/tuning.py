@@ -81,10 +81,18 @@ class _Search:
         share = min(1, max(tuned.PILOT_SHARE, tuned.PILOT_UPDATES / (self.epochs * self.count)))
         if self.given.step == "batch":  # Its momentum takes some epochs to build up.
             share = min(1, 2 * share)
+        if share < 1:  # A pilot that was cut short leaves more to gain, whatever the data.
+            return self._passes(share, 3 - 2 * share)
+        # The implicit term makes epochs costly. Half of them do if they leave nothing to gain.
+        return bool(self.defaults.implicit_rate and self._passes(0.5, 1)) or self._passes(1, 1)
+
+    def _passes(self, share: float, tolerance: float) -> bool:
+        """Whether a pilot with this share of the epochs looks like one of people's ratings."""
         pilot = Adjustments(epoch_scale=share, rate_scale=share**-0.5)
+        if share < 1 and (self.given.factors or self.defaults.factors) > tuned.PILOT_FACTORS:
+            pilot = replace(pilot, factors=tuned.PILOT_FACTORS)
         self.known[pilot] = fit = self._try(pilot)
-        # A pilot that was cut short leaves more to gain, whatever the data.
-        material = tuned.MATERIAL_GAIN * (3 - 2 * share)
+        material = tolerance * tuned.MATERIAL_GAIN
         return not fit.errors.mean() < tuned.LITTLE_NOISE and fit.gain_by_rescaling() < material
 
     def run(self) -> Adjustments:
