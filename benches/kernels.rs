@@ -173,7 +173,7 @@ fn by_row(criterion: &mut Criterion) {
     let similarity = Similarity {
         rows: ratings,
         columns: ratings,
-        others: ROWS,
+        others: ratings,
         centred: false,
         shrinkage: 9.0,
     };

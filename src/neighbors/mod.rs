@@ -1,6 +1,7 @@
 //! Neighbourhood models. Nothing here tells users from items: swapping the matrices does that.
 
 pub mod links;
+mod row_group;
 pub mod similarity;
 pub mod votes;
 

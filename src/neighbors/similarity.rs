@@ -1,28 +1,30 @@
 //! Similarities of one row to all others, worked out when they are needed.
 
-use fearless_simd::{Simd, dispatch, f32x8, prelude::*};
+use fearless_simd::{Simd, dispatch, f32x4, prelude::*};
 
+use crate::Exec;
 use crate::data::sparse::Sparse;
 use crate::exec::batches;
 use crate::serve::rank::{Best, Filter, Lists};
-use crate::simd::cells::Cells;
-use crate::{Chunk, Exec, LANES};
 
 /// The cosine over common columns, shrunk by `(c - 1) / (c - 1 + shrinkage)` for `c` of them.
 pub struct Similarity<'a> {
     /// The rows to compare.
     pub rows: Sparse<'a>,
-    /// What to compare them with, transposed: for each column, the others that have it.
+    /// What to compare them with. In both, the columns of a row ascend.
+    pub others: Sparse<'a>,
+    /// `others`, transposed: for each column, the others that have it.
     pub columns: Sparse<'a>,
-    pub others: usize,
     /// Takes each pair's means over their common columns off first, which gives Pearson's.
     pub centred: bool,
     pub shrinkage: f64,
 }
 
 pub(super) struct Workspace {
-    /// For each other: the sums of `xy`, `xx`, `yy`, 1, `x` and `y`. All zero between rows.
-    sums: Vec<Chunk>,
+    /// For each other, the sums of `xy`, `xx`, `yy` and 1. All are zero between rows.
+    sums: Vec<[f32; 4]>,
+    /// Likewise those of `x` and `y`. It is empty unless the similarity is centred.
+    totals: Vec<[f32; 4]>,
     /// Zero, but for the others in `positive`.
     pub similarities: Vec<f32>,
     pub positive: Vec<u32>,
@@ -44,7 +46,7 @@ struct LongColumn {
 impl LongColumn {
     fn narrow(&mut self, of: &Similarity, row: usize, column: usize) {
         if self.column != Some(column) {
-            self.values.resize(of.others, f32::NAN);
+            self.values.resize(of.others.rows(), f32::NAN);
             if let Some(before) = self.column.replace(column) {
                 of.columns.row(before).for_each(|(other, _)| self.values[other] = f32::NAN);
             }
@@ -65,24 +67,42 @@ impl LongColumn {
 #[inline(always)]
 fn add_terms<S: Simd>(
     simd: S,
-    [squared, linear, constant]: [f32x8<S>; 3],
+    coefficients: [[f32; 4]; 3],
     entries: impl Iterator<Item = (usize, f32)>,
-    sums: &mut [Chunk],
+    sums: &mut [[f32; 4]],
 ) {
+    let [squared, linear, constant] = coefficients.map(|each| f32x4::load_array(simd, each));
     for (other, y) in entries {
-        sums[other] = (sums[other].load(simd) + ((squared * y + linear) * y + constant)).into();
+        let sum = f32x4::load_array_ref(simd, &sums[other]);
+        sums[other] = (sum + ((squared * y + linear) * y + constant)).into();
     }
 }
 
 impl Similarity<'_> {
     pub(super) fn workspace(&self) -> Workspace {
-        let (sums, similarities) = (vec![[0.0; LANES]; self.others], vec![0.0; self.others]);
-        Workspace { sums, similarities, positive: Vec::new(), longest: LongColumn::default() }
+        let size = self.others.rows();
+        Workspace {
+            sums: vec![[0.0; 4]; size],
+            totals: vec![[0.0; 4]; if self.centred { size } else { 0 }],
+            similarities: vec![0.0; size],
+            positive: Vec::new(),
+            longest: LongColumn::default(),
+        }
     }
 
+    /// The entries that [`Self::compare`] goes through for a row, at most.
+    pub(super) fn visits(&self, row: usize) -> usize {
+        self.rows.columns(row).iter().map(|&column| self.columns.span(column as usize).len()).sum()
+    }
+
+    /// The similarity, or zero if it is not positive, from the sums of a `Workspace`.
     #[inline]
-    fn finish(&self, sums: Chunk) -> f32 {
-        let [mut xy, mut xx, mut yy, count, x, y, ..] = sums.map(f64::from);
+    pub(super) fn finish(&self, sums: [f32; 4], totals: [f32; 2]) -> f32 {
+        let ([mut xy, mut xx, mut yy, count], [x, y]) =
+            (sums.map(f64::from), totals.map(f64::from));
+        if count <= 1.0 {
+            return 0.0;
+        }
         let rounding = 1e-12 * xx * yy;
         if self.centred {
             // What is left of a constant row is rounding, not variance.
@@ -100,38 +120,41 @@ impl Similarity<'_> {
 
     /// Leaves the positive similarities of a row in `work`.
     pub(super) fn compare(&self, exec: Exec, row: usize, work: &mut Workspace) {
-        let Workspace { sums, similarities, positive, longest } = work;
-        let sums = sums.as_mut_slice();
+        let Workspace { sums, totals, similarities, positive, longest } = work;
+        let (sums, totals) = (sums.as_mut_slice(), totals.as_mut_slice());
         positive.drain(..).for_each(|other| similarities[other as usize] = 0.0);
         let length = |column: &u32| self.columns.span(*column as usize).len();
-        let mut visits: usize = self.rows.columns(row).iter().map(length).sum();
+        let mut visits = self.visits(row);
         let long = self.rows.columns(row).iter().find(|column| 4 * length(column) > 3 * visits);
         if let Some(column) = long {
             longest.narrow(self, row, *column as usize);
             visits -= length(column);
         }
         // No fused operation, so that a pair gets the same bits from either side.
-        dispatch!(exec.level, simd => for (column, x) in self.rows.row(row) {
-            let squared = f32x8::load_array(simd, [0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
-            let linear = f32x8::load_array(simd, [x, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
-            let constant = f32x8::load_array(simd, [0.0, x * x, 0.0, 1.0, x, 0.0, 0.0, 0.0]);
-            let coefficients = [squared, linear, constant];
-            if long == Some(&(column as u32)) {
-                add_terms(simd, coefficients, longest.met.iter().copied(), sums);
-            } else {
-                add_terms(simd, coefficients, self.columns.row(column), sums);
+        let own = self.rows.columns(row);
+        dispatch!(exec.level, simd => for (n, (column, x)) in self.rows.row(row).enumerate() {
+            self.columns.prefetch(own.get(n + 2).map_or(0, |&later| later as usize));
+            let for_sums = [[0.0, 0.0, 1.0, 0.0], [x, 0.0, 0.0, 0.0], [0.0, x * x, 0.0, 1.0]];
+            let for_totals = [[0.0; 4], [0.0, 1.0, 0.0, 0.0], [x, 0.0, 0.0, 0.0]];
+            let both = [(for_sums, &mut *sums), (for_totals, &mut *totals)];
+            for (coefficients, sums) in both.into_iter().take(1 + usize::from(self.centred)) {
+                if long == Some(&(column as u32)) {
+                    add_terms(simd, coefficients, longest.met.iter().copied(), sums);
+                } else {
+                    add_terms(simd, coefficients, self.columns.row(column), sums);
+                }
             }
         });
         let mut collect = |other: u32| {
-            let sums = std::mem::take(&mut sums[other as usize]);
-            let similarity = if sums[3] > 1.0 { self.finish(sums) } else { 0.0 };
+            let [x, y, ..] = totals.get_mut(other as usize).map(std::mem::take).unwrap_or_default();
+            let similarity = self.finish(std::mem::take(&mut sums[other as usize]), [x, y]);
             if similarity > 0.0 {
                 similarities[other as usize] = similarity;
                 positive.push(other);
             }
         };
-        if visits > self.others {
-            (0..self.others as u32).for_each(collect);
+        if visits > self.others.rows() {
+            (0..self.others.rows() as u32).for_each(collect);
         } else {
             for &column in self.rows.columns(row).iter().filter(|&column| Some(column) != long) {
                 self.columns.columns(column as usize).iter().for_each(|&other| collect(other));
@@ -141,7 +164,7 @@ impl Similarity<'_> {
 
     /// A dense row of `out` for each of `rows`, with zero where there is no positive similarity.
     pub fn table(&self, exec: Exec, rows: &[u32], out: &mut [f32]) {
-        let jobs = batches(out, self.others, 1);
+        let jobs = batches(out, self.others.rows(), 1);
         exec.each_with(
             jobs,
             || self.workspace(),

@@ -20,7 +20,7 @@ from latentia import kernels
 SIZE = 1000
 columns = np.tile(np.arange(SIZE, dtype=np.uint32), SIZE)
 full = np.arange(SIZE + 1) * SIZE, columns, np.ones(SIZE * SIZE, np.float32)
-similarity = kernels.Similarity(full, full, SIZE, False, 0.0)
+similarity = kernels.Similarity(full, full, full, False, 0.0)
 
 def endless(threads):
     kernels.nearest(similarity, np.zeros(5 * 10**6, np.uint32), kernels.ANYTHING, 1, threads)

@@ -13,18 +13,18 @@ use crate::serving::{FilterIn, ListsOut};
 pub struct SimilarityIn<'py> {
     rows: SparseIn<'py>,
     columns: SparseIn<'py>,
-    others: usize,
+    others: SparseIn<'py>,
     centred: bool,
     shrinkage: f64,
 }
 
 impl SimilarityIn<'_> {
     fn get(&self) -> Similarity<'_> {
-        let Self { others, centred, shrinkage, .. } = *self;
+        let Self { centred, shrinkage, .. } = *self;
         Similarity {
             rows: self.rows.get(),
             columns: self.columns.get(),
-            others,
+            others: self.others.get(),
             centred,
             shrinkage,
         }
@@ -50,7 +50,7 @@ pub fn similarities<'py>(
     threads: usize,
 ) -> PyResult<Out<'py, f32>> {
     let rows = rows.get();
-    let mut out = Out::empty(py, &[rows.len(), similarity.others])?;
+    let mut out = Out::empty(py, &[rows.len(), similarity.others.get().rows()])?;
     let (work, similarity, table) = (similarity.work(rows.len()), similarity.get(), out.get());
     run(py, threads, work, |exec| similarity.table(exec, rows, table))?;
     Ok(out)

@@ -78,9 +78,10 @@ class Similarity(NamedTuple):
     """The shrunk cosine over common columns, or Pearson's correlation if `centred`."""
 
     rows: SparseArrays
+    others: SparseArrays
+    """What the rows are compared with. In both, the columns of a row ascend."""
     columns: SparseArrays
-    """What the rows are compared with, transposed: for each column, the others that have it."""
-    others: int
+    """`others`, transposed: for each column, the others that have it."""
     centred: bool
     shrinkage: float
 

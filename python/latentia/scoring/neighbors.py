@@ -12,7 +12,7 @@ from latentia.checks import settings
 from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
-from latentia.data.sparse import Sparse
+from latentia.data.sparse import Sparse, count, distinct, starts_of
 from latentia.io.schema import (
     FLOATS,
     Rule,
@@ -86,19 +86,18 @@ class NearestNeighbors(_OnBaseline):
         population = self.population or self.comparer
         similarity = population.similarity(self.side, threads)
         if self.side == USERS:
-            own = self.comparer.matrix(USERS, self.similarity, threads)
+            own = self.comparer.similarity(USERS, threads).rows
             return similarity._replace(rows=own), population.matrix(ITEMS, "baseline", threads)
         voters = self.comparer.matrix(USERS, "baseline", threads)
-        voting = np.zeros(voters.size, np.bool_)
-        voting[asked.columns] = True
+        voting = np.flatnonzero(count(asked.columns, voters.size))
         if voters.counts()[voting].sum() < np.count_nonzero(asked.counts()):
             # Similarity is symmetric, and a few users have rated fewer items than they ask about.
-            rated = np.unique(voters.take(np.flatnonzero(voting)).columns)
+            own, lengths = voters.take(voting), np.zeros(voters.size, np.int64)
+            rated, slots = distinct(own.columns)
             if len(rated) * asked.size <= _LARGEST_TABLE:
-                slots = np.zeros(asked.size, np.uint32)
-                slots[rated] = np.arange(len(rated))
-                table = np.ascontiguousarray(kernels.similarities(similarity, rated, threads).T)
-                return table, voters._replace(columns=slots[voters.columns])
+                lengths[voting] = own.counts()
+                table = population.item_similarities(rated, threads)
+                return table, Sparse(starts_of(lengths), slots, own.values)
         return similarity, voters
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:

@@ -139,9 +139,7 @@ class Popularity(Scorer):
             return ones, ones.transposed(len(self.histories.item_counts), threads)
 
         own, other = (self.cached("matrices", matrices)[each] for each in (side, 1 - side))
-        return nearest(
-            kernels.Similarity(own, other, own.size, False, self.shrinkage), request, threads
-        )
+        return nearest(kernels.Similarity(own, own, other, False, self.shrinkage), request, threads)
 
     def contributions(self, user: Codes, item: Codes) -> Doubles:
         return np.zeros(self.histories.patched_counts[USERS].take(user))

@@ -12,6 +12,9 @@ from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Floats
 from latentia.scoring.lists import Request
 
+_KEPT_PER_RATING = 2
+"""The most similarities that are kept between calls, for each rating of the model."""
+
 
 @dataclass(frozen=True, eq=False)
 class Comparer(Immutable):
@@ -53,15 +56,36 @@ class Comparer(Immutable):
         return self.cached((side, measure), make)
 
     def similarity(self, side: int, threads: int) -> kernels.Similarity:
-        rows, columns = (self.matrix(each, self.measure, threads) for each in (side, 1 - side))
-        return kernels.Similarity(
-            rows, columns, rows.size, self.measure == "pearson", self.shrinkage
+        columns = self.matrix(1 - side, self.measure, threads)
+        if side == ITEMS:
+            rows = self.matrix(ITEMS, self.measure, threads)
+        else:  # With ascending items, a sum has the same order whichever user it starts from.
+            size = len(self.user_biases)
+            rows = self.cached("sorted", lambda: columns.transposed(size, threads))
+        return kernels.Similarity(rows, rows, columns, self.measure == "pearson", self.shrinkage)
+
+    def item_similarities(self, items: Codes, threads: int) -> Floats:
+        """A column for each of some items. Those of the most popular are kept.
+
+        They take the most work, and most users have rated some of them.
+        """
+        counts = self.histories.item_counts
+        room = min(_KEPT_PER_RATING * self.histories.total // len(counts), len(counts))
+        popular = self.cached("popular", lambda: set(np.argsort(-counts)[:room].tolist()))
+        kept: dict[int, Floats] = self.cached("kept", dict)
+        missing = [item for item in items.tolist() if item not in kept]
+        rows = kernels.similarities(
+            self.similarity(ITEMS, threads), np.array(missing, np.uint32), threads
         )
+        found = dict(zip(missing, rows, strict=True))
+        kept.update({item: found[item].copy() for item in popular.intersection(missing)})
+        rows = np.array([found.get(item, kept.get(item)) for item in items.tolist()], np.float32)
+        return np.ascontiguousarray(rows.reshape(len(items), len(counts)).T)
 
     def nearest(self, side: int, request: Request, threads: int) -> Lists:
         return nearest(self.similarity(side, threads), request, threads)
 
 
 def nearest(similarity: kernels.Similarity, request: Request, threads: int) -> Lists:
-    eligible = request.filter_with_candidates(similarity.others)
+    eligible = request.filter_with_candidates(len(similarity.others[0]) - 1)
     return kernels.nearest(similarity, request.users, eligible, request.length, threads)
