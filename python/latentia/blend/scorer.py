@@ -9,7 +9,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.data.histories import ITEMS, Histories
-from latentia.data.immutable import Immutable
+from latentia.data.immutable import Immutable, derived
 from latentia.data.sequences import Sequences
 from latentia.data.sparse import Sparse
 from latentia.io.schema import number, several, stored, whole
@@ -211,20 +211,20 @@ class Blend(Scorer):
         found = (term.part.item_factors for term in self.terms if term.part)
         return next(filter(None, found), None)
 
+    @derived
     def _prepared(self) -> tuple[Forms, list[tuple[Term, float]]]:
         """The forms that are the same for all users, and the terms that may have others."""
         general, weighted = self.no_forms(), []
         for term in self.terms:
             term.add_general_forms(general, self)
-            if (weight := term.weight(self.mix)) != 0 and type(
-                term
-            ).add_forms is not Term.add_forms:
+            is_personal = type(term).add_forms is not Term.add_forms
+            if is_personal and (weight := term.weight(self.mix)) != 0:
                 weighted.append((term, weight or 1.0))
         return general, weighted
 
     def forms(self, users: Codes, threads: int, only: list[Term] | None = None) -> Forms:
         """With `only`, no other terms add what depends on the user, and each has the weight 1."""
-        general, weighted = self.cached("prepared", self._prepared)
+        general, weighted = self._prepared
         forms = Forms(general.size, [], [], general.values, general.boosts, [])
         for term, weight in weighted if only is None else [(term, 1.0) for term in only]:
             term.add_forms(forms, self, users, weight, threads)
@@ -240,7 +240,7 @@ class Blend(Scorer):
         return self.score_candidates(users, pairs, threads)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        users, size = request.users, self.histories.size(ITEMS)
+        users, size = request.users, self._prepared[0].size
         if request.candidates is not None and 50 * len(request.candidates) < size:
             return super().rank_catalogue(request, threads)
         if len(users) > _LISTS_AT_ONCE:

@@ -2,13 +2,29 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 
 from latentia.kernels.arrays import plain
 
 T = TypeVar("T")
+
+
+class derived(Generic[T]):
+    """A property of an `Immutable` that is worked out once, and then costs what a field does.
+
+    Before Python 3.12, `cached_property` has a lock, which a fork could copy while it is held.
+    """
+
+    def __init__(self, make: Callable[[Any], T]) -> None:
+        self.make, self.__doc__ = make, make.__doc__
+
+    def __get__(self, owner: object, kind: type | None = None) -> T:
+        if owner is None:
+            return cast(T, self)
+        value = vars(owner)[self.make.__name__] = self.make(owner)
+        return value
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,13 @@ def ranked(
     fitted: Fitted, request: Request, purpose: Purpose, sessions: Sessions | None, threads: int
 ) -> Lists:
     """The lists of a request. With `sessions` there is one for each, and they name the users."""
+    if sessions is None and len(request.users) == 1:  # A service's usual call.
+        scorer, request = _served(fitted.scorer, request, purpose)
+        return (
+            scorer.rank(request, threads)
+            if request.length
+            else (np.empty((1, 0), np.uint32), np.empty((1, 0)))
+        )
     shape, lists = (len((sessions or request).users), request.length), None
     for places, scorer, part in parts(fitted, request, purpose, sessions, threads):
         codes, scores = empty_lists(len(part.users), part.length) or scorer.rank(part, threads)
@@ -55,25 +62,26 @@ def parts(
     A user whose session is empty is served as the model has stored them.
     """
 
-    def served(scorer: Scorer, part: Request) -> tuple[Scorer, Request]:
-        return scorer.answering(purpose.question), _with_seen(part, scorer.histories, purpose)
-
     def joined(own: Sessions) -> Scorer:
         return continued(fitted, own, purpose.question == "next", threads)
 
     if sessions is None or not len(sessions.events.rows.columns):
         request = request._replace(users=sessions.users) if sessions else request
-        yield None, *served(fitted.scorer, request)
+        yield None, *_served(fitted.scorer, request, purpose)
     elif len(sessions.users) == 1:  # A service's usual call.
-        yield None, *served(joined(sessions), request._replace(users=NEWCOMER))
+        yield None, *_served(joined(sessions), request._replace(users=NEWCOMER), purpose)
     else:
         request, lengths = request._replace(users=sessions.users), sessions.events.rows.counts()
         if len(idle := np.flatnonzero(lengths == 0)):
-            yield idle, *served(fitted.scorer, request.take(idle))
+            yield idle, *_served(fitted.scorer, request.take(idle), purpose)
         active = np.flatnonzero(lengths)
         active = active[np.argsort(sessions.users[active], kind="stable")]
         part = request.take(active)._replace(users=np.arange(len(active), dtype=np.uint32))
-        yield active, *served(joined(sessions.take(active)), part)
+        yield active, *_served(joined(sessions.take(active)), part, purpose)
+
+
+def _served(scorer: Scorer, request: Request, purpose: Purpose) -> tuple[Scorer, Request]:
+    return scorer.answering(purpose.question), _with_seen(request, scorer.histories, purpose)
 
 
 def _with_seen(request: Request, histories: Histories, purpose: Purpose) -> Request:
@@ -83,7 +91,7 @@ def _with_seen(request: Request, histories: Histories, purpose: Purpose) -> Requ
         return request if purpose.seen == "left out" else request._replace(length=0)
     if purpose.seen == "left out":
         histories.require(*LEAVING_OUT)
-        return request._replace(seen=histories)
+        return Request(request.users, request.length, histories, *request[3:])
     # The pairs lack the items that were returned in full, which the log still has.
     own = histories.of_users(request.users, Argument("only_seen=True")).rows
     if given := request.own_candidates:

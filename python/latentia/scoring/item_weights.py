@@ -1,6 +1,5 @@
 """Scores that are sums of item-to-item weights over a user's history."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from math import exp
 from typing import Self
@@ -10,7 +9,7 @@ import numpy as np
 from latentia import kernels
 from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
-from latentia.data.immutable import Immutable
+from latentia.data.immutable import Immutable, derived
 from latentia.data.sparse import Sparse, distinct
 from latentia.io.schema import (
     CONSTANT,
@@ -37,11 +36,9 @@ class WeightMatrix(Immutable):
     by_source: Sparse
     """Row `j` has `B[j, i]` for ascending `i`. Items that came after the fit have no row."""
 
-    @property
+    @derived
     def packed(self) -> kernels.ItemWeights:
-        return self.cached(
-            "packed", lambda: kernels.ItemWeights(self.by_source, self.by_source.size)
-        )
+        return kernels.ItemWeights(self.by_source, self.by_source.size)
 
 
 @stored("discount", power=number(0, 1), usual_count=number(1))
@@ -91,12 +88,14 @@ class ItemWeights(Scorer):
 
         Once enough users have been asked for, at once or one by one, all are weighted and kept.
         """
-        histories, asked = self.histories, self.cached("asked", Counter[int])
-        asked[USERS] += len(users)
-        if 8 * asked[USERS] > histories.size(USERS):
-            return self.cached("weighted", lambda: self._weighted(histories.pairs, threads)), users
-        users, rows = distinct(users)
-        return self._weighted(histories.of_users(users), threads), rows
+        histories, cache = self.histories, self._cache
+        if "weighted" not in cache:
+            cache["asked"] = asked = cache.get("asked", 0) + len(users)
+            if 8 * asked <= histories.size(USERS):
+                users, rows = distinct(users)
+                return self._weighted(histories.of_users(users), threads), rows
+            cache["weighted"] = self._weighted(histories.pairs, threads)
+        return cache["weighted"], users
 
     def _weighted(self, entries: Entries, threads: int) -> Sparse:
         if self.weighting is None:
@@ -111,10 +110,9 @@ class ItemWeights(Scorer):
             kernels.faded(rows, entries.times, self.recency, self.recency_scale, threads)
         )
 
-    @property
+    @derived
     def _base(self) -> Floats:
-        counts = self.histories.item_counts
-        return self.cached("base", lambda: counts.astype(np.float32) * np.float32(_TIE_BREAK))
+        return self.histories.item_counts.astype(np.float32) * np.float32(_TIE_BREAK)
 
     def _with_shares(self, users: Codes, scores: Doubles) -> Doubles:
         """An unknown user's scores are the tie-breaks alone. This scales them up, in place."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.data.entries import Entries
-from latentia.data.immutable import Immutable
+from latentia.data.immutable import Immutable, derived
 from latentia.data.patched import Patched, spliced, take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.io.schema import (
@@ -132,26 +132,27 @@ class FactorRows(Immutable):
         biases, factors = self.patched_biases, self.patched_factors
         return factors.shared.cached(key, lambda: make(biases.base, factors.base), source)
 
-    @property
+    @derived
     def side(self) -> kernels.Side:
         """As the kernels take it."""
-
-        def make() -> kernels.Side:
-            biases, factors = self.patched_biases, self.patched_factors
-            patch = kernels.Patch(biases.rows, biases.values, factors.values)
-            return kernels.Side(biases.base, factors.base, patch if len(biases.rows) else None)
-
-        return self.cached("side", make)
+        biases, factors = self.patched_biases, self.patched_factors
+        patch = kernels.Patch(biases.rows, biases.values, factors.values)
+        return kernels.Side(biases.base, factors.base, patch if len(biases.rows) else None)
 
     def at(self, codes: Codes) -> kernels.Side:
-        """New arrays for some rows. An unknown one has the cold start."""
+        """Some rows, which may be views. An unknown one has the cold start."""
+        biases, factors, patch = self.side
+        if len(codes) == 1 and patch is None and (row := codes.item()) < len(biases):
+            return kernels.Side(biases[row : row + 1], factors[row : row + 1])  # The usual call.
         factors = self.patched_factors.take(codes, self.cold_start)
         return kernels.Side(self.patched_biases.take(codes), factors)
 
     def take(self, rows: Codes) -> "FactorRows":
         implicit = self.trained_implicit
         implicit = None if implicit is None else take_or_fill(implicit, rows, 0)
-        return FactorRows.of(*self.at(rows)[:2], self.cold_start, self.solver.take(rows), implicit)
+        # A view would keep all other rows in memory.
+        biases, factors = (np.require(each, requirements="O") for each in self.at(rows)[:2])
+        return FactorRows.of(biases, factors, self.cold_start, self.solver.take(rows), implicit)
 
     def gathered(self, entries: Sparse) -> tuple[Sparse, "FactorRows"]:
         """The entries with a column each, and the row that each of those columns stands for."""
@@ -162,17 +163,13 @@ class FactorRows(Immutable):
         """Few entries get their rows gathered, so that the work does not grow with the model."""
         return self.gathered(entries) if len(entries.columns) < self.size else (entries, self)
 
-    @property
+    @derived
     def bounds(self) -> tuple[Floats, float]:
         """The length of each row's factors, and the largest of the biases."""
-
-        def make() -> tuple[Floats, float]:
-            lengths, largest = self.of_base("bounds", lambda b, f: (row_lengths(f), b.max()))
-            if patch := self.side.patch:
-                lengths = spliced(lengths, row_lengths(patch.factors), patch.codes)
-            return lengths, float(self.patched_biases.values.max(initial=largest))
-
-        return self.cached("bounds", make)
+        lengths, largest = self.of_base("bounds", lambda b, f: (row_lengths(f), b.max()))
+        if patch := self.side.patch:
+            lengths = spliced(lengths, row_lengths(patch.factors), patch.codes)
+        return lengths, float(self.patched_biases.values.max(initial=largest))
 
     def current_gram(self, threads: int) -> Doubles:
         if self.gram is not None:

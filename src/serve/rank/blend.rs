@@ -9,6 +9,8 @@
 //! every item a ceiling at the cost of a few operations, and a list works out the whole score only
 //! for the few whose ceiling is high enough to get in.
 
+use std::collections::VecDeque;
+
 use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::{Best, Filter, Lists};
@@ -25,6 +27,7 @@ const LISTS: usize = 8;
 const CANDIDATE_LISTS: usize = 64;
 /// Items whose ceilings are worked out together, in registers.
 const TILE: usize = 64;
+const FETCH_AHEAD: usize = 4;
 /// The ceiling of an item that the list may not have, or has been offered already.
 const BARRED: f32 = f32::NEG_INFINITY;
 
@@ -78,18 +81,23 @@ struct Scratch {
     /// The items with the highest ceilings, and those with the highest scores.
     promising: Best,
     best: Best,
+    /// The other items that may get in.
+    rivals: VecDeque<usize>,
 }
 
-/// Calls `offer` for each item whose ceiling reaches the floor of `best`, which rises on the way.
+/// No item with a lower ceiling can get in, even allowing for rounding.
 #[inline(always)]
-fn scan<S: Simd>(simd: S, ceilings: &[Chunk], best: &mut Best, offer: impl Fn(usize, &mut Best)) {
-    let least = |best: &Best| (best.floor() as f32 * (1.0 - 16.0 * f32::EPSILON)).max(0.0);
-    let mut floor = least(best);
+fn least_ceiling(best: &Best) -> f32 {
+    (best.floor() as f32 * (1.0 - 16.0 * f32::EPSILON)).max(0.0)
+}
+
+/// Calls `visit` for each item whose ceiling reaches `least`. It returns the next such limit.
+#[inline(always)]
+fn scan<S: Simd>(simd: S, ceilings: &[Chunk], mut least: f32, mut visit: impl FnMut(usize) -> f32) {
     for (first, chunk) in (0..).step_by(LANES).zip(ceilings) {
-        let mut lanes = chunk.load(simd).simd_ge(floor).to_bitmask();
+        let mut lanes = chunk.load(simd).simd_ge(least).to_bitmask();
         while lanes != 0 {
-            offer(first + lanes.trailing_zeros() as usize, best);
-            (floor, lanes) = (least(best), lanes & (lanes - 1));
+            (least, lanes) = (visit(first + lanes.trailing_zeros() as usize), lanes & (lanes - 1));
         }
     }
 }
@@ -176,7 +184,13 @@ impl Blend<'_> {
 
     /// The ceilings of `N` items from `first` on. `bias` is the most that the products' biases add.
     #[inline(always)]
-    fn set_ceilings<const N: usize>(&self, first: usize, bias: f32, scratch: &mut Scratch) {
+    fn set_ceilings<const N: usize>(
+        &self,
+        first: usize,
+        bias: f32,
+        filter: &Filter,
+        scratch: &mut Scratch,
+    ) {
         let part = |values: &[f32]| -> [f32; N] { *values[first..].first_chunk().expect("sized") };
         let mut tile = part(scratch.sums.as_flattened());
         for (product, reach) in self.products.iter().zip(&scratch.reaches) {
@@ -192,6 +206,10 @@ impl Blend<'_> {
         for boosts in &self.boosts {
             let boosts = part(boosts);
             (0..N).for_each(|k| tile[k] *= boosts[k]);
+        }
+        if let Some(allowed) = filter.allowed {
+            let allowed: &[bool; N] = allowed[first..].first_chunk().expect("sized");
+            (0..N).for_each(|k| tile[k] = if allowed[k] { tile[k] } else { BARRED });
         }
         scratch.ceilings.as_flattened_mut()[first..][..N].copy_from_slice(&tile);
     }
@@ -209,45 +227,48 @@ impl Blend<'_> {
             bias += weight * product.largest_bias;
         }
         if self.size < TILE {
-            (0..self.size).for_each(|first| self.set_ceilings::<1>(first, bias, scratch));
+            (0..self.size).for_each(|first| self.set_ceilings::<1>(first, bias, filter, scratch));
         } else {
             // The last tile overlaps the one before it.
             for first in (0..self.size).step_by(TILE) {
-                self.set_ceilings::<TILE>(first.min(self.size - TILE), bias, scratch);
+                self.set_ceilings::<TILE>(first.min(self.size - TILE), bias, filter, scratch);
             }
         }
-        let Scratch { sums, ceilings, promising, best, .. } = scratch;
+        let Scratch { sums, ceilings, promising, best, rivals, .. } = scratch;
         let (sums, flat) = (sums.as_flattened(), ceilings.as_flattened_mut());
         for item in filter.left_out(n) {
             flat.get_mut(item as usize).into_iter().for_each(|ceiling| *ceiling = BARRED);
         }
         // The most promising items go first, so that the floor is high when the others come.
-        scan(
-            simd,
-            ceilings,
-            promising,
-            #[inline(always)]
-            |item, promising| {
-                if filter.allows(item as u32) {
-                    promising.offer(item as u32, ceilings.as_flattened()[item].into());
-                }
-            },
-        );
+        scan(simd, ceilings, 0.0, |item| {
+            promising.offer(item as u32, ceilings.as_flattened()[item].into());
+            least_ceiling(promising)
+        });
         for (item, _) in promising.drain_sorted() {
             self.offer(simd, n, item as usize, sums, best);
             ceilings.as_flattened_mut()[item as usize] = BARRED;
         }
+        // A rival waits for the next few, while its factors are fetched.
+        rivals.clear();
         scan(
             simd,
             ceilings,
-            best,
+            least_ceiling(best),
             #[inline(always)]
-            |item, best| {
-                if filter.allows(item as u32) {
-                    self.offer(simd, n, item, sums, best);
+            |item| {
+                self.products.iter().for_each(|product| product.factors.items.prefetch(item));
+                rivals.push_back(item);
+                if rivals.len() > FETCH_AHEAD
+                    && let Some(due) = rivals.pop_front()
+                {
+                    self.offer(simd, n, due, sums, best);
                 }
+                least_ceiling(best)
             },
         );
+        for &item in &*rivals {
+            self.offer(simd, n, item, sums, best);
+        }
     }
 
     #[inline(always)]
@@ -266,6 +287,7 @@ impl Blend<'_> {
             reaches: Vec::new(),
             promising: Best::new(length + length / 2),
             best: Best::new(length),
+            rivals: VecDeque::new(),
         };
         exec.each_with(out.batches(LISTS), make, |scratch, (first, mut out)| {
             for n in 0..out.count() {
