@@ -117,7 +117,7 @@ def test_an_update_learns_a_new_item(kind):
     model.update(lt.Ratings(np.tile(fans, 2), ["hit"] * 80 + ["flop"] * 80, [5] * 80 + [1] * 80))
     others = model.user_ids_[80:]
     assert model.predict(others, "hit").mean() > 4.2
-    assert model.predict(others, "flop").mean() < 2
+    assert model.predict(others, "flop").mean() < 1.9
 
 
 def test_an_update_leaves_well_rated_items_and_other_users():

@@ -122,7 +122,7 @@ def test_lists_are_not_filled_with_barely_rated_films(kind):
     model = fitted(kind, "ml-latest-small")
     films, counts = np.unique(split("ml-latest-small")[0].items, return_counts=True)
     for found in model.recommend(model.user_ids_[:100]), model.similar_items(films[counts > 50]):
-        assert np.isin(found.items, films[counts <= 2]).mean() < 0.1
+        assert np.isin(found.items, films[counts <= 2]).mean() < 0.05
 
 
 @pytest.mark.parametrize("step", ["rating", "batch"])
