@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPException
 from itertools import count
+from pathlib import Path
 
 import pytest
 from servers import rows_of, until
@@ -17,6 +18,7 @@ from servers import rows_of, until
 import latentia as lt
 from command_line import CommandLine
 from latentia.io import model_file
+from latentia.io.atomic import journal_of
 from latentia.models import MODELS
 from latentia.server.changes import Event, Forget
 from latentia.server.journal import Journal
@@ -193,6 +195,51 @@ def test_a_full_journal_refuses_a_change_whole(file):
             served.add([Event("ann", "item-1", id=n) for n in range(500)])
         assert not new_events(served.model)
         assert served.add([Event("ann", "item-1", id=0)]) == [1]
+
+
+def test_a_damaged_journal_is_refused_and_kept(file):
+    with closing(Journal(file)) as journal:
+        mark = journal.append("Events", json.dumps({"events": [event("private")]}).encode(), ["1"])
+    whole, saved = (path := Path(journal_of(file))).read_bytes(), file.read_bytes()
+    texts = b"SQLite", b"digest", b"body", mark.encode(), b"Events", b"private"
+    places = [18, 4096, 8192, *map(whole.index, texts)]  # A version, and the kinds of two pages.
+    flips = [
+        whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :] for at in places for bit in (1, 128)
+    ]
+    for damaged in whole[:100], whole[:-4096], *flips:
+        path.write_bytes(damaged)
+        with pytest.raises(lt.ModelFileError, match=r"journal .*(damaged|readonly)") as refusal:
+            ServedModel(file, 1)
+        assert "rivate" not in str(refusal.value)
+        assert (path.read_bytes(), file.read_bytes()) == (damaged, saved)
+
+
+def test_a_log_that_is_cut_short_gives_whole_changes_in_order(file, tmp_path):
+    with closing(Journal(other := tmp_path / "other")) as journal:
+        marks = [journal.append("Events", b"x" * 5000, [str(n)]) for n in range(3)]
+        main, log = (Path(f"{journal_of(other)}{end}").read_bytes() for end in ("", "-wal"))
+    counts = []
+    for size in *range(0, len(log), 5000), len(log):
+        Path(journal_of(file)).write_bytes(main)
+        Path(f"{journal_of(file)}-wal").write_bytes(log[:size])
+        with closing(Journal(file)) as journal:
+            counts.append(kept := sum(journal.has_seen(str(n)) for n in range(3)))
+            assert journal.after("") == [(mark, "Events", b"x" * 5000) for mark in marks[:kept]]
+    assert list(dict.fromkeys(counts)) == [0, 1, 2, 3]
+
+
+def test_a_journal_without_checksums_is_still_replayed(file):
+    body = json.dumps({"events": [event("bo")]}).encode()
+    with closing(Journal(file)) as journal, journal._database as database:
+        database.execute("INSERT INTO changes VALUES (?, 'Events', ?)", ("0" * 32, body))
+    ServedModel(file, 1).close()
+    assert new_events(lt.load(file)) == {"bo": 1}
+
+
+def test_a_model_that_it_could_never_save_is_not_served(file, model):
+    model.save(file, metadata={"notes": "x" * 999_980})
+    with pytest.raises(lt.DataError, match="metadata"):
+        ServedModel(file, 1)
 
 
 def test_a_model_from_elsewhere_takes_the_journals_changes_or_is_refused(file, tmp_path):

@@ -1,12 +1,14 @@
 """The SQLite file beside a served model: changes that its file lacks, and the ids of events.
 
 Each change has a random mark, and a saved model names the last one that it includes. A count would
-be misread by a model that comes from another journal, which a mark cannot be.
+be misread by a model that comes from another journal, which a mark cannot be. A mark ends with a
+checksum of its change, since SQLite keeps none once a page has left its log.
 """
 
 import hashlib
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -26,14 +28,29 @@ _SETUP = """
     PRAGMA temp_store = MEMORY;
     CREATE TABLE IF NOT EXISTS changes (mark TEXT, kind TEXT, body BLOB);
     CREATE TABLE IF NOT EXISTS event_ids (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+    DELETE FROM changes WHERE 0;  -- It fails if the file cannot be written.
 """
 _APPEND = "INSERT INTO changes VALUES (?, ?, ?)"
+MARK_LENGTH, _RANDOM_DIGITS = 40, 32
+_DAMAGE = None, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
+"""The codes of errors that a damaged file gives. Those that Python raises itself have none."""
 
 
 class Entry(NamedTuple):
     mark: str
     kind: str
     body: bytes
+
+    def signed(self) -> "Entry":
+        """With the checksum after the random part of its mark."""
+        start = self.mark[:_RANDOM_DIGITS]
+        checksum = zlib.crc32(self.body, zlib.crc32(f"{start}{self.kind}".encode()))
+        return self._replace(mark=f"{start}{checksum:08x}")
+
+    def is_intact(self) -> bool:
+        """The first journals had marks without a checksum."""
+        has_types = tuple(map(type, self)) == (str, str, bytes)
+        return has_types and (len(self.mark) == _RANDOM_DIGITS or self == self.signed())
 
 
 def _digest(event_id: str) -> bytes:
@@ -52,17 +69,29 @@ class Journal:
             self._database = sqlite3.connect(path, timeout=0, check_same_thread=False)
             try:
                 self._database.executescript(_SETUP)
-            except sqlite3.Error:
+                self._check()
+            except BaseException:
                 self.close()
                 raise
-        except (OSError, sqlite3.Error) as error:
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+        except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
+            if (code := getattr(error, "sqlite_errorcode", None)) == sqlite3.SQLITE_BUSY:
                 raise ModelFileError(
                     f"{model_file} is being served: send changes to the server's /events or "
                     "/forget, or stop it first"
                 ) from None
+            if code in _DAMAGE and not isinstance(error, OSError):  # The text could name a user.
+                raise ModelFileError(
+                    f"the journal {path} is damaged: restore it, or delete {path}* to drop the "
+                    "changes since the last save and the ids of earlier events"
+                ) from None
             reason = getattr(error, "strerror", None) or error
             raise ModelFileError(f"cannot open the journal {path}: {reason}") from error
+
+    def _check(self) -> None:
+        self.has_seen("")  # It fails if the table's own description is damaged.
+        is_sound = self._database.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+        if not is_sound or not all(map(Entry.is_intact, self.after(""))):
+            raise sqlite3.DatabaseError
 
     def has_seen(self, event_id: str) -> bool:
         query = "SELECT 1 FROM event_ids WHERE digest = ?"
@@ -70,15 +99,15 @@ class Journal:
 
     def append(self, kind: str, body: bytes, event_ids: Iterable[str]) -> str:
         """Gives the change's mark, once it is on the disk."""
-        mark, digests = os.urandom(16).hex(), zip(map(_digest, event_ids))
+        entry = Entry(os.urandom(_RANDOM_DIGITS // 2).hex(), kind, body).signed()
         with self._database as database:
-            database.execute(_APPEND, (mark, kind, body))
-            database.executemany("INSERT INTO event_ids VALUES (?)", digests)
-        return mark
+            database.execute(_APPEND, entry)
+            database.executemany("INSERT INTO event_ids VALUES (?)", zip(map(_digest, event_ids)))
+        return entry.mark
 
     def after(self, mark: str) -> list[Entry]:
         """The changes that follow a mark, or all if it is not among them."""
-        query = """SELECT * FROM changes
+        query = """SELECT mark, kind, body FROM changes
             WHERE rowid > coalesce((SELECT rowid FROM changes WHERE mark = ?), 0) ORDER BY rowid"""
         return [Entry(*row) for row in self._database.execute(query, [mark])]
 

@@ -19,7 +19,7 @@ from latentia.loading import load
 from latentia.models.base.model import Model
 from latentia.models.base.serving import state
 from latentia.server.changes import KINDS, Change, Event, Events, Forget
-from latentia.server.journal import Journal
+from latentia.server.journal import MARK_LENGTH, Journal
 
 MARK = "latentia.journal"
 """The key in a file's metadata for the mark of the last change that it includes."""
@@ -54,6 +54,8 @@ class ServedModel:
             self._saved: Model = self.model
             self._threads = thread_count(self.model)
             self._mark = str(self.model.metadata_.get(MARK))
+            # Metadata that leaves no room for a mark would make every save fail.
+            state(self.model).with_metadata(self.model.metadata_ | {MARK: " " * MARK_LENGTH})
             remove_partial_files(path)  # They would keep users who are forgotten later.
             self._replay()
             _warm_up(self.model)
