@@ -9,6 +9,9 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from inspect import CO_GENERATOR
+from itertools import count
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -56,7 +59,11 @@ def a_day(kind):
     model.add_items({"item": ["new"], "tags": ["a|c"]}).update(ratings([("late", "new", 4)]))
     model = quick(kind, threads=2).fit(model.forget(users=1).data_, start=model)
     lists = model.recommend(model.user_ids_, diversity=0.5)
-    return lists.items.tolist(), lists.scores.tolist(), list(model.explain("late", 2))
+    model.set_item_attributes(tags | {"price": range(320)}).forget(pairs=data.take(np.arange(9)))
+    rules = {"where": [("price", ">", 9)], "max_per": {"tags": 2}}
+    following = model.recommend_next(after=data.take(np.arange(3000)), **rules)
+    audiences = model.recommend_users(model.item_ids_)
+    return list(map(list, (lists, following, audiences, model.explain("late", 2))))
 
 
 @linux
@@ -85,6 +92,84 @@ def test_readers_see_whole_models_and_no_update_is_lost(kind):
         for job in jobs:
             job.result()
     assert {f"user {n}" for n in range(30)} <= set(model.user_ids_)
+
+
+def test_sessions_rules_and_files_are_whole_while_threads_add_and_delete_events(tmp_path):
+    made = medium()[0]
+    model = lt.Recommender().fit(lt.Interactions(made.users, made.items, times=range(len(made))))
+
+    def write(n):
+        model.update(lt.Interactions(["ann"] * 2, [f"kept {n}", f"gone {n}"], kinds=["like"] * 2))
+        model.set_item_attributes({"item": range(200), "shelf": (np.arange(200) + n) % 3})
+        model.forget(pairs=[("ann", f"gone {n}")]).save(tmp_path / "model")
+
+    def read(n):
+        item = made.items[n]
+        assert len(model.recommend_next(0, after=[item], max_per={"shelf": 1}, where=shelved)) == 3
+        assert len(model.recommend_users(item, 5)) == len(
+            lt.load(tmp_path / "model").recommend(0, 5)
+        )
+
+    shelved = [("shelf", ">=", 0)]
+    write(0)
+    with ThreadPoolExecutor(8) as pool:
+        for job in [pool.submit(call, n) for n in range(1, 12) for call in (read, write)]:
+            job.result()
+    assert set(model.recommend("ann", 99, only_seen=True).items) == {f"kept {n}" for n in range(12)}
+
+
+@linux
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_process_does_not_wait_for_a_writer_that_it_left_behind():
+    model, codes = lt.BiasedMF(epochs=1).fit(ratings(T)), []
+
+    def fork():
+        child = multiprocessing.get_context("fork").Process(
+            target=model.forget, kwargs={"pairs": [(1, 10)]}
+        )
+        child.start()
+        child.join(120)
+        codes.append(child.exitcode)
+        child.kill()
+
+    model.fit(
+        ratings(T), callback=lambda _: (thread := Thread(target=fork)).start() or thread.join()
+    )
+    assert codes == [0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.update(lt.Interactions([1, 4], [13, 14], kinds=["like", "refund"])),
+        lambda model: model.forget(users=3, pairs=[(1, 10)]),
+    ],
+    ids=["update", "forget"],
+)
+def test_ctrl_c_at_any_call_leaves_a_whole_model_that_takes_changes(change):
+    def interrupt(frame, event, argument):
+        # Python would swallow an exception in a generator that is being thrown away.
+        if event == "call" and not frame.f_code.co_flags & CO_GENERATOR and next(calls) == at:
+            raise KeyboardInterrupt
+
+    def rows(model):
+        return list(model.recommend([1, 2, 3, 4], include_seen=True))
+
+    first = lt.EASE().fit(lt.Interactions(*zip(*T, strict=True), times=range(9)))
+    before, after, kept = rows(first), rows(change(copy.copy(first))), []
+    for at in count():
+        model, calls = copy.copy(first), count()
+        sys.setprofile(interrupt)
+        try:
+            change(model)
+            assert next(calls) <= at, "the interrupt was swallowed"
+            break
+        except KeyboardInterrupt as error:
+            kept.append(error)  # As a notebook does, which keeps its frames from being cleaned up.
+        finally:
+            sys.setprofile(None)
+        assert rows(model.set_item_attributes(None)) in (before, after)
+    assert len(kept) > 100
 
 
 @linux
@@ -164,13 +249,42 @@ def test_sizes_that_do_not_fit_are_refused():
             lambda: lt.EASE(neighbors=100_000).fit(data),
             lambda: lt.NMF(factors=4096).fit(data),
             lambda: model.recommend(np.tile(model.user_ids_, 10), 1000, diversity=0.5),
+            lambda: model.recommend_users(model.item_ids_, 10**9),
+            lambda: model.recommend_next(after=data, n=10**9),
         ):
             try:
                 call()
             except lt.DataError as error:
                 print("memory" in str(error))
     """)
-    assert result.stdout.split() == ["True"] * 13, result.stderr
+    assert result.stdout.split() == ["True"] * 15, result.stderr
+
+
+@linux
+def test_a_million_clicks_and_a_thousand_conditions_fit_in_little_memory():
+    result = python("""
+        import os, resource, numpy as np
+        made, ids = lt.datasets.synthetic(200, 100, 3000), np.arange(100_000)
+        data = lt.Interactions(made.users, made.items, times=range(3000))
+        model = lt.Recommender(threads=1).fit(data).set_item_attributes({"item": ids, "code": ids})
+        model.recommend(0, where=[("code", "=", 0)])
+        clicks = np.resize(model.item_ids_[:50], 10**6)
+        session = lt.Interactions(0 * clicks, clicks, times=3000 + np.arange(10**6))
+        used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+
+        def allow(size):
+            resource.setrlimit(resource.RLIMIT_AS, (used + size, resource.RLIM_INFINITY))
+
+        allow(2**26)
+        print(len(model.recommend("new", where=[[("code", "=", -n)] for n in range(1000)])))
+        allow(2**28)
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+        print(len(model.recommend_next(n=99, after=clicks, only_seen=True)))
+        print(len(model.recommend_for(clicks, 99, only_seen=True)))
+        print(lt.evaluate_next(model, session, max_steps=20).cases)
+        print(len(model.update(session).data_.events))
+    """)
+    assert result.stdout.split() == ["1", "50", "50", "20", "1003000"], result.stderr
 
 
 @linux

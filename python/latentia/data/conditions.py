@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from functools import reduce
 from numbers import Real
+from operator import and_, or_
 from typing import Any
 
 import numpy as np
@@ -43,8 +45,8 @@ def matching_rows(attributes: Attributes, where: Any) -> Array:
     options = [where] if are_conditions(where) else where
     if not isinstance(options, list | tuple) or not all(map(are_conditions, options)):
         raise refusal("where", _FORM, where)
-    met = [np.all([_meets(attributes, *each) for each in option], 0) for option in options]
-    return np.asarray(np.any(met, 0))
+    met = (reduce(and_, (_meets(attributes, *each) for each in option)) for option in options)
+    return np.asarray(reduce(or_, met))
 
 
 def entries_of(column: ArrowArray) -> tuple[Array, ArrowArray]:

@@ -23,6 +23,12 @@ def distinct(codes: Codes) -> tuple[Codes, Codes]:
     return values, positions.astype(np.uint32)
 
 
+def sorted_distinct(keys: Array) -> Array:
+    """For keys from 0. `np.unique` would hash them, which holds up Ctrl-C for seconds."""
+    keys = np.sort(keys)
+    return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
+
+
 class Sparse(NamedTuple):
     """Compressed sparse rows. A row keeps its entries in the order that they came in."""
 

@@ -28,7 +28,7 @@ from latentia.distributed.workers import (
 from latentia.errors import Argument, DataError
 from latentia.io.readers.opening import Path
 from latentia.lifecycle.settings import checked_copy, given_settings, thread_count
-from latentia.lifecycle.turns import writers_turn
+from latentia.lifecycle.turns import in_turn
 from latentia.models.base.model import as_fitted, require_model
 from latentia.models.base.rating_model import require_variation
 from latentia.models.base.serving import install
@@ -114,7 +114,9 @@ def fit(
             remark()
         data = replace(ratings.summary, threads=thread_count(model))
         saved = read_checkpoint(checkpoint)
-        with writers_turn(model):
+
+        @in_turn
+        def train(model: M) -> M:
             if isinstance(checked, ImplicitMF):
                 job = AlsJob(data, als_config(data, **given_settings(checked)))
                 trained = ClusterTrainer(job, ratings, every).train(loop, checkpoint, saved, None)
@@ -122,9 +124,11 @@ def fit(
                 trained = _by_descent(checked, data, ratings, every, loop, checkpoint, saved)
             fitted = as_fitted(checked, ratings.ids, data, trained)
             install(model, replace(fitted, columns=ratings.columns))
+            return model
+
+        return train(model)
     finally:
         ratings.release()
-    return model
 
 
 def _by_descent(

@@ -11,7 +11,7 @@ from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.ids import Ids
 from latentia.data.patched import NO_CODES, Patched
 from latentia.data.scale import RatingScale
-from latentia.data.sparse import Sparse, count
+from latentia.data.sparse import Sparse, count, sorted_distinct
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes
 from latentia.lifecycle import arguments
@@ -97,15 +97,16 @@ def _without_pairs(old: Fitted, pairs: Pairs, threads: int) -> tuple[Histories, 
     log = old.histories.require("forgetting ", Argument("pairs=")).whole
     users, items, _ = arguments.pairs(old, pairs, None, "fallback")
     known = (users != UNKNOWN) & (items != UNKNOWN)
-    asked = np.unique(np.column_stack((users, items))[known], axis=0)
-    found, positions = log.rows.find(asked[:, 0], asked[:, 1].copy())
-    if lacking := np.count_nonzero(~known) + len(asked) - len(np.unique(found)):
+    keys = sorted_distinct(((users.astype(np.int64) << 32) + items)[known])
+    users, items = (part.astype(np.uint32) for part in divmod(keys, 2**32))
+    found, positions = log.rows.find(users, items)
+    if lacking := np.count_nonzero(~known) + len(keys) - len(sorted_distinct(found)):
         warn(
             f"there is nothing to forget of {lacking:,} of {len(known):,} pairs, which have no row"
         )
     kept = np.ones(len(log.rows.values), np.bool_)
     kept[positions] = False
-    return old.histories.with_events(log.where(kept), len(old.items), threads), asked[found, 0]
+    return old.histories.with_events(log.where(kept), len(old.items), threads), users[found]
 
 
 def _without_kinds(new: Histories, old: Histories) -> Histories:

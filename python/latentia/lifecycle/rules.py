@@ -14,7 +14,7 @@ from latentia.data.attributes import Attributes
 from latentia.data.ids import Ids
 from latentia.data.leading_zeros import warn_of_lost_zeros
 from latentia.data.parsing import arrow
-from latentia.data.sparse import Sparse
+from latentia.data.sparse import Sparse, sorted_distinct
 from latentia.errors import Argument, DataError, warn
 from latentia.io.readers.feature_files import FeatureSource, feature_table
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, read_only
@@ -117,7 +117,8 @@ def _caps(attributes: Attributes, items: Ids, max_per: object) -> Caps:
         groups = len(limits) + arrow.to_numpy(values.indices).astype(np.int64)
         pairs.append((rows[arrow.to_numpy(entries.is_valid())] << 32) + groups)
         limits += [most] * len(values.dictionary)
-    owners, joined = (part.astype(np.uint32) for part in divmod(np.unique(np.hstack(pairs)), 2**32))
+    keys = sorted_distinct(np.hstack(pairs))
+    owners, joined = (part.astype(np.uint32) for part in divmod(keys, 2**32))
     by_row = Sparse.group(owners, joined, np.zeros(len(joined)), len(attributes.ids), 1)
     by_item = by_row.take(attributes.rows_of(items))
     return Caps(by_item, by_item.transposed(len(limits), 1), np.array(limits, np.int64))

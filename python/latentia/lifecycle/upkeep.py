@@ -93,9 +93,9 @@ def updated(
 
 
 def with_interactions(
-    data: TrainingData, ids: tuple[Ids, Ids], new: Interactions
+    data: TrainingData, ids: tuple[Ids, Ids], new: Interactions, are_carried: bool
 ) -> tuple[TrainingData, tuple[Ids, Ids]]:
-    """Ratings for a fit, with these among them."""
+    """Ratings for a fit, with these among them. Those that a start carries over need no check."""
     name = Argument("interactions=")
     if data.scale is None:
         raise DataError(name, " goes with ratings, and the data has none")
@@ -105,7 +105,8 @@ def with_interactions(
         histories = histories.with_events(histories.pairs._replace(times=None), data.sizes[ITEMS])
         events = events.without_times()
     all_ids, rows = _in_codes(ids, events, events.values)
-    if rows.users.min() >= len(ids[USERS]) or rows.items.min() >= len(ids[ITEMS]):
+    are_apart = rows.users.min() >= len(ids[USERS]) or rows.items.min() >= len(ids[ITEMS])
+    if are_apart and not are_carried:
         raise DataError(name, " has none of the ratings' users or items: check its ids")
     log = merged(histories, rows, data.threads)[0]
     histories = log.with_events(log.require("a fit").whole, len(all_ids[ITEMS]), data.threads)

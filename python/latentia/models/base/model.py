@@ -34,7 +34,7 @@ from latentia.lifecycle.settings import (
     thread_count,
     with_settings_of,
 )
-from latentia.lifecycle.turns import writers_turn
+from latentia.lifecycle.turns import in_turn
 from latentia.models.base.serving import Serving, install, state
 from latentia.training.data import TrainingData
 from latentia.training.history import History
@@ -73,6 +73,7 @@ class Model(Serving, ABC):
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         """Resolve the settings, which have been checked, and make a scorer."""
 
+    @in_turn
     def _fit(
         self,
         data: Feedback,
@@ -83,44 +84,41 @@ class Model(Serving, ABC):
         validation: Ratings | None = None,
     ) -> Self:
         """`features` are those of the users and of the items."""
-        with writers_turn(self):
-            _refuse_what_it_lacks(self, start, features, interactions)
-            self._refuse_weights(data)
-            earlier = None if start is None else state(start)
-            carried = starts.carried_settings(earlier, validation is not None) if earlier else {}
-            checked, threads = checked_copy(with_settings_of(self, carried)), thread_count(self)
-            columns = data.columns or (earlier.columns if earlier else None)
-            data = starts.with_carried_weights(earlier, data) if earlier else data
-            training, validate = checked._training_data(data, threads), None
-            ids = data.user_side.ids, data.item_side.ids
-            if interactions is None and earlier:
-                interactions = starts.carried_interactions(earlier, data)
-            if interactions is not None:
-                training, ids = upkeep.with_interactions(
-                    training, ids, as_interactions(interactions)
-                )
-            own_features = [
-                side_features.for_fit(features[s], ids[s], s, earlier) for s in (USERS, ITEMS)
-            ]
-            if earlier:
-                begun = starts.warm_start(earlier, given_settings(checked), training, ids)
-                training = replace(training, start=begun)
-            if validation is not None and training.scale:
-                held_out = HeldOut(validation, *ids)
-                validate = partial(held_out.measure, scale=training.scale, threads=threads)
-            loop = Loop(type(self).__name__, checked.progress, callback, validate)
-            fitted = as_fitted(checked, ids, training, checked._train(training, loop))
-            fitted = replace(fitted, columns=columns)
-            if earlier:
-                fitted = replace(fitted, metadata=earlier.metadata, attributes=earlier.attributes)
-            if loop.was_stopped and fitted.choices:
-                fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
-            for side, own in enumerate(own_features):
-                if own is not None:
-                    fitted = side_features.learned(
-                        fitted, side, own, not self.ranks_by_rating, threads
-                    )
-            install(self, checked._with_time_term(fitted, training))
+        _refuse_what_it_lacks(self, start, features, interactions)
+        self._refuse_weights(data)
+        earlier = None if start is None else state(start)
+        carried = starts.carried_settings(earlier, validation is not None) if earlier else {}
+        checked, threads = checked_copy(with_settings_of(self, carried)), thread_count(self)
+        columns = data.columns or (earlier.columns if earlier else None)
+        data = starts.with_carried_weights(earlier, data) if earlier else data
+        training, validate = checked._training_data(data, threads), None
+        ids = data.user_side.ids, data.item_side.ids
+        if (are_carried := interactions is None) and earlier:
+            interactions = starts.carried_interactions(earlier, data)
+        if interactions is not None:
+            training, ids = upkeep.with_interactions(
+                training, ids, as_interactions(interactions), are_carried
+            )
+        own_features = [
+            side_features.for_fit(features[s], ids[s], s, earlier) for s in (USERS, ITEMS)
+        ]
+        if earlier:
+            begun = starts.warm_start(earlier, given_settings(checked), training, ids)
+            training = replace(training, start=begun)
+        if validation is not None and training.scale:
+            held_out = HeldOut(validation, *ids)
+            validate = partial(held_out.measure, scale=training.scale, threads=threads)
+        loop = Loop(type(self).__name__, checked.progress, callback, validate)
+        fitted = as_fitted(checked, ids, training, checked._train(training, loop))
+        fitted = replace(fitted, columns=columns)
+        if earlier:
+            fitted = replace(fitted, metadata=earlier.metadata, attributes=earlier.attributes)
+        if loop.was_stopped and fitted.choices:
+            fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
+        for side, own in enumerate(own_features):
+            if own is not None:
+                fitted = side_features.learned(fitted, side, own, not self.ranks_by_rating, threads)
+        install(self, checked._with_time_term(fitted, training))
         return self
 
     def _with_time_term(self, fitted: Fitted, data: TrainingData) -> Fitted:
@@ -158,9 +156,9 @@ class Model(Serving, ABC):
         """
         return self._change(upkeep.updated, ratings, self.takes_interactions, self._refuse_weights)
 
+    @in_turn
     def _change(self, change: Callable[..., Fitted], *arguments: object) -> Self:
-        with writers_turn(self):
-            install(self, change(state(self), *arguments, thread_count(self)))
+        install(self, change(state(self), *arguments, thread_count(self)))
         return self
 
     @within_memory
