@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -238,6 +239,50 @@ def test_an_inconsistent_file_of_a_list_model_is_refused_or_works(tmp_path_facto
     assert len(model.recommend_for([item])) == 3
     if kind is not lt.Popular or state(model).histories.has_rows:  # It compares by its rows.
         assert item not in model.similar_items(item).items
+
+
+@functools.cache
+def with_all_of_format_3(kind):
+    """With attributes, and with kinds of events or with weights and a time term."""
+    random = np.random.default_rng(0)
+    users, items = np.divmod(random.choice(40 * 30, 600, replace=False), 30)
+    times = random.integers(0, 1000, 600)
+    if kind.ranks_by_rating:  # Each user's mood lasts a while.
+        values = 3 + 2 * np.sin(times / 100 + users)
+        rows = lt.Ratings(users, items, values, times, weights=1 + items % 3)
+    else:
+        kinds = random.choice(["view", "purchase", "refund"], 600)
+        rows = lt.Interactions(users, items % 12, times=times, kinds=kinds)
+    return quick(kind).fit(rows).set_item_attributes({"item": [0, 1], "tags": [["a", "b"], ["a"]]})
+
+
+@pytest.mark.filterwarnings("ignore::latentia.DataWarning")
+@settings(max_examples=150)
+@given(st.sampled_from([lt.Recommender, lt.Popular, lt.BiasedMF]), st.data())
+def test_an_inconsistent_file_with_events_is_refused_or_works(tmp_path_factory, kind, draws):
+    path = tmp_path_factory.getbasetemp() / "inconsistent events"
+    with_all_of_format_3(kind).save(path, metadata={"owner": "shop"})
+    if (model := damaged(path, draws)) is None:
+        return
+    user, item = model.user_ids_[0], model.item_ids_[0]
+    rules = {"where": [("tags", "!=", "c")], "max_per": {"tags": 1}}
+    for call in (
+        lambda: model.recommend_next(user, after=[item], include_seen=True, **rules).scores,
+        lambda: model.recommend_users(item).scores,
+        lambda: model.predict(user, item, times=5),
+        lambda: model.update(model.data_).forget(pairs=[(user, item)]).recommend(user).scores,
+    ):
+        with contextlib.suppress(lt.DataError):
+            assert np.isfinite(call()).all()
+    assert isinstance(model.metadata_, dict)
+
+
+def test_a_description_too_long_to_read_back_is_not_saved(path, monkeypatch):
+    before, model = path.read_bytes(), lt.load(path)
+    monkeypatch.setattr(model_file, "_MAX_HEADER", 1000)
+    with pytest.raises(lt.ModelFileError, match="over 1,000 bytes"):
+        model.save(path)
+    assert path.read_bytes() == before
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")

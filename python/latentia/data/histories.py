@@ -231,7 +231,7 @@ class Histories(Immutable):
         features = of_users and of_users.take(users), of_items and of_items.take(items)
         if self.log is None:
             part = Histories.of_counts(self.user_counts[users], self.item_counts[items])
-            return replace(part, features=features)
+            return replace(part, features=features, weight_unit=self.weight_unit)
         rows, positions = self.log.whole.rows.selected(users, items)
         events = self.log.whole.at(rows.starts, positions, rows.columns)
         return replace(self, features=features).with_events(

@@ -7,6 +7,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import one_of
+from latentia.checks.limits import LEAST_WEIGHT
 from latentia.checks.memory import within_memory
 from latentia.data.feedback import Feedback
 from latentia.data.kinds import (
@@ -106,6 +107,8 @@ class Interactions(Feedback):
         if kinds is not None:
             rows.values[np.isnan(rows.values)] = 1
         lacking = {"weight other than zero": ~(keep := np.abs(rows.values) > 0)}
+        tiny = (rows.values > -LEAST_WEIGHT) & (rows.values < LEAST_WEIGHT)
+        rows.values[tiny] = np.sign(rows.values[tiny]) * LEAST_WEIGHT
         try:
             self._encode(rows, keep)
         except RowError:  # Only now is it worth looking for empty ids.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from latentia.checks.limits import MAX_KINDS
 from latentia.data.ids import encode
 from latentia.data.parsing.id_values import absent
 from latentia.data.parsing.kind_names import VIEW, default_weight, kind_key
@@ -23,8 +24,8 @@ EventWeights = Mapping[Any, float]
 """The argument `events=`: a weight for the name of each kind."""
 V = TypeVar("V", Floats, Doubles)
 
-_MAX_WEIGHT = 1e6
-"""Times the largest value of an event, it still fits a 32-bit float."""
+_MIN_WEIGHT, _MAX_WEIGHT = 1e-6, 1e6
+"""Times the smallest or the largest value of an event, they still fit a 32-bit float."""
 _SHOWN = 10
 _OF_MODEL: ContextVar[KindWeights] = ContextVar("kind_weights", default=())
 
@@ -80,8 +81,12 @@ def checked_weights(events: EventWeights | None) -> dict[str, float]:
         )
     by_key: dict[str, float] = {}
     for name, weight in (events or {}).items():
-        if not isinstance(weight, Real) or not abs(float(weight)) <= _MAX_WEIGHT:
-            problem = f" must give {name!r:.60} a number within {_MAX_WEIGHT:g}, not {weight!r:.60}"
+        size: Any = abs(weight) if isinstance(weight, Real) else np.nan
+        if size != 0 and not _MIN_WEIGHT <= size <= _MAX_WEIGHT:
+            expected = (
+                f"a number within {_MAX_WEIGHT:g} that is 0 or at least {_MIN_WEIGHT:g} from it"
+            )
+            problem = f" must give {name!r:.60} {expected}, not {weight!r:.60}"
             raise DataError(Argument("events="), problem)
         if by_key.setdefault(kind_key(name), weight) != weight:
             problem = f" gives {name!r:.60} two weights: case and punctuation do not count"
@@ -107,11 +112,21 @@ def read_kinds(column: Column | None, events: EventWeights | None, keep: Array) 
         ids, some = encode(column, "kind", has_kind := keep & ~absent(column))
         codes = np.zeros(np.count_nonzero(keep), np.uint32)
         codes[has_kind[keep]] = some + 1
+    _require_few(len(ids))
     names, chosen = list(map(str, ids.labels)), {kind_key(name): w for name, w in given.items()}
     present = set(map(kind_key, names))
     names += [name for name in given if kind_key(name) not in present]
     weights = tuple((name, chosen.get(kind_key(name), _usual(name))) for name in names)
     return Kinds(codes, weights, frozenset(chosen))
+
+
+def _require_few(kinds: int) -> None:
+    if kinds > MAX_KINDS:
+        raise DataError(
+            f"{kinds:,} kinds of events are more than the limit of {MAX_KINDS:,}: check that they "
+            "are names such as 'view', or leave them out with ",
+            Argument("event=False"),
+        )
 
 
 def with_stated(column: Any, stated: Any, events: EventWeights | None) -> EventWeights | None:
@@ -186,7 +201,7 @@ def recoded(
     if kinds is None and not among_ratings:
         return None, known
     own = ("", 1.0), *(kinds.under(known).weights if kinds else ())
-    weights = dict(known) | dict(own[not among_ratings :])
+    _require_few(len(weights := dict(known) | dict(own[not among_ratings :])))
     places = {name: n for n, name in enumerate(weights, 1)}
     codes = np.array([places.get(name, 0) for name, _ in own], np.uint32)
     return codes.take(kinds.codes) if kinds else codes.repeat(count), tuple(weights.items())

@@ -19,6 +19,8 @@ Tensors = dict[str, Array]
 
 FORMAT = 3
 _KEY = "latentia"
+_MAX_HEADER = 100_000_000
+"""The safetensors library reads no longer one."""
 
 
 class NewerFileError(Exception):
@@ -55,6 +57,8 @@ def _header(description: Description, tensors: Tensors) -> bytes:
         entries[name] = {"dtype": dtype, "shape": tensor.shape, "data_offsets": (start, end)}
     text = json.dumps(entries, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
+    if len(text) > _MAX_HEADER:
+        raise ValueError(f"its names of kinds and columns take over {_MAX_HEADER:,} bytes")
     return len(text).to_bytes(8, "little") + text
 
 

@@ -15,7 +15,7 @@ from latentia.data.parsing.feature_columns import FeatureColumn
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.errors import DataError
-from latentia.io.schema import COUNTS, POSITIVE, expect, optional, patched, several, stored
+from latentia.io.schema import COUNTS, expect, number, optional, patched, several, stored
 from latentia.kernels.arrays import Array
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.time_term import TimeTerm
@@ -44,7 +44,7 @@ def _json_object(key: str, text: str) -> str:
     unsolved=optional(patched(COUNTS)),
     choices=Choices | None,
     schemas=several(optional(several(FeatureColumn))),
-    typical_weight=optional(POSITIVE),
+    typical_weight=optional(number(0)),
     columns=dict | None,
     metadata=optional(_json_object),
     time_term=TimeTerm | None,

@@ -10,6 +10,7 @@ from latentia import kernels
 from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
+from latentia.errors import DataError
 from latentia.io.schema import (
     CONSTANT,
     Rule,
@@ -172,6 +173,8 @@ class Factors(Scorer):
         centres = mapped.centres(histories, side, rows, threads) if mapped else None
         entries = histories.scaled(entries)
         solved = own.solver.solving(rows).solve(entries, self.offset, own, other, threads, centres)
+        if not np.isfinite(solved[1]).all():
+            raise DataError("these rows are too unlike those of the fit to be taken in: fit anew")
         if size < own.size:  # Newcomers take the place of all users. More of them overwrite all.
             own = FactorRows.of(*solved, own.cold_start, own.solver)
         else:

@@ -72,6 +72,8 @@ class TrainingData:
     @property
     def rating_std(self) -> float:
         """The unit of errors around the mean. Ratings that are all equal still get one."""
+        if self.deviation <= 1e-12 * abs(self.mean):  # A tiny one would let updates blow up.
+            return max(0.1 * abs(self.mean), 1e-15) if self.mean else 0.1
         return max(self.deviation, 1e-6 * abs(self.mean), 1e-15)
 
     @property

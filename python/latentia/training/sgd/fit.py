@@ -53,7 +53,13 @@ def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop:
         return Trained(scorer, history, config, data.choices(adjustments))
 
     warn_if_far_from_zero(defaults, data)
-    return with_retries(attempt, given)
+    try:
+        return with_retries(attempt, given)
+    except DivergenceError:
+        if data.start is None or given.learning_rate:
+            raise
+    # No rate brings back a start whose factors dwarf the spread of these ratings.
+    return fit_sgd(defaults, given, replace(data, start=None), loop)
 
 
 def warn_if_far_from_zero(defaults: SgdDefaults, data: TrainingData) -> None:
