@@ -1,6 +1,7 @@
 """Threads, other processes, signals and exhausted resources."""
 
 import copy
+import gc
 import multiprocessing
 import os
 import pickle
@@ -159,6 +160,7 @@ def test_ctrl_c_at_any_call_leaves_a_whole_model_that_takes_changes(change):
     before, after, kept = rows(first), rows(change(copy.copy(first))), []
     for at in count():
         model, calls = copy.copy(first), count()
+        gc.disable()  # Or the interrupt could land in a finalizer, which would swallow it.
         sys.setprofile(interrupt)
         try:
             change(model)
@@ -168,6 +170,7 @@ def test_ctrl_c_at_any_call_leaves_a_whole_model_that_takes_changes(change):
             kept.append(error)  # As a notebook does, which keeps its frames from being cleaned up.
         finally:
             sys.setprofile(None)
+            gc.enable()
         assert rows(model.set_item_attributes(None)) in (before, after)
     assert len(kept) > 100
 
