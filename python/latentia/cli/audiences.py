@@ -9,7 +9,7 @@ from latentia.cli.ids import typed
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import Output
 from latentia.cli.serving import Clip, batches
-from latentia.cli.titles import Titles, titler
+from latentia.cli.titles import Titles, TitlesEncoding, titler
 from latentia.lifecycle import arguments, audiences
 from latentia.lifecycle.settings import thread_count
 from latentia.models.base.serving import state
@@ -30,9 +30,7 @@ def recommend_users(
     ] = None,
     include_seen: Annotated[bool, "Allow users who have the item in their history."] = False,
     clip: Clip = True,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The titles' text encoding.")
-    ] = None,
+    encoding: TitlesEncoding = None,
     threads: Threads = None,
     *,
     titles: Titles,

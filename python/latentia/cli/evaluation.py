@@ -12,7 +12,7 @@ from latentia.checks.record import Record
 from latentia.cli.filters import Filters
 from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
-from latentia.cli.output import ROWS, Output, check_output
+from latentia.cli.output import Output, check_output
 from latentia.cli.reading import DATA, PairReader, Reader
 from latentia.cli.rules import Rules
 from latentia.cli.settings import RATING_MODELS, SettingOptions
@@ -278,5 +278,5 @@ def split(
     parts = lt.train_test_split(reader.either(data), size, by, seed)
     for output, part in zip(outputs, parts, strict=True):
         table = part.log.to_arrow()  # Of interactions, the events: pairs would lose their kinds.
-        output.write(table[at : at + ROWS] for at in range(0, len(table), ROWS))
+        output.write_in_chunks(table)
         say(f"wrote {len(table):,} rows to {output.path}")

@@ -22,7 +22,7 @@ from latentia.lifecycle.arguments import Asked
 from latentia.lifecycle.fitted import Fitted
 from latentia.scoring.lists import Request
 
-Pairs = dict[str, Array]
+PerUser = dict[str, Array]
 """The columns `user` and `item`."""
 
 _FILE = "The same from a file: one id a line, or user,item rows for each user's own. Repeatable."
@@ -49,7 +49,7 @@ class Filters:
 
     def read(
         self, fitted: Fitted, owners: Ids, reader: PairReader
-    ) -> tuple[list[str] | Pairs | None, list[str] | None, Pairs | None]:
+    ) -> tuple[list[str] | PerUser | None, list[str] | None, PerUser | None]:
         """The candidates, what is excluded for everyone, and what is excluded for each user."""
         how = owners, fitted.items, reader
         shared, own = _read("candidates", self.candidate, self.candidates_file, *how)
@@ -76,7 +76,7 @@ def _read(
     users: Ids,
     items: Ids,
     reader: PairReader,
-) -> tuple[list[str] | None, Pairs | None]:
+) -> tuple[list[str] | None, PerUser | None]:
     """The items of one filter that hold for everyone, and those for single users."""
     shared, tables = None, []
     if texts:
@@ -90,7 +90,7 @@ def _read(
         if (listed := _items_in(file, users, items, reader)) is not None:
             shared = (shared or []) + listed
         else:
-            tables.append([side.labels for side in read_pairs(file, **reader.arguments())])
+            tables.append([side.labels for side in read_pairs(file, **reader.arguments())[:2]])
     columns = map(np.concatenate, zip(*tables, strict=True))
     return shared, dict(zip(("user", "item"), columns, strict=True)) if tables else None
 

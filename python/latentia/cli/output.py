@@ -85,6 +85,10 @@ class Output:
             check_output(self.path, *inputs)
         self._format()
 
+    def write_in_chunks(self, table: Any) -> None:
+        """Write one long Arrow table, without holding all of its text in memory."""
+        self.write(table[at : at + ROWS] for at in range(0, len(table), ROWS))
+
     def write(self, tables: Iterable[Any]) -> None:
         """Write one or more Arrow tables with the same columns, each as it comes."""
         from latentia.cli import formats

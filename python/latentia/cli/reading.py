@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,19 +11,18 @@ from typer import BadParameter, Option
 
 from latentia.cli.messages import say
 from latentia.cli.stdin import local
-from latentia.data.feedback import Side, described
+from latentia.data.feedback import described
 from latentia.data.interactions import Interactions
 from latentia.data.parsing.columns import NoRatingsError
 from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
-from latentia.data.times import Times
 from latentia.errors import DataError, warn
 from latentia.io.readers.files import (
+    Pairs,
     read_either,
     read_interactions,
     read_pairs,
     read_ratings,
-    read_timed_pairs,
 )
 from latentia.models.base.rating_model import MANY_EQUAL
 
@@ -77,22 +75,22 @@ class PairReader:
         sheet = {} if self.sheet is None else {"sheet": self.sheet}
         return {"user": user, "item": item, "sep": self.sep, "encoding": self.encoding} | sheet
 
-    def pairs(self, path: Path | str) -> tuple[Side, Side]:
-        path = local(path)
-        return read_pairs(path, **self.arguments(), report=partial(_say_columns, path))
+    def pairs(self, path: Path | str, time: str | int | None = False) -> Pairs:
+        pairs = read_pairs(path := local(path), time=time, **self.arguments())
+        _say_columns(path, pairs.columns)
+        return pairs
 
-    def timed_pairs(self, path: str, column: str | None) -> tuple[Side, Side, Times | None]:
+    def timed_pairs(self, path: str, column: str | None) -> Pairs:
         """Pairs can do without times, so a doubt about their column is only a warning."""
         file = local(path)
         try:
-            report = partial(_say_columns, file)
-            return read_timed_pairs(file, _choice(column), report, **self.arguments())
+            return self.pairs(file, _choice(column))
         except DataError as error:
             if column is not None or not (os.path.isfile(file) or os.path.isdir(file)):
                 raise
-            users, items = self.pairs(file)
+            pairs = self.pairs(file)
             warn("no times are used: ", *error.parts)
-            return users, items, None
+            return pairs
 
 
 @dataclass

@@ -15,7 +15,7 @@ from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
 from latentia.cli.reading import PairReader
 from latentia.cli.rules import Rules
-from latentia.cli.titles import Titles, titler
+from latentia.cli.titles import Titles, TitlesEncoding, titler
 from latentia.data.feedback import Side
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import encode
@@ -78,16 +78,14 @@ def predict(
         raise BadParameter(f"it needs a BayesianMF, not {type(model).__name__}", param_hint="--std")
     if time_column is not None and (no_time or item is not None):
         raise BadParameter("it needs a file, and no --no-time", param_hint="--time-column")
-    times = None
-    if item is None and not no_time and (time_column is not None or has_time_term(fitted)):
-        user_side, item_side, times = reader.timed_pairs(first, time_column)
-        sides = user_side, item_side
-    elif item is None:
-        sides = reader.pairs(first)
+    if item is None:
+        is_timed = not no_time and (time_column is not None or has_time_term(fitted))
+        read = reader.timed_pairs(first, time_column) if is_timed else reader.pairs(first)
+        sides, times = (read.users, read.items), read.times
     else:
         users, items = typed([first], fitted.users), typed([item], fitted.items)
         users, items = users.repeat(len(items)), np.tile(items, len(users))
-        sides = Side(*encode(users, "user")), Side(*encode(items, "item"))
+        sides, times = (Side(*encode(users, "user")), Side(*encode(items, "item"))), None
     # The ids stay encoded, so that each is converted and looked up once, however many rows have it.
     pairs = [
         pa.DictionaryArray.from_arrays(from_numpy(codes), arrow_column(ids.labels))
@@ -231,9 +229,7 @@ def explain(
     rated: Rated = None,
     next: Annotated[bool, "Explain recommend --next. --rated is then oldest first."] = False,
     n: Annotated[int | None, Option("-n", min=1, metavar="N", help="Show the first N.")] = None,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The titles' text encoding.")
-    ] = None,
+    encoding: TitlesEncoding = None,
     *,
     titles: Titles,
     output: Output,

@@ -20,6 +20,7 @@ from latentia.errors import DataError
 from latentia.io.readers.feature_files import feature_table
 from latentia.kernels.arrays import UNKNOWN
 
+TitlesEncoding = Annotated[str | None, Option(metavar="NAME", help="The titles' text encoding.")]
 _NAMES = f"{TITLE}|name", r"\w*(name|title)", r"\w*description", ".*"
 """The names of a column of titles, from the surest down."""
 _CODE = r"\S*\d\S*|\S+://\S+"

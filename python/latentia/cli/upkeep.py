@@ -14,7 +14,7 @@ from latentia.cli.features import SideData
 from latentia.cli.ids import typed
 from latentia.cli.messages import say
 from latentia.cli.options import ModelFile, Threads
-from latentia.cli.output import ROWS, Output, check_output
+from latentia.cli.output import Output, check_output
 from latentia.cli.reading import DATA, PairReader, Reader
 from latentia.cli.rules import AttributesFile, read_attributes
 from latentia.data.kinds import reading_for
@@ -106,11 +106,11 @@ def forget(
     if not users and not items and not pairs:
         raise BadParameter("give --user, --item or --pairs")
     with _rewriting(model_file, output, pairs) as model:
-        fitted, sides = state(model), pairs and reader.pairs(pairs)
+        fitted, rows = state(model), pairs and reader.pairs(pairs)
         model.forget(
             users=typed(users, fitted.users) if users else None,
             items=typed(items, fitted.items) if items else None,
-            pairs={"user": sides[0].labels, "item": sides[1].labels} if sides else None,
+            pairs={"user": rows.users.labels, "item": rows.items.labels} if rows else None,
         )
         if state(model) is fitted:
             raise lt.DataError("nothing was deleted, and no file was written: check the ids")
@@ -130,8 +130,7 @@ def export(
     model = lt.load(model_file)
     if (data := model.interactions_ if interactions else model.data_) is None:
         raise BadParameter("the model has none beside ratings", param_hint="--interactions")
-    table = (data.events if isinstance(data, lt.Interactions) else data).to_arrow()
-    output.write(table[at : at + ROWS] for at in range(0, len(table), ROWS))
+    output.write_in_chunks((data.events if isinstance(data, lt.Interactions) else data).to_arrow())
 
 
 def info(model_file: ModelFile) -> None:

@@ -42,11 +42,9 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("content", "cause"), REFUSED, ids=range(len(REFUSED)))
-def test_the_cause_is_named(tmp_path, content, cause):
-    path = tmp_path / "r.csv"
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
+def test_the_cause_is_named(save, content, cause):
     with pytest.raises(DataError, match=rf"r\.csv.*{cause}"):
-        read_ratings(path)
+        read_ratings(save(content))
 
 
 @pytest.mark.parametrize(

@@ -25,15 +25,6 @@ def rows(data):
     return list(zip(data.users.tolist(), data.items.tolist(), data.values.tolist(), strict=True))
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(text, name="r.csv"):
-        (tmp_path / name).write_text(text)
-        return tmp_path / name
-
-    return write
-
-
 @pytest.mark.parametrize("name", ["r.jsonl", "r.json.gz", "r"])
 def test_json_lines(tmp_path, name):
     FRAME.assign(tags=[[], ["a"], None]).to_json(tmp_path / name, orient="records", lines=True)

@@ -26,15 +26,6 @@ def rows(ratings):
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="r.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
-
-
 @pytest.mark.parametrize("text", [CLEAN, BODY])
 @pytest.mark.parametrize("sep", [",", "\t", ";", "|", " ", "::", " \t  ", " , "])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -144,7 +135,7 @@ def test_gaps_are_counted_and_blank_rows_are_not(save):
 
 def test_pairs_keep_every_row(save):
     for text in "b,1\na,2\nb,1\n", "item,user\n1,b\n2,a\n1,b\n", "b,1,\na,2,x\nb,1,5\n":
-        users, items = (side.labels for side in read_pairs(save(text)))
+        users, items = (side.labels for side in read_pairs(save(text))[:2])
         assert (users.tolist(), items.tolist()) == (["b", "a", "b"], [1, 2, 1])
 
 

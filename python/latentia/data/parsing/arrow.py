@@ -116,3 +116,11 @@ def matching(text: ArrowArray, pattern: str) -> Array:
     import pyarrow.compute as pc
 
     return to_numpy(pc.match_substring_regex(text, f"(?i)^(?:{pattern})$"))
+
+
+def flattened(table: ArrowTable) -> ArrowTable:
+    """The table with a column for each field of a struct, at any depth."""
+    import pyarrow as pa
+
+    nested = any(map(pa.types.is_struct, table.schema.types))
+    return flattened(table.flatten()) if nested else table

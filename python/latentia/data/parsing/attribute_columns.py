@@ -13,19 +13,18 @@ from latentia.data.parsing.column_names import may_name_days
 from latentia.data.parsing.dates import DATE_SHAPE
 from latentia.data.parsing.feature_columns import (
     MISSING_WORD,
+    TAGGED_SHARE,
     as_arrow,
     as_numbers,
     is_list,
     parsed_lists,
     tag_separator,
 )
-from latentia.data.parsing.numbers import ANY_NUMBER, GAP
+from latentia.data.parsing.numbers import ANY_NUMBER, GAP, SHORT_INTEGER
 from latentia.data.parsing.table_columns import TableColumn
 from latentia.data.sparse import starts_of
 from latentia.errors import DataError, warn
 
-_TAGGED_SHARE = 0.02
-"""A column of a text file has lists if more than this share of its cells look like `a|b`."""
 _SERIAL_EPOCH = 25_569
 """How a spreadsheet numbers 1970-01-01."""
 
@@ -82,7 +81,7 @@ def _from_text(name: str, column: ArrowArray, kind: str | None, decimal_commas: 
         if not arrow.is_text(entries := pc.list_flatten(lists)):
             return lists
         return lists.cast(pa.list_(pa.int64())) if _are_integers(entries) else lists
-    if kind == "tags" or arrow.matching(text, r".*\S\|\S.*").mean() > _TAGGED_SHARE:
+    if kind == "tags" or arrow.matching(text, r".*\S\|\S.*").mean() > TAGGED_SHARE:
         separator = tag_separator(text, 0) or "|"
         return pc.split_pattern_regex(words, rf"\s*[{separator}]\s*")
     if words.null_count == len(words):
@@ -112,7 +111,7 @@ def _from_text(name: str, column: ArrowArray, kind: str | None, decimal_commas: 
 
 
 def _are_integers(text: ArrowArray) -> bool:
-    return len(text) > 0 and bool(arrow.matching(text, r"0|-?[1-9]\d{0,17}").all())
+    return len(text) > 0 and bool(arrow.matching(text, SHORT_INTEGER).all())
 
 
 def _are_serial_days(cells: ArrowArray) -> bool:

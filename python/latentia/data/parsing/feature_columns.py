@@ -36,7 +36,7 @@ _MANY_WORDS = 1000
 """In a vocabulary of this size or more, a word that only one id has is dropped."""
 _FEW_ROWS = 20
 """In a table with fewer ids, it is no sign of free text that most words occur once."""
-_TAGGED_SHARE = 0.02
+TAGGED_SHARE = 0.02
 """A character separates tags if more than this share of the cells has it."""
 _RARITY_POWER = 1.5
 """Steepens the inverse document frequency: rare tags say most about who wants an item."""
@@ -96,7 +96,7 @@ class FeatureColumn(NamedTuple):
         else:
             separator = self.separator
             if self.kind == "tags" and not separator:
-                separator = tag_separator(column := parsed_lists(column), _TAGGED_SHARE)
+                separator = tag_separator(column := parsed_lists(column), TAGGED_SHARE)
             rows, words, positions = _words(column, separator)
             levels = json.loads(self.levels.tobytes())
             known = {re.sub(_WHOLE_FLOAT, r"\1", word): n for n, word in enumerate(levels)}
@@ -188,7 +188,7 @@ def learned(
 
 
 def _learned_words(name: str, column: ArrowArray, owners: Array, kind: str | None) -> FeatureColumn:
-    separator = "" if kind == "categories" else tag_separator(column, 0 if kind else _TAGGED_SHARE)
+    separator = "" if kind == "categories" else tag_separator(column, 0 if kind else TAGGED_SHARE)
     rows, words, positions = _words(column, separator)
     pairs = np.sort(owners[rows].astype(np.int64) * len(words) + positions)
     pairs = pairs[np.diff(pairs, prepend=-1) > 0]

@@ -15,6 +15,8 @@ from latentia.kernels.arrays import Array, Doubles, looked_up
 GAP = r"|nan|na|n/a|#n/a|<na>|nat|null|none|\\n"
 """How NumPy, pandas, R, spreadsheets and databases write a missing value."""
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?"
+SHORT_INTEGER = r"0|-?[1-9]\d{0,17}"
+"""An integer without leading zeros that surely fits in 64 bits."""
 _LEADING = r"[-+]?[1-9]\d{0,2}"
 _COMMA_GROUPS = rf"{_LEADING}(,\d{{3}})+(\.\d+)?"
 _POINT_GROUPS = rf"{_LEADING}(\.\d{{3}})+(,\d+)?"

@@ -21,6 +21,10 @@ class LineError(DataError):
     def parts(self) -> tuple[str, ...]:
         return f"line {self.args[0] + 1}: ", *self.args[1:]
 
+    def shifted(self, first_line: int) -> "LineError":
+        """The same error by its line in the file, given the line that its block starts on."""
+        return LineError(first_line + self.args[0], *self.args[1:])
+
 
 def blocks_of_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The same bytes, cut only at line ends. The last block may stop in an overlong line."""

@@ -2,8 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from latentia.checks.arguments import one_of
 from latentia.checks.memory import within_memory
@@ -15,9 +15,10 @@ from latentia.data.parsing.columns import NO_VALUES, Choice, Choices
 from latentia.data.parsing.frames import Rows
 from latentia.data.ratings import Ratings
 from latentia.data.times import Times
-from latentia.errors import DataError, RowError
+from latentia.errors import RowError
 from latentia.io.readers.delimited import LineError
-from latentia.io.readers.opening import Path, Text, file_name, naming_errors, opened
+from latentia.io.readers.matrix_market import matrix_market_rows
+from latentia.io.readers.opening import Path, Text, file_name, opened
 
 
 @within_memory
@@ -123,39 +124,33 @@ def read_either(
         return Interactions.from_rows(rows, duplicates or "sum", events)
 
 
+class Pairs(NamedTuple):
+    """The user and the item of every row of a file, in its order and with its repeats."""
+
+    users: Side
+    items: Side
+    times: Times | None
+    columns: dict[str, str | int]
+    """The column that was taken for each role."""
+
+
 @within_memory
 def read_pairs(
     path: Path,
     *,
     user: Choice = None,
     item: Choice = None,
+    time: Choice = False,
     sep: str | None = None,
     encoding: str | None = None,
     sheet: Choice = None,
-    report: Callable[[dict[str, str | int]], None] | None = None,
-) -> tuple[Side, Side]:
-    """The user and the item of every row of a file. `report` is told which columns they are."""
-    with _reading(path, {"user": user, "item": item} | NO_VALUES, sep, encoding, sheet) as rows:
-        if report and rows.columns:
-            report(rows.columns.names)
-        return Side(*encode(rows.users, "user")), Side(*encode(rows.items, "item"))
-
-
-@within_memory
-def read_timed_pairs(
-    path: Path,
-    time: Choice,
-    report: Callable[[dict[str, str | int]], None],
-    **options: Any,
-) -> tuple[Side, Side, Times | None]:
-    """As `read_pairs`, with the times if there are any."""
-    # As among interactions, an unnamed column of small numbers is no time: it may be ratings.
-    choices = {role: options.pop(role) for role in ("user", "item")}
-    choices |= {"weight": False, "time": time, "event": False}
-    with _reading(path, choices, **{"sheet": None} | options) as rows:
-        if rows.columns:
-            report(rows.columns.names)
-        return Side(*encode(rows.users, "user")), Side(*encode(rows.items, "item")), rows.times
+) -> Pairs:
+    """Read only users and items, and their times too unless `time` is False."""
+    # Times are found as for interactions, so that an unnamed column of ratings is not taken.
+    others = NO_VALUES if time is False else {"weight": False, "time": time, "event": False}
+    with _reading(path, {"user": user, "item": item} | others, sep, encoding, sheet) as rows:
+        users, items = Side(*encode(rows.users, "user")), Side(*encode(rows.items, "item"))
+        return Pairs(users, items, rows.times, rows.columns.names if rows.columns else {})
 
 
 @contextlib.contextmanager
@@ -169,10 +164,12 @@ def _reading(
 ) -> Iterator[Rows]:
     """The chosen columns of a file. Errors, also in their use, come out naming the file."""
     if sheet is None and os.path.isdir(place := os.path.expanduser(file_name(path))):
-        with _folder(place, choices) as rows:
+        from latentia.io.readers.parquet import folder_rows
+
+        with folder_rows(place, choices) as rows:
             yield rows.with_gaps(missing)
         return
-    from latentia.io.readers import formats, json_lines
+    from latentia.io.readers import json_lines
     from latentia.io.readers.text_table import TextTable
 
     with opened(path, sep, encoding, sheet) as source:
@@ -181,7 +178,7 @@ def _reading(
 
             yield parquet_rows(source, choices).with_gaps(missing)
         elif source.head.startswith(b"%%MatrixMarket"):
-            yield formats.matrix_market_rows(source.blocks, choices, missing)
+            yield matrix_market_rows(source.blocks, choices, missing)
         elif json_lines.is_json_lines(source.head):
             yield json_lines.json_rows(source.blocks, choices).with_gaps(missing)
         else:
@@ -190,30 +187,3 @@ def _reading(
                 yield table.read().with_gaps(missing)
             except RowError as error:
                 raise LineError(table.line(error.row), *error.problem) from None
-
-
-@contextlib.contextmanager
-def _folder(name: str, choices: Choices) -> Iterator[Rows]:
-    """The rows of a folder of Parquet files. An error in their use names the row's own file."""
-    import pyarrow.parquet as pq
-
-    from latentia.io.readers.formats import stacked
-    from latentia.io.readers.parquet import list_fragments, parquet_rows
-
-    parts = {}
-    with naming_errors(name):
-        fragments = list_fragments(name)
-    for fragment in fragments:
-        with naming_errors(fragment.path, form=" as Parquet"):
-            if pq.read_metadata(fragment.path).num_rows:
-                parts[os.path.relpath(fragment.path, name)] = parquet_rows(fragment, choices)
-    with naming_errors(name):
-        if not parts:
-            raise DataError("this folder has no Parquet file with any rows")
-        try:
-            yield stacked(list(parts.values()))
-        except RowError as error:
-            row, paths = error.row, iter(parts)
-            while row >= (length := len(parts[path := next(paths)].users)):
-                row -= length
-            raise DataError(f"{path}, ", *RowError(row, *error.problem).parts) from None

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from latentia.data.parsing.arrow import ArrowArray, ArrowTable
+from latentia.data.parsing.arrow import ArrowArray, ArrowTable, flattened
 from latentia.data.parsing.cells import SAMPLE_ROWS
 from latentia.data.parsing.columns import Choices, arguments_for, pick_columns
 from latentia.data.parsing.frames import Rows, first_cells
@@ -22,12 +22,6 @@ def is_json_lines(head: bytes) -> bool:
     if re.match(rb'\s*\[\s*({|\[\s*["\d])', head):
         raise DataError("it is one JSON array: save it as JSON lines, an object to a line")
     return bool(re.match(rb'\s*{\s*"|(.*\n){1,20}?{\s*"\w.*}\s*\n', head[: 2**16] + b"\n"))
-
-
-def flattened(table: ArrowTable) -> ArrowTable:
-    """With a column for each field of a struct."""
-    nested = any(map(pa.types.is_struct, table.schema.types))
-    return flattened(table.flatten()) if nested else table
 
 
 def json_table(texts: Iterator[bytes]) -> ArrowTable:
@@ -75,7 +69,7 @@ class _Block:
                 table = read_json(pa.BufferReader(text), whole, ParseOptions(pa.schema(dates)))
             self.table = flattened(table)
         except LineError as error:
-            raise LineError(first_line + error.args[0], *error.args[1:]) from None
+            raise error.shifted(first_line) from None
         except (pa.ArrowInvalid, pa.ArrowTypeError):
             self.table = self._line_by_line()
             self.names = self.table.column_names

@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 from latentia.data.parsing.columns import Choice, NoRatingsError
 from latentia.errors import Argument, DataError, RowError
 from latentia.io.readers.delimited import MAX_LINE, SPACES, LineError, blocks_of_lines
+from latentia.io.readers.workbooks import sheet_as_text
 
 Path = str | os.PathLike[str]
 _WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods"
@@ -55,8 +56,6 @@ def opened(
 def _as_text(
     file: IO[bytes], name: str, sep: str | None, encoding: str | None, sheet: Choice
 ) -> Iterator[Text]:
-    from latentia.io.readers.formats import sheet_as_text
-
     advice: tuple[str, ...] = ()
     try:
         if name.lower().endswith(_WORKBOOKS):

@@ -3,7 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import IO, NamedTuple
 from urllib.parse import unquote
 
@@ -12,14 +13,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from latentia.data.parsing import arrow
+from latentia.data.parsing.arrow import flattened
 from latentia.data.parsing.cells import SAMPLE_ROWS
-from latentia.data.parsing.columns import Choices, pick_columns
+from latentia.data.parsing.columns import Choices, pick_columns, shared_columns
 from latentia.data.parsing.frames import Rows, first_cells
-from latentia.errors import DataError
-from latentia.io.readers.json_lines import flattened
+from latentia.data.parsing.numbers import SHORT_INTEGER
+from latentia.data.times import Times
+from latentia.errors import DataError, RowError
+from latentia.io.readers.opening import naming_errors
 
 _SUFFIXES = ".parquet", ".parq", ".pq"
-_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
 class Fragment(NamedTuple):
@@ -59,7 +62,7 @@ def list_fragments(name: str) -> list[Fragment]:
     # Arrow's own guess would make 7 of the id 007, so a column is integers only if all of it is.
     null = "__HIVE_DEFAULT_PARTITION__"
     cells = {cell for partition in found.values() for cell in partition.items() if cell[1] != null}
-    texts = {key for key, value in cells if not _INTEGER.fullmatch(value)}
+    texts = {key for key, value in cells if not re.fullmatch(SHORT_INTEGER, value)}
     typed = {(key, value): value if key in texts else int(value) for key, value in cells}
 
     def order(path: str) -> str:
@@ -102,3 +105,41 @@ def _repeated(value: int | str | None, length: int) -> arrow.ArrowArray:
         return pa.chunked_array([pa.nulls(length)])
     one = arrow.texts([value]) if isinstance(value, str) else arrow.from_numpy(np.array([value]))
     return pa.chunked_array([pa.repeat(one[0], length)])
+
+
+@contextmanager
+def folder_rows(name: str, choices: Choices) -> Iterator[Rows]:
+    """The rows of a folder of Parquet files. An error in their use names the row's own file."""
+    parts = {}
+    with naming_errors(name):
+        fragments = list_fragments(name)
+    for fragment in fragments:
+        with naming_errors(fragment.path, form=" as Parquet"):
+            if pq.read_metadata(fragment.path).num_rows:
+                parts[os.path.relpath(fragment.path, name)] = parquet_rows(fragment, choices)
+    with naming_errors(name):
+        if not parts:
+            raise DataError("this folder has no Parquet file with any rows")
+        try:
+            yield _concatenated(list(parts.values()))
+        except RowError as error:
+            row, paths = error.row, iter(parts)
+            while row >= (length := len(parts[path := next(paths)].users)):
+                row -= length
+            raise DataError(f"{path}, ", *RowError(row, *error.problem).parts) from None
+
+
+def _concatenated(parts: Sequence[Rows]) -> Rows:
+    """The Arrow columns of several parts, one below the other. One that a part lacks is null."""
+    tables = []
+    for part in parts:
+        times = None if part.times is None else part.times.column.raw
+        columns = zip(Rows._fields, (*part[:3], times, part.kinds, part.weights), strict=False)
+        tables.append(pa.table({name: data for name, data in columns if data is not None}))
+    try:
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except (pa.ArrowTypeError, pa.ArrowInvalid) as error:
+        raise DataError(f"a column changes its type: {error}") from None
+    whole = dict(zip(table.column_names, table.columns, strict=True))
+    times = Times(whole.pop("times")) if "times" in whole else None
+    return Rows(**whole, times=times, columns=shared_columns(part.columns for part in parts))

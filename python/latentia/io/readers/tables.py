@@ -7,7 +7,7 @@ from latentia.data.parsing import arrow
 from latentia.data.parsing.arrow import ArrowTable
 from latentia.data.parsing.columns import Choice
 from latentia.data.parsing.table_columns import Notes
-from latentia.io.readers.json_lines import flattened, is_json_lines, json_table
+from latentia.io.readers.json_lines import is_json_lines, json_table
 from latentia.io.readers.layout import feature_layout
 from latentia.io.readers.opening import Path, Text, opened
 from latentia.io.readers.text_table import Pool, TextColumns
@@ -19,7 +19,7 @@ def read_table(path: Path, sep: str | None, encoding: str | None, sheet: Choice)
         if not isinstance(source, Text):
             import pyarrow.parquet as pq
 
-            return flattened(pq.read_table(source))
+            return arrow.flattened(pq.read_table(source))
         return json_table(source.blocks) if is_json_lines(source.head) else _delimited(source)
 
 

@@ -85,7 +85,7 @@ class TextColumns:
                 # A job assumes that its block starts with a row. If not, its result is void.
                 block = self._parse(unfinished + text) if unfinished else job.result()
             except LineError as error:
-                raise LineError(line + error.args[0], *error.args[1:]) from None
+                raise error.shifted(line) from None
             self._lines.append((line, block.lines))
             line, unfinished = line + block.length, block.unfinished
             yield block.columns
