@@ -109,15 +109,26 @@ def test_a_name_settles_it_unless_that_column_has_no_dates(read, names, cells):
 
 def test_a_date_of_the_item_is_a_question(read):
     rows = (f"{n // 3},{n % 3},199{n % 3}-01-01" for n in range(12))
-    with pytest.raises(lt.DataError, match="'released' may be a date of the item"):
-        read(" / ".join(["user,item,released", *rows]))
+    with pytest.raises(lt.DataError, match="'sortie' may be a date of the item"):
+        read(" / ".join(["user,item,sortie", *rows]))
 
 
 def test_so_is_a_date_of_the_user_but_not_that_of_each_users_one_order(read):
     rows = [f"{n % 3},{n // 3},199{n % 3}-01-01" for n in range(12)]
-    with pytest.raises(lt.DataError, match="'joined' may be a date of the user"):
-        read(" / ".join(["user,item,joined", *rows]))
+    with pytest.raises(lt.DataError, match="'inscrit' may be a date of the user"):
+        read(" / ".join(["user,item,inscrit", *rows]))
     assert read(" / ".join(["user,item,t_dat", *sorted(rows)])).columns["time"] == "t_dat"
+
+
+@pytest.mark.parametrize("order", [list, sorted])
+@pytest.mark.parametrize(
+    "header", ["user,item,signup_date", "user,item,Registered", "item,user,release_date"]
+)
+def test_a_date_that_is_named_as_the_users_or_the_items_is_no_time(read, header, order):
+    rows = order(f"{n % 3},{n // 3},199{n % 3}-01-01" for n in range(12))
+    assert read(" / ".join([header, *rows])).times is None
+    assert read(" / ".join([header, *rows]), time=2).times is not None
+    assert read(" / ".join([header, *rows, "0,9,2024-01-01"])).times is not None
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,10 @@ _NAMES = {
     "event": ["(event|action|behaviou?r|interaction|activity)(type|name|kind)?"],
     "event_weight": ["eventweight"],
 }
+_OWN_DATES = {
+    "user": f"sign(ed)?up|regist|join|birth|^dob$|since|{_USER}creat",
+    "item": "release|launch|publi(sh|cation)|premiere",
+}
 _PROPERTIES = re.compile(r"^(event_?)?(properties|params)\.", re.IGNORECASE)
 """Where trackers nest what they know of an event, as in `properties.product_id`."""
 _AUTOMATIC = re.compile(r"(column_?|f|v|x|_c)\d+", re.IGNORECASE)
@@ -117,6 +121,11 @@ def may_be_item_id(name: object) -> bool:
 def may_name_days(name: object) -> bool:
     """Whether a name suggests dates, as "launch date" and "created_at" do."""
     return bool(re.search(r"dat|day|[\W_](ts|at)$", str(name).lower()))
+
+
+def names_date_of(name: object, role: str) -> bool:
+    """Whether a name suggests a date of the user or the item itself, as `signup_date` does."""
+    return bool(re.search(_OWN_DATES[role], plain(name)))
 
 
 def are_unnamed(names: Sequence[object]) -> bool:

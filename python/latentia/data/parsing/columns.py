@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from latentia.data.parsing import cells as sampled
 from latentia.data.parsing.candidates import Names, Sample, candidates, opinions, rivals
 from latentia.data.parsing.cells import Cells, counts_rows, determine
-from latentia.data.parsing.column_names import are_unnamed, matches, plain
+from latentia.data.parsing.column_names import are_unnamed, matches, names_date_of, plain
 from latentia.errors import Argument, DataError, warn
 
 Choice = str | int | None
@@ -161,7 +161,12 @@ def _by_name(
             take(role, [n, *rivals(free, cells, names[n], sample[n], sample[found[other]])])
     guessed_time = "time" in left and "time" in found and not matches(names, "time")
     for role in "item", "user":
-        if guessed_time and _are_dates_of(sample[found[role]], sample[n := found["time"]]):
+        if not guessed_time or not determine(sample[found[role]], sample[n := found["time"]]):
+            continue
+        if names_date_of(names[n], role):
+            del found["time"]
+            break
+        if _recur_out_of_order(sample[found[role]], sample[n]):
             raise DataError(
                 f"{names[n]!r} may be a date of the {role}, not the time of the row: pass ",
                 *(Argument("time="), ", or ", Argument("time=False")),
@@ -169,11 +174,11 @@ def _by_name(
     return free, cells
 
 
-def _are_dates_of(ids: Cells, dates: Cells) -> bool:
-    """Whether each id has one date, as of a release or a birth, and they are in no order."""
+def _recur_out_of_order(ids: Cells, dates: Cells) -> bool:
+    """Whether ids come back after other dates. The rows of one order or visit stand together."""
     changes = sum(a != b for a, b in pairwise(dates))
     repeats = len(ids) - len(set(ids))
-    return repeats >= _FEWEST_REPEATED_DATES and changes > len(set(dates)) and determine(ids, dates)
+    return repeats >= _FEWEST_REPEATED_DATES and changes > len(set(dates))
 
 
 def _refusal(unrated: bool, wide: bool, *problem: str) -> DataError:
