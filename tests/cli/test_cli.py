@@ -106,7 +106,7 @@ def test_other_kinds_of_file_and_a_number_for_no_rating(cli):
 def test_every_argument_in_a_message_has_an_option():
     source = "".join(path.read_text("utf-8") for path in Path(lt.__file__).parent.rglob("*.py"))
     named = set(re.findall(r'(?<![.\w])Argument\(f?"(\w+[^"{]*)', source))
-    only_in_python = {"X", "y", "values", "with_ratings=True", "sample_weight", "train="}
+    only_in_python = {"X", "y", "values", "with_ratings=True", "sample_weight"}
     shown = {name: in_options(lt.DataError(Argument(name))) for name in named - only_in_python}
     positional = {name: text for name, text in shown.items() if not text.startswith("-")}
     assert positional == {"path": "the path", "fit on its data_": "leave out DATA"}
@@ -150,6 +150,16 @@ def test_evaluate(rows, model):
         assert (own[name], popular[name]) == (getattr(wanted, name), getattr(wanted.popular, name))
     ranked = rows("evaluate model test.csv --ranking")
     assert ranked[0]["ndcg"] == lt.evaluate_ranking(model, test).ndcg
+
+
+@pytest.mark.parametrize("name", ["lists.csv", "lists.jsonl", "lists.parquet"])
+def test_a_file_of_lists_scores_as_its_model_does(cli, rows, name):
+    cli(f"recommend model --all -o {name}")
+    found = rows(f"evaluate {name} test.csv --train ratings.csv -n 5")
+    wanted = rows("evaluate model test.csv -n 5")
+    assert found[0].pop("model") == name and found[0]["ndcg"] > 0
+    assert all(own.items() <= row.items() for own, row in zip(found, wanted, strict=True))
+    assert "user, item and rank" in cli("evaluate test.csv test.csv --train ratings.csv", 1).err
 
 
 def test_compare_gives_a_setting_to_the_models_that_have_it(rows):
@@ -295,6 +305,8 @@ def test_a_terminal_gets_no_control_characters(cli, odd, monkeypatch, option):
         ("predict test.csv bob Up", 1, "not a model"),
         ("evaluate model test.csv -o test.csv", 1, "also an input"),
         ("evaluate model test.csv --threshold 9", 1, "reaches --threshold 9"),
+        ("evaluate test.csv test.csv --train ratings.csv --next", 2, "does not go with"),
+        ("evaluate model test.csv --train ratings.csv -o ratings.csv", 1, "also an input"),
         ("compare ratings.csv -o ratings.csv", 1, "also an input"),
         ("compare ratings.csv -m ease", 2, "EASE predicts no ratings"),
         ("compare ratings.csv --duplicates sum", 2, "this needs ratings"),

@@ -11,11 +11,12 @@ import latentia as lt
 from latentia.checks.record import Record
 from latentia.cli.filters import Filters
 from latentia.cli.messages import say
-from latentia.cli.options import Length, ModelFile, Threads
+from latentia.cli.options import Length, Threads
 from latentia.cli.output import Output, check_output
 from latentia.cli.reading import DATA, PairReader, Reader
 from latentia.cli.rules import Rules
 from latentia.cli.settings import RATING_MODELS, SettingOptions
+from latentia.cli.stdin import local
 from latentia.data.feedback import Feedback
 from latentia.errors import import_optional, warn
 from latentia.evaluation.list_metrics import flat
@@ -35,6 +36,7 @@ _METRICS = "precision", "recall", "ndcg", "coverage", "hit_rate", "mrr", "top_sh
 _INTERVALS = "ndcg_interval", "gain", "gain_interval"
 _LIST_NAMES = f"Repeatable. By default {', '.join(_LIST_MODELS)}."
 _BY = "How to cut the rows. By default time, for lists of rows with times, and otherwise rating."
+_SCORED = "A model's file. Or, with --train, a file of lists with the columns user, item and rank."
 _LENGTH = "The length of a list, by default 10. Implies --ranking."
 RankingLength = Annotated[int | None, Option("-n", min=1, metavar="N", help=_LENGTH)]
 Plot = Annotated[Path | None, "Also draw the result, as .png, .svg or .pdf."]
@@ -68,8 +70,11 @@ class ListFilters(Filters):
 
 
 def evaluate(
-    model_file: ModelFile,
+    source: Annotated[Path, Argument(metavar="MODEL", help=_SCORED)],
     test: Annotated[Path, Argument(metavar="TEST", help="Rows held out from training.")],
+    train: Annotated[
+        Path | None, "With a file of lists: the rows that they were made from."
+    ] = None,
     ranking: Annotated[bool, "Also score the lists of a rating model."] = False,
     next: Annotated[bool, "Score what comes next instead, step by step."] = False,
     n: RankingLength = None,
@@ -93,7 +98,10 @@ def evaluate(
     of Popular; those of a rating model only with --ranking, or on interactions. --next replays
     the events of each test user or session, and scores the list before each.
 
-    Example: latentia evaluate model.safetensors test.csv --ranking
+    \b
+    Examples:
+      latentia evaluate model.safetensors test.csv --ranking
+      latentia evaluate lists.csv test.csv --train train.csv
     """
     import pyarrow as pa
 
@@ -101,12 +109,20 @@ def evaluate(
         raise BadParameter("it does not go with --ranking or --threshold", param_hint="--next")
     if not next and (include_seen, max_steps) != (None, None):
         raise BadParameter("--include-seen and --max-steps go with --next")
-    output.check(model_file, test)
-    model = lt.load(model_file).set_params(threads=threads)
+    if train and (next or threads is not None):
+        raise BadParameter("it does not go with --next or --threads", param_hint="--train")
+    output.check(source, test, train)
+    if train:
+        rows: list[dict[str, Any]] = _score_file_of_lists(
+            source, test, train, n or 10, threshold, reader
+        )
+        output.write([pa.Table.from_pylist(rows)])
+        return
+    model = lt.load(source).set_params(threads=threads)
     has_ratings = state(model).scale is not None
     weighs_ratings = model.ranks_by_rating and reader.weight_column is not None
     data = reader.either(test, not has_ratings and threshold is None, weighs_ratings)
-    rows: list[dict[str, Any]] = [{"model": type(model).__name__}]
+    rows = [{"model": type(model).__name__}]
     if next:
         most = MAX_STEPS if max_steps is None else max_steps
         steps = lt.evaluate_next(model, data, n or 10, include_seen=include_seen, max_steps=most)
@@ -128,6 +144,20 @@ def evaluate(
                 raise
             warn("the lists were not scored: ", *error.parts)
     output.write([pa.Table.from_pylist(rows)])
+
+
+def _score_file_of_lists(
+    path: Path, test: Path, train: Path, n: int, threshold: float | None, reader: Reader
+) -> list[dict[str, Any]]:
+    """Of the reader's options, only the encoding applies to the lists."""
+    from latentia.io.readers.tables import read_table
+
+    lists = read_table(local(path, "lists"), None, reader.encoding, None)
+    known = reader.choices(local(train, "train"))
+    held_out = reader.either(test, isinstance(known, lt.Interactions) and threshold is None)
+    rows = [{"model": path.name}]
+    _add_lists(rows, lt.evaluate_ranking(lists, held_out, n, threshold, train=known))
+    return rows
 
 
 def _add_figures(rows: list[dict[str, Any]], lists: Record, *others: str) -> None:

@@ -14,7 +14,7 @@ CONTROLS = "\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
 """For a character class: what a terminal obeys, or lets reorder the line, instead of showing."""
 
 _SAME_NAME = """sep encoding sheet missing duplicates checkpoint threshold folds validation
-    min_ratings by test_size test start diversity item_features user_features interactions
+    min_ratings by test_size test train start diversity item_features user_features interactions
     where max_per every periods
     after max_steps exclude unknown factors epochs learning_rate regularization seed threads"""
 _OPTIONS = {

@@ -30,7 +30,7 @@ def columns_of(lists: Frame | Recommendations) -> Listed:
     names, columns = named_columns(frame := in_memory(lists))
     if len(found := matches(names, "rank", "rank")) != 1:
         raise DataError(
-            f"a frame of lists needs the columns user, item and rank, and this has {names!r:.200}: "
+            f"the lists need the columns user, item and rank, and these have {names!r:.200}: "
             "add a rank that is lowest for each user's best item"
         )
     users, items = as_pairs(frame)
