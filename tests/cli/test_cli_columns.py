@@ -59,12 +59,12 @@ def test_faulty_options(cli, options):
         ("user,item,a,b\n1,2,2024-01-05,2024-01-06", "--time-column, or --no-time"),
     ],
 )
-def test_questions_name_the_option(cli, text, option):
+def test_errors_about_ambiguous_columns_name_the_option(cli, text, option):
     Path("f.csv").write_text(text)
     assert option in cli("train f.csv -o m", 1).err
 
 
-def test_a_folder_with_ratings_in_only_some_parts_names_the_way_in(cli):
+def test_a_folder_with_ratings_in_only_some_parts_points_to_no_weights(cli):
     Path("parts").mkdir()
     pd.DataFrame({"user": [1], "item": [1], "rating": [4]}).to_parquet("parts/a.parquet")
     pd.DataFrame({"user": [2], "item": [1]}).to_parquet("parts/b.parquet")

@@ -12,7 +12,7 @@ import typer
 from latentia.cli.app import app
 from latentia.cli.messages import in_options, say
 from latentia.cli.output import is_closed_pipe
-from latentia.cli.stdin import one_command
+from latentia.cli.stdin import command_scope
 from latentia.errors import DataWarning, LatentiaError
 
 _UsageError: Any = typer.BadParameter.__base__
@@ -29,7 +29,7 @@ def run(arguments: Sequence[str]) -> int:
             said.add(text)
             say(f"warning: {text}")
 
-    with warnings.catch_warnings(action="always", category=DataWarning), one_command():
+    with warnings.catch_warnings(action="always", category=DataWarning), command_scope():
         warnings.showwarning = show_once
         try:
             return int(

@@ -5,16 +5,14 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 import latentia as lt
-from latentia.cli.ids import typed
-from latentia.cli.options import Length, ModelFile, Threads
+from latentia.cli.ids import parse_ids
+from latentia.cli.options import FROM_STDIN, Length, ModelFile, Threads
 from latentia.cli.output import Output
 from latentia.cli.serving import Clip, batches
 from latentia.cli.titles import Titles, TitlesEncoding, titler
 from latentia.lifecycle import arguments, audiences
 from latentia.lifecycle.settings import thread_count
 from latentia.models.base.serving import state
-
-_USERS = "Repeatable. - reads them, one a line."
 
 
 def recommend_users(
@@ -23,10 +21,10 @@ def recommend_users(
     every: Annotated[bool, Option("--all", help="An audience for every item.")] = False,
     n: Length = 10,
     candidate: Annotated[
-        list[str] | None, Option(metavar="USER[,USER]", help=f"Consider only these. {_USERS}")
+        list[str] | None, Option(metavar="USER[,USER]", help=f"Consider only these. {FROM_STDIN}")
     ] = None,
     exclude: Annotated[
-        list[str] | None, Option(metavar="USER[,USER]", help=f"Leave these out. {_USERS}")
+        list[str] | None, Option(metavar="USER[,USER]", help=f"Leave these out. {FROM_STDIN}")
     ] = None,
     include_seen: Annotated[bool, "Allow users who have the item in their history."] = False,
     clip: Clip = True,
@@ -49,9 +47,11 @@ def recommend_users(
     fitted = state(model := lt.load(model_file).set_params(threads=threads))
     threads, titled = thread_count(model), titler(titles, fitted.items, encoding)
     asked = arguments.asked_for(
-        fitted.items, typed(items, fitted.items) if items else model.item_ids_, "error"
+        fitted.items, parse_ids(items, fitted.items) if items else model.item_ids_, "error"
     )
-    chosen, left_out = (typed(ids, fitted.users) if ids else None for ids in (candidate, exclude))
+    chosen, left_out = (
+        parse_ids(ids, fitted.users) if ids else None for ids in (candidate, exclude)
+    )
     request = audiences.request(fitted, asked.codes, n, chosen, left_out, include_seen, threads)
     output.write(
         titled(audiences.listed(fitted, part, model.ranks_by_rating, clip, threads).to_arrow())

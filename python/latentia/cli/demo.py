@@ -29,13 +29,13 @@ _FILE = "Ratings or interactions. By default, generated ratings."
 
 def demo(
     file: Annotated[Path | None, Argument(metavar="FILE", help=_FILE)] = None,
-    by: Annotated[By | None, "How to cut the rows. By default time, if they have times."] = None,
+    by: Annotated[By | None, "How to split the rows. By default time, if they have times."] = None,
     threads: Threads = None,
     *,
     reader: Reader,
 ) -> None:
     """Show Recommender's lists, and the errors of six rating models."""
-    data: Feedback = reader.choices(file) if file else lt.datasets.synthetic()
+    data: Feedback = reader.for_lists(file) if file else lt.datasets.synthetic()
     if by is None and (timeline := Timeline(data)).has_order:
         [(train, test, _)], by = timeline.latest(_TEST_SHARE, 1), "time"
     else:

@@ -19,7 +19,7 @@ from latentia.cli.settings import RATING_MODELS, SettingOptions
 from latentia.cli.stdin import local
 from latentia.data.feedback import Feedback
 from latentia.errors import import_optional, warn
-from latentia.evaluation.list_metrics import flat
+from latentia.evaluation.list_metrics import table_row
 from latentia.evaluation.next_items import MAX_STEPS
 from latentia.evaluation.ranking import RankingEvaluation
 from latentia.evaluation.results import Comparison
@@ -35,7 +35,7 @@ _NAMES = (
 _METRICS = "precision", "recall", "ndcg", "coverage", "hit_rate", "mrr", "top_share"
 _INTERVALS = "ndcg_interval", "gain", "gain_interval"
 _LIST_NAMES = f"Repeatable. By default {', '.join(_LIST_MODELS)}."
-_BY = "How to cut the rows. By default time, for lists of rows with times, and otherwise rating."
+_BY = "How to split. By default time with --ranking if there are times, else rating (at random)."
 _SCORED = "A model's file. Or, with --train, a file of lists with the columns user, item and rank."
 _LENGTH = "The length of a list, by default 10. Implies --ranking."
 RankingLength = Annotated[int | None, Option("-n", min=1, metavar="N", help=_LENGTH)]
@@ -47,11 +47,11 @@ class ListFilters(Filters):
     include_seen: Annotated[bool, "List items from a user's history too, and count repeats."] = (
         False
     )
-    only_seen: Annotated[bool, "List only those, and count only repeats."] = False
+    only_seen: Annotated[bool, "List only items from the history, and count only repeats."] = False
     diversity: Annotated[float, "From 0 to 1: trade score for variety. It needs factors."] = 0
 
     def arguments(self, rows: Feedback, reader: Reader, rules: Rules) -> dict[str, Any]:
-        """Those that were given, as `recommend` takes them."""
+        """The filters and rules that were given, as keyword arguments of `recommend`."""
         if self == (default := ListFilters()) and rules == Rules():
             return {}
         conditions = rules.read(model := lt.Popular().fit(rows), reader.encoding)
@@ -153,7 +153,7 @@ def _score_file_of_lists(
     from latentia.io.readers.tables import read_table
 
     lists = read_table(local(path, "lists"), None, reader.encoding, None)
-    known = reader.choices(local(train, "train"))
+    known = reader.for_lists(local(train, "train"))
     held_out = reader.either(test, isinstance(known, lt.Interactions) and threshold is None)
     rows = [{"model": path.name}]
     _add_lists(rows, lt.evaluate_ranking(lists, held_out, n, threshold, train=known))
@@ -163,7 +163,7 @@ def _score_file_of_lists(
 def _add_figures(rows: list[dict[str, Any]], lists: Record, *others: str) -> None:
     rows.append({"model": "most popular"})
     for row, figures in zip(rows, (lists, lists["popular"]), strict=True):
-        row |= flat({name: figures[name] for name in (*_METRICS, *_INTERVALS, *others)})
+        row |= table_row({name: figures[name] for name in (*_METRICS, *_INTERVALS, *others)})
 
 
 def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
@@ -209,7 +209,7 @@ def compare(
             raise BadParameter(f"{name} predicts no ratings: {remedy}", param_hint="--model")
     _check_outputs(output, plot, data, test, rules.attributes, *filters.files)
     for_ratings = not ranking or any(model.ranks_by_rating for model in models.values())
-    rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
+    rows = reader.ratings(data, remedy) if for_ratings else reader.for_lists(data)
     if not names and for_ratings and rows.values.min() < 0:
         del models["NMF"]  # It predicts no rating below zero.
     if not names and rows.rating_weights is not None and for_ratings:
@@ -254,7 +254,7 @@ def backtest(
     _check_outputs(output, plot, data, rules.attributes, *filters.files)
     for_ratings = any(model.ranks_by_rating for model in models.values())
     remedy = "test Recommender, ImplicitMF or EASE"
-    rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
+    rows = reader.ratings(data, remedy) if for_ratings else reader.for_lists(data)
     length: float | str = every
     with suppress(ValueError):
         length = float(every)

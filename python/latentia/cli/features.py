@@ -28,7 +28,7 @@ class SideData:
         return list(filter(None, vars(self).values()))
 
     def read(self, reader: Reader) -> dict[str, Any]:
-        """As arguments of `fit`. Of the reader's options, only the encoding holds for these."""
+        """The files as keyword arguments of `fit`. Of the reader, only the encoding applies."""
         from latentia.io.readers.tables import read_table
 
         found: dict[str, Any] = {}

@@ -25,7 +25,7 @@ from latentia.scoring.lists import Request
 PerUser = dict[str, Array]
 """The columns `user` and `item`."""
 
-_FILE = "The same from a file: one id a line, or user,item rows for each user's own. Repeatable."
+_FILE = "The same from a file: one item per line, or user,item rows to filter by user. Repeatable."
 _SAMPLE_LINES = 1000
 _SEPARATOR = re.compile(r"::|[\t;|,]")
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')

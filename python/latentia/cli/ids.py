@@ -39,7 +39,7 @@ def split_ids(texts: Iterable[str], ids: Ids) -> list[str]:
     return [id_ for text in texts for id_ in _split(text, lambda x: is_known(x, ids), ids.integral)]
 
 
-def typed(texts: list[str], ids: Ids) -> Array:
+def parse_ids(texts: list[str], ids: Ids) -> Array:
     """The ids in some arguments: in the model's own type if it knows them all, else as text."""
     texts = texts if is_known("-", ids) else with_lines(texts)
     if ((codes := ids.find(texts)) == UNKNOWN).any():
@@ -56,7 +56,7 @@ def describe_unknown(asked: Array, ids: Ids) -> str | None:
 
 
 def check_known(asked: Array, ids: Ids, unknown: str) -> None:
-    """Warn or stop. The API falls back silently, but a typed id that is unknown is often a typo."""
+    """Warn or stop. The API falls back silently, but an unknown id here is often a typo."""
     if message := describe_unknown(asked, ids):
         if unknown == "error":
             raise DataError(message)

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import typer
 
-from latentia.cli.stdin import by_name
+from latentia.cli.stdin import with_stdin_named
 from latentia.errors import Argument, Message
 from latentia.models import MODELS
 
 CONTROLS = "\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
-"""For a character class: what a terminal obeys, or lets reorder the line, instead of showing."""
+"""Control and bidirectional characters, which a terminal would act on, for a regex class."""
 
 _SAME_NAME = """sep encoding sheet missing duplicates checkpoint threshold folds validation
     min_ratings by test_size test train start diversity item_features user_features interactions
@@ -67,4 +67,4 @@ def visible(text: str) -> str:
 
 
 def say(message: str) -> None:
-    typer.echo(visible(by_name(message)), err=True)
+    typer.echo(visible(with_stdin_named(message)), err=True)

@@ -16,6 +16,8 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `l
 Length = Annotated[int, Option("-n", min=1, metavar="N", help="The length of a list.")]
 Threads = Annotated[int | None, "The number of threads, by default all that the process may use."]
 
+FROM_STDIN = "Repeatable. With -, ids are read from standard input, one per line."
+
 _PLACEHOLDERS: dict[object, str] = {int: "N", float: "X", Path: "FILE"}
 
 

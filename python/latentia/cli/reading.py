@@ -61,13 +61,13 @@ class PairReader:
     item_column: Annotated[str | None, _column("items")] = None
     sep: Annotated[
         str | None,
-        Option(metavar="TEXT", help=r"The separator, such as ';' or '\t', if not found."),
+        Option(metavar="TEXT", help=r"The separator, such as ';' or '\t'. By default detected."),
     ] = None
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Of the file's text, if it is not UTF-8.")
+        str | None, Option(metavar="NAME", help="The text encoding, by default UTF-8.")
     ] = None
     sheet: Annotated[
-        str | None, Option(metavar="NAME", help="Of a workbook: a name, or a position from 0.")
+        str | None, Option(metavar="NAME", help="A workbook's sheet: a name, or a position from 0.")
     ] = None
 
     def arguments(self) -> dict[str, Any]:
@@ -81,7 +81,7 @@ class PairReader:
         return pairs
 
     def timed_pairs(self, path: str, column: str | None) -> Pairs:
-        """Pairs can do without times, so a doubt about their column is only a warning."""
+        """Times are optional, so trouble with a time column that was not named only warns."""
         file = local(path)
         try:
             return self.pairs(file, _choice(column))
@@ -117,7 +117,7 @@ class Reader(PairReader):
     ] = None
     duplicates: Annotated[
         Literal["latest", "sum", "mean", "error"] | None,
-        "Of a repeated pair. By default, the latest rating or the sum of the weights.",
+        "How to merge a repeated pair. By default, the latest rating or the sum of the weights.",
     ] = None
 
     def __post_init__(self) -> None:
@@ -133,7 +133,7 @@ class Reader(PairReader):
     def _for_interactions(self, weighs_ratings: bool) -> str | None:
         """An option that was given and says that the rows are interactions.
 
-        Those for weights say so too, unless they are known to be meant for ratings.
+        The options for weights count too, unless `weighs_ratings` says that they are for ratings.
         """
         given = {
             "--weight-column": self.weight_column is not None and not weighs_ratings,
@@ -168,7 +168,7 @@ class Reader(PairReader):
         return self.interaction_arguments() | {"rating": _choice(self.rating_column)}
 
     def ratings(self, path: Path, remedy: str) -> Ratings:
-        """`remedy` is what to do with a file that has none."""
+        """Read ratings. If the file has no rating column, the error ends with `remedy`."""
         try:
             data = read_ratings(path := local(path), **self.rating_arguments())
         except NoRatingsError as error:  # Its last part is the remedy for Python.
@@ -199,8 +199,8 @@ class Reader(PairReader):
         _say_columns(path, data.columns)
         return data
 
-    def choices(self, path: Path) -> Ratings | Interactions:
-        """What a list model is to learn from. Ratings that are all equal only mark choices."""
+    def for_lists(self, path: Path) -> Ratings | Interactions:
+        """The training data of a list model. Ratings that are all equal count as interactions."""
         data = self.either(path)
         if isinstance(data, Ratings) and len(data) >= MANY_EQUAL and not np.ptp(data.values):
             say(f"every rating in {path} is {data.values[0]:g}, so its rows count as interactions")

@@ -1,4 +1,4 @@
-"""The options for item attributes, and for the rules that go by them."""
+"""The options for item attributes, and for the rules that use them."""
 
 import json
 import re
@@ -40,7 +40,7 @@ class Rules:
     )
 
     def read(self, model: Model, encoding: str | None) -> dict[str, Any]:
-        """As arguments of a list. The model gets the attributes, if any are given."""
+        """The rules as keyword arguments of `recommend`. Any --attributes are set on the model."""
         if self.attributes:
             if not self.where and not self.max_per:
                 raise BadParameter("it needs --where or --max-per", param_hint="--attributes")
@@ -60,7 +60,7 @@ def _from_json(texts: list[str]) -> Any:
 
 
 def _condition(text: str, attributes: Attributes | None) -> Condition:
-    """Its values get the type of the column."""
+    """Parse one --where, converting its values to the type of the column."""
     from latentia.data.parsing.attribute_columns import kind_of
 
     if not (found := _CONDITION.fullmatch(text.strip())) or re.match("[<>=]|$", found[4]):
@@ -77,7 +77,7 @@ def _condition(text: str, attributes: Attributes | None) -> Condition:
 
 
 def _value(text: str, kind: str | None) -> object:
-    """What does not fit the column stays text, which the list then refuses."""
+    """A value that does not fit the column stays text, so that `recommend` reports the mismatch."""
     if len(text) > 1 and text[0] == text[-1] in "'\"":
         return text[1:-1]
     if kind == "flags":

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from latentia.cli.options import ModelFile, Threads
-from latentia.cli.upkeep import turn_at
+from latentia.cli.upkeep import write_lock
 from latentia.errors import import_optional
 from latentia.models.base.serving import state
 
@@ -26,10 +26,11 @@ def _seconds(text: str) -> float:
 def serve(
     model_file: ModelFile,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Any but loopback needs a token.")
+        str,
+        Option(metavar="ADDRESS", help="The address to listen on. Beyond loopback, set a token."),
     ] = "127.0.0.1",
     port: Annotated[
-        int, Option(min=0, max=65535, metavar="N", help="With 0, the system picks one.")
+        int, Option(min=0, max=65535, metavar="N", help="With 0, the system picks a free port.")
     ] = 8000,
     token_file: Annotated[
         Path | None, "The bearer token that requests need. By default LATENTIA_TOKEN, if set."
@@ -63,7 +64,7 @@ def serve(
         token = Path(os.path.expanduser(token_file)).read_text("utf-8-sig", "replace").strip()
     address = access.checked_address(host, token), port
     with messages.routed():
-        with turn_at(model_file):  # Once the journal is open, commands are refused instead.
+        with write_lock(model_file):  # Once the journal is open, commands are refused instead.
             served = ServedModel(model_file, threads)
         with closing(served):
             if refit_every:

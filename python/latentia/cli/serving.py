@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Option
 
 import latentia as lt
 from latentia.cli.filters import Filters
-from latentia.cli.ids import check_known, history_of, split_ids, typed
+from latentia.cli.ids import check_known, history_of, parse_ids, split_ids
 from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
@@ -83,7 +83,7 @@ def predict(
         read = reader.timed_pairs(first, time_column) if is_timed else reader.pairs(first)
         sides, times = (read.users, read.items), read.times
     else:
-        users, items = typed([first], fitted.users), typed([item], fitted.items)
+        users, items = parse_ids([first], fitted.users), parse_ids([item], fitted.items)
         users, items = users.repeat(len(items)), np.tile(items, len(users))
         sides, times = (Side(*encode(users, "user")), Side(*encode(items, "item"))), None
     # The ids stay encoded, so that each is converted and looked up once, however many rows have it.
@@ -107,7 +107,8 @@ def predict(
 def recommend(
     model_file: ModelFile,
     users: Annotated[
-        list[str] | None, Argument(metavar="USER", help="User ids. - reads them, one a line.")
+        list[str] | None,
+        Argument(metavar="USER", help="User ids, or - to read them from standard input."),
     ] = None,
     everyone: Annotated[bool, Option("--all", help="A list for every user.")] = False,
     rated: Rated = None,
@@ -115,7 +116,9 @@ def recommend(
     after: Annotated[list[str] | None, Option(metavar="ITEM[,ITEM]", help=_AFTER)] = None,
     n: Length = 10,
     include_seen: Annotated[bool, "Allow items that are in the user's history."] = False,
-    only_seen: Annotated[bool, "List only those, as for things to buy again."] = False,
+    only_seen: Annotated[
+        bool, "List only items from the user's history, as for buy again."
+    ] = False,
     diversity: Annotated[float, "From 0 to 1: trade score for variety within a list."] = 0,
     clip: Clip = True,
     unknown: Unknown = "fallback",
@@ -150,10 +153,10 @@ def recommend(
     needs_ratings, threads = model.ranks_by_rating, thread_count(model)
     asked = model.user_ids_ if everyone else None
     if users:
-        asked = typed(users, fitted.users)
+        asked = parse_ids(users, fitted.users)
         if after and len(asked) > 1:
             raise BadParameter("it is for a visitor, or for one user", param_hint="--after")
-        if not after or unknown == "error":  # With events to go on, nobody is taken for average.
+        if not after or unknown == "error":  # With --after, a new user needs no fallback.
             check_known(asked, fitted.users, unknown)
     if not rated:
         items = split_ids(after, fitted.items) if after else None
@@ -207,7 +210,7 @@ def similar(
     options = rules.read(model, reader.encoding)
     fitted, side = state(model), USERS if users else ITEMS
     ids, titled = fitted.ids(side), titler(titles, fitted.items, reader.encoding)
-    owners = arguments.asked_for(ids, typed(queries, ids) if queries else ids.labels, "error")
+    owners = arguments.asked_for(ids, parse_ids(queries, ids) if queries else ids.labels, "error")
     if users:
         request = Request(owners.codes, min(n, len(ids)))
     else:

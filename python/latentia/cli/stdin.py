@@ -12,17 +12,18 @@ from typer import BadParameter
 _STDIN = 0
 _cleanup = ExitStack()
 _copies: dict[str, str] = {}
-"""The path of the copy of standard input, keyed by the purpose that it was read for."""
+"""From the purpose that standard input was read for to the path of its copy. At most one entry."""
 
 
 @contextmanager
-def one_command() -> Iterator[None]:
+def command_scope() -> Iterator[None]:
+    """Wraps a command. At its end, the copy of standard input is deleted and locks are released."""
     with _cleanup:
         _cleanup.callback(_copies.clear)
         yield
 
 
-def until_the_end(context: AbstractContextManager[None]) -> None:
+def enter_until_exit(context: AbstractContextManager[None]) -> None:
     """Stay in a context for the rest of the command."""
     _cleanup.enter_context(context)
 
@@ -55,7 +56,7 @@ def with_lines(ids: list[str]) -> list[str]:
     return [*ids[:at], *lines, *ids[at + 1 :]]
 
 
-def by_name(message: str) -> str:
+def with_stdin_named(message: str) -> str:
     """The message, with "standard input" in place of the path of its copy."""
     for copy in _copies.values():
         message = message.replace(copy, "standard input")

@@ -76,7 +76,7 @@ def titler(titles: Titles, items: Ids, encoding: str | None) -> Callable[[ArrowT
 
 
 def _title_column(table: FeatureTable, titles: Titles) -> ArrowArray:
-    """The column that is named as titles are, or else the one whose words tell the items apart."""
+    """The column with a name such as `title`, or else the one with the most distinct texts."""
     import pyarrow as pa
 
     columns = {}
@@ -86,7 +86,7 @@ def _title_column(table: FeatureTable, titles: Titles) -> ArrowArray:
     if titles.title_column is not None:
         found = [name for name in columns if name == titles.title_column]
     elif not (found := [name for name in columns if re.fullmatch(_NAMES[0], plain(name))]):
-        variety = {name: _variety(column) for name, column in columns.items()}
+        variety = {name: _distinct_texts(column) for name, column in columns.items()}
         varied = [name for name, n in variety.items() if 2 * n > max(variety.values())]
         for pattern in _NAMES[1:]:
             found = found or [name for name in varied if re.fullmatch(pattern, plain(name))]
@@ -96,7 +96,7 @@ def _title_column(table: FeatureTable, titles: Titles) -> ArrowArray:
     return columns[found[0]]
 
 
-def _variety(column: ArrowArray) -> int:
+def _distinct_texts(column: ArrowArray) -> int:
     """How many distinct cells have words, rather than numbers, dates, codes or links."""
     with suppress(DataError):
         if as_numbers(column, decimal_commas=False) is None:

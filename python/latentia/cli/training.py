@@ -15,8 +15,8 @@ from latentia.cli.output import check_output
 from latentia.cli.reading import DATA, Reader
 from latentia.cli.rules import AttributesFile, read_attributes
 from latentia.cli.settings import NAMES, SettingOptions
-from latentia.cli.stdin import until_the_end
-from latentia.cli.upkeep import turn_at
+from latentia.cli.stdin import enter_until_exit
+from latentia.cli.upkeep import write_lock
 from latentia.data.feedback import Feedback, described
 from latentia.errors import LatentiaError, import_optional
 from latentia.evaluation.accuracy import evaluate
@@ -36,11 +36,11 @@ def train(
     name: Annotated[str | None, Option("--model", "-m", metavar="NAME", help=f"{NAMES}.")] = None,
     start: Annotated[
         Path | None,
-        Option(metavar="MODEL", help="Go on from this model, with its kind and its settings."),
+        Option(metavar="MODEL", help="Warm-start from this model, with its kind and settings."),
     ] = None,
     validation: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Ratings to score. With --set patience=N, to stop early by."),
+        Option(metavar="FILE", help="Held-out ratings. --set patience=N stops early on them."),
     ] = None,
     without_ratings: Annotated[
         bool, Option("--without-ratings", help="Leave the training data out of the file.")
@@ -60,9 +60,9 @@ def train(
 ) -> None:
     """Train a model on a file of ratings or interactions, and save it.
 
-    The model is Recommender, or BiasedMF if a setting or an option is given that only that has.
+    The default model is Recommender, or BiasedMF if an option such as --factors needs it.
     Settings that are left alone are derived from the data. The model's file holds the training
-    data, and is as private as that is, unless --without-ratings is given.
+    data, so keep it as private as the data, unless --without-ratings is given.
 
     \b
     Examples:
@@ -74,8 +74,8 @@ def train(
         raise BadParameter("give some data, or --start to refit a model on its own rows")
     if source is None and reader != Reader(encoding=reader.encoding):
         raise BadParameter("the options for reading need DATA")
-    # Other writers wait or are found before --start is read, or their change would be lost.
-    until_the_end(turn_at(output))
+    # Lock before --start is read, or a change that another command makes meanwhile would be lost.
+    enter_until_exit(write_lock(output))
     sources = list(map(Path, [source, *glob(source, recursive=True)] if source else []))
     check_output(output, validation, checkpoint, attributes, *sources, *side_data.files)
     reason, earlier = "", None if start is None else load(start)
@@ -127,7 +127,7 @@ def train(
         elif validation:
             rows = reader.ratings(Path(source), "leave out --validation")
         else:
-            rows = reader.choices(Path(source))
+            rows = reader.for_lists(Path(source))
         # A faulty table is refused before the work.
         checked = None if table is None else attributes_of(rows.item_side.ids, table)
         model.fit(rows, **others, **{"validation": held_out} if model.ranks_by_rating else {})
@@ -135,7 +135,7 @@ def train(
             install(model, replace(state(model), attributes=checked))
     model.save(output, with_ratings=not without_ratings)
     if earlier is not None and source is not None:
-        _point_out_new_users(earlier, model)
+        _report_new_users(earlier, model)
     size = f"{len(model.user_ids_):,} users and {len(model.item_ids_):,} items"
     say(f"wrote {output}: {name} of {size}, in {perf_counter() - started:.1f} s{reason}")
     if held_out is not None:
@@ -143,7 +143,7 @@ def train(
         say(f"validation RMSE {errors.rmse:.4f}, MAE {errors.mae:.4f}")
 
 
-def _point_out_new_users(earlier: Model, model: Model) -> None:
+def _report_new_users(earlier: Model, model: Model) -> None:
     """A model keeps no trace of whom it has forgotten, so it cannot tell them from new users."""
     if count := np.count_nonzero(state(earlier).users.translate(state(model).users) == UNKNOWN):
         say(f"DATA brings {count:,} users that --start lacks, such as any that it had forgotten")

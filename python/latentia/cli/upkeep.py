@@ -11,9 +11,9 @@ from typer import Argument, BadParameter, Option, echo
 
 import latentia as lt
 from latentia.cli.features import SideData
-from latentia.cli.ids import typed
+from latentia.cli.ids import parse_ids
 from latentia.cli.messages import say
-from latentia.cli.options import ModelFile, Threads
+from latentia.cli.options import FROM_STDIN, ModelFile, Threads
 from latentia.cli.output import Output, check_output
 from latentia.cli.reading import DATA, PairReader, Reader
 from latentia.cli.rules import AttributesFile, read_attributes
@@ -27,16 +27,16 @@ Target = Annotated[
 ]
 
 
-def turn_at(path: Path) -> AbstractContextManager[None]:
-    """Commands that change a model's file take turns."""
+def write_lock(path: Path) -> AbstractContextManager[None]:
+    """Lock a model's file against other commands that change it. Say so if there is a wait."""
     return exclusive(path, partial(say, f"waiting for another command that is changing {path}"))
 
 
 @contextmanager
 def _rewriting(source: Path, target: Path | None, *inputs: Path | None) -> Iterator[lt.Model]:
-    """The model, which is saved in one step if all goes well."""
+    """Load a model under the lock, and save it atomically unless the `with` block fails."""
     target = target or source
-    with turn_at(target):
+    with write_lock(target):
         check_output(target, *inputs)  # First, since a server that is stopping may yet save.
         model = lt.load(source)
         with reading_for(state(model).histories.kind_weights):
@@ -88,9 +88,11 @@ def forget(
     model_file: ModelFile,
     users: Annotated[
         list[str] | None,
-        Option("--user", metavar="ID", help="Repeatable. - reads them, one a line."),
+        Option("--user", metavar="ID", help=f"A user to remove. {FROM_STDIN}"),
     ] = None,
-    items: Annotated[list[str] | None, Option("--item", metavar="ID", help="The same.")] = None,
+    items: Annotated[
+        list[str] | None, Option("--item", metavar="ID", help=f"An item to remove. {FROM_STDIN}")
+    ] = None,
     pairs: Annotated[Path | None, "A file of users and items, whose events are removed."] = None,
     output: Target = None,
     *,
@@ -108,8 +110,8 @@ def forget(
     with _rewriting(model_file, output, pairs) as model:
         fitted, rows = state(model), pairs and reader.pairs(pairs)
         model.forget(
-            users=typed(users, fitted.users) if users else None,
-            items=typed(items, fitted.items) if items else None,
+            users=parse_ids(users, fitted.users) if users else None,
+            items=parse_ids(items, fitted.items) if items else None,
             pairs={"user": rows.users.labels, "item": rows.items.labels} if rows else None,
         )
         if state(model) is fitted:

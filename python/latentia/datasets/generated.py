@@ -58,7 +58,8 @@ def _pairs(
 ) -> tuple[Codes, Codes]:
     activity, popularity = random.lognormal(0, 1, users), random.lognormal(0, 1.5, items)
     if 5 * count > users * items:
-        # Drawing pairs would mostly repeat them, so every cell draws a waiting time.
+        # In a dense matrix most draws would be repeats. Taking the cells with the shortest
+        # exponential waiting times samples without replacement.
         waits = random.exponential(size=(users, items)) / np.outer(activity, popularity)
         cells = np.argpartition(waits, count - 1, axis=None)[:count]
     else:

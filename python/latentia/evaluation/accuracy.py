@@ -43,7 +43,7 @@ def evaluate(model: Model, test: Source) -> Evaluation:
 
 
 def timed_rmse(fitted: Fitted, test: Ratings, coded: HeldOut, threads: int) -> float | None:
-    """Times that cannot be used are no error here, since the other figures do without them."""
+    """The RMSE with the time term. Unusable times only warn, since no other metric needs them."""
     if not has_time_term(fitted) or (given := test.sortable_times()) is None:
         return None
     try:

@@ -9,7 +9,7 @@ from latentia.checks.memory import within_memory
 from latentia.errors import import_optional
 from latentia.evaluation.comparison import Models, compare_lists, named_models, rows_for_lists
 from latentia.evaluation.folds import Every, Timeline
-from latentia.evaluation.list_metrics import flat
+from latentia.evaluation.list_metrics import table_row
 from latentia.evaluation.results import Comparison, shortened
 from latentia.kernels.arrays import Array
 from latentia.lifecycle.arguments import Source
@@ -34,7 +34,7 @@ class Backtest(Comparison):
         for name, result in self.items():
             for (start, end), fold in zip(result.periods, result.folds, strict=True):
                 about = {"model": name, "start": start, "end": end, "users": fold.users}
-                rows.append(about | flat({each: fold[each] for each in result.columns}))
+                rows.append(about | table_row({each: fold[each] for each in result.columns}))
         columns = figure_columns(rows).items()
         return {k: v.astype(object) if v.dtype.kind == "U" else v for k, v in columns}
 
@@ -93,11 +93,11 @@ def backtest(
         data: Rows with times, in any form that `fit` takes.
         every: The length of a period, such as "2W", "7D", "12h" or a `timedelta`. Where times are
             numbers, it may be a number in their unit.
-        periods: How many. The last one has the latest rows. One that has nothing to score is left
-            out, with a warning.
+        periods: The number of periods, of which the last has the latest rows. A period with
+            nothing to score is left out, with a warning.
         n: The length of a list.
         item_attributes: As for `compare`.
-        filters: Those of `recommend`, as `evaluate_ranking` takes them.
+        filters: Keyword arguments of `recommend`, as `evaluate_ranking` takes them.
 
     Returns:
         A table with a row for each model and period, which can be plotted. Its `overall` has a row

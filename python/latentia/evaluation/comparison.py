@@ -58,8 +58,8 @@ def compare(
     Args:
         models: A sequence of models, or a dict that names them. Copies of them are fitted.
         data: In any form that `fit` takes.
-        folds: How many parts are tested, each after a fit of its own. By default 5.
-        seed: Decides shuffled folds.
+        folds: The number of folds, by default 5.
+        seed: The seed for shuffling rows into folds.
         test: Rows to score in place of folds, such as the latest. All of `data` is then fitted.
         ranking: Whether to score lists, as `evaluate_ranking` does, and not predicted ratings.
             `Popular` is then always among the models.
@@ -70,7 +70,7 @@ def compare(
             and otherwise "rating".
         item_attributes: The table for the filters `where` and `max_per`. By default that of the
             first model that has one.
-        filters: With `ranking`, those of `recommend`, as `evaluate_ranking` takes them.
+        filters: With `ranking`, keyword arguments of `recommend`, as for `evaluate_ranking`.
 
     Returns:
         A table of the models, the best first, which can also be indexed by name and plotted. Its
@@ -112,7 +112,7 @@ def _compare_errors(named: Named, folds: Iterable[Fold], by: str) -> Comparison:
             # Our own folds need no checks, and share one warning below.
             rows = HeldOut(ratings, fitted.users, fitted.items, checked=by == "test")
             result = rows.measure(fitted.scorer, fitted.rating_scale, threads)
-            seconds[name] += perf_counter() - started  # Models are compared without times.
+            seconds[name] += perf_counter() - started  # The extra `timed_rmse` is not timed.
             timed = timed_rmse(fitted, ratings, rows, threads)
             scores[name].append(replace(result, timed_rmse=timed))
         unknown, total = unknown + len(ratings) - len(rows.known), total + len(ratings)
@@ -148,7 +148,7 @@ def compare_lists(
                 scores[name].append(score_lists(copy, test, n, filters, checked=by == "test"))
                 seconds[name] += perf_counter() - started
             periods.append(period)
-        except NothingRelevantError as error:  # It depends on the rows, so the first model has it.
+        except NothingRelevantError as error:  # The first model raises it, before any scores.
             if period is None:
                 raise
             skipped.append((f"the period from {period[0]} cannot be scored, since ", *error.parts))
@@ -157,11 +157,11 @@ def compare_lists(
     for problem in skipped:
         warn(*problem)
     if by != "test":
-        _point_out_new_users(next(iter(scores.values())))
+        _warn_of_new_users(next(iter(scores.values())))
     return Comparison.of(RankingValidation, scores, seconds, by, periods)
 
 
-def _point_out_new_users(folds: list[RankingEvaluation]) -> None:
+def _warn_of_new_users(folds: list[RankingEvaluation]) -> None:
     new = sum(fold.by_history.get("new", {"users": 0})["users"] for fold in folds)
     if (share := new / (new + sum(fold.users for fold in folds))) >= LARGE_SHARE:
         warn(f"{share:.0%} of the test users are new, and count only in each fold's by_history")
@@ -210,7 +210,7 @@ def cross_validate(
     """Fit copies of a model on folds, which are shuffled unless `by` says otherwise.
 
     Args:
-        model: It is not changed.
+        model: A rating model, which is left unchanged.
         ratings: In any form that `fit` takes.
         folds, seed, by: As for `compare`.
 

@@ -32,11 +32,11 @@ class Fold(NamedTuple):
     train: Feedback
     test: Feedback
     period: tuple[Moment, Moment] | None = None
-    """The first moment of the test rows, and the first that is past them."""
+    """The start of the test period, inclusive, and its end, exclusive."""
 
 
 class Timeline:
-    """The times of some data's events. One that is not known is the oldest, as in a fit."""
+    """The times of some data's events. An unknown time counts as the oldest, as in a fit."""
 
     def __init__(self, data: Feedback) -> None:
         self._take, events = data.take, data
@@ -45,7 +45,7 @@ class Timeline:
         self._times, are_dates = events.sortable_times() or (np.empty(0), False)
         self._known = known = self._times[self._times > -np.inf]
         self.has_order = bool(len(known) and known.min() < known.max())
-        self._second = 1 if are_dates else units_per_second(known) if len(known) else None
+        self._units_per_second = 1 if are_dates else units_per_second(known) if len(known) else None
         self._are_dates = are_dates
 
     def require(self, purpose: str) -> "Timeline":
@@ -63,7 +63,7 @@ class Timeline:
         return self._between(np.append(np.unique(starts), max(known[-1] + 1, _after(known[-1]))))
 
     def periods(self, every: Every, count: int) -> Iterator[Fold]:
-        """Periods of one length. The last ends with the day, or the smaller unit, of the data."""
+        """Periods of one length. The last ends with the data's last day, hour, minute or second."""
         count, now = whole_number("periods", count, 1, _MOST_PERIODS), Clock.of(self._known).now
         length, unit = self._length(every)
         end = max((floor(now / unit) + 1) * unit, _after(now))
@@ -75,7 +75,7 @@ class Timeline:
         return self._between(end - length * np.arange(count, -1, -1))
 
     def _length(self, every: Every) -> tuple[float, float]:
-        """Of a period in the unit of the times, and the round amount that it is a multiple of."""
+        """A period's length in the unit of the times, and the step to round its bounds to."""
         if not isinstance(every, str | timedelta | np.timedelta64) and not self._are_dates:
             if length := real_number("every", every, 0):
                 return length, 1 if length % 1 == 0 else length
@@ -89,11 +89,11 @@ class Timeline:
             seconds = int(found[1]) * units.get(found[2].lower(), 0)
         if not seconds > 0:
             raise refusal("every", "a length of time such as 2W, 7D, 12h, 30min or 10s", every)
-        if self._second is None:
+        if self._units_per_second is None:
             problem = f"times such as {self._known[0]:g} are neither dates nor Unix times, so give "
             raise DataError(problem, Argument("every"), " as a number in their unit")
         unit = next((each for each in (_DAY, 3600, 60, 1) if seconds % each == 0), seconds)
-        return seconds * self._second, unit * self._second
+        return seconds * self._units_per_second, unit * self._units_per_second
 
     def _between(self, bounds: Doubles) -> Iterator[Fold]:
         """Each part is tested after a fit on all that came before it. It may be empty."""
@@ -105,9 +105,9 @@ class Timeline:
             yield Fold(train, test, (self._moment(start), self._moment(end)))
 
     def _moment(self, time: float) -> Moment:
-        if self._second is None or abs(time / self._second) > 1e12:
+        if self._units_per_second is None or abs(time / self._units_per_second) > 1e12:
             return time
-        moment = np.datetime64(round(time / self._second * 1e6), "us")
+        moment = np.datetime64(round(time / self._units_per_second * 1e6), "us")
         return str(np.datetime_as_string(moment, "auto"))
 
 

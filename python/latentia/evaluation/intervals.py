@@ -11,12 +11,12 @@ _NORMAL_QUANTILE = 1.96
 
 
 def interval(means: Array, weights: Array, low: float, high: float) -> Interval:
-    """For the weighted mean of users' own means, each of which lies between `low` and `high`.
+    """The interval of the weighted mean of per-user means, each between `low` and `high`.
 
     Users are independent, and a user's cases are not, so the variance is that of a ratio of sums
     over users. Most users score zero, which makes the plain normal interval too short on few of
-    them, and empty if none has a hit. As in Agresti and Coull's, half a made-up user at each
-    bound corrects that.
+    them, and empty if none has a hit. As in the Agresti-Coull interval, half a pseudo-observation
+    at each bound corrects that.
     """
     shares = np.append(np.ones(len(means)), (0.5, 0.5))
     means, weights = np.append(means, (low, high)), np.append(weights / weights.mean(), (1, 1))
@@ -27,7 +27,7 @@ def interval(means: Array, weights: Array, low: float, high: float) -> Interval:
 
 
 def intervals(ndcg: Array, gain: Array, weights: Array, differ: bool) -> dict[str, Interval]:
-    """Of users' NDCG and of their gain, which is exactly 0 unless the two kinds of lists differ."""
+    """The intervals of NDCG and of the gain. Unless the lists `differ` from Popular's, it is 0."""
     most = float(differ)
     return {
         "ndcg_interval": interval(ndcg, weights, 0.0, 1.0),

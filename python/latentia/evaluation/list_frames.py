@@ -75,7 +75,7 @@ def as_matrix(listed: Listed, users: Ids, items: Ids, n: int, threads: int) -> C
 
 
 def _without_repeats(matrix: Codes, width: int) -> Codes:
-    """An item that a list has had already keeps its place, and is no hit."""
+    """Blank out repeats of an item within a list. They still take up a rank, as misses."""
     if Sparse.of_lists(matrix).repeated(width).any():
         order = matrix.argsort(1, kind="stable")
         ordered = np.take_along_axis(matrix, order, 1)

@@ -18,24 +18,24 @@ from latentia.training.trials.validation import figure_columns
 METRICS = "ndcg", "precision", "recall", "hit_rate", "mrr"
 NEW = -1
 """In place of the length of a history, for a user who is new in the test rows."""
-_SHORTEST = NEW, 0, 1, 2, 5, 10, 20, 50, 100
+_GROUP_STARTS = NEW, 0, 1, 2, 5, 10, 20, 50, 100
 _GROUPS = "new", "0", "1", "2-4", "5-9", "10-19", "20-49", "50-99", "100+"
 _TOP = 10
-"""`top_share` is of one item in so many."""
+"""`top_share` counts the most popular 1/_TOP of the items."""
 
 
 def metrics_of(lists: Codes, relevant: Sparse, n: int) -> Doubles:
     """A row for each of `METRICS`, with a column for each list."""
     hits, result = list_quality.hits(lists, relevant), np.zeros((len(METRICS), len(lists)))
-    if len(lucky := np.flatnonzero(hits.any(1))):
-        hits, relevant = hits[lucky], relevant.take(lucky)
-        ndcg, count = list_quality.ndcg(lists[lucky], relevant, n), hits.sum(1)
+    if len(with_hits := np.flatnonzero(hits.any(1))):
+        hits, relevant = hits[with_hits], relevant.take(with_hits)
+        ndcg, count = list_quality.ndcg(lists[with_hits], relevant, n), hits.sum(1)
         first = hits.argmax(1) + 1
-        result[:, lucky] = ndcg, count / n, count / relevant.counts(), count > 0, 1 / first
+        result[:, with_hits] = ndcg, count / n, count / relevant.counts(), count > 0, 1 / first
     return result
 
 
-def flat(figures: Mapping[str, Any]) -> dict[str, Any]:
+def table_row(figures: Mapping[str, Any]) -> dict[str, Any]:
     """The numbers of a result as the cells of a row. An interval takes two."""
     cells = {}
     for name, value in figures.items():
@@ -48,7 +48,9 @@ def flat(figures: Mapping[str, Any]) -> dict[str, Any]:
 
 def named_rows(title: str, rows: Mapping[str, Mapping[str, Any]]) -> dict[str, Array]:
     """The columns of a table with a row for each result, whose name is under `title`."""
-    return {title: np.array(list(rows), object)} | figure_columns(list(map(flat, rows.values())))
+    return {title: np.array(list(rows), object)} | figure_columns(
+        list(map(table_row, rows.values()))
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,9 +93,9 @@ class ListQuality(Record, Table):
     hit_rate: float
     """The share of the lists that have a relevant item."""
     mrr: float
-    """The mean of one over the rank of the first such item, or of 0 where there is none."""
+    """The mean reciprocal rank of the first relevant item. A list without one counts as 0."""
     top_share: float
-    """The share of the entries that go to the tenth of the items with the most users."""
+    """The share of the lists' entries that go to the 10% of items with the most users."""
     ndcg_interval: Interval
     """The 95% interval of `ndcg`."""
     gain: float
@@ -104,7 +106,7 @@ class ListQuality(Record, Table):
     n: int
     by_history: ByHistory = field(repr=False)
     per_user: PerUser = field(repr=False, compare=False)
-    """It may have millions of rows, so it is no key of the dict."""
+    """Each user's metrics. It may have millions of rows, so it is an attribute but not a key."""
     popular: Self | None
     """The same for the lists of `Popular`, fitted on the same rows and under the same filters."""
 
@@ -144,7 +146,7 @@ class Tally:
         """How often each item is listed. The last stands for all that the catalogue lacks."""
 
     def add(self, owners: Array, lists: Codes, popular: Codes, relevant: Sparse) -> None:
-        """Some cases. Each has a user's place, and a row of the other three."""
+        """Add some cases. `owners` has the index of each one's user, and the others a row each."""
         np.add.at(self._cases, owners, 1)
         width = min(lists.shape[1], popular.shape[1])
         differs = (lists[:, :width] != popular[:, :width]).any(1)
@@ -173,7 +175,7 @@ class Tally:
                 {"users": len(users)} | found | intervals(own["ndcg"], own["gain"], cases, differ)
             )
 
-        groups = np.searchsorted(_SHORTEST, self._history, "right") - 1
+        groups = np.searchsorted(_GROUP_STARTS, self._history, "right") - 1
         members = (np.flatnonzero(tested & (groups == n)) for n in range(len(_GROUPS)))
         by_history = {k: figures(v) for k, v in zip(_GROUPS, members, strict=True) if len(v)}
         users, entries = np.flatnonzero(tested & self._counted), self._entries[side]

@@ -33,9 +33,9 @@ from latentia.training.trials.validation import LARGE_SHARE, refuse_swapped
 
 MAX_STEPS = 200
 _BATCH = 1 << 20
-"""The events and the places in lists that one batch of cases may hold."""
+"""The most events and list entries that one batch of cases may hold."""
 _CASE = 100
-"""A case's own factors take about as much memory as this many events."""
+"""The folded-in factors of one case take about as much memory as this many events."""
 _REPEAT_SHARE = 0.01
 """Data has repeats if more than this share of its events repeat a pair. Fewer are accidents."""
 
@@ -51,7 +51,7 @@ class NextEvaluation(ListQuality):
 class _Cases(NamedTuple):
     sessions: Codes
     ends: Array
-    """Where each one's step begins among all events, so that its session is known up to there."""
+    """The position among all events where each case's step begins. Its history ends there."""
     relevant: Sparse
 
 
@@ -64,12 +64,12 @@ def evaluate_next(
     include_seen: bool | None = None,
     max_steps: int = MAX_STEPS,
 ) -> NextEvaluation:
-    """Replay each test user's events, and see where the items of each step land in the list before.
+    """Measure next-item accuracy: replay each test user's events, and predict each step in turn.
 
     A step is an event, or a basket of events with one time. Its list is that of `recommend_next`
-    after the user's stored events and their earlier steps. The first step of an unknown user is no
-    case, and an item that the model does not know is a miss. Any rating is relevant, and a refund
-    is not. The model is not changed.
+    after the user's stored events and their earlier steps. Each scored step is a case. The first
+    step of an unknown user is not scored, and an item that the model does not know is a miss. Any
+    rating is relevant, and a refund is not. The model is not changed.
 
     Args:
         model: A fitted model.
@@ -171,7 +171,7 @@ def _are_new(stored: Entries, events: Entries, steps: Array, threads: int) -> Ar
 def _batches(
     fitted: Fitted, sessions: Sessions, cases: _Cases, length: int
 ) -> Iterator[tuple[Array, Sessions]]:
-    """The numbers of some cases, and what came before each in its session."""
+    """Batches of cases: their indices, and the events that came before each in its session."""
     events, users = sessions.events, sessions.users[cases.sessions]
     begins = events.rows.starts[cases.sessions]
     sizes = cases.ends - begins

@@ -26,8 +26,8 @@ from latentia.models.popular import Popular
 from latentia.scoring.popularity import Popularity
 from latentia.scoring.results import Recommendations
 
-_NO_FILTERS = "self", "users", "n", "unknown", "clip"
-"""The other arguments of `recommend`."""
+_NOT_FILTERS = "self", "users", "n", "unknown", "clip"
+"""The parameters of `recommend` that are not filters."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class RankingEvaluation(ListQuality):
     """Means over the known `users` who have a relevant test pair, at the length `n`."""
 
     threshold: float | None
-    """None if no rating was needed to be relevant."""
+    """The lowest relevant rating, or None if relevance did not depend on ratings."""
     trained_on: int | None
-    """How many test pairs the model was given. None if it has no histories to tell by."""
+    """How many test pairs were in the training data. None if the model does not hold that data."""
 
 
 @within_memory
@@ -51,12 +51,12 @@ def evaluate_ranking(
     item_attributes: FeatureSource | None = None,
     **filters: object,
 ) -> RankingEvaluation:
-    """See where each test user's relevant items land in their list.
+    """Measure top-n accuracy: how high each test user's relevant items rank in their list.
 
     A test pair is relevant if the model was not trained on it, and its rating, if it has one,
-    reaches the threshold. Interactions must net out above zero. A pair counts even if its item
-    cannot be listed, because the model lacks it or a filter leaves it out. Users who are new in
-    the test rows count only in `by_history`.
+    reaches the threshold. The weights of a pair's interactions must add up to more than zero. A
+    pair counts even if its item cannot be listed, because the model lacks it or a filter leaves it
+    out. Users who are new in the test rows count only in `by_history`.
 
     Args:
         model: A fitted model that has its histories. Or the lists of any system, as a frame of
@@ -100,7 +100,7 @@ def evaluate_ranking(
 
 def checked_filters(filters: Mapping[str, Any]) -> dict[str, Any]:
     """Keyword arguments for `recommend`, in a form that several calls can read."""
-    known = [name for name in signature(Model.recommend).parameters if name not in _NO_FILTERS]
+    known = [name for name in signature(Model.recommend).parameters if name not in _NOT_FILTERS]
     if unknown := filters.keys() - known:
         problem = f" is no argument here, and none of the filters {', '.join(known)}"
         raise DataError(Argument(min(unknown)), problem)
@@ -119,7 +119,7 @@ def score_lists(
     listed: Listed | None = None,
     checked: bool = True,
 ) -> RankingEvaluation:
-    """The model's own lists, or else `listed`, for which it is the `Popular` to beat."""
+    """Score the model's lists. Or score `listed`, and then `model` is the `Popular` baseline."""
     fitted, threads = state(model), thread_count(model)
     purpose = Purpose.of("new", filters.get("include_seen", False), filters.get("only_seen", False))
     wanted = relevance(fitted, test, threshold, purpose.seen, threads, checked)
@@ -135,13 +135,13 @@ def score_lists(
         lists = lists_of(model)
     else:
         baseline, lists = model, as_matrix(listed, users, wanted.items, n, threads)
-        _point_out_gaps(lists[is_known], len(wanted.items))
+        _check_ids_match(lists[is_known], len(wanted.items))
     tally = Tally(users.labels, wanted.history, is_known, fitted.histories.item_counts, n)
     tally.add(np.arange(len(users)), lists, lists_of(baseline, diversity=0), wanted.pairs)
     return tally.result(RankingEvaluation, threshold=wanted.threshold, trained_on=wanted.trained_on)
 
 
-def _point_out_gaps(lists: Codes, items: int) -> None:
+def _check_ids_match(lists: Codes, items: int) -> None:
     """Ids in another form than the data's would look like a system that finds nothing."""
     if (absent := np.count_nonzero((lists == UNKNOWN).all(1))) == len(lists):
         raise DataError("the lists are for none of the known test users: check their user ids")

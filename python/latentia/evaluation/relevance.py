@@ -27,10 +27,10 @@ class NothingRelevantError(DataError):
 
 class Relevance(NamedTuple):
     users: Ids
-    """Those who have a relevant pair, new ones included."""
+    """The test users who have a relevant pair, new ones included."""
     history: Counts
     items: Ids
-    """The model's, and then those that only the test rows have."""
+    """The model's items, followed by those that only the test rows have."""
     pairs: Sparse
     threshold: float | None
     trained_on: int | None
@@ -45,7 +45,7 @@ def history_lengths(histories: Histories, users: Codes) -> Counts:
 def relevance(
     fitted: Fitted, given: Source, threshold: float | None, seen: str, threads: int, checked: bool
 ) -> Relevance:
-    """`seen` is that of a `Purpose`. Rows that we cut ourselves need not be `checked`."""
+    """Find the relevant pairs. `seen` is as in `Purpose`. Our own folds need not be `checked`."""
     test, histories = _as_test_rows(fitted, given), fitted.histories
     threshold = _threshold(fitted, test, threshold)
     held_out = HeldOut(test, fitted.users, fitted.items, checked=checked)
@@ -72,7 +72,7 @@ def relevance(
 
 
 def _as_test_rows(fitted: Fitted, test: Source) -> Feedback:
-    """What could be either kind, such as a sparse matrix, is the kind that the model was given."""
+    """Ambiguous data, such as a sparse matrix, is read as the kind that the model was given."""
     if fitted.scale is None or isinstance(test, Interactions):
         return as_feedback(test)
     try:
@@ -99,7 +99,7 @@ def _threshold(fitted: Fitted, test: Feedback, given: float | None) -> float | N
 def _relevant_rows(
     test: Feedback, is_known: Array, again: Array | None, seen: str, threshold: float | None
 ) -> Array:
-    """Flags. `again` has the rows whose pair was trained on."""
+    """A mask of the relevant test rows. `again` has the rows whose pair was trained on."""
     kept = np.full(len(test), seen != "only")
 
     def require(*problem: str) -> None:

@@ -13,7 +13,7 @@ from latentia.data.table import Table
 from latentia.errors import import_optional
 from latentia.evaluation.folds import Moment
 from latentia.evaluation.intervals import Interval, intervals
-from latentia.evaluation.list_metrics import METRICS, flat, named_rows
+from latentia.evaluation.list_metrics import METRICS, named_rows, table_row
 from latentia.evaluation.ranking import RankingEvaluation
 from latentia.kernels.arrays import Array
 from latentia.training.trials.validation import Evaluation, figure_columns
@@ -40,7 +40,7 @@ class _OverFolds(Record, Table):
     by: str
     """How the rows were cut, or "test" if the test rows were given."""
     periods: tuple[tuple[Moment, Moment], ...]
-    """With a cut by time, the first moment of each fold's test rows and the first past them."""
+    """With a split by time, the start (inclusive) and end (exclusive) of each fold's test rows."""
 
     columns: ClassVar[tuple[str, ...]]
     """The figures that a comparison shows. Models are compared by the first."""
@@ -54,7 +54,9 @@ class _OverFolds(Record, Table):
         return cls(**fields)
 
     def arrays(self) -> dict[str, Array]:
-        return figure_columns([{"fold": n} | flat(each) for n, each in enumerate(self["folds"], 1)])
+        return figure_columns(
+            [{"fold": n} | table_row(each) for n, each in enumerate(self["folds"], 1)]
+        )
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ class Comparison(Record, Table):
         by: str,
         periods: Sequence[tuple[Moment, Moment] | None],
     ) -> Self:
-        """From each model's result on each fold, and its time for all of them."""
+        """Build the table from each model's result on each fold, and its seconds for all folds."""
         cut = {"by": by, "periods": tuple(filter(None, periods))}
         results = {k: kind.of(v, seconds=seconds[k] / len(v), **cut) for k, v in scores.items()}
         main = kind.columns[0]
@@ -145,7 +147,7 @@ class Comparison(Record, Table):
 
     @property
     def cut(self) -> str:
-        """The same in words."""
+        """How the rows were split, as a phrase to print."""
         first = next(iter(self.values()))
         count, start = len(first.folds), first.periods and first.periods[0][0]
         return "tested on " + _CUTS[self.by].format(count=count, s="s" * (count > 1), start=start)

@@ -49,7 +49,7 @@ def train_test_split(
             least one row to train on. "time" tests on the latest rows, cut between two different
             times and before repeated interactions are added up. "latest" tests on each user's
             latest rows, and leaves each at least one.
-        seed: Decides the random draw, and among equal times which are the latest.
+        seed: The seed for the random draw, and for breaking ties between equal times.
 
     Returns:
         The training rows and the test rows, of the kind that was given.
@@ -108,7 +108,7 @@ def _times(data: Feedback, by: str) -> Array:
 
 
 def _from_date(data: Feedback, first: str | date | np.datetime64) -> Array:
-    """Flags for the rows from that moment on. One without a zone is in UTC, as the times are."""
+    """A mask of the rows from `first` on. A date without a zone is in UTC, as the times are."""
     times, (seconds, is_date) = _times(data, "time"), Times([first]).sortable()
     if not is_date or seconds[0] == -np.inf:
         raise refusal("test_size", "a share, a number of rows or a date such as 2024-01-31", first)
@@ -121,13 +121,13 @@ def _from_date(data: Feedback, first: str | date | np.datetime64) -> Array:
 
 
 def units_per_second(times: Array) -> float | None:
-    """Of numbers that are Unix times, from seconds to nanoseconds. None for any others."""
+    """1 for Unix times in seconds, and so on to 1e9 for nanoseconds. None for other numbers."""
     (low, high), middle = UNIX_SECONDS, np.median(times)
     return next((each for each in (1, 1e3, 1e6, 1e9) if low < middle / each < high), None)
 
 
 def _latest(times: Array, size: int) -> Array:
-    """Flags for as near to `size` of the latest rows as a cut between two times allows."""
+    """A mask of the latest rows, as close to `size` as possible without splitting equal times."""
     boundary = np.partition(times, -size)[-size]
     cuts = [cut for cut in (times >= boundary, times > boundary) if cut.any() and not cut.all()]
     in_test: Array = min(cuts, key=lambda cut: abs(np.count_nonzero(cut) - size))

@@ -1,4 +1,4 @@
-"""Columns are found by their values too, and a guess that could mislead is a question."""
+"""Columns are found by their values too, and a guess that could mislead is an error."""
 
 import subprocess
 import sys
@@ -90,7 +90,7 @@ def test_what_only_looks_like_a_time(read, column):
 
 
 @pytest.mark.parametrize("names", [("placed", "shipped"), ("created_at", "updated_at")])
-def test_several_columns_of_dates_are_a_question(read, names):
+def test_several_columns_of_dates_need_a_choice(read, names):
     text = f"user,item,{','.join(names)} / ann,tea,2024-01-05,2024-01-07"
     with pytest.raises(lt.DataError, match=f"'{names[0]}', '{names[1]}': pass time=, or time=F"):
         read(text)
@@ -102,18 +102,18 @@ def test_several_columns_of_dates_are_a_question(read, names):
     ("names", "cells"),
     [("date,shipped", "2024-01-07"), ("date,time", "13:05"), ("day,time", "13:05")],
 )
-def test_a_name_settles_it_unless_that_column_has_no_dates(read, names, cells):
+def test_a_usual_name_of_the_time_wins_unless_that_column_has_no_dates(read, names, cells):
     data = read(f"user,item,{names} / ann,tea,2024-01-05,{cells}")
     assert data.times[0] == np.datetime64("2024-01-05")
 
 
-def test_a_date_of_the_item_is_a_question(read):
+def test_a_date_of_the_item_is_refused(read):
     rows = (f"{n // 3},{n % 3},199{n % 3}-01-01" for n in range(12))
     with pytest.raises(lt.DataError, match="'sortie' may be a date of the item"):
         read(" / ".join(["user,item,sortie", *rows]))
 
 
-def test_so_is_a_date_of_the_user_but_not_that_of_each_users_one_order(read):
+def test_a_date_of_the_user_is_refused_but_not_that_of_each_users_one_order(read):
     rows = [f"{n % 3},{n // 3},199{n % 3}-01-01" for n in range(12)]
     with pytest.raises(lt.DataError, match="'inscrit' may be a date of the user"):
         read(" / ".join(["user,item,inscrit", *rows]))
@@ -144,7 +144,7 @@ def test_a_date_that_is_named_as_the_users_or_the_items_is_no_time(read, header,
         ("u1,tea,2024-01-05,2024-01-06 / u1,jam,2024-01-05,2024-01-07", "time"),
     ],
 )
-def test_oddities_without_a_header_are_a_question(tmp_path, text, cause):
+def test_unnamed_columns_in_an_unusual_order_are_refused(tmp_path, text, cause):
     (path := tmp_path / "f.csv").write_text(text.replace(" / ", "\n"))
     for read in lt.read_ratings, lt.read_interactions:
         with pytest.raises(lt.DataError, match=f"no names.*{cause}"):
@@ -153,7 +153,7 @@ def test_oddities_without_a_header_are_a_question(tmp_path, text, cause):
         as_feedback(pd.read_csv(path, header=None))
 
 
-def test_positions_answer_it(tmp_path):
+def test_options_settle_unnamed_columns_in_an_unusual_order(tmp_path):
     (path := tmp_path / "f.csv").write_text("1,501,7001,pv,1700000000\n1,502,93002,buy,1700000100")
     data = lt.read_interactions(path, weight=False)
     assert data.columns == {"user": 0, "item": 1, "time": 4, "event": 3}

@@ -36,7 +36,7 @@ def fit(features):
     return lt.BiasedMF(factors=2, epochs=2).fit(DATA, item_features=features)
 
 
-def test_row_numbers_that_match_as_well_as_a_column_are_a_question(save):
+def test_row_numbers_that_match_as_well_as_a_column_need_a_choice(save):
     path = save(",listing,kind / 0,3,drink / 1,2,drink / 2,1,food")
     for source in path, pd.read_csv(path), pd.read_csv(path, index_col=0).set_axis([1, 0, 2]):
         with pytest.raises(lt.DataError, match=r"could be .*'listing'.*id="):

@@ -12,7 +12,7 @@ from latentia.io.readers.delimited import MAX_LINE
 READERS = lt.read_ratings, lt.read_interactions, lt.read_features
 PADDING = "x" * 1000
 MANY = 2 * MAX_LINE // len(PADDING)
-"""So many padded lines fill more than one block."""
+"""Enough padded lines to fill more than one block."""
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def test_the_properties_of_a_tracked_event_are_found(save, tmp_path):
     assert lt.read_interactions(outer).columns["item"] == "sku"
 
 
-def test_gaps_in_the_first_rows_raise_the_question_of_any_table(save):
+def test_a_user_column_with_gaps_beside_another_id_needs_a_choice(save):
     pairs = [(None, 10), (None, 11), (1, 10), (2, 12)]
     path = save({"userId": user, "anonymousId": guest, "item": 5} for user, guest in pairs)
     with pytest.raises(lt.DataError, match="could be 'userId', 'anonymousId'"):

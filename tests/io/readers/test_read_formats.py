@@ -1,4 +1,4 @@
-"""Files other than plain delimited text, and layouts that need another way in."""
+"""Files other than plain delimited text, and layouts that need another call."""
 
 import datetime as dt
 import gzip
@@ -32,7 +32,7 @@ def test_json_lines(tmp_path, name):
     assert rows(read_interactions(tmp_path / name, weight="rating")) == ROWS
 
 
-def test_json_lines_that_change_on_the_way(save):
+def test_json_lines_whose_keys_and_types_change_late(save):
     lines = [{"user": n, "item": "a", "rating": 4, "date": "2024-01-31"} for n in range(40_000)]
     lines += [{"rating": 0.5, "item": "b", "user": 0, "date": "", "new": 1}]
     text = "\n".join(map(json.dumps, lines))
@@ -171,6 +171,6 @@ def test_other_layouts_are_named(save, text, cause):
 
 
 @pytest.mark.parametrize("text", ["user,item\n1,2\n", "5,2\n3,4\n", "5,2,881250949\n"])
-def test_a_file_without_ratings_names_the_way_in(save, text):
+def test_a_file_without_ratings_points_to_read_interactions(save, text):
     with pytest.raises(DataError, match=r"read_interactions.*Recommender"):
         read_ratings(save(text))

@@ -111,7 +111,7 @@ def test_grouped_ids_are_pointed_out(save):
         assert read_ratings(save("7;1;5\n1.200;1;4\n")).users.tolist() == ["7", "1.200"]
 
 
-def test_late_surprises(save):
+def test_text_ids_and_bad_ratings_after_the_first_block(save):
     text = "".join(f"{n // 9},{n % 9},3\n" for n in range(250_000))
     found = read_ratings(save(text + "zed,007,3.5\n"))
     assert rows(found.take(np.array([9, 250_000]))) == [("1", "0", 3), ("zed", "007", 3.5)]
@@ -139,7 +139,7 @@ def test_pairs_keep_every_row(save):
         assert (users.tolist(), items.tolist()) == (["b", "a", "b"], [1, 2, 1])
 
 
-def test_heavy_libraries_wait(save):
+def test_pyarrow_is_imported_late_and_pandas_never(save):
     code = (
         "import sys, latentia.io.readers.files as f; assert 'pyarrow' not in sys.modules;"
         "f.read_ratings(sys.argv[1]); assert 'pandas' not in sys.modules"

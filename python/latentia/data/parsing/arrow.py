@@ -14,7 +14,7 @@ ArrowArray: TypeAlias = Any
 ArrowTable: TypeAlias = Any
 
 _MANY_TEXTS = 1 << 17
-"""From this many on, pyarrow's own conversion saves more time than importing pandas takes."""
+"""For this many strings or more, pyarrow's own conversion is worth the import of pandas."""
 
 
 def is_text(column: ArrowArray) -> bool:
@@ -74,7 +74,7 @@ def to_numpy(numbers: ArrowArray) -> Array:
 
 
 def factorized(column: ArrowArray) -> tuple[ArrowArray, Array]:
-    """An array of a chunked column's distinct values, null too, and each row's place in it."""
+    """An array of a chunked column's distinct values, null included, and each row's index."""
     import pyarrow as pa
 
     if not pa.types.is_dictionary(column.type):

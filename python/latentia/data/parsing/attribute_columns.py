@@ -42,19 +42,19 @@ def attribute_column(column: TableColumn) -> ArrowArray:
     values, notes = as_arrow(column.values), column.notes
     if arrow.is_text(values) and (notes.untyped or notes.kind in ("tags", "numbers")):
         values = _from_text(column.name, values, notes.kind, notes.decimal_commas)
-    if kind_of(values := _plain(values)) is None:
+    if kind_of(values := _normalized(values)) is None:
         raise DataError(f"its cells are of the type {values.type}")
     return values
 
 
-def _plain(column: ArrowArray) -> ArrowArray:
-    """In few types, and with no dictionary, which would keep the values of rows that are gone."""
+def _normalized(column: ArrowArray) -> ArrowArray:
+    """Cast to a type that `kind_of` knows. A dictionary would keep the values of deleted rows."""
     type_ = column.type
     if pa.types.is_dictionary(type_):
-        return _plain(column.dictionary_decode())
+        return _normalized(column.dictionary_decode())
     if is_list(column):
         starts = starts_of(pc.list_value_length(column).fill_null(0).to_numpy())
-        entries = _plain(as_arrow(pc.list_flatten(column)))
+        entries = _normalized(as_arrow(pc.list_flatten(column)))
         return pa.LargeListArray.from_arrays(starts, entries, mask=column.is_null())
     if arrow.is_text(column):
         return column.cast(pa.large_string())
@@ -115,7 +115,7 @@ def _are_integers(text: ArrowArray) -> bool:
 
 
 def _are_serial_days(cells: ArrowArray) -> bool:
-    """Five digits and a comma are no group of thousands."""
+    """Whether the cells are a spreadsheet's dates. After five digits, a comma is a decimal mark."""
     distinct = cells.drop_null().unique()
     is_plain = bool(arrow.matching(distinct, r"\d{5}([.,]\d+)?").all())
-    return is_plain and are_serial_days(distinct.to_pylist(), is_named_so=True)
+    return is_plain and are_serial_days(distinct.to_pylist(), has_date_name=True)

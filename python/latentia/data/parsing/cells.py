@@ -33,8 +33,8 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def number(cell: str) -> float:
-    """The size of the number in a cell, or infinity if it has none."""
+def magnitude(cell: str) -> float:
+    """The absolute value of the number in a cell, or infinity if it has none."""
     return float(cell.lstrip("-+\u2212").replace(",", ".")) if is_number(cell) else float("inf")
 
 
@@ -65,15 +65,17 @@ def are_numeric_times(cells: Cells) -> bool:
     filled, (first, last) = list(filter(None, cells)), _UNIX_YEARS
     return bool(filled) and (
         all(map(_COMPACT_DATE.fullmatch, filled))
-        or any(all(first < number(c) / unit < last for c in filled) for unit in (1, 1e3, 1e6, 1e9))
+        or any(
+            all(first < magnitude(c) / unit < last for c in filled) for unit in (1, 1e3, 1e6, 1e9)
+        )
     )
 
 
-def are_serial_days(cells: Cells, is_named_so: bool) -> bool:
-    """Whether all are a spreadsheet's dates. It takes a name or a time of day to tell from ids."""
+def are_serial_days(cells: Cells, has_date_name: bool) -> bool:
+    """Whether all are a spreadsheet's dates. Only a name or a time of day tells them from ids."""
     first, last = _SERIAL_DAYS
-    are_days = any(cells) and all(first <= number(cell) < last for cell in cells if cell)
-    return are_days and (is_named_so or any(re.search(r"[.,]\d{3}", cell) for cell in cells))
+    are_days = any(cells) and all(first <= magnitude(cell) < last for cell in cells if cell)
+    return are_days and (has_date_name or any(re.search(r"[.,]\d{3}", cell) for cell in cells))
 
 
 def share_of_kinds(cells: Cells) -> float:
@@ -87,11 +89,11 @@ def counts_rows(cells: Cells) -> bool:
     return any(list(cells) == [str(n + first) for n in range(len(cells))] for first in (0, 1))
 
 
-def repeat(cells: Cells) -> bool:
+def has_repeats(cells: Cells) -> bool:
     """Whether some value comes twice."""
     return len(set(cells) - {""}) < sum(map(bool, cells))
 
 
-def determine(cells: Cells, others: Cells) -> bool:
+def determines(cells: Cells, others: Cells) -> bool:
     """Whether rows that agree in `cells` agree in `others` too."""
     return len(set(zip(cells, others, strict=False))) == len(set(cells))

@@ -109,12 +109,12 @@ def ends_in_key(name: object) -> bool:
 
 
 def may_be_id(name: object) -> bool:
-    """Whether a name ends in a key, and does not say that it is an order's or a session's, say."""
+    """Whether a name may be a user's or an item's key, unlike `order_id` or `session_key`."""
     return ends_in_key(name) and not re.search(f"{_OTHER_THING}{_KEY}$", plain(name))
 
 
 def may_be_item_id(name: object) -> bool:
-    """The same for a name that ends in "id"."""
+    """As `may_be_id`, but only for a name that ends in "id"."""
     return bool(_ENDS_IN_ID.fullmatch(_untyped(name))) and may_be_id(name)
 
 

@@ -8,18 +8,18 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from latentia.data.parsing import cells as sampled
-from latentia.data.parsing.candidates import Names, Sample, candidates, opinions, rivals
-from latentia.data.parsing.cells import Cells, counts_rows, determine
+from latentia.data.parsing.candidates import Names, Sample, candidates, ignored_feedback, rivals
+from latentia.data.parsing.cells import Cells, counts_rows, determines
 from latentia.data.parsing.column_names import are_unnamed, matches, names_date_of, plain
 from latentia.errors import Argument, DataError, warn
 
 Choice = str | int | None
 """A column's name, its position from 0, or None to have it found."""
 Choices = dict[str, Choice]
-"""By role: user, item, rating or weight, time and event. False says to take no such column.
+"""The choice for each role: user, item, rating or weight, time and event. False means no column.
 
-With None for both rating and weight, the rows are ratings if they have a column of them. So
-`weight` is that of interactions, and the weights of ratings are chosen by `rating_weight`.
+With None for both rating and weight, the rows are ratings if there is a rating column, and
+otherwise interactions. `weight` is for interactions, and `rating_weight` for weighted ratings.
 """
 NO_VALUES: Choices = {"rating": False, "time": False}
 
@@ -30,7 +30,7 @@ _WEIGHT_NAMES = "weight", "weights", "sampleweight"
 _LONG_NUMBER = re.compile(r"\d{8,}(\.\d*)?|\d(\.\d+)?[eE]\+?(0?[89]|1\d)")
 _FEWEST_ROW_NUMBERS = 20
 _FEWEST_REPEATED_DATES = 5
-"""So many repeats of an id, each with its earlier date, suggest that the dates are the ids'."""
+"""If ids recur this often, always with the same date, the date may describe the user or item."""
 
 
 class NoRatingsError(DataError):
@@ -46,12 +46,12 @@ class Columns(NamedTuple):
     time: int | None
     event: int | None
     weight: int | None
-    """That of each rating, or of each row's kind of event."""
+    """The column of the ratings' weights or, for interactions, of the event kinds' weights."""
     role: str
     """What the values are: "rating", or "weight" for interactions."""
     names: dict[str, str | int]
     """The name of each role's column, or its position if it has none."""
-    opinions: list[Any]
+    ignored: list[Any]
     """The names of unused columns that may tell likes from dislikes, or that may weigh ratings."""
 
     @property
@@ -59,18 +59,14 @@ class Columns(NamedTuple):
         return [n for n in self[:6] if n is not None]
 
     def warn_of_opinions(self) -> None:
-        if self.opinions:
+        if self.ignored:
             rating = self.names.get("rating")
             beside = () if rating is None else ("beside ", Argument(f"rating={rating!r}"), ", ")
             counts = "counts alike" if beside else "counts"
             warn(
-                f"every row {counts}, whatever its {_listed(self.opinions)}: ",
-                *(
-                    *beside,
-                    "pass ",
-                    Argument(f"weight={self.opinions[0]!r}"),
-                    " to weigh rows by it, or ",
-                ),
+                f"every row {counts}, whatever its {_listed(self.ignored)}: ",
+                *beside,
+                *("pass ", Argument(f"weight={self.ignored[0]!r}"), " to weigh rows by it, or "),
                 *(Argument(f"weight={self.names.get('weight', False)!r}"), " to ignore it"),
             )
 
@@ -84,7 +80,7 @@ def shared_columns(parts: Iterable[Columns | None]) -> Columns | None:
     if len(kinds := {part.names.get("event") for part in every}) > 1:
         problem = f"its parts differ in their column of kinds ({_listed(sorted(kinds, key=str))}): "
         raise DataError(problem, "pass ", Argument("event="), ", or ", Argument("event=False"))
-    return max(every, key=lambda part: (len(part.names), len(part.opinions)), default=None)
+    return max(every, key=lambda part: (len(part.names), len(part.ignored)), default=None)
 
 
 def pick_columns(names: Names, sample: Sample = (), **given: Choice) -> Columns:
@@ -118,7 +114,7 @@ def _pick(names: Names, sample: Sample, value: str, given: Choices) -> Columns:
         free = _by_name(names, sample, found, left)
         labels = [int(name) if isinstance(name, Integral) else str(name) for name in names]
         if "weight" in left:
-            unused = [names[n] for n in opinions(*free, "weight" in found)]
+            unused = [names[n] for n in ignored_feedback(*free, "weight" in found)]
         elif "rating" in found and given["weight"] is None:
             unused = [name for name in free[0] if plain(name) in _WEIGHT_NAMES]
     every = "user", "item", value, "time", "event", weight
@@ -161,7 +157,7 @@ def _by_name(
             take(role, [n, *rivals(free, cells, names[n], sample[n], sample[found[other]])])
     guessed_time = "time" in left and "time" in found and not matches(names, "time")
     for role in "item", "user":
-        if not guessed_time or not determine(sample[found[role]], sample[n := found["time"]]):
+        if not guessed_time or not determines(sample[found[role]], sample[n := found["time"]]):
             continue
         if names_date_of(names[n], role):
             del found["time"]
@@ -182,7 +178,7 @@ def _recur_out_of_order(ids: Cells, dates: Cells) -> bool:
 
 
 def _refusal(unrated: bool, wide: bool, *problem: str) -> DataError:
-    """An error that also names the way in for another kind of table, if it may be one."""
+    """An error that also says which call to use if the table may be interactions or a matrix."""
     if unrated:
         remedy = "read_interactions or Interactions.from_frame"
         return NoRatingsError(*problem, f". Without ratings, use {remedy}, and {LIST_MODELS}")
@@ -222,7 +218,7 @@ def _chosen(names: Names, role: str, choice: Any) -> int:
 def _by_order(
     sample: Sample, found: dict[str, int], left: list[str], are_interactions: bool
 ) -> dict[str, int]:
-    """The positions of the roles that are `left`, unless the cells speak against them."""
+    """Assign the roles that are `left` to unnamed columns in order. Raise if the cells disagree."""
     cells = [list(filter(None, column)) for column in sample]
     free = [n for n in range(len(cells)) if n not in found.values()]
     needed = [role for role in left if role in _REQUIRED]

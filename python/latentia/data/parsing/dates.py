@@ -17,7 +17,7 @@ DATE_SHAPE = (
     r".{0,30}(\w[-/]\w+[-/]\d|\d[. ]+\d+[., ]+\d{4}|\d\d\.\d\d\.\d\d|\d{4}\.\d\d?\.\d"
     r"|[A-Za-z]{3}\W+(\d+\w*\W+)?\d{4}|:\d\d .*\d{4}).{0,40}"
 )
-"""Text that is worth reading as a date. A version such as 1.2.10 is not, though it could be."""
+"""Text that is worth parsing as a date. It leaves out 1.2.10, which is more likely a version."""
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _PART = r"\d{1,4}|" + "|".join(_MONTHS)
@@ -37,7 +37,7 @@ _SLICE = 2**18  # Cells for one call of pyarrow, which Ctrl-C cannot interrupt.
 
 
 def read_times(text: arrow.ArrowArray) -> tuple[Array, Array]:
-    """The time in each cell of Arrow text, and its fault or 0. Offsets are turned into UTC."""
+    """The time in each cell of Arrow text, in UTC, and its code in `FAULTS`, or 0 if it is fine."""
     import pyarrow as pa
     import pyarrow.compute as pc
 

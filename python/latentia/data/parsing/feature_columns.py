@@ -3,8 +3,8 @@
 | Kind | Cells | Features |
 |---|---|---|
 | categories, tags | One word or code, a list, or `Action|Comedy` | One for each word, by TF-IDF |
-| numbers | Numbers or dates | One for each quantile. A cell is shared by the two around it |
-| vectors | Lists of floats, all of one length | One for each place, less its mean |
+| numbers | Numbers or dates | One for each quantile, by linear interpolation between them |
+| vectors | Lists of floats, all of one length | One for each dimension, centred on its mean |
 """
 
 import json
@@ -29,19 +29,19 @@ KINDS = "categories", "tags", "numbers", "vectors"
 _KNOTS = 12
 """How many quantiles of a column of numbers become features."""
 _FEW_NUMBERS = 32
-"""Up to this many distinct numbers, which may be codes, each is a feature of its own."""
+"""If a column has at most this many distinct numbers, which may be codes, each is a feature."""
 _STRAY_SHARE = 0.05
-"""If fewer of a column's distinct cells are no numbers or dates, those few are taken for faults."""
+"""If a smaller share of the distinct cells cannot be parsed, they are errors, not categories."""
 _MANY_WORDS = 1000
 """In a vocabulary of this size or more, a word that only one id has is dropped."""
 _FEW_ROWS = 20
-"""In a table with fewer ids, it is no sign of free text that most words occur once."""
+"""The test for free text needs this many ids, since in a small table most words occur once."""
 TAGGED_SHARE = 0.02
 """A character separates tags if more than this share of the cells has it."""
 _RARITY_POWER = 1.5
 """Steepens the inverse document frequency: rare tags say most about who wants an item."""
 MISSING_WORD = r"|nan|n/a|#n/a|<na>|null|\\n"
-"""Gaps among words. Not "NA" or "none", which are a country and a colour."""
+"""Missing values among words. "NA" and "none" are left out: they may be a country and a colour."""
 _NAME_OF_CODES = re.compile(r"(.*[\W_])?(?i:ids?)|.*[a-z]I[dD]s?|(?i:[a-z]{4,}(?<!pa)id|.*codes?)")
 """A name such as `category_id`, `brandid` or `postcode`, whose numbers are labels, not amounts."""
 _UNIT = r"^\p{Sc} ?|[ \x{a0}]?[\p{Sc}%]$|[ \x{a0}]\pL{1,3}$"
@@ -71,12 +71,12 @@ class FeatureColumn(NamedTuple):
     weights: Floats
     """One for each feature."""
     separator: str = ""
-    """Of tags that come as text. For numbers, "," if the file of the fit had decimal commas."""
+    """The separator of tags in text. For numbers, "," if the fit's file had decimal commas."""
     id_name: str = ""
     """The column that had the ids in the table of the fit, where later tables have them too."""
 
     def cells(self, column: ArrowArray) -> Cells:
-        """A gap, and a word that the fit did not have, give none."""
+        """Encode a column. A missing value, or a word that the fit did not have, gives no entry."""
         if not len(column) - column.null_count:
             return Cells(*np.zeros((3, 0), np.intp))
         if self.kind == "vectors":
@@ -157,9 +157,9 @@ def as_arrow(values: Any) -> ArrowArray:
 def learned(
     name: str, column: ArrowArray, owners: Array, kind: str | None, decimal_commas: bool
 ) -> FeatureColumn:
-    """`owners` numbers the id of each row, and `kind` is the caller's choice, if there is one.
+    """Learn how to encode a column, or raise a `DataError` that says why it cannot be used.
 
-    A `DataError` says why a column cannot be used.
+    `owners` has the code of each row's id, and `kind` is the caller's choice, if there is one.
     """
     import pyarrow as pa
 
@@ -301,7 +301,7 @@ def _written_numbers(column: ArrowArray, decimal_commas: bool) -> Doubles | None
 
 
 def as_numbers(column: ArrowArray, decimal_commas: bool) -> Doubles | None:
-    """With NaN for a gap, and dates in Unix seconds. None if the cells are neither."""
+    """Numbers, or dates as Unix seconds, with NaN for a gap. None if the cells are neither."""
     import pyarrow as pa
 
     if arrow.is_text(column):

@@ -39,12 +39,12 @@ class Rows(NamedTuple):
     times: Times | None = None
     kinds: Any = None
     weights: Any = None
-    """Those of the ratings, or of each row's kind of event."""
+    """The weights of the ratings or, for interactions, of each row's kind of event."""
     columns: Columns | None = None
 
     @classmethod
     def of(cls, columns: Columns, data: Sequence[Any]) -> "Rows":
-        """From the data of the columns that are used."""
+        """Build the rows from the data of `columns.used`, in that order."""
         given = iter(data)
         users, items, values, times, kinds, weights = (
             None if n is None else next(given) for n in columns[:6]
@@ -58,7 +58,7 @@ class Rows(NamedTuple):
         return self.columns.role if self.columns else "rating"
 
     def with_gaps(self, missing: float | None) -> "Rows":
-        """With NaN for each value that equals `missing`."""
+        """The rows with NaN for each value that equals `missing`."""
         if missing is None:
             return self
         if self.values is None:
@@ -96,7 +96,7 @@ def in_memory(frame: Any) -> Any:
 
 
 def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
-    """The names and the columns. None is converted, so one that is not needed cannot fail."""
+    """The names and the columns, unconverted, so that an unused column cannot cause an error."""
     frame = in_memory(frame)
     if is_pandas(frame):
         levels = [n for n in frame.index.names if n is not None and n not in frame.columns]
@@ -113,7 +113,7 @@ def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
 
 
 def first_cells(column: Any) -> list[str]:
-    """As text, for `pick_columns`."""
+    """The first cells of a column as text, for `pick_columns`."""
     if is_single(column) or not isinstance(column, Sized):  # An iterator can be read only once.
         return []
     cells: Any = column
@@ -150,7 +150,7 @@ def frame_rows(frame: Frame, **choices: Choice) -> Rows:
         refuse_pivot(frame, names)
     columns = pick_columns(names, list(map(first_cells, data)), **choices)
     picked = [data[n] for n in columns.used]
-    if isinstance(frame, Mapping):  # Nothing else has lined its columns up.
+    if isinstance(frame, Mapping):  # Unlike a frame's, its columns may differ in length.
         roles = zip(Rows._fields, columns[:6], strict=False)
         picked = aligned_columns({role: data[n] for role, n in roles if n is not None})
     return Rows.of(columns, picked)

@@ -24,8 +24,8 @@ from latentia.data.parsing.table_columns import TableColumn
 from latentia.errors import DataError
 from latentia.kernels.arrays import UNKNOWN, Array
 
-_CLOSE = 0.9
-"""A column that has this share of the matches of another fits the model's ids about as well."""
+_TIE_RATIO = 0.9
+"""Two columns tie if each has at least this fraction of the other's matches with known ids."""
 
 
 class _Candidate(NamedTuple):
@@ -42,15 +42,19 @@ class _Candidate(NamedTuple):
     """Small integers, such as prices and row numbers, can match the model's ids by chance."""
     counts_rows: bool
 
+    @property
+    def is_default_index(self) -> bool:
+        return self.column.notes.pandas_index == "default"
+
     def beats(self, other: "_Candidate") -> bool:
         """Whether it is so much likelier to have the ids that there is no need to ask."""
         if self.counts_rows and (is_nameless(self.column.name) or other.is_unique):
             return False  # Row numbers match any ids that count from 0 or 1.
-        if other.matched < _CLOSE * self.matched:
+        if other.matched < _TIE_RATIO * self.matched:
             return True
-        if self.matched < _CLOSE * other.matched:
+        if self.matched < _TIE_RATIO * other.matched:
             return False
-        if other.column.notes.pandas_index == "default":
+        if other.is_default_index:
             return self.is_grouped
         return self.is_unique and not (other.is_unique or self.counts_rows)
 
@@ -95,10 +99,9 @@ def find_ids(columns: Sequence[TableColumn], known: Ids) -> tuple[int, bool]:
     every += [c for c in others if not is_named or _may_replace(c, first, known.kind)]
 
     likely = [c for c in every if 2 * c.matched >= min(len(known), len(c.codes))]
-    if all(
-        c.column.notes.pandas_index == "default" for c in likely
-    ):  # The caller says how few ids match.
-        matching = [c for c in every if c.matched and c.column.notes.pandas_index != "default"]
+    if all(c.is_default_index for c in likely):
+        # No column matches well. Take the best one, and the caller reports how few ids match.
+        matching = [c for c in every if c.matched and not c.is_default_index]
         if not matching:
             return guess, is_named
         likely = [max(matching, key=lambda c: c.matched)]
@@ -113,7 +116,7 @@ def find_ids(columns: Sequence[TableColumn], known: Ids) -> tuple[int, bool]:
 
 
 def find_new_ids(columns: Sequence[TableColumn], kind: str, schema: Sequence[FeatureColumn]) -> int:
-    """The position of ids that a model need not know: where its fit had them, or else a guess."""
+    """The position of the ids in a table of new users or items: as in the fit, or else a guess."""
     features = {column.name for column in schema}
     free = [n for n, c in enumerate(columns) if c.name not in features or c.notes.kind == "id"]
     if not (free := [n for n in free if columns[n].notes.pandas_index != "default"]):

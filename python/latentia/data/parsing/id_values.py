@@ -40,7 +40,7 @@ def canonical(value: Any) -> Id | None:
 
 
 def _is_exact(floats: Array) -> Array:
-    """Whole, and so small that no other integer would have been rounded to it."""
+    """Which floats are whole, and too small to be the result of rounding another integer."""
     exact: Array = (np.abs(floats) < 2.0 ** (np.finfo(floats.dtype).nmant + 1)) & (
         floats == np.trunc(floats)
     )
@@ -77,8 +77,8 @@ def as_integers(column: Column) -> Array | None:
 
 
 def distinct_integers(integers: Array) -> tuple[Array, Codes]:
-    """In ascending order, and the position of each row's among them."""
-    if len(integers) == 1:  # A service's usual call.
+    """The distinct integers in ascending order, and each row's position among them."""
+    if len(integers) == 1:  # A fast path for requests about one user.
         return integers.copy(), np.zeros(1, np.uint32)
     values, positions = kernels.distinct(integers), np.empty(len(integers), np.uint32)
     kernels.IdTable(values).find_all(integers, positions, kernels.all_threads())

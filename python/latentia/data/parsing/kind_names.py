@@ -29,7 +29,7 @@ _WEIGHTS = {
 
 
 def kind_key(name: object) -> str:
-    """What two spellings of a kind share. A name without letters, such as -1, stays as it is."""
+    """A kind's name without case or punctuation. One without letters, such as -1, is unchanged."""
     return key if (key := plain(name)) and not key.isdigit() else str(name)
 
 

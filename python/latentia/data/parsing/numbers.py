@@ -84,7 +84,7 @@ def read_numbers(
 ) -> Doubles:
     """The number in each row, or NaN for a gap, from distinct texts and each row's place in them.
 
-    `decimal_commas` says that the rest of the file has them, which puts 1.250 in doubt.
+    `decimal_commas` says that other columns of the file have them, which makes 1.250 ambiguous.
     """
     import pyarrow.compute as pc
 

@@ -75,7 +75,7 @@ def listed(column: Column) -> list[Any]:
 
 
 def aligned_columns(given: Mapping[str, Any], ready: type | tuple[()] = ()) -> list[Column]:
-    """Arguments, by name, whose n-th values belong together. Only the first two are required.
+    """Named arguments as columns that line up row by row. Any after the first two may be None.
 
     An instance of `ready` is not converted, and only its length is checked.
     """

@@ -52,7 +52,7 @@ def as_ratings(data: Any, y: Values | None = None, weights: Values | None = None
 
 
 def _with_weights(data: Any, weights: Values) -> Ratings:
-    """With a weight for each row of a frame, or of a `Ratings` that has none."""
+    """Ratings with `sample_weight`, from a frame or from a `Ratings` that has no weights."""
     if is_frame(data):
         rows = frame_rows(data, rating=None, rating_weight=False)
         return Ratings.from_rows(rows._replace(weights=weights), "latest")

@@ -27,11 +27,11 @@ class Notes(NamedTuple):
     kind: str | None = None
     """The kind of feature that the caller chose, or "id"."""
     name: str | None = None
-    """The name in the source, of a column that was renamed "id" on a guess, or to make way."""
+    """The column's original name, if `read_features` renamed it to "id" or away from "id"."""
     untyped: bool = False
     """Whether it is text only because its file has no types."""
     decimal_commas: bool = False
-    """Whether its file seems to have them."""
+    """Whether its file seems to write numbers with decimal commas."""
     pandas_index: str | None = None
     """For an index: "default" if it only counts from 0, "labels" if it has a name or is not
     integers, and otherwise "integers", which may be left over from a selection of rows."""
@@ -50,7 +50,7 @@ class TableColumn(NamedTuple):
 
 
 def table_columns(frame: Frame, what: str) -> list[TableColumn]:
-    """An unnamed index of pandas is a column too, the last. `what` names the table in errors."""
+    """The columns, followed by a pandas index if there is one. `what` names the table in errors."""
     source: Any = in_memory(frame)
     names, data = named_columns(source)
     notes = [Notes()] * len(names)
@@ -80,7 +80,7 @@ def table_columns(frame: Frame, what: str) -> list[TableColumn]:
 
 
 def without_total(columns: list[TableColumn], at: int, known: Ids | None) -> list[TableColumn]:
-    """Without a last row that sums up the others, as a spreadsheet's does. `at` has the ids."""
+    """Drop a last row of totals, as spreadsheets have. `at` is the position of the id column."""
     with suppress(DataError):  # A last row that is not even text or numbers is no total.
         if _ends_in_total(columns[at], columns[:at] + columns[at + 1 :], known):
             warn("skipped the last row of the table, which is a total")

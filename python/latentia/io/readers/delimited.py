@@ -9,7 +9,7 @@ from latentia.data.parsing.arrow import ArrowTable
 from latentia.errors import Argument, DataError
 
 MAX_LINE = 2**20
-"""Characters in a line, or in a quoted cell. It is also the size of a block."""
+"""The most characters in a line or in a quoted cell. It is also the size of a block."""
 SPACES = " "
 """The separator that stands for any run of spaces and tabs."""
 
@@ -66,13 +66,14 @@ class Dialect:
         self.sep = sep
         self.delimiter = sep if len(sep.encode()) == 1 else "\x1f"
         self.stand_in = "\t" if sep == SPACES else self.delimiter
-        """What `respelled` may leave inside a quoted cell where the file had `sep`."""
+        """What `normalized` may leave inside a quoted cell where the file had `sep`."""
 
-    def respelled(self, text: bytes) -> bytes:
-        """The same cells on the same lines, with one delimiter between them."""
+    def normalized(self, text: bytes) -> bytes:
+        """The text as pyarrow can parse it: the same lines, with one delimiter between cells."""
         quoted, delimiter = b'"' in text, self.delimiter.encode()
         if self.sep == SPACES:
-            # Spare spaces may be inside quotes, so there they become tabs, which separate nothing.
+            # Extra spaces may belong to a quoted cell. So in text with quotes they become tabs,
+            # which pyarrow does not split at, and which are later trimmed or turned back.
             spare = b"\t" * quoted
             text = text.replace(b"\t", b" ")
             while b"  " in text:
@@ -95,7 +96,7 @@ class Dialect:
     ) -> tuple[ArrowTable, list[Any]]:
         """The rows that have `width` cells or are empty lines, and pyarrow's notes on the others.
 
-        `types` names the columns to keep, by default all as text. None is left to guess its type.
+        `types` has the type of each column to keep, by default all as text. pyarrow infers no type.
         """
         import pyarrow as pa
         from pyarrow import csv

@@ -36,14 +36,14 @@ def read_features(
     encoding: str | None = None,
     sheet: Choice = None,
 ) -> "pyarrow.Table":
-    """Read a table for `item_features=` or `user_features=`, where the defaults are not enough.
+    """Read a table of features with options. `fit` also takes a path or a frame directly.
 
     Args:
         path: Delimited text or JSON lines, compressed or not; Parquet; a workbook; or a frame.
         id: The column of ids: its name, or its position from 0. By default it is guessed from
             the names, and `fit` checks the guess against the ids of its data.
-        kinds: "categories", "tags", "numbers" or "vectors", by the name of a column. The kinds
-            of the other columns are found from their cells.
+        kinds: A dict from column names to "categories", "tags", "numbers" or "vectors". The
+            kinds of the other columns are inferred from their cells.
         sep, encoding, sheet: As for `read_ratings`.
 
     Returns:
@@ -51,7 +51,7 @@ def read_features(
         its fields, which a conversion to pandas or Polars drops.
 
     Raises:
-        DataError: The file is missing, or cannot be read for sure. A faulty line is named.
+        DataError: The file is missing, malformed or ambiguous. The message names a faulty line.
     """
     import pyarrow as pa
 
@@ -74,7 +74,7 @@ def read_features(
                 raise DataError(problem)
             one_of(f"the kind of {name!r}", kind, *KINDS)
         columns = without_total(columns, at, None)
-        labels, rows = encode(_typed(key := columns.pop(at), "user or item"), "user or item")
+        labels, rows = encode(_parsed_ids(key := columns.pop(at), "user or item"), "user or item")
     notes = key.notes._replace(
         name=key.name, untyped=False, kind=key.notes.kind if id is None else "id"
     )
@@ -102,7 +102,10 @@ def feature_table(
     encoding: str | None = None,
     noun: str = "features",
 ) -> FeatureTable:
-    """The table by its ids. `known` are the model's, and `schema` is its fit's, if it is fitted."""
+    """Read a table and find its column of ids.
+
+    `known` are the model's ids. `schema` has the feature columns of its fit, if it is fitted.
+    """
     columns = _columns(source, what := f"{known.kind} {noun}", None, encoding, None)
     with _naming(source):
         if schema:
@@ -112,7 +115,7 @@ def feature_table(
         columns = without_total(columns, at, known)
         key = columns.pop(at)
         return FeatureTable(
-            key._replace(values=_typed(key, known.kind)), columns, known.kind, is_id_sure, what
+            key._replace(values=_parsed_ids(key, known.kind)), columns, known.kind, is_id_sure, what
         )
 
 
@@ -134,7 +137,7 @@ def _naming(source: FeatureSource) -> AbstractContextManager[None]:
     )
 
 
-def _typed(column: TableColumn, kind: str) -> Values:
+def _parsed_ids(column: TableColumn, kind: str) -> Values:
     """The ids of a text file as integers or text, by the rules for a file of ratings."""
     values: Values = column.values
     if column.notes.untyped:

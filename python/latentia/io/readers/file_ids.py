@@ -52,8 +52,8 @@ def _as_text(ids: ArrowArray) -> ArrowArray:
 def joined_ids(parts: Sequence[ArrowArray], kind: str, swap: tuple[str, str], gaps: bool) -> Column:
     """One column from what `encoded_ids` made of each batch.
 
-    `swap` is the separator's stand-in and the separator, which is put back in quoted ids. With
-    `gaps`, words such as NULL among numbers are empty ids.
+    `swap` is a `Dialect`'s stand-in and the separator that replaces it again in quoted ids. With
+    `gaps`, words such as NULL among numeric ids count as missing.
     """
     if all(pa.types.is_integer(part.type) for part in parts):
         return arrow.to_numpy(pa.chunked_array([c for p in parts for c in p.chunks], pa.int64()))

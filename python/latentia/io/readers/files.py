@@ -44,9 +44,9 @@ def read_ratings(
             found by their names and values, and a file without a header is taken in this order.
             `time=False` ignores the times.
         weight: The column of the ratings' weights, as for `Ratings.from_frame`.
-        sep: The separator, found by default. " " is any run of spaces and tabs.
-        encoding: Of the text, by default UTF-8.
-        sheet: Of a workbook: its name, or its position from 0. By default the first with a table.
+        sep: The separator, by default detected. " " means any run of spaces and tabs.
+        encoding: The text encoding, by default UTF-8.
+        sheet: A workbook's sheet, by name or position from 0. By default the first with a table.
         missing: A number that stands for no rating, such as -1.
         duplicates: "latest", "mean" or "error", as for `Ratings`.
 
@@ -54,7 +54,7 @@ def read_ratings(
         The ratings, in the order of the file.
 
     Raises:
-        DataError: The file is missing, or cannot be read for sure. A faulty line is named.
+        DataError: The file is missing, malformed or ambiguous. The message names a faulty line.
     """
     one_of("duplicates", duplicates, *Ratings.repeat_rules)
     choices = {"user": user, "item": item, "rating": rating, "time": time, "rating_weight": weight}
@@ -85,11 +85,11 @@ def read_interactions(
         user, item, weight, time: A column's name, or its position from 0. By default they are
             found by their names and values, and a file without a header is taken in this order.
             Weights and times are optional, and `weight=False` and `time=False` ignore them.
-        event: The same for the column of the kinds of events, such as views and purchases.
-        events: The weights of some kinds, as for `Interactions`.
-        sep: The separator, found by default. " " is any run of spaces and tabs.
-        encoding: Of the text, by default UTF-8.
-        sheet: Of a workbook: its name, or its position from 0. By default the first with a table.
+        event: The name or position of the column of event kinds, such as view and purchase.
+        events: A dict from event kinds to their weights, as for `Interactions`.
+        sep: The separator, by default detected. " " means any run of spaces and tabs.
+        encoding: The text encoding, by default UTF-8.
+        sheet: A workbook's sheet, by name or position from 0. By default the first with a table.
         missing: A number that stands for no weight.
         duplicates: "sum", "latest", "mean" or "error", as for `Interactions`.
 
@@ -97,7 +97,7 @@ def read_interactions(
         The interactions, with one row for each pair.
 
     Raises:
-        DataError: The file is missing, or cannot be read for sure. A faulty line is named.
+        DataError: The file is missing, malformed or ambiguous. The message names a faulty line.
     """
     one_of("duplicates", duplicates, *Interactions.repeat_rules)
     choices = {"user": user, "item": item, "weight": weight, "time": time, "event": event}
@@ -162,7 +162,7 @@ def _reading(
     sheet: Choice,
     missing: float | None = None,
 ) -> Iterator[Rows]:
-    """The chosen columns of a file. Errors, also in their use, come out naming the file."""
+    """The chosen columns of a file. Errors within the `with` block name the file too."""
     if sheet is None and os.path.isdir(place := os.path.expanduser(file_name(path))):
         from latentia.io.readers.parquet import folder_rows
 

@@ -18,7 +18,7 @@ from latentia.io.readers.delimited import LineError, check_text
 
 
 def is_json_lines(head: bytes) -> bool:
-    """Also where a few other lines come first, so that the error can name them."""
+    """Whether a file is JSON lines. A few other lines may come first: an error then names them."""
     if re.match(rb'\s*\[\s*({|\[\s*["\d])', head):
         raise DataError("it is one JSON array: save it as JSON lines, an object to a line")
     return bool(re.match(rb'\s*{\s*"|(.*\n){1,20}?{\s*"\w.*}\s*\n', head[: 2**16] + b"\n"))
@@ -38,7 +38,7 @@ def json_rows(texts: Iterator[bytes], choices: Choices) -> Rows:
         if not blocks:
             sample = {name: first_cells(block.table[name]) for name in block.names}
             gaps = [""] * min(len(block.table), SAMPLE_ROWS)
-            # To save memory, drop what the first block shows to be unused, if it shows enough.
+            # To save memory, drop the unused columns, if the first block already has every role.
             with suppress(DataError):
                 used = pick_columns(block.names, list(sample.values()), **choices).used
                 unused = {name for n, name in enumerate(block.names) if n not in used}
@@ -53,7 +53,10 @@ def json_rows(texts: Iterator[bytes], choices: Choices) -> Rows:
 
 
 class _Block:
-    """Some whole lines. `first_line` counts from 0, and `dates` are keys to be kept as text."""
+    """Some whole lines as a table. `first_line` counts from 0.
+
+    `dates` has the fields to keep as text. All blocks share it, and each adds those that it finds.
+    """
 
     def __init__(self, text: bytes, first_line: int, dates: list[Any]) -> None:
         from pyarrow.json import ParseOptions, ReadOptions, read_json

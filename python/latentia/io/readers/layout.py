@@ -51,14 +51,18 @@ class _Row(NamedTuple):
         return len(self.filled) > 2 and is_number(self.filled[2])
 
 
-class _Reading:
-    """The first lines, as one separator would have them."""
+class _Sample:
+    """The first lines, split at one candidate separator.
+
+    `width` is the commonest number of cells in a row, and `whole` has the rows of that width.
+    `header` is the position among `rows` of a header with usual column names, if there is one.
+    """
 
     def __init__(self, text: bytes, sep: str, choices: Choices) -> None:
         self.dialect = Dialect(sep)
         self.rows: list[_Row] = []
         room = _SAMPLE_CELLS
-        text = self.dialect.respelled(text) or b"\n"
+        text = self.dialect.normalized(text) or b"\n"
         for line, cells in islice(self.dialect.rows(text), SAMPLE_ROWS):
             if (row := _Row(line, [cell.strip()[:200] for cell in cells])).filled:
                 self.rows.append(row)
@@ -66,7 +70,7 @@ class _Reading:
                 break
         self.ends_in_quotes = cells[-1].endswith(("\r", "\n")) and text.count(b'"') % 2
         widths = Counter(len(row.cells) for row in self.rows if len(row.filled) > 1)
-        self.agreeing, self.width = max(((n, w) for w, n in widths.items()), default=(0, 0))
+        self.regular_count, self.width = max(((n, w) for w, n in widths.items()), default=(0, 0))
         self.whole = [row for row in self.rows if len(row.cells) == self.width]
         self.header = self._named_header(choices)
 
@@ -88,20 +92,23 @@ class _Reading:
         return header
 
     def fits(self, most: int) -> bool:
-        """A few ragged rows must lead to an error, never to another separator."""
+        """Whether the separator is plausible. `most` is the highest `regular_count` of any.
+
+        Half of that is enough: a few ragged rows must lead to an error, not to another separator.
+        """
         titled = self.header is not None and len(self.rows[self.header].cells) == self.width
         if self.dialect.sep == SPACES and not titled:
             others = sum(_has_separator("".join(row.cells[:2])) for row in self.whole)
             if 2 * others >= len(self.whole):
                 return False
-        return self.agreeing > 0 and 2 * self.agreeing >= most
+        return self.regular_count > 0 and 2 * self.regular_count >= most
 
     def signs_of_ratings(self) -> tuple[bool, bool]:
         rated = sum(row.has_rating for row in self.whole)
         return self.header is not None, 2 * rated >= len(self.whole)
 
     def signs_of_features(self) -> tuple[bool, bool]:
-        """Tags have separators of their own, which the id before them does not."""
+        """Whether ids are named, and free of separators, which only cells of tags should hold."""
         is_named = any(_names_ids(cell) for row in self.whole[:1] for cell in row.cells)
         return is_named, not any(_has_separator(row.cells[0]) for row in self.whole[:20])
 
@@ -120,12 +127,12 @@ def _names_ids(cell: str) -> bool:
 
 
 def end_of_lines(text: bytes, count: int) -> int:
-    """Where the first so many lines end, without a pass over the others."""
+    """The offset at which the first `count` lines end, found without a pass over the others."""
     return sum(len(line[0]) for line in islice(re.finditer(rb"[^\r\n]*\r?\n?", text), count))
 
 
-def _best_reading(text: Text, choices: Choices) -> _Reading:
-    """By the separator that fits best. A table of features has no `choices`."""
+def _best_sample(text: Text, choices: Choices) -> _Sample:
+    """The sample of the separator that fits best. For a table of features, `choices` is empty."""
     check_text(text.head)
     head = text.head[: end_of_lines(text.head, 5 * SAMPLE_ROWS)]
     if not (shown := head.decode().strip()):
@@ -134,28 +141,28 @@ def _best_reading(text: Text, choices: Choices) -> _Reading:
         )
         raise DataError(f"{lacking}: it is empty")
     tried = [text.sep] if text.sep else [s for s in _SEPARATORS if s in shown or s == SPACES]
-    readings = [_Reading(head, separator, choices) for separator in tried]
-    most = max(reading.agreeing for reading in readings)
-    signs = _Reading.signs_of_ratings if choices else _Reading.signs_of_features
-    reading = max(readings, key=lambda reading: (reading.fits(most), signs(reading)))
-    if len(reading.rows) == 1 and reading.ends_in_quotes:
-        raise unclosed_quote(reading.rows[0].line, shown)
-    if not reading.agreeing:
+    samples = [_Sample(head, separator, choices) for separator in tried]
+    most = max(sample.regular_count for sample in samples)
+    signs = _Sample.signs_of_ratings if choices else _Sample.signs_of_features
+    sample = max(samples, key=lambda sample: (sample.fits(most), signs(sample)))
+    if len(sample.rows) == 1 and sample.ends_in_quotes:
+        raise unclosed_quote(sample.rows[0].line, shown)
+    if not sample.regular_count:
         problem = f"found no columns in {shown.splitlines()[0]!r:.80}: give their separator with "
         raise DataError(problem, Argument("sep="))
-    return reading
+    return sample
 
 
 def feature_layout(text: Text) -> Layout:
-    """Of a table of features. Its first row is a header unless it is like the rows under it."""
-    reading = _best_reading(text, {})
-    rows = reading.whole
+    """The layout of a table of features. Its first row is a header unless it looks like data."""
+    sample = _best_sample(text, {})
+    rows = sample.whole
     # A title above the table fills only its first cell.
     starts = (n for n, (_, cells) in enumerate(rows[:5]) if any(cells[1:]) or is_number(cells[0]))
     rows = rows[next(starts, 0) :]
     if rows[1:] and _has_two_headers(*(row.cells for row in rows)):
         rows.pop(0)
-    names = [f"column_{n}" for n in range(reading.width)]
+    names = [f"column_{n}" for n in range(sample.width)]
     corner = (first := rows[0].cells)[0]
     recurs = any(cell and cell == row.cells[n] for row in rows[1:] for n, cell in enumerate(first))
     is_like_data = recurs or any(map(is_number, first))
@@ -163,7 +170,7 @@ def feature_layout(text: Text) -> Layout:
         names = [given or name for given, name in zip(rows.pop(0).cells, names, strict=True)]
     if not rows:
         raise DataError("it has only a header")
-    return reading.layout(rows, names)
+    return sample.layout(rows, names)
 
 
 def _has_two_headers(upper: list[str], lower: list[str], *body: list[str]) -> bool:
@@ -182,23 +189,23 @@ def _has_two_headers(upper: list[str], lower: list[str], *body: list[str]) -> bo
 
 
 def feedback_layout(text: Text, choices: Choices) -> tuple[Layout, Columns]:
-    """Of a file of ratings or interactions, and the columns that it has for `choices`."""
+    """The layout of a file of ratings or interactions, and its columns for `choices`."""
     if film := re.match(rb"\s*(\d+:)[\r\n]+\d", text.head):
         raise DataError(
             f"it has the layout of the Netflix Prize, where a line such as {film[1].decode()!r} "
             "names the film of the rows below: put that id in front of each row, under the header "
             "movie,user,rating,date"
         )
-    reading = _best_reading(text, choices)
-    rows, width, at = reading.rows, reading.width, reading.header
+    sample = _best_sample(text, choices)
+    rows, width, at = sample.rows, sample.width, sample.header
     if at is None:
         rows = _without_titles(rows, width)
-        at = 0 if _is_header(rows, width, reading.dialect, choices) else None
+        at = 0 if _is_header(rows, width, sample.dialect, choices) else None
     if at is None:
         body, names = rows, list[Any](range(width))
     else:
         body = rows[at + 1 :]
-        names = _aligned(rows[at].cells, body, width, reading.dialect)
+        names = _aligned(rows[at].cells, body, width, sample.dialect)
         width = len(names)
     if not body:
         raise DataError("there are no ratings or interactions: it has only a header")
@@ -212,7 +219,7 @@ def feedback_layout(text: Text, choices: Choices) -> tuple[Layout, Columns]:
         if at is None or isinstance(error, NoRatingsError):
             raise
         raise LineError(rows[at].line, "taking this line for the header, ", *error.parts) from None
-    return reading.layout(body, names), columns
+    return sample.layout(body, names), columns
 
 
 def _without_titles(rows: list[_Row], width: int) -> list[_Row]:
@@ -255,14 +262,16 @@ def _is_header(rows: list[_Row], width: int, dialect: Dialect, choices: Choices)
         for name, column in zip(first.cells, below, strict=False)
     ]
     if not worded:
-        return all(words_over_numbers[:2]) and len(below[0]) > 4  # As "Ratings of 2024" is.
+        # Words above both columns of ids are no data, even beside a number: "Ratings of 2024".
+        return all(words_over_numbers[:2]) and len(below[0]) > 4
     return any(words_over_numbers)
 
 
 def _numbers_columns(first: _Row, second: _Row, dialect: Dialect) -> bool:
     """Whether 0,1,2 above small integers is what pandas writes for columns without names.
 
-    As a row, it all but always starts a sorted file, whose next row is then that user's too.
+    As data, 0,1,2 is plausible only at the start of a sorted file, so user 0 must have the next
+    row too, with a later item.
     """
     shown = repr(dialect.sep.join(first.cells))
     user, item, *_ = *second.filled, ""
@@ -279,7 +288,7 @@ def _numbers_columns(first: _Row, second: _Row, dialect: Dialect) -> bool:
 
 
 def _aligned(names: list[str], body: list[_Row], width: int, dialect: Dialect) -> list[Any]:
-    """A header with as many cells as the rows, where it is plain how they line up."""
+    """The header padded or cut to the width of the rows, if it is clear how they line up."""
     if names[0] == "#" and len(names) == width + 1 and dialect.sep == SPACES:
         return names[1:]
     whole = [row.cells for row in body if len(row.cells) == width]

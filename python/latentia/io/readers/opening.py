@@ -42,7 +42,7 @@ class Text(NamedTuple):
 def opened(
     path: Path, sep: str | None, encoding: str | None, sheet: Choice
 ) -> Iterator[Text | IO[bytes]]:
-    """The text of a file, or the file itself if it is Parquet. Errors in its use name the file."""
+    """The file's text, or the file itself if it is Parquet. Errors in the block name the file."""
     name, sep = file_name(path), _separator(sep)
     if sheet is not None and not name.lower().endswith(_WORKBOOKS):
         raise DataError(Argument("sheet="), f" is for workbooks, and {name} is none")

@@ -34,9 +34,9 @@ class Fragment(NamedTuple):
 
 
 def list_fragments(name: str) -> list[Fragment]:
-    """The files of a Parquet file, folder or glob, in the order that their rows count in.
+    """The files of a Parquet file, folder or glob, in the order in which they are read.
 
-    That is by path, with the numbers of partitions in their own order: month=9, then month=10.
+    They are sorted by path, with partition values in numeric order: month=9, then month=10.
     Names that start with "_" or "." are skipped, as Arrow skips them.
     """
     if os.path.isfile(name):
@@ -59,7 +59,7 @@ def list_fragments(name: str) -> list[Fragment]:
         for path, below in steps.items()
         if not any(step.startswith(("_", ".")) for step in below)
     }
-    # Arrow's own guess would make 7 of the id 007, so a column is integers only if all of it is.
+    # Arrow's inference would turn the id 007 into 7, so the types of partitions are found here.
     null = "__HIVE_DEFAULT_PARTITION__"
     cells = {cell for partition in found.values() for cell in partition.items() if cell[1] != null}
     texts = {key for key, value in cells if not re.fullmatch(SHORT_INTEGER, value)}
@@ -109,7 +109,7 @@ def _repeated(value: int | str | None, length: int) -> arrow.ArrowArray:
 
 @contextmanager
 def folder_rows(name: str, choices: Choices) -> Iterator[Rows]:
-    """The rows of a folder of Parquet files. An error in their use names the row's own file."""
+    """The rows of a folder of Parquet files. An error about a row names the file it is in."""
     parts = {}
     with naming_errors(name):
         fragments = list_fragments(name)

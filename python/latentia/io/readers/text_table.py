@@ -24,7 +24,7 @@ from latentia.io.readers.layout import Layout, end_of_lines, feedback_layout
 from latentia.io.readers.opening import Text
 
 _BATCH = 32
-"""Blocks whose ids are encoded together."""
+"""The number of blocks whose ids are dictionary-encoded together."""
 _MAX_THREADS = 16
 
 
@@ -33,7 +33,7 @@ class _Block(NamedTuple):
     lines: Sequence[int]
     """The line of the block that each row starts on."""
     length: int
-    """In lines, without `unfinished`."""
+    """The number of lines, not counting those of `unfinished`."""
     unfinished: bytes
     """The last row, if the block ends inside one of its quoted cells."""
 
@@ -59,8 +59,8 @@ class Pool(ThreadPoolExecutor):
 class TextColumns:
     """Some columns of a delimited file, which is given as blocks of whole lines.
 
-    `types` says which columns to keep. The first two, the ids, come as integers from blocks where
-    that loses nothing.
+    `types` says which columns to keep. In each block, the first two, which hold the ids, are
+    converted to integers if that loses nothing.
     """
 
     def __init__(self, texts: Iterator[bytes], layout: Layout, types: dict[int, Any]) -> None:
@@ -82,7 +82,7 @@ class TextColumns:
             text, job = jobs.popleft()
             jobs.extend(islice(started, 1))
             try:
-                # A job assumes that its block starts with a row. If not, its result is void.
+                # A job assumes that its block starts with a row. If not, parse it again.
                 block = self._parse(unfinished + text) if unfinished else job.result()
             except LineError as error:
                 raise error.shifted(line) from None
@@ -95,7 +95,7 @@ class TextColumns:
     def _parse(self, raw: bytes) -> _Block:
         check_text(raw)
         # The empty line that is added comes back as the last row, unless an open quote takes it.
-        text = self._dialect.respelled(raw) + b"\r\n"
+        text = self._dialect.normalized(raw) + b"\r\n"
         table, ragged = self._dialect.parse(text, self._width, self._types)
         if ragged or (b'"' in text and len(table) != len(text.splitlines())):
             lines, length = self._row_lines(text)

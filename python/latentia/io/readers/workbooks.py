@@ -9,7 +9,7 @@ from latentia.errors import Argument, DataError, import_optional, warn
 
 
 def sheet_as_text(file: IO[bytes], sheet: Choice) -> tuple[IO[bytes], tuple[str, ...]]:
-    """A sheet as CSV, to be read as a text file is, and advice if another sheet could be meant.
+    """A sheet as CSV, for the text reader, and advice to add to errors if there are other sheets.
 
     By default it is the first sheet with two columns or more, which a cover sheet rarely has.
     """
