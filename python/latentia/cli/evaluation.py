@@ -13,7 +13,7 @@ from latentia.cli.filters import Filters
 from latentia.cli.messages import say
 from latentia.cli.options import Length, Threads
 from latentia.cli.output import Output, check_output
-from latentia.cli.reading import DATA, PairReader, Reader
+from latentia.cli.reading import DATA, PairReader, Reader, side_table
 from latentia.cli.rules import Rules
 from latentia.cli.settings import RATING_MODELS, SettingOptions
 from latentia.cli.stdin import local
@@ -39,6 +39,8 @@ _BY = "How to split. By default time with --ranking if there are times, else rat
 _SCORED = "A model's file. Or, with --train, a file of lists with the columns user, item and rank."
 _LENGTH = "The length of a list, by default 10. Implies --ranking."
 RankingLength = Annotated[int | None, Option("-n", min=1, metavar="N", help=_LENGTH)]
+Scores = list[dict[str, Any]]
+"""The rows that `evaluate` writes."""
 Plot = Annotated[Path | None, "Also draw the result, as .png, .svg or .pdf."]
 
 
@@ -63,9 +65,8 @@ class ListFilters(Filters):
         names = "min_ratings", "include_seen", "only_seen", "diversity"
         given = {k: v for k, v in vars(self).items() if k in names and v != getattr(default, k)}
         items = {"candidates": candidates, "exclude": own or shared}
-        items |= {k: v for k, v in conditions.items() if v} | {
-            "item_attributes": model.item_attributes_
-        }
+        items |= {k: v for k, v in conditions.items() if v}
+        items["item_attributes"] = model.item_attributes_
         return given | {name: each for name, each in items.items() if each is not None}
 
 
@@ -113,66 +114,71 @@ def evaluate(
         raise BadParameter("it does not go with --next or --threads", param_hint="--train")
     output.check(source, test, train)
     if train:
-        rows: list[dict[str, Any]] = _score_file_of_lists(
-            source, test, train, n or 10, threshold, reader
-        )
-        output.write([pa.Table.from_pylist(rows)])
-        return
-    model = lt.load(source).set_params(threads=threads)
-    has_ratings = state(model).scale is not None
-    weighs_ratings = model.ranks_by_rating and reader.weight_column is not None
-    data = reader.either(test, not has_ratings and threshold is None, weighs_ratings)
-    rows = [{"model": type(model).__name__}]
-    if next:
-        most = MAX_STEPS if max_steps is None else max_steps
-        steps = lt.evaluate_next(model, data, n or 10, include_seen=include_seen, max_steps=most)
-        _add_figures(rows, steps, "cases")
-        seen = "with" if steps.include_seen else "without"
-        cases = f"{steps.cases:,} steps of {steps.users:,} users"
-        say(f"lists of {steps.n:,} {seen} seen items, for {cases}")
-        output.write([pa.Table.from_pylist(rows)])
-        return
-    predicts = has_ratings and isinstance(model, lt.RatingModel) and isinstance(data, lt.Ratings)
-    if predicts:
-        rows[0] |= lt.evaluate(model, data)
-    required = not predicts or ranking or n or threshold is not None
+        rows = _score_file_of_lists(source, test, train, n or 10, threshold, reader)
+    else:
+        model = lt.load(source).set_params(threads=threads)
+        weighs_ratings = model.ranks_by_rating and reader.weight_column is not None
+        data = reader.either(test, state(model).scale is None and threshold is None, weighs_ratings)
+        if next:
+            rows = _score_next(model, data, n or 10, include_seen, max_steps)
+        else:
+            rows = _score_model(model, data, ranking or n is not None, n or 10, threshold)
+    output.write([pa.Table.from_pylist(rows)])
+
+
+def _score_model(
+    model: lt.Model, data: Feedback, ranking: bool, n: int, threshold: float | None
+) -> Scores:
+    row: dict[str, Any] = {"model": type(model).__name__}
+    has_ratings = state(model).scale is not None and isinstance(data, lt.Ratings)
+    if predicts := has_ratings and isinstance(model, lt.RatingModel):
+        row |= lt.evaluate(model, data)
+    required = not predicts or ranking or threshold is not None
     if required or not model.ranks_by_rating:
         try:
-            _add_lists(rows, lt.evaluate_ranking(model, data, n or 10, threshold))
+            return _with_lists(row, lt.evaluate_ranking(model, data, n, threshold))
         except lt.DataError as error:
             if required:
                 raise
             warn("the lists were not scored: ", *error.parts)
-    output.write([pa.Table.from_pylist(rows)])
+    return [row]
+
+
+def _score_next(
+    model: lt.Model, data: Feedback, n: int, include_seen: bool | None, max_steps: int | None
+) -> Scores:
+    most = MAX_STEPS if max_steps is None else max_steps
+    steps = lt.evaluate_next(model, data, n, include_seen=include_seen, max_steps=most)
+    seen = "with" if steps.include_seen else "without"
+    say(f"lists of {n:,} {seen} seen items, for {steps.cases:,} steps of {steps.users:,} users")
+    return _beside_popular({"model": type(model).__name__}, steps, "cases")
 
 
 def _score_file_of_lists(
     path: Path, test: Path, train: Path, n: int, threshold: float | None, reader: Reader
-) -> list[dict[str, Any]]:
+) -> Scores:
     """Of the reader's options, only the encoding applies to the lists."""
-    from latentia.io.readers.tables import read_table
-
-    lists = read_table(local(path, "lists"), None, reader.encoding, None)
+    lists = side_table(path, "lists", reader.encoding)
     known = reader.for_lists(local(train, "train"))
     held_out = reader.either(test, isinstance(known, lt.Interactions) and threshold is None)
-    rows = [{"model": path.name}]
-    _add_lists(rows, lt.evaluate_ranking(lists, held_out, n, threshold, train=known))
-    return rows
+    result = lt.evaluate_ranking(lists, held_out, n, threshold, train=known)
+    return _with_lists({"model": path.name}, result)
 
 
-def _add_figures(rows: list[dict[str, Any]], lists: Record, *others: str) -> None:
-    rows.append({"model": "most popular"})
-    for row, figures in zip(rows, (lists, lists["popular"]), strict=True):
-        row |= table_row({name: figures[name] for name in (*_METRICS, *_INTERVALS, *others)})
+def _beside_popular(row: dict[str, Any], lists: Record, *others: str) -> Scores:
+    names = *_METRICS, *_INTERVALS, *others
+    own, popular = (table_row({k: each[k] for k in names}) for each in (lists, lists["popular"]))
+    return [row | own, {"model": "most popular"} | popular]
 
 
-def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
-    _add_figures(rows, lists)
-    rows[0].setdefault("trained_on", lists.trained_on)
+def _with_lists(row: dict[str, Any], lists: RankingEvaluation) -> Scores:
     relevant = "a new item in the test rows"
     if lists.threshold is not None:
         relevant = f"a test rating of at least {lists.threshold:g}"
     say(f"lists of {lists.n:,}, for the {lists.users:,} users with {relevant}")
+    rows = _beside_popular(row, lists)
+    rows[0].setdefault("trained_on", lists.trained_on)
+    return rows
 
 
 def compare(
@@ -214,11 +220,7 @@ def compare(
         del models["NMF"]  # It predicts no rating below zero.
     if not names and rows.rating_weights is not None and for_ratings:
         models = {name: model for name, model in models.items() if model.takes_weights}
-    held = (
-        None
-        if test is None
-        else reader.either(test, isinstance(rows, lt.Interactions), for_ratings)
-    )
+    held = reader.either(test, isinstance(rows, lt.Interactions), for_ratings) if test else None
     given, seed = filters.arguments(rows, reader, rules), settings.seed or 0
     table = lt.compare(models, rows, folds, seed, test=held, ranking=ranking, n=n, by=by, **given)
     _write(table, output, plot)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from latentia.cli.reading import Reader
+from latentia.cli.reading import Reader, side_table
 from latentia.cli.stdin import local
 
 _TABLE = "A table of {} ids, with categories, numbers, tags or embeddings."
@@ -29,12 +29,10 @@ class SideData:
 
     def read(self, reader: Reader) -> dict[str, Any]:
         """The files as keyword arguments of `fit`. Of the reader, only the encoding applies."""
-        from latentia.io.readers.tables import read_table
-
         found: dict[str, Any] = {}
         for name, path in vars(self).items():
             if path is not None and name == "interactions":
                 found[name] = Reader(encoding=reader.encoding).interactions(local(path, name))
             elif path is not None:
-                found[name] = read_table(local(path, name), None, reader.encoding, None)
+                found[name] = side_table(path, name, reader.encoding)
         return found

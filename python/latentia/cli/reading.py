@@ -13,6 +13,7 @@ from latentia.cli.messages import say
 from latentia.cli.stdin import local
 from latentia.data.feedback import described
 from latentia.data.interactions import Interactions
+from latentia.data.parsing.arrow import ArrowTable
 from latentia.data.parsing.columns import NoRatingsError
 from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
@@ -30,6 +31,13 @@ DATA = (
     "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; .mtx; or - "
     "for standard input."
 )
+
+
+def side_table(path: Path | None, purpose: str, encoding: str | None) -> ArrowTable:
+    """All columns of a file of features, attributes or lists. None without a `path`."""
+    from latentia.io.readers.tables import read_table
+
+    return path and read_table(local(path, purpose), None, encoding, None)
 
 
 def _column(of: str) -> Any:

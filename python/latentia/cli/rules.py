@@ -9,9 +9,8 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from latentia.cli.stdin import local
+from latentia.cli.reading import side_table
 from latentia.data.attributes import Attributes
-from latentia.data.parsing.arrow import ArrowTable
 from latentia.lifecycle.rules import Condition
 from latentia.models.base.model import Model
 from latentia.models.base.serving import state
@@ -23,12 +22,6 @@ _CONDITION = re.compile(r"(.+?)(?:\s*(<=|>=|==|!=|<|>|=)|\s+(not in|in)\s)\s*(.*
 _LISTED = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]+?)\s*(?:,|$)""")
 _WHERE = "Such as 'price<5' or 'category in mugs,cups', on the item attributes. Repeatable."
 _MAX_PER = "At most N items of a list share a value of this attribute. Repeatable."
-
-
-def read_attributes(path: Path | None, encoding: str | None) -> ArrowTable | None:
-    from latentia.io.readers.tables import read_table
-
-    return path and read_table(local(path, "attributes"), None, encoding, None)
 
 
 @dataclass
@@ -44,7 +37,7 @@ class Rules:
         if self.attributes:
             if not self.where and not self.max_per:
                 raise BadParameter("it needs --where or --max-per", param_hint="--attributes")
-            model.set_item_attributes(read_attributes(self.attributes, encoding))
+            model.set_item_attributes(side_table(self.attributes, "attributes", encoding))
         attributes, texts = state(model).attributes, self.where or []
         where = [_condition(text, attributes) for text in texts if not text.startswith("[")]
         if len(where) < len(texts):

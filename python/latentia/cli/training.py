@@ -12,8 +12,8 @@ from typer import Argument, BadParameter, Option
 from latentia.cli.features import SideData
 from latentia.cli.messages import say
 from latentia.cli.output import check_output
-from latentia.cli.reading import DATA, Reader
-from latentia.cli.rules import AttributesFile, read_attributes
+from latentia.cli.reading import DATA, Reader, side_table
+from latentia.cli.rules import AttributesFile
 from latentia.cli.settings import NAMES, SettingOptions
 from latentia.cli.stdin import enter_until_exit
 from latentia.cli.upkeep import write_lock
@@ -115,7 +115,7 @@ def train(
     started, remedy = perf_counter(), "use --model Recommender, ImplicitMF or EASE"
     held_out = reader.ratings(validation, "leave out --validation") if validation else None
     others = side_data.read(reader) | {"start": earlier}
-    table = read_attributes(attributes, reader.encoding)
+    table = side_table(attributes, "attributes", reader.encoding)
     if source is not None and cluster is not None:
         _fit_on_cluster(model, source, cluster, checkpoint, reader)
         model.set_item_attributes(table)

@@ -15,8 +15,8 @@ from latentia.cli.ids import parse_ids
 from latentia.cli.messages import say
 from latentia.cli.options import FROM_STDIN, ModelFile, Threads
 from latentia.cli.output import Output, check_output
-from latentia.cli.reading import DATA, PairReader, Reader
-from latentia.cli.rules import AttributesFile, read_attributes
+from latentia.cli.reading import DATA, PairReader, Reader, side_table
+from latentia.cli.rules import AttributesFile
 from latentia.data.kinds import reading_for
 from latentia.io.atomic import exclusive
 from latentia.models.base.serving import state
@@ -81,7 +81,7 @@ def update(
                 else reader.interactions(data)
             )
         if attributes:
-            model.set_item_attributes(read_attributes(attributes, reader.encoding))
+            model.set_item_attributes(side_table(attributes, "attributes", reader.encoding))
 
 
 def forget(

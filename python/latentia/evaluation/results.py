@@ -54,9 +54,8 @@ class _OverFolds(Record, Table):
         return cls(**fields)
 
     def arrays(self) -> dict[str, Array]:
-        return figure_columns(
-            [{"fold": n} | table_row(each) for n, each in enumerate(self["folds"], 1)]
-        )
+        rows = [{"fold": n} | table_row(each) for n, each in enumerate(self["folds"], 1)]
+        return figure_columns(rows)
 
 
 @dataclass(frozen=True)

@@ -49,11 +49,8 @@ def _id_beside_title(names: Names, sample: Sample, titles: Cells) -> list[int]:
     """A bare title may be a review's headline, so the only id beside it is the item."""
     ids = [n for n, name in enumerate(names) if may_be_item_id(name)]
     ids = [n for n in ids if not _is_row_id(names[n], sample[n], titles)]
-    return (
-        ids
-        if len(ids) == 1 and (plain(names[ids[0]]) != "id" or has_repeats(sample[ids[0]]))
-        else []
-    )
+    is_item = len(ids) == 1 and (plain(names[ids[0]]) != "id" or has_repeats(sample[ids[0]]))
+    return ids if is_item else []
 
 
 def _is_row_id(name: Any, cells: Cells, titles: Cells) -> bool:

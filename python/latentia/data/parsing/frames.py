@@ -101,9 +101,7 @@ def named_columns(frame: Any) -> tuple[list[Any], list[Any]]:
     if is_pandas(frame):
         levels = [n for n in frame.index.names if n is not None and n not in frame.columns]
         columns = [frame.iloc[:, n] for n in range(frame.shape[1])]
-        return [*frame.columns, *levels], columns + [
-            frame.index.get_level_values(n) for n in levels
-        ]
+        return [*frame.columns, *levels], [*columns, *map(frame.index.get_level_values, levels)]
     if is_instance(frame, "polars", "DataFrame"):
         return frame.columns, frame.get_columns()
     if isinstance(frame, np.ndarray | Mapping):
