@@ -11,14 +11,15 @@ import latentia as lt
 from latentia.checks.record import Record
 from latentia.cli.filters import Filters
 from latentia.cli.messages import say
-from latentia.cli.options import Length, ModelFile, Threads
-from latentia.cli.output import ROWS, Output, check_output
-from latentia.cli.reading import DATA, PairReader, Reader
+from latentia.cli.options import Length, Threads
+from latentia.cli.output import Output, check_output
+from latentia.cli.reading import DATA, PairReader, Reader, side_table
 from latentia.cli.rules import Rules
 from latentia.cli.settings import RATING_MODELS, SettingOptions
+from latentia.cli.stdin import local
 from latentia.data.feedback import Feedback
 from latentia.errors import import_optional, warn
-from latentia.evaluation.list_metrics import flat
+from latentia.evaluation.list_metrics import table_row
 from latentia.evaluation.next_items import MAX_STEPS
 from latentia.evaluation.ranking import RankingEvaluation
 from latentia.evaluation.results import Comparison
@@ -34,9 +35,12 @@ _NAMES = (
 _METRICS = "precision", "recall", "ndcg", "coverage", "hit_rate", "mrr", "top_share"
 _INTERVALS = "ndcg_interval", "gain", "gain_interval"
 _LIST_NAMES = f"Repeatable. By default {', '.join(_LIST_MODELS)}."
-_BY = "How to cut the rows. By default time, for lists of rows with times, and otherwise rating."
+_BY = "How to split. By default time with --ranking if there are times, else rating (at random)."
+_SCORED = "A model's file. Or, with --train, a file of lists with the columns user, item and rank."
 _LENGTH = "The length of a list, by default 10. Implies --ranking."
 RankingLength = Annotated[int | None, Option("-n", min=1, metavar="N", help=_LENGTH)]
+Scores = list[dict[str, Any]]
+"""The rows that `evaluate` writes."""
 Plot = Annotated[Path | None, "Also draw the result, as .png, .svg or .pdf."]
 
 
@@ -45,11 +49,11 @@ class ListFilters(Filters):
     include_seen: Annotated[bool, "List items from a user's history too, and count repeats."] = (
         False
     )
-    only_seen: Annotated[bool, "List only those, and count only repeats."] = False
+    only_seen: Annotated[bool, "List only items from the history, and count only repeats."] = False
     diversity: Annotated[float, "From 0 to 1: trade score for variety. It needs factors."] = 0
 
     def arguments(self, rows: Feedback, reader: Reader, rules: Rules) -> dict[str, Any]:
-        """Those that were given, as `recommend` takes them."""
+        """The filters and rules that were given, as keyword arguments of `recommend`."""
         if self == (default := ListFilters()) and rules == Rules():
             return {}
         conditions = rules.read(model := lt.Popular().fit(rows), reader.encoding)
@@ -61,15 +65,17 @@ class ListFilters(Filters):
         names = "min_ratings", "include_seen", "only_seen", "diversity"
         given = {k: v for k, v in vars(self).items() if k in names and v != getattr(default, k)}
         items = {"candidates": candidates, "exclude": own or shared}
-        items |= {k: v for k, v in conditions.items() if v} | {
-            "item_attributes": model.item_attributes_
-        }
+        items |= {k: v for k, v in conditions.items() if v}
+        items["item_attributes"] = model.item_attributes_
         return given | {name: each for name, each in items.items() if each is not None}
 
 
 def evaluate(
-    model_file: ModelFile,
+    source: Annotated[Path, Argument(metavar="MODEL", help=_SCORED)],
     test: Annotated[Path, Argument(metavar="TEST", help="Rows held out from training.")],
+    train: Annotated[
+        Path | None, "With a file of lists: the rows that they were made from."
+    ] = None,
     ranking: Annotated[bool, "Also score the lists of a rating model."] = False,
     next: Annotated[bool, "Score what comes next instead, step by step."] = False,
     n: RankingLength = None,
@@ -93,7 +99,10 @@ def evaluate(
     of Popular; those of a rating model only with --ranking, or on interactions. --next replays
     the events of each test user or session, and scores the list before each.
 
-    Example: latentia evaluate model.safetensors test.csv --ranking
+    \b
+    Examples:
+      latentia evaluate model.safetensors test.csv --ranking
+      latentia evaluate lists.csv test.csv --train train.csv
     """
     import pyarrow as pa
 
@@ -101,48 +110,75 @@ def evaluate(
         raise BadParameter("it does not go with --ranking or --threshold", param_hint="--next")
     if not next and (include_seen, max_steps) != (None, None):
         raise BadParameter("--include-seen and --max-steps go with --next")
-    output.check(model_file, test)
-    model = lt.load(model_file).set_params(threads=threads)
-    has_ratings = state(model).scale is not None
-    weighs_ratings = model.ranks_by_rating and reader.weight_column is not None
-    data = reader.either(test, not has_ratings and threshold is None, weighs_ratings)
-    rows: list[dict[str, Any]] = [{"model": type(model).__name__}]
-    if next:
-        most = MAX_STEPS if max_steps is None else max_steps
-        steps = lt.evaluate_next(model, data, n or 10, include_seen=include_seen, max_steps=most)
-        _add_figures(rows, steps, "cases")
-        seen = "with" if steps.include_seen else "without"
-        cases = f"{steps.cases:,} steps of {steps.users:,} users"
-        say(f"lists of {steps.n:,} {seen} seen items, for {cases}")
-        output.write([pa.Table.from_pylist(rows)])
-        return
-    predicts = has_ratings and isinstance(model, lt.RatingModel) and isinstance(data, lt.Ratings)
-    if predicts:
-        rows[0] |= lt.evaluate(model, data)
-    required = not predicts or ranking or n or threshold is not None
+    if train and (next or threads is not None):
+        raise BadParameter("it does not go with --next or --threads", param_hint="--train")
+    output.check(source, test, train)
+    if train:
+        rows = _score_file_of_lists(source, test, train, n or 10, threshold, reader)
+    else:
+        model = lt.load(source).set_params(threads=threads)
+        weighs_ratings = model.ranks_by_rating and reader.weight_column is not None
+        data = reader.either(test, state(model).scale is None and threshold is None, weighs_ratings)
+        if next:
+            rows = _score_next(model, data, n or 10, include_seen, max_steps)
+        else:
+            rows = _score_model(model, data, ranking or n is not None, n or 10, threshold)
+    output.write([pa.Table.from_pylist(rows)])
+
+
+def _score_model(
+    model: lt.Model, data: Feedback, ranking: bool, n: int, threshold: float | None
+) -> Scores:
+    row: dict[str, Any] = {"model": type(model).__name__}
+    has_ratings = state(model).scale is not None and isinstance(data, lt.Ratings)
+    if predicts := has_ratings and isinstance(model, lt.RatingModel):
+        row |= lt.evaluate(model, data)
+    required = not predicts or ranking or threshold is not None
     if required or not model.ranks_by_rating:
         try:
-            _add_lists(rows, lt.evaluate_ranking(model, data, n or 10, threshold))
+            return _with_lists(row, lt.evaluate_ranking(model, data, n, threshold))
         except lt.DataError as error:
             if required:
                 raise
             warn("the lists were not scored: ", *error.parts)
-    output.write([pa.Table.from_pylist(rows)])
+    return [row]
 
 
-def _add_figures(rows: list[dict[str, Any]], lists: Record, *others: str) -> None:
-    rows.append({"model": "most popular"})
-    for row, figures in zip(rows, (lists, lists["popular"]), strict=True):
-        row |= flat({name: figures[name] for name in (*_METRICS, *_INTERVALS, *others)})
+def _score_next(
+    model: lt.Model, data: Feedback, n: int, include_seen: bool | None, max_steps: int | None
+) -> Scores:
+    most = MAX_STEPS if max_steps is None else max_steps
+    steps = lt.evaluate_next(model, data, n, include_seen=include_seen, max_steps=most)
+    seen = "with" if steps.include_seen else "without"
+    say(f"lists of {n:,} {seen} seen items, for {steps.cases:,} steps of {steps.users:,} users")
+    return _beside_popular({"model": type(model).__name__}, steps, "cases")
 
 
-def _add_lists(rows: list[dict[str, Any]], lists: RankingEvaluation) -> None:
-    _add_figures(rows, lists)
-    rows[0].setdefault("trained_on", lists.trained_on)
+def _score_file_of_lists(
+    path: Path, test: Path, train: Path, n: int, threshold: float | None, reader: Reader
+) -> Scores:
+    """Of the reader's options, only the encoding applies to the lists."""
+    lists = side_table(path, "lists", reader.encoding)
+    known = reader.for_lists(local(train, "train"))
+    held_out = reader.either(test, isinstance(known, lt.Interactions) and threshold is None)
+    result = lt.evaluate_ranking(lists, held_out, n, threshold, train=known)
+    return _with_lists({"model": path.name}, result)
+
+
+def _beside_popular(row: dict[str, Any], lists: Record, *others: str) -> Scores:
+    names = *_METRICS, *_INTERVALS, *others
+    own, popular = (table_row({k: each[k] for k in names}) for each in (lists, lists["popular"]))
+    return [row | own, {"model": "most popular"} | popular]
+
+
+def _with_lists(row: dict[str, Any], lists: RankingEvaluation) -> Scores:
     relevant = "a new item in the test rows"
     if lists.threshold is not None:
         relevant = f"a test rating of at least {lists.threshold:g}"
     say(f"lists of {lists.n:,}, for the {lists.users:,} users with {relevant}")
+    rows = _beside_popular(row, lists)
+    rows[0].setdefault("trained_on", lists.trained_on)
+    return rows
 
 
 def compare(
@@ -179,16 +215,12 @@ def compare(
             raise BadParameter(f"{name} predicts no ratings: {remedy}", param_hint="--model")
     _check_outputs(output, plot, data, test, rules.attributes, *filters.files)
     for_ratings = not ranking or any(model.ranks_by_rating for model in models.values())
-    rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
+    rows = reader.ratings(data, remedy) if for_ratings else reader.for_lists(data)
     if not names and for_ratings and rows.values.min() < 0:
         del models["NMF"]  # It predicts no rating below zero.
     if not names and rows.rating_weights is not None and for_ratings:
         models = {name: model for name, model in models.items() if model.takes_weights}
-    held = (
-        None
-        if test is None
-        else reader.either(test, isinstance(rows, lt.Interactions), for_ratings)
-    )
+    held = reader.either(test, isinstance(rows, lt.Interactions), for_ratings) if test else None
     given, seed = filters.arguments(rows, reader, rules), settings.seed or 0
     table = lt.compare(models, rows, folds, seed, test=held, ranking=ranking, n=n, by=by, **given)
     _write(table, output, plot)
@@ -224,7 +256,7 @@ def backtest(
     _check_outputs(output, plot, data, rules.attributes, *filters.files)
     for_ratings = any(model.ranks_by_rating for model in models.values())
     remedy = "test Recommender, ImplicitMF or EASE"
-    rows = reader.ratings(data, remedy) if for_ratings else reader.choices(data)
+    rows = reader.ratings(data, remedy) if for_ratings else reader.for_lists(data)
     length: float | str = every
     with suppress(ValueError):
         length = float(every)
@@ -278,5 +310,5 @@ def split(
     parts = lt.train_test_split(reader.either(data), size, by, seed)
     for output, part in zip(outputs, parts, strict=True):
         table = part.log.to_arrow()  # Of interactions, the events: pairs would lose their kinds.
-        output.write(table[at : at + ROWS] for at in range(0, len(table), ROWS))
+        output.write_in_chunks(table)
         say(f"wrote {len(table):,} rows to {output.path}")

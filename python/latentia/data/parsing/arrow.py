@@ -14,7 +14,7 @@ ArrowArray: TypeAlias = Any
 ArrowTable: TypeAlias = Any
 
 _MANY_TEXTS = 1 << 17
-"""From this many on, pyarrow's own conversion saves more time than importing pandas takes."""
+"""For this many strings or more, pyarrow's own conversion is worth the import of pandas."""
 
 
 def is_text(column: ArrowArray) -> bool:
@@ -74,7 +74,7 @@ def to_numpy(numbers: ArrowArray) -> Array:
 
 
 def factorized(column: ArrowArray) -> tuple[ArrowArray, Array]:
-    """An array of a chunked column's distinct values, null too, and each row's place in it."""
+    """An array of a chunked column's distinct values, null included, and each row's index."""
     import pyarrow as pa
 
     if not pa.types.is_dictionary(column.type):
@@ -116,3 +116,11 @@ def matching(text: ArrowArray, pattern: str) -> Array:
     import pyarrow.compute as pc
 
     return to_numpy(pc.match_substring_regex(text, f"(?i)^(?:{pattern})$"))
+
+
+def flattened(table: ArrowTable) -> ArrowTable:
+    """The table with a column for each field of a struct, at any depth."""
+    import pyarrow as pa
+
+    nested = any(map(pa.types.is_struct, table.schema.types))
+    return flattened(table.flatten()) if nested else table

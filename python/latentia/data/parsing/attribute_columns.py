@@ -13,19 +13,18 @@ from latentia.data.parsing.column_names import may_name_days
 from latentia.data.parsing.dates import DATE_SHAPE
 from latentia.data.parsing.feature_columns import (
     MISSING_WORD,
+    TAGGED_SHARE,
     as_arrow,
     as_numbers,
     is_list,
     parsed_lists,
     tag_separator,
 )
-from latentia.data.parsing.numbers import ANY_NUMBER, GAP
+from latentia.data.parsing.numbers import ANY_NUMBER, GAP, SHORT_INTEGER
 from latentia.data.parsing.table_columns import TableColumn
 from latentia.data.sparse import starts_of
 from latentia.errors import DataError, warn
 
-_TAGGED_SHARE = 0.02
-"""A column of a text file has lists if more than this share of its cells look like `a|b`."""
 _SERIAL_EPOCH = 25_569
 """How a spreadsheet numbers 1970-01-01."""
 
@@ -43,19 +42,19 @@ def attribute_column(column: TableColumn) -> ArrowArray:
     values, notes = as_arrow(column.values), column.notes
     if arrow.is_text(values) and (notes.untyped or notes.kind in ("tags", "numbers")):
         values = _from_text(column.name, values, notes.kind, notes.decimal_commas)
-    if kind_of(values := _plain(values)) is None:
+    if kind_of(values := _normalized(values)) is None:
         raise DataError(f"its cells are of the type {values.type}")
     return values
 
 
-def _plain(column: ArrowArray) -> ArrowArray:
-    """In few types, and with no dictionary, which would keep the values of rows that are gone."""
+def _normalized(column: ArrowArray) -> ArrowArray:
+    """Cast to a type that `kind_of` knows. A dictionary would keep the values of deleted rows."""
     type_ = column.type
     if pa.types.is_dictionary(type_):
-        return _plain(column.dictionary_decode())
+        return _normalized(column.dictionary_decode())
     if is_list(column):
         starts = starts_of(pc.list_value_length(column).fill_null(0).to_numpy())
-        entries = _plain(as_arrow(pc.list_flatten(column)))
+        entries = _normalized(as_arrow(pc.list_flatten(column)))
         return pa.LargeListArray.from_arrays(starts, entries, mask=column.is_null())
     if arrow.is_text(column):
         return column.cast(pa.large_string())
@@ -82,7 +81,7 @@ def _from_text(name: str, column: ArrowArray, kind: str | None, decimal_commas: 
         if not arrow.is_text(entries := pc.list_flatten(lists)):
             return lists
         return lists.cast(pa.list_(pa.int64())) if _are_integers(entries) else lists
-    if kind == "tags" or arrow.matching(text, r".*\S\|\S.*").mean() > _TAGGED_SHARE:
+    if kind == "tags" or arrow.matching(text, r".*\S\|\S.*").mean() > TAGGED_SHARE:
         separator = tag_separator(text, 0) or "|"
         return pc.split_pattern_regex(words, rf"\s*[{separator}]\s*")
     if words.null_count == len(words):
@@ -112,11 +111,11 @@ def _from_text(name: str, column: ArrowArray, kind: str | None, decimal_commas: 
 
 
 def _are_integers(text: ArrowArray) -> bool:
-    return len(text) > 0 and bool(arrow.matching(text, r"0|-?[1-9]\d{0,17}").all())
+    return len(text) > 0 and bool(arrow.matching(text, SHORT_INTEGER).all())
 
 
 def _are_serial_days(cells: ArrowArray) -> bool:
-    """Five digits and a comma are no group of thousands."""
+    """Whether the cells are a spreadsheet's dates. After five digits, a comma is a decimal mark."""
     distinct = cells.drop_null().unique()
     is_plain = bool(arrow.matching(distinct, r"\d{5}([.,]\d+)?").all())
-    return is_plain and are_serial_days(distinct.to_pylist(), is_named_so=True)
+    return is_plain and are_serial_days(distinct.to_pylist(), has_date_name=True)
