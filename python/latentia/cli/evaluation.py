@@ -95,9 +95,9 @@ def evaluate(
 ) -> None:
     """Measure a model's errors, and the quality of its lists.
 
-    Errors need ratings, in the model and in the test file. Lists are scored beside those
-    of Popular; those of a rating model only with --ranking, or on interactions. --next replays
-    the events of each test user or session, and scores the list before each.
+    Errors need ratings in both the model and the test file. Lists are compared with Popular's. A
+    rating model's lists are scored only with --ranking, or if the test rows are interactions.
+    --next replays each test user's events, and scores the list made before each event.
 
     \b
     Examples:
@@ -199,8 +199,8 @@ def compare(
 ) -> None:
     """Compare models on the same folds, or on one test set.
 
-    The best comes first, and the seconds are those of one fold. A setting applies to each model
-    that has it. Lists are compared on later rows if there are times. Filters need --ranking.
+    The best model comes first, and times are per fold. A setting applies to each model that has
+    it. On data with times, lists are tested on later rows. Filters need --ranking.
 
     \b
     Examples:
@@ -233,7 +233,7 @@ def backtest(
     ] = None,
     every: Annotated[
         str,
-        Option(metavar="LENGTH", help="Of a period: 2W, 7D, 12h, or a number for numeric times."),
+        Option(metavar="LENGTH", help="A period's length: 2W, 7D, 12h, or a plain number."),
     ] = "7D",
     periods: Annotated[int, "How many of the latest periods to test."] = 6,
     n: Length = 10,

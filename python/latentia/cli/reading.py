@@ -107,13 +107,13 @@ class Reader(PairReader):
 
     rating_column: Annotated[str | None, _column("ratings")] = None
     weight_column: Annotated[
-        str | None, _column("the weights of interactions, or of ratings where those are read")
+        str | None, _column("weights, such as quantities or the weights of ratings")
     ] = None
     no_weights: Annotated[
-        bool, "Ignore weights. Unless ratings are read, rows are interactions."
+        bool, "Ignore weights. Without a rating model or --rating-column, rows are interactions."
     ] = False
     time_column: Annotated[str | None, _column("times")] = None
-    no_time: Annotated[bool, "Ignore times: of a repeated pair, the last row is latest."] = False
+    no_time: Annotated[bool, "Ignore times. A pair's last row then counts as its latest."] = False
     event_column: Annotated[str | None, _column("the kinds of events")] = None
     events: Annotated[
         list[str] | None,

@@ -55,7 +55,7 @@ def update(
     side_data: SideData,
     reader: Reader,
 ) -> None:
-    """Take new rows, or new ids with their features, into a model without a refit.
+    """Add rows, or new users and items with their features, to a model without a refit.
 
     \b
     Examples:

@@ -17,7 +17,7 @@ from latentia.kernels.arrays import Array, Codes
 
 @dataclass(frozen=True, eq=False)
 class Attributes(Immutable):
-    """It has its own ids, so it may describe items that the model has yet to meet."""
+    """The table of attributes. It has its own ids, so it may describe items that come later."""
 
     packed: Array
     """The bytes of an Arrow stream. Its first column is `item`."""
@@ -63,7 +63,7 @@ class Attributes(Immutable):
 
     @property
     def ids(self) -> Ids:
-        """In the order of the rows."""
+        """The item ids, in the order of the table's rows."""
 
         def make() -> Ids:
             ids, codes = encode(self.table["item"], "item")
@@ -77,7 +77,7 @@ class Attributes(Immutable):
         return self.cached("rows", lambda: np.minimum(self.ids.translate(items), size), items)
 
     def column(self, name: object, argument: str) -> ArrowArray:
-        """With a missing value in the row after the last."""
+        """A column, with one null appended that stands for items without a row."""
         import pyarrow as pa
 
         if not isinstance(name, str) or name not in (names := self.table.column_names[1:]):
@@ -87,7 +87,7 @@ class Attributes(Immutable):
         return pa.concat_arrays([*column.chunks, pa.nulls(1, column.type)])
 
     def selected(self, rows: Codes) -> "Attributes":
-        """Some rows, with no byte of the others."""
+        """A copy of some rows, which retains no data of the others."""
         return self._of_table(self.table.take(arrow.from_numpy(rows)))
 
     def check(self) -> None:

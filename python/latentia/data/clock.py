@@ -10,7 +10,7 @@ from latentia.kernels.arrays import Doubles
 
 _SAMPLE, _LATEST = 4096, 16
 _FAR = 2
-"""A few times are wrong if the gap before them is this many times the span of all earlier ones."""
+"""The latest times are outliers if the gap before them is this many times the earlier span."""
 _UNITS = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 
 
@@ -44,7 +44,7 @@ class Clock(NamedTuple):
         return times[-1] if times else -np.inf
 
     def stamped(self, times: Doubles, are_dates: bool) -> Doubles:
-        """With a moment just after the present for each of some new times that is not known."""
+        """The new times, with each unknown one replaced by a moment just after `now`."""
         if not (unknown := times == -np.inf).any() or (now := self.including(times).now) == -np.inf:
             return times
         # Dates are given back in whole microseconds.
@@ -59,7 +59,7 @@ class Clock(NamedTuple):
         old, new = unix_unit(self.now), unix_unit(middle)
         if has_dates or are_dates:
             fits = (old if are_dates else new) == "seconds"
-        else:  # A large number in no unit is a typo, and small ones may be followed by any.
+        else:  # A large number that fits no unit is a typo. After non-Unix times, anything goes.
             fits = old is None or new == old or (new is None and middle > UNIX_SECONDS[0])
         if not fits:
             ours, theirs = (

@@ -50,7 +50,7 @@ def matching_rows(attributes: Attributes, where: Any) -> Array:
 
 
 def entries_of(column: ArrowArray) -> tuple[Array, ArrowArray]:
-    """Each value of a column, or of its lists, after the row that has it."""
+    """The row numbers and the values of a column, with any lists flattened."""
     if not is_list(column):
         return np.arange(len(column)), column
     return arrow.to_numpy(pc.list_parent_indices(column)), pc.list_flatten(column)
@@ -95,7 +95,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.datetime64):
         value = value.astype("M8[us]")
     if isinstance(value, np.floating | Decimal):
-        value = float(str(value))  # As for the columns.
+        value = float(str(value))  # Through text, as for columns, so float32 4.99 equals 4.99.
     value = value.item() if isinstance(value, np.generic) else value
     is_nan = isinstance(value, float | date) and value != value
     return None if is_nan or type(value).__name__ == "NAType" else value
@@ -104,7 +104,7 @@ def _plain(value: Any) -> Any:
 def _comparable(
     entries: ArrowArray, kind: str, values: list[Any]
 ) -> tuple[ArrowArray, ArrowArray] | None:
-    """Both in one type. None if a value is of another kind than the entries."""
+    """The entries and the values cast to one type. None if a value is of another kind."""
     wanted: Any = {"numbers": Real, "text": str, "flags": bool, "dates": date | str}[kind]
     if not all(isinstance(v, wanted) and (type(v) is bool) == (kind == "flags") for v in values):
         return None

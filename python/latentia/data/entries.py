@@ -13,11 +13,11 @@ from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts, Doubles, Floa
 class Entries(NamedTuple):
     rows: Sparse
     times: Doubles | None = None
-    """Minus infinity for one that is not known."""
+    """The time of each entry, or minus infinity if it is not known."""
     kinds: Codes | None = None
     """Zero, the default, is the model's own kind of row, such as a rating in a model of ratings."""
     weights: Array | None = None
-    """Those of ratings, as they were given. Zero for an entry that came without one."""
+    """The unscaled weights of ratings. Zero for an entry that came without one."""
 
     @property
     def size(self) -> int:
@@ -29,7 +29,7 @@ class Entries(NamedTuple):
         return None if self.kinds is None else self.kinds > 0
 
     def rated(self) -> "Entries":
-        """Without those entries."""
+        """Only the ratings, without the interactions among them."""
         return self if self.kinds is None else self.where(self.kinds == 0)._replace(kinds=None)
 
     def holding(self, values: Array) -> "Entries":
@@ -49,7 +49,7 @@ class Entries(NamedTuple):
 
     def take(self, rows: Array) -> "Entries":
         """Some rows. One that is past the end is empty. The arrays may be views."""
-        if len(rows) == 1 and (row := rows.item()) < self.size:  # A service's usual call.
+        if len(rows) == 1 and (row := rows.item()) < self.size:  # Fast path for one row.
             starts = self.rows.starts[row : row + 2]
             return self.at(starts - starts[0], slice(*starts.tolist()))
         return self.joined(rows.astype(np.uint32), self, np.full(len(rows), UNKNOWN, np.uint32))
@@ -67,7 +67,7 @@ class Entries(NamedTuple):
         return self._replace(times=None).at(starts, moved.view(np.uint32), columns)
 
     def joined(self, rows: Codes, other: "Entries", others: Codes, threads: int = 1) -> "Entries":
-        """Rows that are each one of these and then one of the other's. Either may be UNKNOWN.
+        """Concatenate each of `rows` here with the matching row of `other`. UNKNOWN is empty.
 
         Where only one has times, kinds or weights, the other's are unknown, or the default kind.
         """
@@ -75,14 +75,14 @@ class Entries(NamedTuple):
         return Entries(Sparse(starts, columns, values), *rest)  # type: ignore[arg-type]
 
     def followed_by(self, owners: Codes, more: "Entries", threads: int) -> tuple["Entries", Array]:
-        """With more entries at the ends of the rows that `owners` names, and where each went."""
+        """Append each entry of `more` to the row in `owners`. Also returns their new positions."""
         starts, order = kernels.order_by_key(owners, self.size, threads)
         rows, places = np.arange(self.size, dtype=np.uint32), self.rows.starts[1:].take(owners)
         places[order] += np.arange(len(order))
         return self.joined(rows, more.at(starts, order), rows, threads), places
 
     def pairs(self, weights: Floats, are_ratings: bool, threads: int) -> "Pairs":
-        """Of events, an entry for each user and item, with the time and the place of its latest.
+        """Merge events into one entry per pair, with the time and position of its latest event.
 
         Its value is its rating, or else the sum of its `weights`. One without a rating or a sum
         above zero is left out.
@@ -105,10 +105,10 @@ class Entries(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """The last two are None if the events are their own pairs."""
+    """Events merged by pair. `latest` and `kept` are None if no event was merged or dropped."""
 
     entries: Entries
     latest: Codes | None = None
-    """For each event, the position of the one whose place its pair has."""
+    """For each event, the position of the event that represents its pair."""
     kept: Array | None = None
-    """Flags the events whose places the pairs have."""
+    """A mask of the events that represent a pair in `entries`."""

@@ -43,7 +43,7 @@ def _side(ids: Ids, codes: Codes) -> Side:
 
 
 def _widened(values: Floats) -> Doubles:
-    """With the short decimals that they were given as: 0.1, and not 0.10000000149."""
+    """Convert to 64 bits, restoring short decimals: 0.1, and not 0.10000000149."""
     wide = values.astype(np.float64)
     if len(odd := np.flatnonzero(4 * values != np.rint(4 * values))):
         unit = 10 ** (6 - np.floor(np.log10(np.abs(wide[odd]))))

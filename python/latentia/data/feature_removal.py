@@ -59,7 +59,7 @@ def _words(
 def _numbers(
     column: FeatureColumn, cells: Cells, suspect: Array
 ) -> tuple[FeatureColumn, Cells, Cells]:
-    """A quantile is somebody's number. One that nobody has now moves to the nearest one left."""
+    """A knot is some id's actual value. If no id has it now, move it to the nearest that stays."""
     owners, slots = np.unique(cells.rows, return_inverse=True)
     knots = np.arange(len(column.levels))
     sizes = cells.values.astype(np.float64)

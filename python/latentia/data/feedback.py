@@ -144,7 +144,7 @@ class Feedback(Table):
             warn_of_guests(self.user_side.ids, count(self.user_side.codes, self.n_users))
 
     def _merged(self, rule: str, kept: Array | None = None) -> tuple[Self, Codes | None]:
-        """Only the latest row of each pair, whose value `rule` decides, and each row's pair there.
+        """One row per pair, with its value by `rule`, and the index of each original row's pair.
 
         If no pair repeats, it gives itself and None. `kept` marks these rows among the caller's,
         for the row number in an error.

@@ -22,7 +22,7 @@ USERS, ITEMS = 0, 1
 
 @dataclass(frozen=True, eq=False)
 class Histories(Immutable):
-    """After a small update, reading a whole array copies it. Methods copy only what they give."""
+    """Events and counts. After a small update, whole arrays cost a copy, and lookups do not."""
 
     patched_counts: tuple[Patched[Array], ...]
     """The number of pairs of each user and of each item. It may be zero."""
@@ -63,7 +63,7 @@ class Histories(Immutable):
     def with_events(
         self, events: Entries, items: int, threads: int = 1, are_pairs: bool = False
     ) -> "Histories":
-        """Those of other events, of so many items. `are_pairs` spares the search for repeats."""
+        """Histories of other events, over `items` items. `are_pairs` skips the repeat search."""
         pairs, merged, _ = Pairs(events) if are_pairs else self.pairs_of(events, threads)
         counts = Patched.of(pairs.rows.counts()), Patched.of(count(pairs.rows.columns, items))
         result = replace(self, patched_counts=counts, log=(log := Patched.of(events)))
@@ -86,7 +86,7 @@ class Histories(Immutable):
 
     @property
     def are_pairs(self) -> bool:
-        """Whether the events are their own pairs."""
+        """Whether each event is a distinct pair, so that the log and the pairs are one object."""
         return self.patched_pairs is self.log
 
     @property
@@ -105,7 +105,7 @@ class Histories(Immutable):
         return self.patched_counts[side].whole
 
     def scaled(self, entries: Entries) -> Entries:
-        """With their weights, if they have any, as trainers and solvers take them."""
+        """The entries with their weights, if any, scaled as trainers and solvers take them."""
         if entries.weights is None:
             return entries
         return entries._replace(weights=scaled_weights(entries.weights, self.weight_unit or 1))
@@ -174,7 +174,7 @@ class Histories(Immutable):
         return self.log
 
     def by_user(self, *purpose: str) -> Sparse:
-        """All pairs, or that error."""
+        """All pairs by user. Without the log, it raises the error of `require`."""
         self.require(*purpose)
         return self.pairs.rows
 
@@ -208,7 +208,7 @@ class Histories(Immutable):
         return [(log.base.rows, users), (log.values.rows, rows)]
 
     def without_rows(self) -> "Histories":
-        """Nothing of any user but a count."""
+        """The histories without users' events or features. Only the counts of users remain."""
         features = None, self.features[ITEMS]
         return Histories(self.patched_counts, features=features, weight_unit=self.weight_unit)
 
@@ -226,7 +226,7 @@ class Histories(Immutable):
         return self.with_events(self.require("this").whole.rated(), self.size(ITEMS))
 
     def selected(self, users: Codes, items: Codes, threads: int) -> "Histories":
-        """Those of some users and items, numbered anew."""
+        """The histories of some users and items, renumbered."""
         of_users, of_items = self.features
         features = of_users and of_users.take(users), of_items and of_items.take(items)
         if self.log is None:
@@ -239,7 +239,7 @@ class Histories(Immutable):
         )
 
     def with_features(self, side: int, rows: Codes, matrix: Sparse) -> "Histories":
-        """With those of some distinct users or items, who may be new."""
+        """Set the features of some distinct users or items, which may be new."""
         counts, features = list(self.patched_counts), list(self.features)
         counts[side] = Patched.of(counts[side].grown(int(rows.max()) + 1).whole)
         old = features[side] or matrix.take(rows[:0])

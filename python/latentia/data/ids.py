@@ -42,7 +42,7 @@ def encode(values: Values, kind: str, keep: Array | None = None) -> tuple["Ids",
     if types == {int} and (labels := labels_of(named)).dtype == np.int64:
         ids, codes = encode(labels, kind)
         return ids, looked_up(codes, positions)
-    if types == {str} and len(named) == 1:  # A service's usual call.
+    if types == {str} and len(named) == 1:  # Fast path for one id.
         return Ids(np.array(named, object), kind), np.zeros(len(positions), np.uint32)
     texts = named if types == {str} else list(map(str, named))
     order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.intp)
@@ -123,7 +123,7 @@ class Ids:
             raise DataError(f"{self._size:,} {kind}s are more than the limit of {MAX_IDS:,}")
         self._index = table.shared.cached("index", lambda: _Index(table.base, kind))
         self._late = _Index(table.values, kind) if len(table.rows) else None
-        """For the ids that small updates have added."""
+        """The index of the ids that small updates have added."""
         self.integral = self._index.integral and (self._late is None or self._late.integral)
 
     @property

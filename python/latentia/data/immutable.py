@@ -53,5 +53,5 @@ class Immutable:
 
 
 def _unpickled(kind: Any, *values: Any) -> Any:
-    """An array that has travelled may start at any byte, which the kernels refuse."""
+    """Realign the arrays: an unpickled one may start at any byte, which the kernels refuse."""
     return kind(*(plain(v, v.dtype) if isinstance(v, np.ndarray) else v for v in values))

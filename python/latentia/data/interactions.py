@@ -85,7 +85,7 @@ class Interactions(Feedback):
     no_ids = NO_IDS
     _rule: str = "sum"
     _events: Events | None = None
-    """None if they are the same rows as the pairs."""
+    """The unmerged events. None if they are the same rows as the pairs."""
     _pair_of_event: Codes
     _unfiltered: Events | None = None
     """The events with those whose kind weighs zero, if any does: a model may weigh it otherwise."""
@@ -135,7 +135,7 @@ class Interactions(Feedback):
         self._view(log, duplicates, keep)
 
     def _view(self, events: Events, rule: str, kept: Array | None = None) -> None:
-        """Become the pairs of some events. `kept` marks those among the caller's rows."""
+        """Initialize by merging events into pairs. `kept` marks them among the caller's rows."""
         if events.kinds is not None and not (factors := events.kinds.factors()).all():
             self._unfiltered, events = events, events.take(np.flatnonzero(factors))
             if kept is not None:

@@ -130,7 +130,7 @@ def _require_few(kinds: int) -> None:
 
 
 def with_stated(column: Any, stated: Any, events: EventWeights | None) -> EventWeights | None:
-    """`events`, after the weights that a table states beside its `column` of kinds, if it does."""
+    """The kinds' weights from a table's `event_weight` column, if any, overridden by `events`."""
     if stated is None:
         return events
     values = rating_values(stated, role="event_weight")
@@ -151,7 +151,7 @@ def with_stated(column: Any, stated: Any, events: EventWeights | None) -> EventW
 
 @contextmanager
 def reading_for(known: KindWeights) -> Iterator[None]:
-    """Events that are read meanwhile go to a model with these weights, so those are no guess."""
+    """Within the block, readers do not warn of kinds whose weights are among `known`."""
     token = _OF_MODEL.set(known)
     try:
         yield

@@ -14,10 +14,10 @@ Tally = tuple[Doubles, Doubles]
 _SAMPLE = 1 << 14
 _MOST_LEVELS = 32
 _LEAST_SHARE = 0.002
-"""Of the ratings, for a value to count as a level."""
+"""The share of the ratings that a value needs in order to count as a level."""
 _NEARLY_ALL = 0.99
 _CLIFF = 10
-"""A scale ends where a level has this many times the ratings of all beyond it. A tail fades."""
+"""A level ends the scale if it has this many times as many ratings as all values beyond it."""
 
 
 def tally(values: Doubles, low: float, high: float) -> Tally:
@@ -34,7 +34,7 @@ def tally(values: Doubles, low: float, high: float) -> Tally:
 class Levels(NamedTuple):
     low: float
     high: float
-    """The ends, which a stray rating counts as."""
+    """The ends of the scale, to which stray ratings are clipped."""
     floor: float | None
     ceiling: float | None
     """Past these, a rating is stray. None is for a side on which the ratings fade out."""
@@ -69,7 +69,7 @@ class Levels(NamedTuple):
         return np.where(self.are_stray(values), values.clip(self.low, self.high), values)
 
     def point_out(self, count: int, value: float, whose: str = "") -> None:
-        """Warn of so many stray ratings, of which this is one."""
+        """Warn of `count` stray ratings, with `value` as an example."""
         subject = (
             f"{count:,} ratings, such as {value:g}{whose}, lie"
             if count > 1

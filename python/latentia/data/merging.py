@@ -73,13 +73,13 @@ def _without_replaced(
     changed: Array,
     threads: int,
 ) -> Entries:
-    """Of two ratings of a pair, only the later. One that is new and has no time is the later.
+    """Keep only the later of two ratings of a pair. A new one without a time counts as later.
 
     `places` has where each row of `source` stands among the events. A row that does not change its
     pair's rating or weight loses its flag in `changed`.
     """
     rows, times, unrated = events.rows, events.times, events.unrated
-    if unrated is not None:  # An interaction is no rival of a rating.
+    if unrated is not None:  # An interaction never replaces a rating of the same item.
         rows = rows._replace(columns=2 * rows.columns + unrated)
     if times is not None and len(untimed := places if given is None else places[given == -np.inf]):
         times = times.copy()

@@ -15,20 +15,20 @@ T = TypeVar("T", Array, Entries)
 NO_CODES: Codes = np.empty(0, np.uint32)
 _NO_ENTRIES = Entries(Sparse.pattern(np.zeros(1, np.int64), NO_CODES))
 _ENTRIES_IN_A_ROW = 8
-"""So many entries of a history cost as much to copy as one row of factors."""
+"""This many entries of a history cost as much to copy as one row of factors."""
 _QUICK_TO_COPY = 1 << 17
-"""An array of up to so many bytes is copied in less time than a search of its patch takes."""
+"""An array of up to this many bytes is copied in less time than a search of its patch takes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Patched(Immutable, Generic[T]):
-    """`base`, with `values` in place of the ascending `rows`. Those past its end are such rows."""
+    """`base`, with `values` in place of the ascending `rows`, which may also extend it."""
 
     base: T
     rows: Codes
     values: T
     shared: Immutable
-    """The cache of all that have this base. What is kept there outlives small updates."""
+    """A cache shared by all tables with this base, so that its values outlive small updates."""
 
     @classmethod
     def of(cls, table: T) -> "Patched[T]":
@@ -51,8 +51,8 @@ class Patched(Immutable, Generic[T]):
         return self.cached("whole", lambda: spliced(self.base, self.values, self.rows))
 
     def take(self, codes: Codes, fill: Array | float = 0) -> T:
-        """Some rows. One that is past the end is empty or, in an array, which is new, is `fill`."""
-        if len(self.rows) and len(codes) == 1:  # A service's usual call.
+        """Some rows. A row past the end is empty for entries, and `fill` for an array."""
+        if len(self.rows) and len(codes) == 1:  # Fast path for one row.
             place = self.rows.searchsorted(codes)
             if place.item() < len(self.rows) and self.rows.item(place.item()) == codes.item():
                 return take_or_fill(self.values, place, fill)
@@ -68,7 +68,7 @@ class Patched(Immutable, Generic[T]):
         return take_or_fill(self.base, codes, fill)
 
     def of_ascending(self, rows: Codes) -> T:
-        """As `take`, without a copy if the rows, which leave no gap past the end, are just all."""
+        """As `take` for ascending rows, but without a copy if they are all the rows."""
         return self.whole if len(rows) == len(self) == rows.item(-1) + 1 else self.take(rows)
 
     def grown(self, size: int) -> "Patched[T]":
@@ -83,7 +83,7 @@ class Patched(Immutable, Generic[T]):
         if len(rows) == rows.item(-1) + 1 >= len(self) and isinstance(values, Entries):
             return Patched.of(values)
         if len(self.rows) and len(rows) == 1 and not isinstance(values, Entries):
-            start = self.rows.searchsorted(rows).item()  # An event's usual change.
+            start = self.rows.searchsorted(rows).item()  # Fast path for one changed row.
             end = start + (self.rows[start : start + 1].tolist() == rows.tolist())
             rows = np.concatenate((self.rows[:start], rows, self.rows[end:]))
             dtype = object if values.dtype == object else self.values.dtype
@@ -98,14 +98,14 @@ class Patched(Immutable, Generic[T]):
             fits = [each is None for each in values] == [each is None for each in self.base]
         else:
             patch, base, fits = len(rows), len(self.base), True
-        # Each change copies the patch, and working it in copies the base. A root balances the two.
+        # Each change copies the patch, and a merge copies the base, so merge at about sqrt(base).
         if fits and max(patch, len(rows)) ** 2 <= 16 * base:
             return Patched(self.base, rows, values, self.shared)
         return Patched.of(spliced(self.base, values, rows, None, threads))
 
 
 def spliced(old: T, new: T, rows: Codes, own: Codes | None = None, threads: int = 1) -> T:
-    """`old`, with `new` as some ascending rows. Its own go to the ascending `own`, or stay put."""
+    """A copy of `old` with `new` at the ascending `rows`. Old rows move to `own`, if given."""
     if not len(rows):
         return old
     length = old.size if isinstance(old, Entries) else len(old)
@@ -131,7 +131,7 @@ def take_or_fill(table: T, codes: Array, fill: Array | float) -> T:
     """As `Patched.take`."""
     if isinstance(table, Entries):
         return table.take(codes)
-    if len(codes) == 1 and (code := codes.item()) < len(table):  # A service's usual call.
+    if len(codes) == 1 and (code := codes.item()) < len(table):  # Fast path for one row.
         return table[code : code + 1].copy()
     if not len(table):
         return np.full((len(codes), *table.shape[1:]), fill, table.dtype)

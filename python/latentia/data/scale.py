@@ -10,14 +10,14 @@ from latentia.errors import Argument, DataError
 from latentia.kernels.arrays import Doubles
 
 _MANY_STRAYS, _STRAY_SHARE = 10, 0.1
-"""If so many new ratings are stray, and so large a share, they are no typos: the scale differs."""
+"""If at least this many new ratings, and this share of them, are stray, their scale differs."""
 
 
 class RatingScale(NamedTuple):
     low: float
     high: float
     mean: float
-    """Of the ratings that the model was fitted on."""
+    """The mean of the ratings that the model was fitted on."""
     is_given: bool
     """A given scale refuses a rating outside it. A derived one widens, but not for a stray one."""
     levels: Levels | None = None
@@ -52,7 +52,7 @@ class RatingScale(NamedTuple):
         return cls.of(low, high, float(values.mean()), given)._replace(levels=levels), values
 
     def including(self, new: Feedback) -> tuple["RatingScale", Doubles]:
-        """The same for ratings that come after the fit."""
+        """The scale widened for new ratings, and their values with the stray ones corrected."""
         values = new.values
         if self.low <= values.min() and values.max() <= self.high:
             return self, values
@@ -75,7 +75,7 @@ class RatingScale(NamedTuple):
             raise ValueError("the scale ends below its start")
 
     def clip(self, scores: Doubles) -> Doubles:
-        """In place."""
+        """Clip the scores to the scale, in place."""
         np.minimum(np.maximum(scores, self.low, out=scores), self.high, out=scores)
         return scores
 

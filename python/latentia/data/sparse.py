@@ -16,8 +16,8 @@ def starts_of(counts: Array) -> Counts:
 
 
 def distinct(codes: Codes) -> tuple[Codes, Codes]:
-    """In ascending order, and the position of each of `codes` among them."""
-    if len(codes) == 1:  # A service's usual call.
+    """The distinct codes in ascending order, and the position of each of `codes` among them."""
+    if len(codes) == 1:  # Fast path for one code.
         return codes, np.zeros(1, np.uint32)
     values, positions = np.unique(codes, return_inverse=True)
     return values, positions.astype(np.uint32)

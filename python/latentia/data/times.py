@@ -17,7 +17,7 @@ _BY_ROW = Argument("time=False"), " to go by row"
 
 
 class _Column:
-    """A whole time column. Its parts share it, so that all of it decides how dates read."""
+    """A whole time column. Subsets share it, so that all rows decide the order of day and month."""
 
     def __init__(self, values: Values) -> None:
         self.raw = as_column(values, "times")

@@ -23,7 +23,7 @@ class Voting(NamedTuple):
         return self.outsized * float(np.quantile(lengths[lengths > 0], 0.99, method="lower"))
 
     def unless_outsized(self, lengths: Counts) -> Doubles:
-        """For each user's rows: 1, or less in an outsized history."""
+        """The weight of each user's rows: 1, or less in an outsized history."""
         return np.square(np.minimum(self.longest_usual(lengths) / np.maximum(lengths, 1), 1))
 
     def votes(self, lengths: Counts) -> Floats:

@@ -35,6 +35,6 @@ def unit_of(weights: Doubles) -> float:
 
 
 def scaled_weights(weights: Doubles, unit: float) -> Floats:
-    """In that unit, and within the limits. A zero stands for a rating that came without one."""
+    """The weights divided by `unit` and clipped. A zero means no weight was given, and gives 1."""
     limited = weights.clip(LEAST_WEIGHT * unit, MOST_WEIGHT * unit)
     return np.where(weights > 0, limited / unit, 1).astype(np.float32)

@@ -44,7 +44,7 @@ def train_test_split(
         ratings: `Ratings` or `Interactions`; a frame, which is ratings if it has a column of
             them; or a sparse matrix of ratings.
         test_size: A share, or a whole number of rows (of each user, with "per_user" and
-            "latest"). With "time" it may be a date, from which on the rows are tested.
+            "latest"). With "time" it may be the date on which the test set starts.
         by: "rating" draws rows at random. "per_user" draws from each user, and leaves each at
             least one row to train on. "time" tests on the latest rows, cut between two different
             times and before repeated interactions are added up. "latest" tests on each user's

@@ -43,14 +43,14 @@ class Asked(NamedTuple):
     """The users or the items that a call is about."""
 
     ids: Ids
-    """All that the model has of their kind."""
+    """All of the model's user ids, or all of its item ids."""
     codes: Codes
     labels: Array
     """The ids to report: the model's own where it has them."""
 
 
 def asked_for(ids: Ids, values: Any, unknown: str) -> Asked:
-    """For one id or for many."""
+    """Look up one id, or a sequence of them."""
     one_of("unknown", unknown, "fallback", "error")
     if is_single(values):
         if (code := ids.find_one(values)) != UNKNOWN:

@@ -29,7 +29,7 @@ def request(
     include_seen: object,
     threads: int,
 ) -> Request:
-    """Its sides are swapped: `users` are the items that the lists are for."""
+    """A request with users and items swapped: its `users` are the items that the lists are for."""
     chosen = np.full(len(fitted.users), candidates is None)
     for name, given in ("candidates", candidates), ("exclude", exclude):
         if given is not None:
@@ -50,13 +50,13 @@ def listed(
     """A rating model ranks `by_rating` alone, which compares across users as it is."""
     scorer = fitted.scorer.answering("new" if request.excluded else "any")
     if isinstance(blend := scorer, Blend) and blend.mix.get("recency"):
-        # It shrinks long histories most, which is harmless only within one user's list.
+        # Recency shrinks long histories most, so scores with it do not compare across users.
         mix = blend.mix | {"recency": 0.0}
         scorer = blend.cached("audiences", lambda: blend.with_mix(mix, threads))
     weights = None
     if not by_rating:
         activity = fitted.histories.cached("activity", lambda: activity_of(fitted.histories))
-        # Only these scores have nothing of the user in them.
+        # Popularity's scores do not depend on the user, so they need the whole expected activity.
         weights = activity.expected if isinstance(scorer, Popularity) else activity.boosts
     lists = empty_lists(len(request.users), request.length) or audiences(
         scorer, request, weights, threads

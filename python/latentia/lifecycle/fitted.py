@@ -61,7 +61,7 @@ class Fitted:
     """None if it was fitted on interactions."""
     history: History
     settings: Settings
-    """As resolved. They are for showing: the scorer has all that it needs of them."""
+    """The resolved settings, for display only: the scorer holds the values that it needs."""
     given: Settings
     """As they were given for the fit. `set_params` may have changed the model's since."""
     unsolved: Patched[Array] | None = None
@@ -74,7 +74,7 @@ class Fitted:
     columns: dict[str, str | int] | None = None
     """The column of the source that each role had."""
     metadata: str | None = None
-    """The caller's own, as JSON text."""
+    """The metadata that the caller gave to `save`, as JSON text."""
     time_term: TimeTerm | PendingTimeTerm | None = None
     """None unless it was fitted on ratings with times."""
     attributes: Attributes | None = None

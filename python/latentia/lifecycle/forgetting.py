@@ -23,7 +23,7 @@ from latentia.scoring.factors import Factors
 def without(
     old: Fitted, users: ItemsOrNone, items: ItemsOrNone, pairs: Pairs | None, threads: int
 ) -> Fitted:
-    """It shares no array or cache with `old` that has their rows. With none known, it is `old`."""
+    """A state that retains no data of the forgotten ids. It is `old` itself if none is known."""
     if users is None and items is None and pairs is None:
         names = Argument("users="), ", ", Argument("items="), " or ", Argument("pairs=")
         raise DataError("forget needs ", *names)
@@ -55,7 +55,7 @@ def without(
         scale=old.scale and _narrowed(old.scale, histories),
         unsolved=old.unsolved and Patched.of(old.unsolved.take(kept[ITEMS])),
         schemas=tuple(schemas),
-        time_term=old.time_term and old.time_term.chosen(threads),  # A pending one has their rows.
+        time_term=old.time_term and old.time_term.chosen(threads),  # A pending term holds the rows.
     )
 
 
@@ -70,7 +70,7 @@ def without_rows(fitted: Fitted) -> Fitted:
 
 
 def _without_attributes(old: Fitted, items: ItemsOrNone) -> tuple[Fitted, ItemsOrNone]:
-    """Also the items that are left to forget: not those that only the attributes had."""
+    """Drop the items' attributes. Also returns the items, less those that had only attributes."""
     if old.attributes is None or items is None:
         return old, items
     ids, (_, codes, labels) = old.attributes.ids, arguments.asked_for(old.items, items, "fallback")

@@ -24,7 +24,7 @@ class Purpose(NamedTuple):
 
     @classmethod
     def of(cls, question: Question, include_seen: object, only_seen: object) -> "Purpose":
-        """The question of new items becomes that of any, if seen ones may be listed."""
+        """If seen items may be listed, the question "new" becomes "any"."""
         includes, only = flag("include_seen", include_seen), flag("only_seen", only_seen)
         if not includes and not only:
             return cls(question, "left out")
@@ -57,7 +57,7 @@ def ranked(
 def parts(
     fitted: Fitted, request: Request, purpose: Purpose, sessions: Sessions | None, threads: int
 ) -> Iterator[tuple[Array | None, Scorer, Request]]:
-    """Some of the lists, or None for all, with the scorer and the request that make them.
+    """Split a request by scorer. Yields list positions (None for all), a scorer and a request.
 
     A user whose session is empty is served as the model has stored them.
     """

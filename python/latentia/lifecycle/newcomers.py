@@ -36,7 +36,7 @@ _SOMEONE_NEW = np.array([UNKNOWN], np.uint32)
 
 
 def of_newcomer(fitted: Fitted, given: Any, needs_ratings: bool, in_order: bool) -> Sessions:
-    """From the first argument of `recommend_for`. If it is `in_order`, bare items always do."""
+    """A session from the first argument of `recommend_for`. If `in_order`, it needs no ratings."""
     items, values = given, None
     if is_pandas(given, "Series"):
         # A column of a frame is indexed by row numbers, which are no items.
@@ -116,7 +116,7 @@ def of_rows(
             values = np.full(len(log), _bare_value(fitted))
     elif log.role != "rating" and histories.has_unrated:
         kinds, weights = recoded(log.kinds, len(log), histories.kind_weights, True)
-    elif log.role != "rating":  # A refund is no liking.
+    elif log.role != "rating":  # Interactions count as likes, so leave out refunds.
         order = order[weighted(values, kinds, weights) > 0]
         values, kinds, weights = np.full(len(log), np.nan), None, histories.kind_weights
 
@@ -146,7 +146,7 @@ def _require_order(items: object) -> None:
 
 
 def _bare_value(fitted: Fitted) -> float:
-    """Of an item that comes without a rating or a weight."""
+    """The value of an item that comes without a rating or a weight."""
     return np.nan if fitted.scale else fitted.typical_weight or 1
 
 
@@ -180,7 +180,7 @@ def _of_items(
 def _of_known_items(
     fitted: Fitted, sessions: Sessions, items: Any, known: Array, needs_items: bool
 ) -> Sessions:
-    """With `needs_items`, it is an error if that leaves nothing to go on for the one user."""
+    """Drop unknown items. With `needs_items`, it is an error if a new user is left with none."""
     if np.count_nonzero(known) == len(known):
         return sessions
     ids, codes = encode(items, "item", ~known)

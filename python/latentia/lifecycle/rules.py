@@ -28,13 +28,13 @@ MaxPer = Mapping[str, int] | None
 T = TypeVar("T")
 
 _MOST_KEPT, _KEPT_ITEMS, _LONGEST_KEY = 256, 1 << 26, 1000
-"""The cache of masks holds at most so many, with so many flags in all, under keys of that size."""
+"""Limits of the cache of masks: their number, their total length, and the bytes of a key."""
 _FEW_SHARE, _FEW_ITEMS = 0.04, 2000
-"""Up to both, packing the items that qualify is quicker than searching the catalogue for them."""
+"""Within both limits, packing the matching items is quicker than searching the whole catalogue."""
 _NARROW_SHARE = 0.7
 """A `where` that keeps more of the items hardly slows the search of the whole catalogue."""
 _CAPS_COST = 64
-"""The groups of one `max_per` count as so many masks."""
+"""In the cache, the groups of one `max_per` count as this many masks."""
 
 
 def with_attributes(fitted: Fitted, source: FeatureSource | None, threads: int) -> Fitted:
@@ -95,7 +95,7 @@ def _kept(
 def _mask(
     attributes: Attributes, items: Ids, where: object
 ) -> tuple[Array, Codes | None, Array | None]:
-    """With the hints `few` and `matching` of a request."""
+    """The mask of the items that meet `where`, and the hints `few` and `matching` of `Request`."""
     from latentia.data.conditions import matching_rows
 
     mask = read_only(matching_rows(attributes, where)[attributes.rows_of(items)])

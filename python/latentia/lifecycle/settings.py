@@ -91,7 +91,7 @@ def with_settings_of(model: C, earlier: Settings) -> C:
 
 
 def given_settings(model: Configurable) -> Settings:
-    """Those that decide the result of a fit."""
+    """The settings that decide the result of a fit: all but `threads` and `progress`."""
     own = fields(own_class(model))
     return {each.name: getattr(model, each.name) for each in own if not each.metadata["local"]}
 

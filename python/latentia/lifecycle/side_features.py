@@ -26,14 +26,14 @@ from latentia.training.features import (
 def for_fit(
     source: FeatureSource | None, ids: Ids, side: int, start: Fitted | None
 ) -> Features | None:
-    """Those that are given, or else those of the model that the fit starts from."""
+    """The features that are given, or else those of the model that the fit starts from."""
     if source is None:
         return _carried(start, ids, side) if start else None
     return features_for_fit(source, ids)
 
 
 def _carried(start: Fitted, ids: Ids, side: int) -> Features | None:
-    """Without the ids that had a history, and have none now."""
+    """The start's features, without the ids that had a history there and have none now."""
     old, matrix, schema = start.ids(side), start.histories.features[side], start.schemas[side]
     if matrix is None or schema is None:
         return None

@@ -19,7 +19,7 @@ from latentia.training.start import Choices, WarmStart
 
 _SAMPLE = 30_000
 _LEAST_WORK, _WORK_BY_CHANGE = 0.01, 1.7
-"""The share of a whole fit's work is the second times the root of the share of changed rows."""
+"""A warm fit does `_WORK_BY_CHANGE * sqrt(changed share)` of a full fit, or `_LEAST_WORK`."""
 _OUTGROWN = 3
 """Settings are chosen anew once the data has shrunk by this factor, or once as many rows have
 changed as would have grown it by this factor."""
@@ -67,7 +67,7 @@ def warm_start(old: Fitted, given: Settings, data: TrainingData, ids: tuple[Ids,
 
 
 def carried_settings(old: Fitted, has_validation: bool) -> Settings:
-    """Those that a fit takes from its start. With `patience`, `epochs` was only a limit."""
+    """The settings that a fit takes from its start. With `patience`, `epochs` was only a limit."""
     if old.given.get("patience") and not has_validation:
         return old.given | {"patience": None, "epochs": None}
     return old.given
@@ -84,7 +84,7 @@ def with_carried_weights(old: Fitted, data: Feedback) -> Feedback:
 
 
 def carried_interactions(old: Fitted, data: Feedback) -> Interactions | None:
-    """Those beside the start's ratings, but for the ids that had ratings and have none now."""
+    """The start's interactions, without the ids that had ratings there and have none now."""
     if not old.histories.has_unrated or data.role != "rating":
         return None
     rows, rated = (

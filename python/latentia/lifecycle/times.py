@@ -16,7 +16,7 @@ _NAME = Argument("times=")
 
 
 def given_times(fitted: Fitted, times: Any, count: int, *ids: Any) -> Doubles | None:
-    """A time for each of so many pairs, or None if there are none that the model can use.
+    """A time for each of `count` pairs, or None if there are none that the model can use.
 
     `ids` are the arguments that the pairs came from. A missing time is minus infinity.
     """

@@ -24,7 +24,7 @@ class Activity(NamedTuple):
     expected: Doubles
     """In proportion to the new pairs that each user is expected to have."""
     boosts: Doubles
-    """A root of `expected` over what the user's number of events alone would lead one to expect."""
+    """`expected` over its prediction from the number of events alone, to `ACTIVITY_POWER`."""
 
 
 class _Runs(NamedTuple):
@@ -65,7 +65,7 @@ def activity_of(histories: Histories) -> Activity:
     users = users[:: 1 + len(users) // _MOST_USERS]
     if np.count_nonzero(later := later[users]) < defaults.ACTIVITY_LEAST_USERS:
         return by_counts
-    targets = np.minimum(later, np.quantile(later[later > 0], 0.99))  # No crawler may decide.
+    targets = np.minimum(later, np.quantile(later[later > 0], 0.99))  # Limits crawlers' weight.
     known = _inputs(earlier, (ages[is_early] - share) / (1 - share), rows.size)[users]
     inputs = _inputs(runs, ages, rows.size)
     full, plain = (

@@ -35,10 +35,10 @@ LEAST_PENALTY = 1e-5
 ACTIVITY_HELD_OUT = 0.1
 """The latest share of the events, which the regression of users' activity learns to predict."""
 ACTIVITY_HALF_LIVES = 0.03, 0.2
-"""Of its inputs, as shares of all events."""
+"""The half-lives of that regression's decayed counts, as shares of all events."""
 ACTIVITY_LEAST_USERS = 30
 """With fewer users who are active both before those events and among them, it is not fitted."""
 ACTIVITY_POWER = 0.5
-"""Of the boost. Scores hold some of it already: at 1, audiences lost on some validation rows."""
+"""The exponent of the boost. Scores already reflect activity, and 1 did worse on some data."""
 ACTIVITY_MOST_BOOST = 30.0
 """The most that recent activity multiplies or divides what is expected of a user by."""

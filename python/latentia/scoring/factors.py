@@ -73,12 +73,12 @@ class Factors(Scorer):
         return kernels.predict(form, self.mean, users, items, threads)
 
     def _user_length(self) -> float:
-        """A typical one, by which the catalogue puts its most promising items first."""
+        """A typical norm of user factors, by which the catalogue sorts promising items first."""
         users = self.users.patched_factors.base[:256]
         return self.items.of_base("user length", lambda *_: 0.5 * float(row_lengths(users).mean()))
 
     def listed_items(self, lists: int) -> FactorRows:
-        """Each list scores a patch's items one by one, so many lists repay working it in."""
+        """The item rows. Patched items are scored one by one, so many lists repay a merge."""
         items = self.items
         patch = items.side.patch
         return items.whole if patch and lists * len(patch.codes) > _PACKING * items.size else items
@@ -113,7 +113,7 @@ class Factors(Scorer):
         )
 
     def effective_counts(self, side: int, rows: Codes, counts: Counts) -> Array:
-        """With features, which stand in for a typical history as far as they are trusted."""
+        """The counts, plus a typical history's length times the trust in each row's features."""
         if (mapped := self.sides(side)[0].feature_map) is None:
             return counts
         described = self.histories.are_described(side, rows)
@@ -137,7 +137,7 @@ class Factors(Scorer):
             return result
 
         def pack(_: Floats, factors: Floats) -> tuple[kernels.Side, kernels.Catalogue]:
-            """From nothing that is patched, since models with other patches share the result."""
+            """Uses only unpatched arrays, since models with other patches share the result."""
             size = min(len(factors), len(counts.base))
             rows = np.arange(size, dtype=np.uint32)
             packed = shrunk(factors[:size], rows, counts.base[:size])
@@ -158,7 +158,7 @@ class Factors(Scorer):
         return self.contributions_of(self.histories.of_users(user, "explain"), user, item)
 
     def contributions_of(self, history: Entries, user: Codes, item: Codes) -> Doubles:
-        """By how the user's row would be solved for."""
+        """Each entry's part of the score, by the equations that fold in the user's row."""
         own = self.users.take(user)
         return own.solver.contributions(
             self.histories.scaled(history), self.offset, own, self.items, item
@@ -175,7 +175,7 @@ class Factors(Scorer):
         solved = own.solver.solving(rows).solve(entries, self.offset, own, other, threads, centres)
         if not np.isfinite(solved[1]).all():
             raise DataError("these rows are too unlike those of the fit to be taken in: fit anew")
-        if size < own.size:  # Newcomers take the place of all users. More of them overwrite all.
+        if size < own.size:  # Only newcomers are left, and they replace all users.
             own = FactorRows.of(*solved, own.cold_start, own.solver)
         else:
             own = own.grown(size).with_rows(rows, *solved, threads)
@@ -183,7 +183,7 @@ class Factors(Scorer):
         return replace(self, histories=histories, users=users, items=items)
 
     def selected(self, histories: Histories, users: Codes, items: Codes) -> Self:
-        """An UNKNOWN one starts cold."""
+        """An UNKNOWN user or item gets the cold-start row."""
         sides = [
             replace(own.take(rows), feature_map=own.feature_map and own.feature_map.selected(rows))
             for own, rows in ((self.users, users), (self.items, items))

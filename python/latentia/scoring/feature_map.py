@@ -33,7 +33,7 @@ class Centres(NamedTuple):
     """From 1 without a history down to 0, which is also that of a row without features."""
     explained: Floats
     nudges: Floats
-    """For a thin row of the fit, in place of trust: part of what sets its features apart."""
+    """The shift of the prior mean for a trained row with few ratings, whose trust is 0."""
 
 
 @stored(
@@ -57,7 +57,7 @@ class FeatureMap(Immutable):
     """For each feature, a bias and then factors."""
     intercept: Floats
     mean: Floats
-    """Of the rows of the fit, weighted by their counts."""
+    """The mean of the rows of the fit, weighted by their counts."""
     trained: int
     """The fit had a history for the rows below this code. Later ones go by their features."""
     typical_count: float
@@ -75,7 +75,7 @@ class FeatureMap(Immutable):
         return kernels.sparse_times_dense(features, self.weights, threads) + self.intercept
 
     def trust(self, rows: Codes, described: Array, counts: Counts) -> Floats:
-        """For some rows, given which of them have features, and how long their histories are."""
+        """The weight of the features in each row, from 0 to 1. It falls as the history grows."""
         shares: Array = rows >= self.trained
         if self.trained_trust and self.trusted_below:
             shares = np.maximum(shares, self.trained_trust * (1 - counts / self.trusted_below))
@@ -97,7 +97,7 @@ class FeatureMap(Immutable):
         return Centres(mapped, trust, self.explained, nudges)
 
     def selected(self, rows: Codes) -> "FeatureMap":
-        """For some ascending rows."""
+        """The map for a model that keeps only some ascending rows."""
         return replace(self, trained=int(np.count_nonzero(rows < self.trained)))
 
     def check_against(self, factors: int, features: Sparse | None) -> None:

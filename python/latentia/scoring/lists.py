@@ -14,9 +14,9 @@ from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, Counts
 
 _LISTS_TO_PACK = 16
-"""So many lists under a `where` lose about the time that packing its items takes."""
+"""After this many lists with one `where`, packing its items as a catalogue pays for itself."""
 _MOST_NARROWED, _MOST_COPIES = 256, 3
-"""Catalogues of so many conditions are kept, with so many times all items between them."""
+"""The most such catalogues that are kept, and their total size in whole catalogues."""
 
 
 class _Narrowed(NamedTuple):
@@ -80,7 +80,7 @@ class Request(NamedTuple):
     def catalogue(
         self, owner: Immutable, pack: Callable[[Codes | None], kernels.Catalogue]
     ) -> kernels.Catalogue:
-        """`pack` makes one of some items or of all. `owner` keeps those of repeated `where`s."""
+        """The catalogue to search, made by `pack`. `owner` caches those of repeated `where`s."""
         if (flags := self.matching) is None or self.candidates is not None:
             return pack(self.shortlist)
         kept: dict[int, _Narrowed] = owner.cached("narrowed", dict)

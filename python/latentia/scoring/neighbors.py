@@ -30,7 +30,7 @@ from latentia.scoring.similarity import Comparer
 _LARGEST_TABLE = 1 << 24
 """The most similarities that are ever held at once."""
 _LISTS_AT_ONCE = 20_000
-"""Their votes on one item stay in the cache."""
+"""The lists in one batch: few enough that their votes on one item stay in the CPU cache."""
 _KEYS: dict[str, Rule] = {
     "baseline": Factors,
     "similarity": settings.similarity,

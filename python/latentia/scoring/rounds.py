@@ -13,7 +13,7 @@ Ranker = Callable[[Request], Lists]
 
 _ENTRIES_AT_ONCE = 1 << 20
 _POOL = 3
-"""The first round ranks so many times the length of a list. Each later one doubles that."""
+"""The first round ranks this many times the length of a list. Each later one doubles that."""
 
 
 def capped(rank: Ranker, request: Request, caps: Caps) -> Lists:

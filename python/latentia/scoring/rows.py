@@ -61,7 +61,7 @@ class RowSolver(Immutable, ABC):
         """Raise a `ValueError` unless it fits the other side, as what a file held may not."""
 
     def take(self, rows: Codes) -> Self:
-        """For some of its side's rows."""
+        """The solver for a model that keeps only these rows."""
         return self
 
     def solving(self, rows: Codes) -> Self:
@@ -81,7 +81,7 @@ class RowSolver(Immutable, ABC):
 )
 @dataclass(frozen=True, eq=False)
 class FactorRows(Immutable):
-    """After a small update, reading an array copies all of it. Methods copy only what they give."""
+    """One side's rows. After a small update, whole arrays cost a copy, and lookups do not."""
 
     patched_biases: Patched[Array]
     patched_factors: Patched[Array]
@@ -91,7 +91,7 @@ class FactorRows(Immutable):
     trained_implicit: Floats | None = None
     """`implicit`, without the rows that came after the fit."""
     gram: Doubles | None = None
-    """That of the factors, where small updates have kept it current."""
+    """The Gram matrix of the factors, if small updates have kept it current."""
     feature_map: FeatureMap | None = None
 
     @classmethod
@@ -187,7 +187,7 @@ class FactorRows(Immutable):
         return replace(self, patched_biases=new_biases, patched_factors=new_factors, gram=gram)
 
     def grown(self, size: int) -> "FactorRows":
-        """With so many rows. Those that are added start cold."""
+        """Extended to `size` rows. The added ones get the cold-start factors."""
         if size == self.size:
             return self
         added = np.arange(self.size, size, dtype=np.uint32)

@@ -72,7 +72,7 @@ class Scorer(Immutable, ABC):
 
     @property
     def item_factors(self) -> FactorRows | None:
-        """Those that tell how alike two items are, for a model that has any."""
+        """The item factors that measure similarity, or None for a model without any."""
         return None
 
     def with_factors(self, change: Callable[[Any], Any]) -> "Scorer":
@@ -82,7 +82,7 @@ class Scorer(Immutable, ABC):
     def with_described(
         self, histories: Histories, side: int, rows: Codes, threads: int
     ) -> "Scorer":
-        """For histories in which some ascending users or items have features, and no entries."""
+        """Fold in some ascending users or items that have features and no history."""
         nothing = Sparse.pattern(np.zeros(len(rows) + 1, np.int64), NO_CODES)
         return self.fold_in(histories, side, rows, Entries(nothing), threads)
 

@@ -43,8 +43,8 @@ class TimeTerm:
     scales: Doubles
     """In the unit of the times. There are none if times did not help on held-out ratings."""
     horizon: float
-    """The scale at which the whole term fades after a user's last rating. What holds between
-    ratings does not hold beyond them, where all that is known lies on one side."""
+    """The scale at which the whole term fades after a user's last rating. The weights are fitted
+    between ratings, and do not extrapolate beyond them."""
     weights: Doubles
     """A row for each scale and input, and a column for each output. A model's term has two: the
     shift of the prediction, and the share of the error's variance that this shift removes."""

@@ -25,7 +25,7 @@ from latentia.server.writer import Writer
 T = TypeVar("T")
 
 _SHORT_BODY = 2048
-"""A longer one has so many ids that its list is not quick."""
+"""A body with more bytes has too many ids to be answered on the event loop."""
 
 
 def application(served: ServedModel, writer: Writer, metrics: Metrics, token: str | None) -> Gate:

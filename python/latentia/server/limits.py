@@ -7,4 +7,4 @@ MAX_LISTS = 1_000
 MAX_ROWS = 100_000
 MAX_REQUESTS = 256
 MAX_CHANGES = 128
-"""Of those requests. Changes wait for each other, and must leave room for lists."""
+"""How many of `MAX_REQUESTS` may be changes. They queue, and must leave room for lists."""

@@ -18,7 +18,7 @@ STORAGE_ERRORS = ModelFileError, sqlite3.OperationalError
 Answer = dict[str, Any]
 
 _heard: ContextVar[list[str] | None] = ContextVar("heard")
-"""The warnings of the work that is under way, or None if one is to end it."""
+"""The warnings of the work that is under way, or None if a warning should be raised instead."""
 
 
 @contextmanager

@@ -24,7 +24,7 @@ from latentia.server.journal import MARK_LENGTH, Journal
 MARK = "latentia.journal"
 """The key in a file's metadata for the mark of the last change that it includes."""
 _CATCH_UP_ROUNDS = 3
-"""After a refit, before the round for which changes must wait."""
+"""Rounds of replaying missed changes after a refit, before the last round, which blocks writers."""
 
 
 def _warm_up(model: Model) -> None:
@@ -45,7 +45,7 @@ class ServedModel:
         """The changes since the running refit began."""
         self._changing, self._saving = threading.Lock(), threading.Lock()
         if not os.path.exists(journal_of(path)):
-            load(path)  # What is no model gets no journal.
+            load(path)  # Fail before making a journal for a file that is not a model.
         # The journal's lock comes first: until then, a server that is stopping may save the file.
         self._journal = Journal(path)
         try:
@@ -101,7 +101,7 @@ class ServedModel:
         return counts
 
     def forget(self, change: Forget) -> bool:
-        """Whether the model had any of it. When this returns, neither file has."""
+        """Whether anything was deleted. On return, it is gone from the file and the journal."""
         with self._changing:
             model = change.applied(self.model)
             if had := state(model) is not state(self.model):

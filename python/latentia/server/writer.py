@@ -19,7 +19,7 @@ from latentia.server.messages import Answer, failing_on_warnings, with_warnings
 from latentia.server.served import ServedModel
 
 _BUSY_LISTS, _REST = 4, 0.06
-"""If so many lists were asked for since an update began, the next begins so many seconds after."""
+"""After `_BUSY_LISTS` list requests, an update starts at least `_REST` seconds after the last."""
 
 
 class _Waiting(NamedTuple):
@@ -64,7 +64,7 @@ class Writer:
         return _counts(events, *self._served.add(events))
 
     def _added_together(self, requests: list[_Waiting]) -> bool:
-        """Not if that gives an error or a warning, each of which belongs to one request."""
+        """Try one update for all. False on an error or a warning, which belongs to one request."""
         with suppress(BaseException), failing_on_warnings():
             counts = self._served.add(*(request.events for request in requests))
             for (events, answer), accepted in zip(requests, counts, strict=True):

@@ -20,7 +20,7 @@ from latentia.training.start import Adjustments, Choices, WarmStart
 
 
 def sampled(values: Array, count: int) -> Array:
-    """Their part of a sample of `count` values in all."""
+    """An evenly spaced sample of `values`, at the stride that suits `count` values in all."""
     return values[:: 1 + count // 100_000]
 
 
@@ -38,7 +38,7 @@ class TrainingData:
     sample: Floats | None = None
     """Some of the values, where a cluster keeps the histories."""
     start: WarmStart | None = None
-    """A part of the data has none: its model has seen the rows that a trial holds out."""
+    """The warm start. Trials get none, since its model has seen the rows that they hold out."""
     with_interactions: Histories | None = None
     """In the result of `rated`: the histories with their interactions too."""
 
@@ -103,7 +103,7 @@ class TrainingData:
         return weighting.weights(self.sample_of_values(), flags)
 
     def weighting(self) -> Weighting:
-        """The default one. It does not depend on the unit of the ratings or of the weights."""
+        """The default weighting. It does not depend on the unit of the ratings or weights."""
         if self.scale:
             return Weighting("liking", self.mean, self.rating_std)
         sample = self.sample_of_values()

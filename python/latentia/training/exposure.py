@@ -18,10 +18,10 @@ from latentia.scoring.lists import PerList, Request
 from latentia.scoring.scorer import Scorer
 
 _FAIR_SHARE = 0.2
-"""Less than the whole, since less is known of them."""
+"""New items get this fraction of the list places of as many known items, being less certain."""
 _USERS, _COPIES, LENGTH = 200, 20_000, 10
 _MOST_SCALE = 4
-"""Of mapped factors, which also enter the equations of the users."""
+"""The most that mapped factors are scaled by, since they also enter the users' equations."""
 
 
 class ExposureTrial:

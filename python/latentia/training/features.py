@@ -15,7 +15,7 @@ from latentia.scoring.fold_in.non_negative import NonNegativePrior
 from latentia.scoring.fold_in.priors import NormalPrior
 
 _PENALTIES = np.array([0.3, 1, 3, 10, 30, 300], np.float32)
-"""In rows of the mean weight."""
+"""The ridge penalties to try, in units of one row of the mean weight."""
 _MOST_EXPLAINED = 0.95
 """Features that were always right may still be wrong about the next row."""
 _USEFUL, _TRUSTED_BELOW = 0.05, 10.0
@@ -23,7 +23,7 @@ _USEFUL, _TRUSTED_BELOW = 0.05, 10.0
 fit. The trust ends at the second count, or at the typical one if that is lower."""
 _TRIAL_FACTORS, _TRIAL_ROWS = 3, 50_000
 _STEPS, _TRIAL_STEPS = 8, 6
-"""Of conjugate gradients."""
+"""The conjugate-gradient steps of the fit, and of the trial of penalties."""
 
 
 def with_feature_map(
@@ -49,7 +49,7 @@ def with_feature_map(
 
 
 def with_thin_rows_nudged(model: Factors, side: int, histories: Histories, threads: int) -> Factors:
-    """Each moves by as much as its features would move it if it were folded in.
+    """Move each row with few ratings by as much as its features would move it in a fold-in.
 
     `histories` are the model's, with the features of the rows that it has.
     """

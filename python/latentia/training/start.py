@@ -61,7 +61,7 @@ class Choices:
     """What a fit leaves for one that starts from it."""
 
     rows: int
-    """How many it had. Those that updates bring have not been trained on."""
+    """The number of rows that the fit was trained on, which excludes later updates."""
     rows_when_chosen: int
     """How many there were when the settings were last chosen."""
     adjustments: Adjustments = Adjustments()
@@ -88,7 +88,7 @@ class WarmStart:
         return min(max(ceil(self.work_share * usual), fewest), usual)
 
     def factors(self, old: Factors, histories: Histories, threads: int) -> Factors:
-        """A part of `scorer`, for the new histories."""
+        """`old`, a part of `scorer`, in the new codes, with rows that have grown folded in."""
         new = old.selected(histories, self.users, self.items)
         grown = [
             np.flatnonzero(histories.counts(side) > _GROWN * known).astype(np.uint32)

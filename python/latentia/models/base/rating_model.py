@@ -46,7 +46,7 @@ from latentia.training.trials.validation import (
 )
 
 MANY_EQUAL = 100
-"""From so many equal ratings on, they mark choices, and a rating model refuses them."""
+"""This many ratings that are all equal are implicit feedback, and a rating model refuses them."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -185,7 +185,7 @@ class RatingModel(Model, Regressor, ABC):
         times: Doubles | None,
         clip: bool,
     ) -> tuple[float | Doubles, float | Doubles]:
-        """Also the share of their errors' variance that the times remove."""
+        """The predictions, and the share of their error variance that the times remove."""
         scale, threads = fitted.rating_scale, thread_count(self)
         scores = fitted.scorer.ratings.score(users, items, threads)
         removed: float | Doubles = 0.0

@@ -70,7 +70,7 @@ class Serving(Configurable):
             include_seen: Whether a list may have items that are in its user's history.
             only_seen: Whether it has only those, as for "buy again". An item that was returned in
                 full is not among them.
-            unknown: An unknown user gets the list of an average user; or "error".
+            unknown: For an unknown user, "fallback" gives an average user's list; "error" raises.
             diversity: From 0 to 1: how much of its score an entry may give up for being unlike
                 those above it. It needs a model with factors.
             clip: Whether predicted ratings are kept within the scale, once they are ranked.
@@ -159,8 +159,8 @@ class Serving(Configurable):
         """The best items for someone new, or what goes with a cart. The model is not changed.
 
         Args:
-            ratings: Their `{item: rating}`. A model of choices also takes a list of items, or
-                `{item: weight}` if it was fitted on interactions. Unknown items are left out.
+            ratings: Their `{item: rating}`. `Recommender` and the list models also take a list of
+                items, or `{item: weight}` if fitted on interactions. Unknown items are left out.
             n, candidates, exclude, min_ratings, diversity, clip: As for `recommend`.
             where, max_per: As for `recommend`.
             include_seen, only_seen: Whether the list may have the given items, or only those.
@@ -249,8 +249,8 @@ class Serving(Configurable):
             candidates, exclude, min_ratings: As for `recommend`, with `{item: items}` for each
                 list's own.
             where, max_per: As for `recommend`.
-            fill: Whether a list that runs out of similar items goes on: in `Recommender` with
-                those whose factors are alike, and then with the most popular. They score 0 or less.
+            fill: Whether to pad a short list. `Recommender` first adds items with similar factors,
+                and every model then adds the most popular. Added items score 0 or less.
 
         Returns:
             The lists. Their `users` are the items that were asked about.

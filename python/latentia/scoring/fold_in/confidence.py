@@ -24,7 +24,7 @@ from latentia.scoring.rows import FactorRows, RowSolver
 from latentia.scoring.weighting import Weighting
 
 MAX_CONFIDENCE = 1e8
-"""Of one entry. Beside more, single precision loses every other cell."""
+"""The highest confidence of one entry. Above it, all other cells vanish in 32-bit rounding."""
 
 
 def check_regularization(name: str, value: object) -> float:

@@ -60,7 +60,7 @@ class NormalPrior(RowSolver, ABC):
 
     @abstractmethod
     def prior(self, entries: Entries, own: FactorRows, other: FactorRows, threads: int) -> Normal:
-        """Its arrays are new."""
+        """The prior of each row of `entries`, in new arrays that the caller may change."""
 
     def centre(self, own: FactorRows) -> Doubles:
         """The prior's mean for a row without a history: a bias and then factors."""
@@ -195,12 +195,12 @@ class LearnedPrior(NormalPrior):
     spectrum: Doubles
     """Two estimates, end to end, of the variances that the prior gives a rating, by direction."""
     noise_std: float
-    """Between a user and an item of whom nothing is known."""
+    """The standard deviation of the noise, for an unknown user and an unknown item."""
     noise_weights: Floats | None = None
     """What each row of the fit multiplies the precision of its ratings' noise by."""
 
     def weights(self, size: int) -> Floats:
-        """The noise weights of so many rows. Those that came after the fit have 1."""
+        """The noise weights of `size` rows. Those that came after the fit have 1."""
         known = np.empty(0, np.float32) if self.noise_weights is None else self.noise_weights
         if size <= len(known):
             return known[:size]

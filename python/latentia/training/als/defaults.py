@@ -20,7 +20,7 @@ TRENDS, TREND_CAUTION = (0.0, 0.4), 0.5
 TRIAL_FACTORS = 96
 """Fewer would be quicker, but would favour penalties that are too weak for the whole model."""
 TRIAL_EPOCHS, TRIAL_CAUTION = 2, 2
-"""Each penalty gets one epoch after these shared ones. A step must gain so many standard errors."""
+"""Each penalty gets one epoch after these shared ones. Caution is in standard errors."""
 TIE_BREAK = 1e-7
 """The weight of an item's log-popularity, which orders equal scores."""
 

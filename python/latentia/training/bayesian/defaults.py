@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from latentia.training.data import TrainingData
 
 FACTORS_BY_ROW_LENGTH = {16: 31, 4: 15, 0: 7}
-"""By the least mean number of ratings in a row. Short rows cannot tell many factors apart."""
+"""From the least mean number of ratings per row to the factors that such rows can support."""
 WORK_BUDGET, ROW_COST, MOST_CHEAP_SWEEPS = 4e7, 8, 400
 """Little data leaves wide posteriors, whose mean takes more samples to find. They are cheap
 there: a sweep costs one unit of work for each rating, and `ROW_COST` for each user and item."""
@@ -33,7 +33,7 @@ WEIGHT_POWER = 3
 found the structure vanish, and all others count about alike. The noise's variance alone would not
 do: it also falls when factors merely absorb noise."""
 GRID_STEPS, LEAST_UNIT = 4096, 0.01
-"""Steps that a standard deviation of the ratings is rounded to, and the least unit, in those."""
+"""Grid steps per standard deviation of the ratings, and the least unit in standard deviations."""
 OUTLIER_DISTANCE, OUTLIER_ROUNDS = 2.0, 6
 """A row is an outlier if its mean is surely this many standard deviations from the mean of all."""
 MOST_ROUNDING = 3.0

@@ -7,7 +7,7 @@ SHORT_HISTORY = 10
 PENALTY_SCALES = 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1.0, 4.0
 """Items that are bought in bundles predict each other almost surely, and need far less."""
 TRIAL_NEIGHBORS, TRIAL_CAUTION = 32, 3
-"""Fewer neighbours favour weak penalties a little, so a step must gain so many standard errors."""
+"""Fewer neighbours favour weak penalties a little, so a step must gain some standard errors."""
 LENGTH_POWER = -0.4
 """A user's weight is their history's length to this power: two items in a long one say less."""
 DISCOUNT = 0.2
@@ -15,7 +15,7 @@ DISCOUNT = 0.2
 HALF_LIFE = 0.25
 """An entry adds half as much to its user's weight once this share of all entries came after it."""
 LEAST_NEIGHBORS, MOST_NEIGHBORS = 80, 300
-"""They grow as the fourth root of an item's count: few users cannot support many weights."""
+"""An item's neighbours grow as the fourth root of its count: few users support few weights."""
 NEGLIGIBLE_WEIGHT = 0.0015
 """Most smaller weights lead from a popular item to a rare one. They slow lists down for nothing."""
 LONGEST_HISTORY = 4096

@@ -16,7 +16,7 @@ from latentia.training.start import Adjustments
 
 @dataclass
 class SgdSettings(NeighborSettings, ImplicitSettings, StepSettings, EpochSettings):
-    """Those of any model, as the user gave them. One that the model lacks is at its default."""
+    """The settings of any SGD model, as given. One that the model lacks is at its default."""
 
     seed: int = 0
     loss: str = "squared"

@@ -129,9 +129,8 @@ class SgdTrainer(ABC):
         for_factors, for_biases = self._penalties(side)
         given, ran = config.given, (self.done, side)
         for_factors += config.stopping_penalty(config.learning_rate, given.learning_rate, *ran)
-        if (
-            not config.adjustments.damping
-        ):  # Biases that start at their optimum do not stop short of it.
+        # With a tuned damping, biases start at their optimum, so early stopping is no penalty.
+        if not config.adjustments.damping:
             for_biases += config.stopping_penalty(
                 config.bias_learning_rate, given.bias_learning_rate, *ran
             )

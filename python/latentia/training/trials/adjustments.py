@@ -18,10 +18,10 @@ from latentia.training.trials.lists import list_trial
 from latentia.training.trials.search import climb, sample_of_users
 
 _LEAST_ROWS, _SHARE = 150_000, 0.1
-"""Data with more rows than the first is tried on that many, or on this share if that is more."""
+"""A trial samples about this many rows, or this share of the data if that is more."""
 _MOST_USERS, _LENGTH = 2000, 10
 _SHORTLIST = 50
-"""The catalogue is ranked only once. Other settings reorder so many of each user's best items."""
+"""The catalogue is ranked only once. Other settings reorder this many of each user's best items."""
 
 Fit = Callable[[Adjustments], Scorer]
 
@@ -38,7 +38,7 @@ def choose_adjustments(
     ladders: Mapping[str, Ladder],
     seed: int,
 ) -> Adjustments:
-    """Those of the start, or else none, unless others give clearly better lists.
+    """Keep the start's adjustments, or the defaults, unless others give clearly better lists.
 
     Args:
         prepare: Takes the trial's data and the adjustments that are tried first, and gives a quick

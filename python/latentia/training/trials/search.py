@@ -37,7 +37,7 @@ class Trial(NamedTuple):
 
 
 def sample_of_users(data: TrainingData, rows: int, random: "np.random.Generator") -> TrainingData:
-    """Random users with their whole histories, about so many rows in all."""
+    """Random users with their whole histories, about `rows` rows in all."""
     if data.count <= rows:
         return data
     order = random.permutation(data.sizes[0])

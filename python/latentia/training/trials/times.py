@@ -31,9 +31,9 @@ HORIZON_QUANTILE = 0.95
 SHORTEST = 1e-30
 """The only scale where each user's times are all equal, so that only the very same time is near."""
 PRIOR_STD = 0.2
-"""Of the normal prior on each weight, which makes the regression a ridge regression."""
+"""The standard deviation of the normal prior on each weight, which sets the ridge penalty."""
 FOLDS, CAUTION = 5, 2.0
-"""The term is kept if its cross-validated gain is more than so many standard errors."""
+"""The term is kept if its cross-validated gain is more than `CAUTION` standard errors."""
 
 
 class PendingTimeTerm:

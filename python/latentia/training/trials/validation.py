@@ -18,10 +18,10 @@ from latentia.kernels.arrays import UNKNOWN, Array, Codes
 from latentia.scoring.scorer import Scorer
 
 LARGE_SHARE = 0.2
-"""The share of test rows with an unknown id from which on there is a warning."""
+"""There is a warning if at least this share of the test rows has an unknown id."""
 _SWAP_SHARE, _SWAP_IDS = 0.25, 20
-"""Columns count as swapped if a swap would make this share of one's ids known. If the other column
-would gain none, they must also be so many."""
+"""Columns count as swapped if a swap would make this share of one column's ids known. If the other
+column would gain none, the first must also gain at least `_SWAP_IDS`."""
 
 
 def figure_columns(rows: list[dict[str, float | None]]) -> dict[str, Array]:
