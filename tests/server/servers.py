@@ -22,7 +22,7 @@ import os, sys, time
 import latentia as lt
 from latentia.cli import main
 from latentia.server import limits
-from latentia.server.journal import Journal
+from latentia.io.journal import Journal
 
 def pausing(owner, name):
     call = getattr(owner, name)

@@ -19,9 +19,9 @@ import latentia as lt
 from command_line import CommandLine
 from latentia.io import model_file
 from latentia.io.atomic import journal_of
+from latentia.io.journal import Journal
 from latentia.models import MODELS
 from latentia.server.changes import Event, Forget
-from latentia.server.journal import Journal
 from latentia.server.served import ServedModel
 
 
@@ -47,10 +47,14 @@ def test_a_restart_after_a_kill_gives_the_same_lists(file, model, serve, capfd):
     changes = f"forget {file} --user user-4", f"train --start {file} -o {link}"
     for line in *changes, f"serve {link} --port 0":
         assert "is being served" in command(line, 1).err
+    with pytest.raises(lt.ModelFileError, match="is being served"):
+        model.save(link)
     command(f"forget {file} --user user-4 -o {file}.other")
     server.kill()
     for line in changes:
         assert "ended before it saved" in command(line, 1).err
+    with pytest.raises(lt.ModelFileError, match="ended before it saved"):
+        model.save(file)
 
     server = serve(file)
     assert server.post("/recommend", users=["ann", "user-2", "user-3"]) == lists
@@ -228,14 +232,6 @@ def test_a_log_that_is_cut_short_gives_whole_changes_in_order(file, tmp_path):
     assert list(dict.fromkeys(counts)) == [0, 1, 2, 3]
 
 
-def test_a_journal_without_checksums_is_still_replayed(file):
-    body = json.dumps({"events": [event("bo")]}).encode()
-    with closing(Journal(file)) as journal, journal._database as database:
-        database.execute("INSERT INTO changes VALUES (?, 'Events', ?)", ("0" * 32, body))
-    ServedModel(file, 1).close()
-    assert new_events(lt.load(file)) == {"bo": 1}
-
-
 def test_a_model_that_it_could_never_save_is_not_served(file, model):
     model.save(file, metadata={"notes": "x" * 999_980})
     with pytest.raises(lt.DataError, match="metadata"):
@@ -246,9 +242,9 @@ def test_a_model_from_elsewhere_takes_the_journals_changes_or_is_refused(file, t
     shutil.copy(file, other := tmp_path / "other")
     with closing(ServedModel(other, 1)) as served:
         served.add([Event("ann", "item-1")])
+    lt.Baseline().fit(lt.datasets.synthetic(20, 10, 100)).save(file)
     with closing(Journal(file)) as journal:
         journal.append("Events", json.dumps({"events": [event("bo")]}).encode(), [])
-    lt.Baseline().fit(lt.datasets.synthetic(20, 10, 100)).save(file)
     with pytest.raises(lt.ModelFileError, match="cannot take"):
         ServedModel(file, 1)
     other.replace(file)

@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal
 from typer import BadParameter, Option
 
 from latentia.errors import LatentiaError
-from latentia.io.atomic import journal_of, replacing
+from latentia.io.atomic import replacing
+from latentia.io.model_file import refuse_served
 
 ROWS = 1 << 17
 """About this many rows of a result are in memory at a time."""
@@ -40,10 +41,7 @@ def _writing(path: Path | None) -> Iterator[None]:
 
 def check_output(path: Path, *inputs: Path | None) -> None:
     """Refuse, before the work, a path that cannot be written, is served or is an input."""
-    if os.path.exists(journal_of(path)):
-        from latentia.server.journal import refuse_served  # Some builds of Python lack SQLite.
-
-        refuse_served(path)
+    refuse_served(path)
     with _writing(path):
         if path.exists():
             if not path.is_file():

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from latentia.checks.arguments import refusal
 from latentia.checks.memory import require_memory
 from latentia.errors import ModelFileError
-from latentia.io.atomic import replacing
+from latentia.io.atomic import journal_of, replacing
 from latentia.kernels.arrays import Array, plain
 
 Description = dict[str, Any]
@@ -25,6 +25,24 @@ _MAX_HEADER = 100_000_000
 
 class NewerFileError(Exception):
     """The file is intact, and holds something that this release does not know. It says what."""
+
+
+class ServedPath(str):
+    """The name of a served file as its own server gives it, which alone may replace the file."""
+
+
+def refuse_served(path: str | os.PathLike[str]) -> None:
+    """Refuse to replace a file that a server would overwrite, or would replay changes into."""
+    if isinstance(path, ServedPath) or not os.path.exists(journal_of(path)):
+        return
+    from latentia.io.journal import Journal  # Some builds of Python lack SQLite.
+
+    with closing(Journal(path)) as journal:
+        if journal.after(""):
+            raise ModelFileError(
+                f"the server of {path} ended before it saved: start and stop `latentia serve` to "
+                f"take in its changes, or delete {journal_of(path)}* to drop them"
+            )
 
 
 def _bytes_of(tensor: Array) -> memoryview:
@@ -44,7 +62,7 @@ def checksum(description: Description, tensors: Tensors) -> str:
 def _file_name(path: object) -> str:
     if not isinstance(path, str | os.PathLike):
         raise refusal("path", "a file name", path)
-    return os.path.expanduser(path)
+    return path if isinstance(path, ServedPath) else os.path.expanduser(path)
 
 
 def _header(description: Description, tensors: Tensors) -> bytes:
@@ -75,6 +93,7 @@ def write(path: object, description: Description, tensors: Tensors) -> None:
     description["sha256"] = checksum(description, tensors)
     name = _file_name(path)
     try:
+        refuse_served(name)
         with replacing(name) as temporary, open(temporary, "wb") as file:
             file.write(_header(description, tensors))
             file.writelines(map(_bytes_of, tensors.values()))

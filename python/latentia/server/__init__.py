@@ -1,4 +1,1 @@
-"""`latentia serve`: a model behind HTTP, with a journal of its changes.
-
-Only `journal` can be imported without the extra `serve`.
-"""
+"""`latentia serve`: a model behind HTTP, with a journal of its changes."""

@@ -14,12 +14,13 @@ import msgspec
 
 from latentia.errors import DataWarning, LatentiaError, ModelFileError
 from latentia.io.atomic import journal_of, remove_partial_files
+from latentia.io.journal import MARK_LENGTH, Journal
+from latentia.io.model_file import ServedPath
 from latentia.lifecycle.settings import thread_count
 from latentia.loading import load
 from latentia.models.base.model import Model
 from latentia.models.base.serving import state
 from latentia.server.changes import KINDS, Change, Event, Events, Forget
-from latentia.server.journal import MARK_LENGTH, Journal
 
 MARK = "latentia.journal"
 """The key in a file's metadata for the mark of the last change that it includes."""
@@ -38,7 +39,7 @@ def _warm_up(model: Model) -> None:
 
 class ServedModel:
     def __init__(self, path: Path, threads: int | None) -> None:
-        self._path = path
+        self._path = ServedPath(path)
         self.unsaved = 0
         """The number of changes that only the journal has."""
         self._missed: list[Change] | None = None

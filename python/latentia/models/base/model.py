@@ -250,8 +250,8 @@ class Model(Serving, ABC):
                 default, this model's `metadata_`.
 
         Raises:
-            ModelFileError: The file cannot be written, or the model subclasses only a base class,
-                such as `RatingModel`. An existing file is left intact.
+            ModelFileError: The file cannot be written or is being served, or the model subclasses
+                only a base class, such as `RatingModel`. An existing file is left intact.
             DataError: The model scores from the training data, and was to be saved without it; or
                 the metadata is no JSON.
         """

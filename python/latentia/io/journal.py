@@ -10,8 +10,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import suppress
 from typing import NamedTuple
 
 from latentia.errors import ModelFileError
@@ -48,9 +47,7 @@ class Entry(NamedTuple):
         return self._replace(mark=f"{start}{checksum:08x}")
 
     def is_intact(self) -> bool:
-        """The first journals had marks without a checksum."""
-        has_types = tuple(map(type, self)) == (str, str, bytes)
-        return has_types and (len(self.mark) == _RANDOM_DIGITS or self == self.signed())
+        return tuple(map(type, self)) == (str, str, bytes) and self == self.signed()
 
 
 def _digest(event_id: str) -> bytes:
@@ -61,7 +58,7 @@ def _digest(event_id: str) -> bytes:
 class Journal:
     """Any thread may use it, but only one at a time."""
 
-    def __init__(self, model_file: Path) -> None:
+    def __init__(self, model_file: str | os.PathLike[str]) -> None:
         path = journal_of(model_file)
         try:
             with suppress(FileExistsError):  # It holds events, so only its owner may read it.
@@ -123,13 +120,3 @@ class Journal:
 
     def close(self) -> None:
         self._database.close()
-
-
-def refuse_served(model_file: Path) -> None:
-    """Refuse to replace a file that a server would overwrite, or would replay changes into."""
-    with closing(Journal(model_file)) as journal:
-        if journal.after(""):
-            raise ModelFileError(
-                f"the server of {model_file} ended before it saved: start and stop `latentia "
-                f"serve` to take in its changes, or delete {journal_of(model_file)}* to drop them"
-            )
