@@ -40,6 +40,7 @@ def rows(cli):
         ("--seed 1 --threads 1 --set progress=false", "Recommender"),
         ("--learning-rate 0.01", "BiasedMF"),
         ("--factors 2", "BiasedMF"),
+        ("--factors 2 --no-weights", "BiasedMF"),
         ("-m recommender --validation test.csv --set novelty=0", "Recommender"),
         ("--set decay=linear", "BiasedMF"),
         ("--validation test.csv", "BiasedMF"),
@@ -50,6 +51,30 @@ def test_the_default_model(cli, options, name):
     err = cli(f"train train.csv -o got {options}").err
     assert type(lt.load("got")).__name__ == name and f"wrote got: {name} of" in err
     assert ("(Recommender has no " in err) == (name == "BiasedMF")
+
+
+@pytest.mark.parametrize("file", ["train-plays.csv", "train-ones.csv"])
+def test_a_factor_model_of_interactions_is_implicit_mf(cli, file):
+    for options in "--factors 2", "--epochs 2 --regularization 3", "--without-ratings":
+        assert "wrote got: ImplicitMF of" in cli(f"train {file} -o got {options}").err
+        cli(f"train {file} -o wanted -m implicitmf {options}")
+        assert Path("got").read_bytes() == Path("wanted").read_bytes()
+    assert "--model" in cli("train train-plays.csv -o got --factors 2 --learning-rate 0.1", 1).err
+
+
+def test_weights_do_not_turn_a_factor_models_ratings_into_interactions(cli):
+    write("f.csv", "user,item,rating,trust", [1, 1, 2], [1, 2, 1], [5, 1, 4], [1, 2, 3])
+    cli("train f.csv -o got --factors 2 --weight-column trust")
+    assert lt.load("got").data_.values.tolist() == [5, 1, 4]
+    assert lt.load("got").data_.weights.tolist() == [1, 2, 3]
+
+
+def test_split_tests_on_the_latest_interactions_unless_it_is_given_a_seed(cli):
+    write("log.csv", "user,item,time", [1, 2] * 10, range(20), range(20))
+    assert "the latest by time" in cli("split log.csv a.csv b.csv").err
+    assert lt.read_interactions("b.csv").items.tolist() == [16, 17, 18, 19]
+    assert "drawn at random" in cli("split log.csv a.csv b.csv --seed 0").err
+    assert lt.read_interactions("b.csv").items.min() < 16
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,21 @@ def test_a_split_by_time_cuts_interactions_before_they_are_merged():
     ]
 
 
+def test_only_interactions_with_an_order_are_split_by_time_by_default():
+    def held(data, **options):
+        return lt.train_test_split(data, 4, **options)[1].items.tolist()
+
+    ids = range(20)
+    at_random = held(lt.Interactions(ids, ids))
+    assert held(log := lt.Interactions(ids, ids, times=ids)) == [16, 17, 18, 19] != at_random
+    assert held(lt.Interactions(ids, ids, times=[*range(19), None])) == [15, 16, 17, 18]
+    assert held(log, seed=0) == held(log, by="rating") == at_random
+    assert held(lt.Interactions(ids, ids, times=[7] * 20)) == at_random
+    assert held(lt.Ratings(ids, ids, ids, ids)) == at_random
+    dated = lt.Ratings([1, 1], [1, 2], [4, 5], ["2024-01-01", "2024-02-01"])
+    assert lt.train_test_split(dated, "2024-01-15")[1].items.tolist() == [2]
+
+
 def test_splits_and_folds_give_interactions_back_with_each_pair_on_one_side():
     users, items = np.random.default_rng(0).integers(12, size=(2, 300))
     data = lt.Interactions(users, items)

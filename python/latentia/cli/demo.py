@@ -14,16 +14,10 @@ from latentia.cli.reading import Reader
 from latentia.data.feedback import Feedback
 from latentia.errors import warn
 from latentia.evaluation.folds import Timeline
-from latentia.evaluation.splits import By
+from latentia.evaluation.splits import TEST_ROWS, By
 
 _MODELS = lt.Baseline, lt.BasicMF, lt.RegularizedMF, lt.BiasedMF, lt.SVDpp, lt.BayesianMF
 _LENGTH, _TEST_SHARE = 10, 0.1
-_CUTS = {
-    "rating": "drawn at random",
-    "per_user": "drawn from each user",
-    "time": "the latest by time",
-    "latest": "each user's latest",
-}
 _FILE = "Ratings or interactions. By default, generated ratings."
 
 
@@ -43,7 +37,7 @@ def demo(
     rows = type(data).__name__.lower() if file else "generated ratings"
     say(
         f"{len(data):,} {rows} by {data.n_users:,} users of {data.n_items:,} items; testing on "
-        f"{len(test):,} of them, {_CUTS[by]}"
+        f"{len(test):,} of them, {TEST_ROWS[by]}"
     )
     if isinstance(train, lt.Ratings):
         _show_errors(train, test, threads)

@@ -23,7 +23,7 @@ from latentia.evaluation.list_metrics import table_row
 from latentia.evaluation.next_items import MAX_STEPS
 from latentia.evaluation.ranking import RankingEvaluation
 from latentia.evaluation.results import Comparison
-from latentia.evaluation.splits import By
+from latentia.evaluation.splits import TEST_ROWS, By, default_by
 from latentia.io.atomic import replacing
 from latentia.models.base.serving import state
 
@@ -286,19 +286,22 @@ def split(
     train: Annotated[Path, Argument(metavar="TRAIN", help="A .csv, .jsonl or .parquet to write.")],
     test: Annotated[Path, Argument(metavar="TEST", help="The file for the test rows.")],
     test_size: Annotated[
-        str, Option(metavar="X", help="A fraction, a number of rows or, with --by time, a date.")
+        str, Option(metavar="X", help="A fraction, a number of rows, or the first date to test on.")
     ] = "0.2",
-    by: Annotated[By, "Hold out random rows or the latest ones, overall or per user."] = "rating",
-    seed: Annotated[int, "The same seed gives the same split."] = 0,
+    by: Annotated[By | None, "Hold out random rows or the latest, overall or per user."] = None,
+    seed: Annotated[int | None, "The same seed, by default 0, gives the same split."] = None,
     *,
     reader: Reader,
 ) -> None:
     """Split a file into rows to train on and rows to test on.
 
+    By default, interactions with times are tested on the latest rows. Other rows are drawn at
+    random, and so are those if --seed is given.
+
     \b
     Examples:
       latentia split ratings.csv train.csv test.csv --by latest --test-size 5
-      latentia split orders.csv train.parquet test.parquet --by time --test-size 2024-06-01
+      latentia split orders.csv train.parquet test.parquet --test-size 2024-06-01
     """
     if train.resolve() == test.resolve():
         raise BadParameter("the two parts need two files")
@@ -307,7 +310,8 @@ def split(
     size: float | str = test_size
     with suppress(ValueError):
         size = int(test_size) if test_size.isdecimal() else float(test_size)
-    parts = lt.train_test_split(reader.either(data), size, by, seed)
+    parts = lt.train_test_split(rows := reader.either(data), size, by, seed)
+    say(f"the test rows are {TEST_ROWS[by or default_by(rows, size, seed)]}")
     for output, part in zip(outputs, parts, strict=True):
         table = part.log.to_arrow()  # Of interactions, the events: pairs would lose their kinds.
         output.write_in_chunks(table)

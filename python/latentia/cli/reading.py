@@ -207,9 +207,9 @@ class Reader(PairReader):
         _say_columns(path, data.columns)
         return data
 
-    def for_lists(self, path: Path) -> Ratings | Interactions:
+    def for_lists(self, path: Path, weighs_ratings: bool = False) -> Ratings | Interactions:
         """The training data of a list model. Ratings that are all equal count as interactions."""
-        data = self.either(path)
+        data = self.either(path, weighs_ratings=weighs_ratings)
         if isinstance(data, Ratings) and len(data) >= MANY_EQUAL and not np.ptp(data.values):
             say(f"every rating in {path} is {data.values[0]:g}, so its rows count as interactions")
             return as_interactions(data)

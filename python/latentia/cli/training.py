@@ -18,6 +18,7 @@ from latentia.cli.settings import NAMES, SettingOptions
 from latentia.cli.stdin import enter_until_exit
 from latentia.cli.upkeep import write_lock
 from latentia.data.feedback import Feedback, described
+from latentia.data.interactions import Interactions
 from latentia.errors import LatentiaError, import_optional
 from latentia.evaluation.accuracy import evaluate
 from latentia.kernels.arrays import UNKNOWN
@@ -60,9 +61,10 @@ def train(
 ) -> None:
     """Train a model on a file of ratings or interactions, and save it.
 
-    The default model is Recommender, or BiasedMF if an option such as --factors needs it.
-    Settings that are left alone are derived from the data. The model's file holds the training
-    data, so keep it as private as the data, unless --without-ratings is given.
+    The default model is Recommender. An option that it lacks, such as --factors, selects BiasedMF
+    for ratings and ImplicitMF for interactions. Settings that are left alone are derived from the
+    data. The model's file holds the training data, so keep it as private as the data, unless
+    --without-ratings is given.
 
     \b
     Examples:
@@ -78,7 +80,8 @@ def train(
     enter_until_exit(write_lock(output))
     sources = list(map(Path, [source, *glob(source, recursive=True)] if source else []))
     check_output(output, validation, checkpoint, attributes, *sources, *side_data.files)
-    reason, earlier = "", None if start is None else load(start)
+    reason, may_be_implicit = "", False
+    earlier = None if start is None else load(start)
     if earlier is not None:
         name = name or type(earlier).__name__
     elif name is None:
@@ -91,6 +94,8 @@ def train(
         causes = [*settings.only_of("BiasedMF", "Recommender"), *filter(options.get, options)]
         name = "BiasedMF" if causes else "Recommender"
         reason = f" (Recommender has no {causes[0]})" if causes else ""
+        lacking = {*settings.only_of("BiasedMF", "ImplicitMF"), *options} - {"--without-ratings"}
+        may_be_implicit = bool(causes) and lacking.isdisjoint(causes)  # The data will decide.
     [(name, model)] = settings.models([name]).items()
     if without_ratings and model.scores_from_histories:
         raise BadParameter(f"{name} scores from its training data", param_hint="--without-ratings")
@@ -122,6 +127,10 @@ def train(
     else:
         if source is None:
             rows: Feedback = cast(Model, earlier).data_
+        elif may_be_implicit:
+            rows = reader.for_lists(Path(source), weighs_ratings=True)
+            if isinstance(rows, Interactions):
+                [(name, model)] = settings.models(["ImplicitMF"]).items()
         elif model.ranks_by_rating:
             rows = reader.ratings(Path(source), remedy + reason)
         elif validation:

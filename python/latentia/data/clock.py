@@ -11,7 +11,7 @@ from latentia.kernels.arrays import Doubles
 _SAMPLE, _LATEST = 4096, 16
 _FAR = 2
 """The latest times are outliers if the gap before them is this many times the earlier span."""
-_UNITS = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+UNIX_UNITS = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 
 
 class Clock(NamedTuple):
@@ -76,4 +76,4 @@ class Clock(NamedTuple):
 def unix_unit(time: float) -> str | None:
     """The unit in which a number is a Unix time between 1973 and 2286, if there is one."""
     low, high = UNIX_SECONDS
-    return next((name for name, unit in _UNITS.items() if low < time / unit < high), None)
+    return next((name for name, unit in UNIX_UNITS.items() if low < time / unit < high), None)

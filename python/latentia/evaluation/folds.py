@@ -15,7 +15,7 @@ from latentia.data.clock import Clock
 from latentia.data.feedback import Feedback
 from latentia.data.interactions import Interactions
 from latentia.errors import Argument, DataError
-from latentia.evaluation.splits import By, k_folds, train_test_split, units_per_second
+from latentia.evaluation.splits import TEST_ROWS, By, k_folds, train_test_split, units_per_second
 from latentia.kernels.arrays import Doubles
 
 Every = str | float | timedelta | np.timedelta64
@@ -117,7 +117,7 @@ def _after(time: float) -> float:
 
 def folds_of(data: Feedback, by: By, folds: int | None, seed: int) -> Iterable[Fold]:
     count = FOLDS if folds is None else folds
-    if one_of("by", by, "rating", "per_user", "time", "latest") == "rating":
+    if one_of("by", by, *TEST_ROWS) == "rating":
         return (Fold(*parts) for parts in k_folds(data, count, seed))
     if by == "time":
         timeline = Timeline(data).require(Argument("by='time'"))

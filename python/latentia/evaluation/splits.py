@@ -11,32 +11,41 @@ from latentia import kernels
 from latentia.checks import settings
 from latentia.checks.arguments import one_of, real_number, refusal, whole_number
 from latentia.checks.memory import within_memory
+from latentia.data.clock import UNIX_UNITS, unix_unit
 from latentia.data.feedback import Feedback
 from latentia.data.interactions import Interactions
 from latentia.data.parsing.matrices import is_sparse
 from latentia.data.parsing.sources import as_feedback, as_ratings
 from latentia.data.ratings import Ratings
-from latentia.data.times import UNIX_SECONDS, Times
+from latentia.data.times import Times
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import Array
 from latentia.lifecycle.arguments import Source
 
 F = TypeVar("F", bound=Feedback)
 By = Literal["rating", "per_user", "time", "latest"]
-Size = float | str | date | np.datetime64
+_Date = str | date | np.datetime64
+Size = float | _Date
+TEST_ROWS = {
+    "rating": "drawn at random",
+    "per_user": "drawn from each user",
+    "time": "the latest by time",
+    "latest": "each user's latest",
+}
+"""For each `by`, how a message describes the test rows."""
 
 
 @overload
 def train_test_split(  # type: ignore[overload-overlap]
-    ratings: F, test_size: Size = ..., by: By = ..., seed: int = ...
+    ratings: F, test_size: Size = ..., by: By | None = ..., seed: int | None = ...
 ) -> tuple[F, F]: ...
 @overload
 def train_test_split(
-    ratings: Source, test_size: Size = ..., by: By = ..., seed: int = ...
+    ratings: Source, test_size: Size = ..., by: By | None = ..., seed: int | None = ...
 ) -> tuple[Ratings, Ratings] | tuple[Interactions, Interactions]: ...
 @within_memory
 def train_test_split(
-    ratings: Source, test_size: Size = 0.2, by: By = "rating", seed: int = 0
+    ratings: Source, test_size: Size = 0.2, by: By | None = None, seed: int | None = None
 ) -> tuple[Feedback, Feedback]:
     """Split ratings or interactions in two. Both parts keep their rows in order.
 
@@ -48,8 +57,9 @@ def train_test_split(
         by: "rating" draws rows at random. "per_user" draws from each user, and leaves each at
             least one row to train on. "time" tests on the latest rows, cut between two different
             times and before repeated interactions are added up. "latest" tests on each user's
-            latest rows, and leaves each at least one.
-        seed: The seed for the random draw, and for breaking ties between equal times.
+            latest rows, and leaves each at least one. The default is "time" for a date, and for
+            interactions with times unless `seed` is given. Otherwise it is "rating".
+        seed: The seed for the random draw, and for breaking ties between equal times. By default 0.
 
     Returns:
         The training rows and the test rows, of the kind that was given.
@@ -58,12 +68,14 @@ def train_test_split(
         DataError: A part would be empty, or a split by time has no usable times.
     """
     data: Feedback = as_ratings(ratings) if is_sparse(ratings) else as_feedback(ratings)
-    random = np.random.default_rng(settings.seed("seed", seed))
-    by_time = one_of("by", by, "rating", "per_user", "time", "latest") in ("time", "latest")
+    random = np.random.default_rng(settings.seed("seed", 0 if seed is None else seed))
+    is_default = by is None
+    by = default_by(data, test_size, seed) if by is None else by
+    by_time = one_of("by", by, *TEST_ROWS) in ("time", "latest")
     take: Callable[[Array], Feedback] = data.take
     if by_time and isinstance(data, Interactions):
         take, data = data.take_events, data.events
-    if isinstance(test_size, str | date | np.datetime64):
+    if isinstance(test_size, _Date):
         if by != "time":
             raise DataError(
                 Argument("test_size"), " may be a date only with ", Argument("by='time'")
@@ -91,10 +103,25 @@ def train_test_split(
         ends = np.repeat(starts[:-1] + wanted.astype(np.int64), counts)
         in_test[rows[order]] = np.arange(total) < ends
     elif by == "time" and 0 < size < total:
-        in_test = _latest(_times(data, by), size)
+        # Unless asked for, this split must not fail on a faulty time. A fit takes it as the oldest.
+        in_test = _latest(_sortable_times(data) if is_default else _times(data, by), size)
     else:
         in_test[random.choice(total, size, replace=False, shuffle=False)] = True
     return _parts(take, in_test)
+
+
+def default_by(data: Feedback, test_size: Size, seed: int | None) -> By:
+    """A random split of a log would train on the future. A given seed asks for one all the same."""
+    if isinstance(test_size, _Date):
+        return "time"
+    if seed is not None or not isinstance(data, Interactions):
+        return "rating"
+    known = (times := _sortable_times(data.events))[times > -np.inf]
+    return "time" if len(known) and known.min() < known.max() else "rating"
+
+
+def _sortable_times(data: Feedback) -> Array:
+    return (data.sortable_times() or [np.empty(0)])[0]
 
 
 def _times(data: Feedback, by: str) -> Array:
@@ -107,7 +134,7 @@ def _times(data: Feedback, by: str) -> Array:
     return times
 
 
-def _from_date(data: Feedback, first: str | date | np.datetime64) -> Array:
+def _from_date(data: Feedback, first: _Date) -> Array:
     """A mask of the rows from `first` on. A date without a zone is in UTC, as the times are."""
     times, (seconds, is_date) = _times(data, "time"), Times([first]).sortable()
     if not is_date or seconds[0] == -np.inf:
@@ -122,8 +149,7 @@ def _from_date(data: Feedback, first: str | date | np.datetime64) -> Array:
 
 def units_per_second(times: Array) -> float | None:
     """1 for Unix times in seconds, and so on to 1e9 for nanoseconds. None for other numbers."""
-    (low, high), middle = UNIX_SECONDS, np.median(times)
-    return next((each for each in (1, 1e3, 1e6, 1e9) if low < middle / each < high), None)
+    return UNIX_UNITS.get(unix_unit(float(np.median(times))) or "")
 
 
 def _latest(times: Array, size: int) -> Array:
