@@ -19,7 +19,8 @@ ALL = [kind for kind in EVERY if kind.ranks_by_rating]
 """The rating models."""
 WITH_FACTORS = [kind for kind in ALL if "factors" in kind().get_params()]
 BY_DESCENT = [kind for kind in ALL if "learning_rate" in kind().get_params()]
-WITH_VIEWS = [kind for kind in ALL if hasattr(kind, "user_factors_")]
+WITH_ARRAYS = [kind for kind in ALL if hasattr(kind, "user_factors_")]
+"""Those whose predictions are made of the public arrays alone, without the histories."""
 WITH_MEAN = [kind for kind in ALL if kind not in (lt.BasicMF, lt.RegularizedMF, lt.NMF)]
 WITH_FEATURES = [kind for kind in EVERY if kind.takes_features]
 WITH_STEPS = [lt.BasicMF, lt.RegularizedMF, lt.BiasedMF]
@@ -29,8 +30,13 @@ def each(kinds):
     return pytest.mark.parametrize("kind", kinds, ids=lambda kind: kind.__name__)
 
 
-def ratings(rows):
-    return lt.Ratings(*zip(*rows, strict=True))
+def ratings(triples):
+    return lt.Ratings(*zip(*triples, strict=True))
+
+
+def rows(data):
+    """The inverse of `ratings`, also for interactions."""
+    return list(zip(data.users.tolist(), data.items.tolist(), data.values.tolist(), strict=True))
 
 
 def quick(kind, **settings):
@@ -67,6 +73,10 @@ def numbered():
     """The training rows of `medium`, with ids that have no gaps."""
     train = medium()[0]
     return lt.Ratings(train.user_side.codes, train.item_side.codes, train.values)
+
+
+def held_out_rmse(model, train, test):
+    return lt.evaluate(model.fit(train), test).rmse
 
 
 def raw(model, test):

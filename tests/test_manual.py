@@ -55,7 +55,7 @@ def test_the_walk_through_goes_from_the_real_export_to_titles(data, tmp_path, mo
     assert lists.title.tolist() == titles[lists.item].tolist()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / (name or page.name)

@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 import warnings
+from collections.abc import Sequence
 from types import FrameType
 from typing import Any
 
@@ -117,6 +118,11 @@ class DataWarning(Message, UserWarning):
         Traceback (most recent call last):
         latentia.errors.DataWarning: skipped 1 of 2 rows, which have no rating
     """
+
+
+def listed(names: Sequence[object]) -> str:
+    """The first few names, quoted, for a message."""
+    return ", ".join(f"{name!r:.60}" for name in names[:30]) + ", ..." * (len(names) > 30)
 
 
 def warn(*parts: str) -> None:

@@ -97,7 +97,7 @@ def test_popular_follows_the_references_trend(seed):
     assert table(lt.Popular().fit(untimed), [0])[0].tolist() == blend.counts(rows, 12)
 
 
-def test_so_it_does_with_a_crawler_and_throwaway_accounts():
+def test_popular_follows_the_reference_with_a_crawler_and_throwaway_accounts():
     rows = [row for row in timed_rows(120, 30, 0) if row[1] > 2]
     rows += [(200, item, 1, 41) for item in range(300)] + [
         (300 + n, n % 2, 1, 40) for n in range(50)

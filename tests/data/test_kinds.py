@@ -6,9 +6,9 @@ import pytest
 from scipy import sparse
 
 import latentia as lt
+from cases import LIST_MODELS, each
 
 pytestmark = pytest.mark.filterwarnings("error::latentia.DataWarning", "ignore:skipped the rows")
-LIST_MODELS = lt.Popular, lt.EASE, lt.ImplicitMF, lt.Recommender
 GA4 = (
     "event_name,user_id,item_id,quantity / purchase,u1,A,1 / refund,u1,A,1"
     " / remove_from_cart,u1,B,1 / view_item,u1,C,"
@@ -142,7 +142,7 @@ def log(rows):
     return lt.Interactions(users, items, weights, kinds=kinds)
 
 
-@pytest.mark.parametrize("kind", LIST_MODELS)
+@each(LIST_MODELS)
 @pytest.mark.parametrize(
     "undone",
     [
@@ -187,7 +187,7 @@ def test_an_update_keeps_the_models_weights(tmp_path):
     own = {"buy": 9, "view": 0, "impression": 0.5}
     lt.Popular().fit(of_kinds("buy", "view", events=own)).save(tmp_path / "model")
     model = lt.load(tmp_path / "model")
-    model.update(lt.Interactions(["bo"] * 4, ["a", "b", "c", "d"], kinds=["BUY", *own][:4]))
+    model.update(lt.Interactions(["bo"] * 4, ["a", "b", "c", "d"], kinds=["BUY", *own]))
     assert net(model.data_) == {0: 9, "a": 9, "b": 9, "d": 0.5}
     model.update(lt.Interactions(["cy"], ["e"], kinds=["view"]))
     assert model.user_ids_.tolist() == ["ann", "bo"] and "c" not in model.item_ids_.tolist()

@@ -7,16 +7,12 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from cases import EVERY, LIST_MODELS, T, each, quick, ratings
+from cases import EVERY, LIST_MODELS, T, each, quick, ratings, rows
 from latentia.data.sparse import Sparse
 from latentia.kernels.arrays import UNKNOWN
 from latentia.training.trials.list_quality import ndcg
 
 pytestmark = pytest.mark.filterwarnings("ignore:the model was trained on")
-
-
-def rows(data):
-    return list(zip(data.users.tolist(), data.items.tolist(), data.values.tolist(), strict=True))
 
 
 def problem():

@@ -15,7 +15,19 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import latentia as lt
-from cases import ALL, EVERY, LIST_MODELS, T_PAIRS, WITH_VIEWS, T, each, medium, quick, ratings, raw
+from cases import (
+    ALL,
+    EVERY,
+    LIST_MODELS,
+    T_PAIRS,
+    WITH_ARRAYS,
+    T,
+    each,
+    medium,
+    quick,
+    ratings,
+    raw,
+)
 from latentia.io import model_file
 from latentia.models.base.serving import state
 from latentia.training.baseline import BaselineTrainer
@@ -109,12 +121,13 @@ def test_an_inconsistent_file_with_features_is_refused_or_works(tmp_path_factory
 @each(ALL)
 def test_a_file_without_ratings(kind, path):
     model = quick(kind).fit(ratings(T))
-    if kind not in WITH_VIEWS:
+    if kind not in WITH_ARRAYS:
         with pytest.raises(lt.DataError, match="with_ratings=True"):
             model.save(path, with_ratings=False)
         return
-    model.save(path, with_ratings=False)
-    assert not [name for name in load_file(path) if "by_user" in name]
+    for with_ratings in True, False:
+        model.save(path, with_ratings)
+        assert any(name.startswith("histories.events") for name in load_file(path)) == with_ratings
     loaded = lt.load(path)
     assert loaded.predict(*T_PAIRS).tolist() == model.predict(*T_PAIRS).tolist()
     assert len(loaded.recommend(1, include_seen=True)) == len(loaded.recommend("stranger")) == 4

@@ -156,7 +156,7 @@ def test_a_file_whose_table_is_damaged_is_refused(tmp_path, monkeypatch):
         lt.load(tmp_path / "m")
 
 
-def test_it_waits_for_a_fit_that_would_undo_it():
+def test_new_attributes_wait_for_a_running_fit_and_are_not_lost():
     model = fitted(None)
     writer = threading.Thread(target=model.set_item_attributes, args=(TABLE,))
 

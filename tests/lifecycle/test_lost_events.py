@@ -51,7 +51,7 @@ def test_a_refit_on_a_models_rows_is_the_fit_on_their_source(kind, dated, tmp_pa
         assert everything(kind().fit(kept.data_)) == expected
 
 
-def test_so_it_is_on_a_shops_real_orders(data):
+def test_a_refit_on_a_models_rows_is_the_first_fit_on_real_orders(data):
     train = list_protocol.split("online-retail")[0]
     model = lt.Recommender().fit(train)
     assert everything(lt.Recommender().fit(model.data_)) == everything(model)

@@ -122,7 +122,7 @@ def test_features_keep_helping_an_item_with_one_row_through_a_refit(kind, from_s
 
 
 @pytest.mark.usefixtures("data")
-def test_so_they_do_for_real_papers():
+def test_features_keep_helping_real_papers_through_a_refit():
     saves = lt.read_interactions(list_protocol.FOLDER / "citeulike" / "saves.csv.gz")
     train, test = features.cold_split(saves, "item")
     first = np.unique(test.items, return_index=True)[1]

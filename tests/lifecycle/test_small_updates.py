@@ -42,8 +42,8 @@ def test_a_patched_model_answers_as_its_whole_copy_does(kind, text):
     for step in range(60):
         user = int(random.integers(70))
         item = random.choice(data.items) if step % 3 else f"new {step}" if text else 100 + step
-        for each_ in model, whole:
-            each_.update(lt.Ratings([user], [item], [1 + step % 5], [700 + step]))
+        for twin in model, whole:
+            twin.update(lt.Ratings([user], [item], [1 + step % 5], [700 + step]))
         whole = pickle.loads(pickle.dumps(whole))
         if step % 14 == 3:
             assert answers(model, user, item) == answers(whole, user, item)
@@ -71,8 +71,8 @@ def test_what_an_updated_copy_caches_changes_no_answer_of_the_original(kind):
     model, untouched = (quick(kind).fit(train) for _ in range(2))
     rarest = model.item_ids_[np.bincount(train.item_side.codes).argmin()]
     later = copy.copy(model).update(lt.Ratings(["new", "newer"], [rarest] * 2, [5, 5]))
-    answers = [
+    lists = [
         [list(each.similar_items(each.item_ids_[:9], 200)), list(each.recommend(0, 200))]
         for each in (later, model, untouched)
     ]
-    assert answers[0] != answers[1] == answers[2]
+    assert lists[0] != lists[1] == lists[2]

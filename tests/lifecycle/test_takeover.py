@@ -51,7 +51,7 @@ def test_where_every_visitor_has_one_row_all_of_them_count():
 
 
 @pytest.mark.usefixtures("data")
-def test_so_it_is_on_real_data():
+def test_a_crawler_and_a_burst_do_little_harm_on_real_data():
     train, test = (part.drop(columns="rating") for part in list_protocol.split("movietweetings"))
     fits = (lt.Recommender().fit(each) for each in (train, upkeep.with_crawler(train)))
     clean, crawled = (lt.evaluate_ranking(model, test).ndcg for model in fits)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import latentia as lt
+from cases import held_out_rmse
 from latentia.models.base.serving import state
 from latentia.training.bayesian.defaults import GibbsConfig
 from latentia.training.bayesian.gibbs import GibbsTrainer
@@ -27,10 +28,6 @@ def low_rank(random, users, items, rank):
     return (left[users] * right[items]).sum(1) / rank**0.5
 
 
-def error(model, train, test):
-    return lt.evaluate(model.fit(train), test).rmse
-
-
 def predictions(users, items):
     """Of every pair, from rows of a bias and factors."""
     return users[:, :1] + items[:, 0] + users[:, 1:] @ items[:, 1:].T
@@ -49,7 +46,9 @@ def test_odd_values_are_predicted_as_well_as_by_the_baseline(kind):
         "giant user": noise - 300 * (users == users[-1]),
     }[kind]
     parts = tenth(lt.Ratings(users, items, values))
-    assert error(lt.BayesianMF(epochs=100), *parts) < 1.02 * error(lt.Baseline(), *parts)
+    assert held_out_rmse(lt.BayesianMF(epochs=100), *parts) < 1.02 * held_out_rmse(
+        lt.Baseline(), *parts
+    )
 
 
 def test_mostly_zeros_do_not_drive_the_noise_to_nothing():
@@ -57,14 +56,16 @@ def test_mostly_zeros_do_not_drive_the_noise_to_nothing():
     liking = random.normal(size=USERS)[users] + random.normal(size=ITEMS)[items]
     values = 1.0 * (liking + random.normal(size=len(users)) > 2.8)
     parts = tenth(lt.Ratings(users, items, values))
-    assert error(lt.BayesianMF(factors=7, epochs=100), *parts) < 1.02 * error(lt.Baseline(), *parts)
+    assert held_out_rmse(lt.BayesianMF(factors=7, epochs=100), *parts) < 1.02 * held_out_rmse(
+        lt.Baseline(), *parts
+    )
 
 
 def test_clean_structure_is_found_in_few_cells():
     """Three cells for each free number. The samples from before it was found must not count."""
     random, users, items = cells(6000)
     parts = tenth(lt.Ratings(users, items, low_rank(random, users, items, 3)))
-    assert error(lt.BayesianMF(), *parts) < 0.05
+    assert held_out_rmse(lt.BayesianMF(), *parts) < 0.05
 
 
 def test_only_a_sure_and_far_mean_gets_an_offset():

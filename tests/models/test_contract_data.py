@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import coo_array
 
 import latentia as lt
-from cases import ALL, T_PAIRS, WITH_MEAN, WITH_VIEWS, T, each, medium, quick, ratings, raw
+from cases import ALL, T_PAIRS, WITH_ARRAYS, WITH_MEAN, T, each, medium, quick, ratings, raw
 
 pytestmark = each(ALL)
 
@@ -93,7 +93,7 @@ def test_degenerate_ratings_fit(kind, rows):
 def test_an_unknown_id_gets_the_mean_and_the_known_bias(kind):
     model = quick(kind).fit(ratings(T))
     assert model.predict(9, 99) == pytest.approx(31 / 9)
-    if kind in WITH_VIEWS:
+    if kind in WITH_ARRAYS:
         assert model.predict(9, 11) == pytest.approx(31 / 9 + model.item_biases_[1])
         assert model.predict(3, 99) == pytest.approx(31 / 9 + model.user_biases_[2])
     with pytest.raises(lt.DataError, match="item 99"):

@@ -7,9 +7,9 @@ import latentia as lt
 from cases import (
     ALL,
     BY_DESCENT,
+    WITH_ARRAYS,
     WITH_FACTORS,
     WITH_STEPS,
-    WITH_VIEWS,
     T,
     each,
     medium,
@@ -139,7 +139,7 @@ def test_tol_stops_at_the_first_small_fall():
     assert falls[-1] <= 1e-3 < falls[:-1].min()
 
 
-@each(WITH_VIEWS)
+@each(WITH_ARRAYS)
 def test_the_fitted_arrays_reproduce_predictions(kind):
     train, _ = medium()
     model = quick(kind).fit(train)

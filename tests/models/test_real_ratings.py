@@ -33,15 +33,10 @@ def error(kind, name, **settings):
     return lt.evaluate(fitted(kind, name, **settings), split(name)[1]).rmse
 
 
-@each([kind for kind in TARGETS if kind is not lt.BayesianMF])
+@each([pytest.param(k, marks=[pytest.mark.slow] * (k is lt.BayesianMF)) for k in TARGETS])
 def test_defaults_meet_their_targets(kind):
     for name, target in zip(SETS, TARGETS[kind], strict=False):
         assert error(kind, name) <= target, name
-
-
-@pytest.mark.slow
-def test_bayesian_mf_meets_its_targets():
-    test_defaults_meet_their_targets(lt.BayesianMF)
 
 
 @pytest.mark.slow

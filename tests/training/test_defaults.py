@@ -7,7 +7,7 @@ import pytest
 
 import latentia as lt
 import problems
-from cases import each, medium
+from cases import each, held_out_rmse, medium
 from latentia.training.sgd import fit as sgd
 
 WITH_BIASES = [lt.BiasedMF, lt.SVDpp, lt.NeighborhoodModel, lt.IntegratedModel]
@@ -28,10 +28,6 @@ def low_rank(users, items, rank, noise):
     return product / rank**0.5 + noise * random.normal(size=product.shape)
 
 
-def error(model, train, test):
-    return lt.evaluate(model.fit(train), test).rmse
-
-
 @pytest.fixture
 def updates(monkeypatch):
     """Those of each fit by gradient descent, trials included."""
@@ -48,34 +44,38 @@ def updates(monkeypatch):
 @pytest.mark.parametrize("count", [60_000, 60_001, 200_000])
 def test_a_clean_matrix_is_recovered_at_any_size(count):
     model = lt.BiasedMF()
-    assert error(model, *observed(low_rank(1000, 500, 5, 0), count)) < 0.02
+    assert held_out_rmse(model, *observed(low_rank(1000, 500, 5, 0), count)) < 0.02
     assert 5 <= model.settings_["factors"] == model.user_factors_.shape[1] < 10
 
 
 def test_a_high_rank_gets_more_factors():
     model = lt.BiasedMF()
-    assert error(model, *observed(low_rank(350, 350, 70, 0.2), 110_000)) < 0.35
+    assert held_out_rmse(model, *observed(low_rank(350, 350, 70, 0.2), 110_000)) < 0.35
     assert model.settings_["factors"] >= 70
 
 
 def test_factors_that_are_slow_to_grow_get_more_epochs():
     train, test = observed(low_rank(1000, 500, 5, 0.5), 45_000)
-    assert error(lt.PMF(), train, test) < 1.05 * error(lt.PMF(epochs=100), train, test) < 0.7
+    assert (
+        held_out_rmse(lt.PMF(), train, test)
+        < 1.05 * held_out_rmse(lt.PMF(epochs=100), train, test)
+        < 0.7
+    )
 
 
 @each([lt.BiasedMF, lt.SVDpp, lt.PMF, *WITHOUT_MEAN])
 @pytest.mark.parametrize("mean", [0, 3])
 def test_pure_noise_is_not_fitted(kind, mean):
     train, test = observed(np.random.default_rng(0).normal(mean, 1, (600, 300)), 15_000)
-    assert error(kind(), train, test) < 1.01 * test.values.std()
+    assert held_out_rmse(kind(), train, test) < 1.01 * test.values.std()
 
 
 @each(WITHOUT_MEAN)
 def test_a_model_without_a_mean_learns_or_says_what_to_use(kind):
     matrix = low_rank(300, 200, 3, 0.3)
     with warnings.catch_warnings(action="error"):
-        assert error(kind(), *observed(matrix + 10, 15_000)) < 0.5
-        assert error(lt.BiasedMF(), *observed(matrix + 1000, 15_000)) < 0.4
+        assert held_out_rmse(kind(), *observed(matrix + 10, 15_000)) < 0.5
+        assert held_out_rmse(lt.BiasedMF(), *observed(matrix + 1000, 15_000)) < 0.4
     with pytest.warns(lt.DataWarning, match="use BiasedMF"):
         kind(epochs=1).fit(observed(matrix + 1000, 15_000)[0])
 
@@ -85,7 +85,7 @@ def test_prices_leave_no_model_behind_the_baseline(kind):
     random = np.random.default_rng(0)
     prices = random.lognormal(3, 1.5, 300) * random.normal(1, 0.1, (600, 300))
     train, test = observed(prices, 15_000)
-    assert error(kind(), train, test) < 1.02 * error(lt.Baseline(), train, test)
+    assert held_out_rmse(kind(), train, test) < 1.02 * held_out_rmse(lt.Baseline(), train, test)
 
 
 @pytest.mark.slow
@@ -93,7 +93,7 @@ def test_prices_leave_no_model_behind_the_baseline(kind):
 @pytest.mark.parametrize("seed", [3, 10, 27, 1088, 12174, 12290])
 def test_drawn_problems_leave_no_model_behind_the_baseline(kind, seed):
     train, test = problems.draw(seed)
-    assert error(kind(), train, test) < 1.02 * error(lt.Baseline(), train, test)
+    assert held_out_rmse(kind(), train, test) < 1.02 * held_out_rmse(lt.Baseline(), train, test)
 
 
 def test_ratings_like_those_of_people_cost_only_a_short_pilot(updates):

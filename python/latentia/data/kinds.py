@@ -15,7 +15,7 @@ from latentia.data.parsing.kind_names import VIEW, default_weight, kind_key
 from latentia.data.parsing.numbers import rating_values
 from latentia.data.parsing.sequences import Column, as_column
 from latentia.data.sparse import count
-from latentia.errors import Argument, DataError, RowError, warn
+from latentia.errors import Argument, DataError, RowError, listed, warn
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 
 KindWeights = tuple[tuple[str, float], ...]
@@ -26,7 +26,6 @@ V = TypeVar("V", Floats, Doubles)
 
 _MIN_WEIGHT, _MAX_WEIGHT = 1e-6, 1e6
 """Times the smallest or the largest value of an event, they still fit a 32-bit float."""
-_SHOWN = 10
 _OF_MODEL: ContextVar[KindWeights] = ContextVar("kind_weights", default=())
 
 
@@ -72,7 +71,7 @@ def _usual(name: str) -> float:
     return VIEW if (weight := default_weight(name)) is None else weight
 
 
-def checked_weights(events: EventWeights | None) -> dict[str, float]:
+def _checked_events(events: EventWeights | None) -> dict[str, float]:
     """The argument `events=`, with text for its names."""
     if not isinstance(events, Mapping | None):
         example = "{'view': 1, 'purchase': 5}"
@@ -99,7 +98,7 @@ def read_kinds(column: Column | None, events: EventWeights | None, keep: Array) 
 
     A kind in `events` that no row has is kept in the table, for the updates of a model.
     """
-    given = checked_weights(events)
+    given = _checked_events(events)
     if column is None:
         if given:
             problem = " needs the kind of each row, and none was found: name their column with "
@@ -143,7 +142,7 @@ def with_stated(column: Any, stated: Any, events: EventWeights | None) -> EventW
             "the column event_weight gives one kind several weights: rename it, or pass it as "
         )
         raise DataError(problem, Argument("weight="), " with ", Argument("event=False"))
-    given = checked_weights(events)
+    given = _checked_events(events)
     keys = set(map(kind_key, given))
     pairs = zip(ids.labels.tolist(), weights.tolist(), strict=True)
     return {name: weight for name, weight in pairs if kind_key(name) not in keys} | given
@@ -165,21 +164,17 @@ def warn_of_kinds(names: Collection[str], given: Collection[str]) -> None:
     left = [name for name in names if kind_key(name) not in settled]
     if unknown := [name for name in left if default_weight(name) is None]:
         warn(
-            f"events of the unknown kind {_listed(unknown)} count as views, unless they update a "
+            f"events of the unknown kind {listed(unknown)} count as views, unless they update a "
             "model that has a weight for it: give one with ",
             Argument("events="),
         )
     if ignored := [name for name in left if default_weight(name) == 0]:
-        problem = f"skipped the rows of {_listed(ignored)}, since an impression shows no interest: "
+        problem = f"skipped the rows of {listed(ignored)}, since an impression shows no interest: "
         warn(problem, Argument("events="), " gives it a weight, also of 0")
     # A file may well lack a kind. Only if another kind got no weight can the key be a misspelling.
     if left and (unmatched := sorted(set(given) - set(map(kind_key, names)))):
-        problem = f" names {_listed(unmatched)}, which no row has, but not {_listed(left)}"
+        problem = f" names {listed(unmatched)}, which no row has, but not {listed(left)}"
         warn(Argument("events="), problem, ": check the spelling")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(f"{name!r:.60}" for name in names[:_SHOWN]) + ", ..." * (len(names) > _SHOWN)
 
 
 def weighted(values: V, codes: Codes | None, weights: KindWeights) -> V:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import exp
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -88,7 +88,7 @@ class ItemWeights(Scorer):
 
         Once enough users have been asked for, at once or one by one, all are weighted and kept.
         """
-        histories, cache = self.histories, self._cache
+        histories, cache = self.histories, self.cached("weighted histories", dict[str, Any])
         if "weighted" not in cache:
             cache["asked"] = asked = cache.get("asked", 0) + len(users)
             if 8 * asked <= histories.size(USERS):

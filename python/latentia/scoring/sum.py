@@ -8,9 +8,7 @@ import numpy as np
 
 from latentia.data.entries import Entries
 from latentia.data.histories import USERS, Histories
-from latentia.io.schema import (
-    stored,
-)
+from latentia.io.schema import stored
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles
 from latentia.scoring.factors import Factors

@@ -13,16 +13,13 @@ import pytest
 import scipy.io
 from scipy import sparse
 
+from cases import rows
 from latentia import DataError, DataWarning, Ratings, read_interactions, read_ratings
 from latentia.io.readers.parquet import list_fragments, parquet_rows
 
 pytestmark = pytest.mark.filterwarnings("error::latentia.DataWarning")
 ROWS = [(3, 10, 4.5), (1, 11, 3.0), (3, 12, 1.0)]
 FRAME = pd.DataFrame(ROWS, columns=["user", "item", "rating"])
-
-
-def rows(data):
-    return list(zip(data.users.tolist(), data.items.tolist(), data.values.tolist(), strict=True))
 
 
 @pytest.mark.parametrize("name", ["r.jsonl", "r.json.gz", "r"])

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from cases import rows
 from latentia.errors import DataError, DataWarning
 from latentia.io.readers.files import read_pairs, read_ratings
 
@@ -19,11 +20,6 @@ pytestmark = pytest.mark.filterwarnings("error", "ignore:merged 3 ")
 ROWS = [(3, 10, 4.5), (1, 11, 3.0), (3, 12, 0.0)]
 BODY = "3,10,4.5\n1,11,3\n3,12,0\n"
 CLEAN = "user,item,rating\n" + BODY
-
-
-def rows(ratings):
-    columns = ratings.users, ratings.items, ratings.values
-    return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
 @pytest.mark.parametrize("text", [CLEAN, BODY])

@@ -11,7 +11,7 @@ from latentia.data.parsing import cells as sampled
 from latentia.data.parsing.candidates import Names, Sample, candidates, ignored_feedback, rivals
 from latentia.data.parsing.cells import Cells, counts_rows, determines
 from latentia.data.parsing.column_names import are_unnamed, matches, names_date_of, plain
-from latentia.errors import Argument, DataError, warn
+from latentia.errors import Argument, DataError, listed, warn
 
 Choice = str | int | None
 """A column's name, its position from 0, or None to have it found."""
@@ -64,7 +64,7 @@ class Columns(NamedTuple):
             beside = () if rating is None else ("beside ", Argument(f"rating={rating!r}"), ", ")
             counts = "counts alike" if beside else "counts"
             warn(
-                f"every row {counts}, whatever its {_listed(self.ignored)}: ",
+                f"every row {counts}, whatever its {listed(self.ignored)}: ",
                 *beside,
                 *("pass ", Argument(f"weight={self.ignored[0]!r}"), " to weigh rows by it, or "),
                 *(Argument(f"weight={self.names.get('weight', False)!r}"), " to ignore it"),
@@ -78,7 +78,7 @@ def shared_columns(parts: Iterable[Columns | None]) -> Columns | None:
         problem = "only some of its parts have a column of ratings: read those alone, or pass "
         raise DataError(problem, Argument("weight=False"), " to take all as interactions")
     if len(kinds := {part.names.get("event") for part in every}) > 1:
-        problem = f"its parts differ in their column of kinds ({_listed(sorted(kinds, key=str))}): "
+        problem = f"its parts differ in their column of kinds ({listed(sorted(kinds, key=str))}): "
         raise DataError(problem, "pass ", Argument("event="), ", or ", Argument("event=False"))
     return max(every, key=lambda part: (len(part.names), len(part.ignored)), default=None)
 
@@ -133,7 +133,7 @@ def _by_name(
     def take(role: str, fits: list[int]) -> None:
         if len(fits) > 1:
             none = (", or ", Argument(f"{role}=False")) if role not in _REQUIRED else ()
-            problem = f"the {role} column could be {_listed([names[n] for n in fits])}: pass "
+            problem = f"the {role} column could be {listed([names[n] for n in fits])}: pass "
             raise DataError(problem, Argument(f"{role}="), *none)
         for n in fits:
             found[role], free[n], cells[n] = n, "", []
@@ -145,7 +145,7 @@ def _by_name(
     if "event" in found:
         take("event_weight", matches(free, "event_weight")[:1])
     if lacking := [role for role in left if role not in found and role in _REQUIRED]:
-        problem = f"found no {' or '.join(lacking)} column among {_listed(names)}"
+        problem = f"found no {' or '.join(lacking)} column among {listed(names)}"
         if "rating" in lacking and (prices := matches(free, "rating")):
             problem += f" ({names[prices[0]]!r} may be a price)"
         wide = len(found) < 2 and not found.keys() & {"rating", "weight"} and len(names) > 2
@@ -194,10 +194,6 @@ def arguments_for(roles: Iterable[str]) -> list[str]:
     return [part for role in roles for part in (", ", Argument(f"{role}="))][1:]
 
 
-def _listed(names: Names) -> str:
-    return ", ".join(f"{name!r:.60}" for name in names[:30]) + (", ..." if len(names) > 30 else "")
-
-
 def _chosen(names: Names, role: str, choice: Any) -> int:
     fits = []
     if isinstance(choice, str):
@@ -209,7 +205,7 @@ def _chosen(names: Names, role: str, choice: Any) -> int:
     if len(fits) != 1:
         raise DataError(
             Argument(f"{role}="),
-            f"{choice!r:.60} fits {len(fits) or 'none'} of the columns {_listed(names)}: "
+            f"{choice!r:.60} fits {len(fits) or 'none'} of the columns {listed(names)}: "
             "give one name, or a position from 0",
         )
     return fits[0]
@@ -264,9 +260,9 @@ def _by_order(
         if role in left and len(fits) == 1:
             guessed[role] = fits[0]
         elif role in left and fits and not problem:
-            problem, asked = f"the {role} could be any of the columns {_listed(fits)}", [role]
+            problem, asked = f"the {role} could be any of the columns {listed(fits)}", [role]
     if problem:
-        seen = f" (first row: {_listed([''.join(c[:1]) for c in sample])})" if any(cells) else ""
+        seen = f" (first row: {listed([''.join(c[:1]) for c in sample])})" if any(cells) else ""
         raise _refusal(
             ["rating"] in (misfits, lacking),
             wide,

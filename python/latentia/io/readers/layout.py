@@ -14,12 +14,7 @@ from latentia.data.parsing.cells import (
     is_number,
 )
 from latentia.data.parsing.column_names import ends_in_key, is_name_of, matches, may_be_item_id
-from latentia.data.parsing.columns import (
-    Choices,
-    Columns,
-    NoRatingsError,
-    pick_columns,
-)
+from latentia.data.parsing.columns import Choices, Columns, NoRatingsError, pick_columns
 from latentia.data.parsing.numbers import has_decimal_commas
 from latentia.errors import Argument, DataError, warn
 from latentia.io.readers.delimited import SPACES, Dialect, LineError, check_text, unclosed_quote

@@ -12,12 +12,7 @@ from latentia.data.entries import Entries
 from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse
 from latentia.errors import Argument, DataError
-from latentia.io.schema import (
-    FLOATS,
-    number,
-    optional,
-    stored,
-)
+from latentia.io.schema import FLOATS, number, optional, stored
 from latentia.kernels.arrays import Codes, Counts, Doubles, Floats
 from latentia.scoring.feature_map import Centres
 from latentia.scoring.rows import FactorRows, RowSolver

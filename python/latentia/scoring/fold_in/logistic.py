@@ -7,9 +7,7 @@ import numpy as np
 from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
-from latentia.io.schema import (
-    stored,
-)
+from latentia.io.schema import stored
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Codes, Doubles, Floats
 from latentia.scoring.factors import KEYS, Factors

@@ -7,9 +7,7 @@ import numpy as np
 from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
-from latentia.io.schema import (
-    stored,
-)
+from latentia.io.schema import stored
 from latentia.kernels.arrays import Floats
 from latentia.scoring.fold_in.priors import RIDGE_KEYS, Normal, RidgePrior
 from latentia.scoring.rows import FactorRows
