@@ -334,6 +334,45 @@ def item_regressions(
     `on_step` is called `REGRESSION_STEPS` times on the way, from any thread.
     """
 
+class GramShard:
+    """Some users' part of the matrix `G` of `item_regressions`. Lower items are more popular."""
+
+    def __init__(
+        self,
+        histories: _Sparse,
+        user_weights: Floats,
+        items: int,
+        longest_history: int,
+        fade: Floats,
+    ) -> None: ...
+    def totals(self) -> Doubles:
+        """For each item, its diagonal, and bounds on the cells of each row of `add_gram_rows`."""
+
+def add_gram_rows(
+    shards: list[GramShard], items: Codes, so_far: _Sparse, among: GramShard | None, threads: int
+) -> _Sparse:
+    """The right-hand side of each of `items`: its row in `so_far`, plus each shard's in turn.
+
+    With `among`, whose histories are lists of neighbours, the rows are instead the cells of `G`
+    before the diagonal that the regressions on those neighbours read.
+    """
+
+def choose_neighbors(
+    items: Codes, rows: _Sparse, diagonal: Doubles, neighbors: Codes, threads: int
+) -> _Sparse:
+    """Of the right-hand side of each of `items`, the entries of its neighbours."""
+
+def solve_regressions(
+    chosen: _Sparse,
+    cells: list[_Sparse],
+    diagonal: Doubles,
+    penalty: float,
+    penalty_share: float,
+    negligible: float,
+    threads: int,
+) -> _Sparse:
+    """The weights of the `chosen` neighbours. Of `n` `cells`, `k` has the rows `k, k + n, ...`."""
+
 class ItemWeights:
     """Item-to-item weights, packed for scoring. The columns of each row of `weights` ascend.
 

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from latentia.blend.scorer import Blend
 from latentia.checks.memory import within_memory
 from latentia.errors import DataError
 from latentia.io import format_1, format_2, model_file, schema
@@ -44,7 +45,8 @@ def load(path: str | os.PathLike[str]) -> RatingModel | ListModel:
             raise NewerFileError(f"a value of a setting ({error})") from None
         if model.ranks_by_rating and fitted.scale is None:
             raise ValueError("it lacks its scale")
-        if model.scores_from_histories:
+        # A blend from a cluster has no events, and still serves visitors.
+        if model.scores_from_histories and not isinstance(fitted.scorer, Blend):
             fitted.histories.require(name)
         if fitted.histories.has_unrated and not model.takes_interactions:
             raise ValueError("it has interactions among its ratings")

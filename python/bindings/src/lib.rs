@@ -8,6 +8,7 @@ mod arrays;
 mod blend;
 mod events;
 mod gibbs;
+mod gram_shards;
 mod ids;
 mod item_weights;
 mod linalg;
@@ -36,6 +37,8 @@ mod _core {
     use crate::events::{gains, joined_rows, latest_of_pairs};
     #[pymodule_export]
     use crate::gibbs::GibbsSampler;
+    #[pymodule_export]
+    use crate::gram_shards::{GramShard, add_gram_rows, choose_neighbors, solve_regressions};
     #[pymodule_export]
     use crate::ids::{IdTable, distinct};
     #[pymodule_export]

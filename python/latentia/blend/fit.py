@@ -14,21 +14,22 @@ from latentia.training.loop import Loop
 from latentia.training.trials.lists import has_times, list_trial
 
 
-def fit_blend(data: TrainingData, given: Mix, fitting: Fitting) -> Blend:
+def fit_blend(given: Mix, fitting: Fitting) -> Blend:
     """The settings that are given hold for every question."""
-    mixes = _fitted_mixes(data, given, fitting.seed)
-    blend, usual = fit_terms(data, fitting), _usual(given)
+    seed = fitting.seed
+    mixes = fitting.of_sample(lambda sample: _fitted_mixes(sample.data, given, seed))
+    blend, usual = fit_terms(fitting), _usual(given)
     mix = usual | mixes.get("new", {}) | given
     others = {
         question: mix | (mixes.get(question) or fades) | given
         for question, fades in _starts(blend).items()
     }
-    return replace(blend, mixes=others).with_mix(mix, data.threads)
+    return fitting.mixed(replace(blend, mixes=others), mix)
 
 
-def fit_terms(data: TrainingData, fitting: Fitting) -> Blend:
+def fit_terms(fitting: Fitting) -> Blend:
     """The blend has no mix yet."""
-    start = data.start
+    start = (data := fitting.data).start
     earlier = {type(t): t.part for t in cast(Blend, start.scorer).terms} if start else {}
     for kind in TERMS:
         own = replace(start, scorer=part) if start and (part := earlier.get(kind)) else None
@@ -63,7 +64,7 @@ def _fitted_mixes(data: TrainingData, given: Mix, seed: int) -> dict[str, Mix]:
     if (trial := list_trial(data, random, defaults.MOST_CASES)) is None:
         return mixes
     blend = fit_terms(
-        trial.data, Fitting(seed, Loop(), defaults.TRIAL_EPOCHS, defaults.TRIAL_NEIGHBORS)
+        Fitting(trial.data, seed, Loop(), defaults.TRIAL_EPOCHS, defaults.TRIAL_NEIGHBORS)
     )
     blend, home = blend.with_mix(usual, threads), cases.Cases(trial.users, trial.relevant)
     # Whatever the mix, its best items are among the most personal or the most general ones.

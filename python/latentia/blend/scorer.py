@@ -2,32 +2,42 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import real_number
+from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, Histories
 from latentia.data.immutable import Immutable
+from latentia.data.patched import NO_CODES
 from latentia.data.sequences import Sequences
 from latentia.data.sparse import Sparse
 from latentia.io.schema import number, several, stored, whole
 from latentia.kernels import Forms, Lists
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, Doubles
+from latentia.scoring.item_weights import WeightMatrix
 from latentia.scoring.lists import Request, stacked
 from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Question, Scorer
+from latentia.training.als.trainer import AlsConfig, AlsTrainer
 from latentia.training.data import TrainingData
+from latentia.training.ease.regressions import Regressions
 from latentia.training.exposure import ExposureTrial
 from latentia.training.history import History
-from latentia.training.loop import Loop
+from latentia.training.loop import Loop, Trained
+from latentia.training.sgd.config import SgdSettings
+from latentia.training.sgd.defaults import BIASED_MF
+from latentia.training.sgd.fit import fit_sgd
 from latentia.training.start import Choices
 from latentia.training.trials.lists import has_times
 
 Mix = dict[str, float]
 """The value of each setting of the terms."""
 T = TypeVar("T", bound="Term")
+R = TypeVar("R")
 
 _LISTS_AT_ONCE = 4096
 """The forms of a term may take much memory for each list."""
@@ -83,10 +93,34 @@ class Fade(NamedTuple):
 FADES = several(Fade)
 
 
+@dataclass(frozen=True, eq=False)
+class Shard(Immutable):
+    """Some users' whole histories, with the items' counts among all users."""
+
+    data: TrainingData
+    has_baskets: bool | None = None
+    """Whether steps count as baskets. None leaves that to these histories."""
+
+    @property
+    def sequences(self) -> Sequences:
+        how = self.data.histories, self.data.threads, self.has_baskets
+        return self.cached("sequences", lambda: Sequences.of(*how))
+
+    def __sizeof__(self) -> int:
+        """A cluster goes by this when it decides what to move, and what to spill to disk."""
+        events = self.data.histories.require("training").whole
+        return (8 if events.times is None else 24) * len(events.rows.columns)
+
+
 @dataclass
 class Fitting:
-    """What the terms of one fit share, and what they report back."""
+    """What the terms of one fit share, and what they report back.
 
+    Terms reach the events only through its methods, which a cluster overrides. On one machine, all
+    users are one shard, and that is also the sample.
+    """
+
+    data: TrainingData
     seed: int
     loop: Loop
     epochs: int | None = None
@@ -96,19 +130,48 @@ class Fitting:
     choices: Choices | None = None
     terms: list["Term"] = field(default_factory=list)
     """Those that have been fitted so far."""
-    _sequences: Sequences | None = None
+
+    def __post_init__(self) -> None:
+        self._everyone = Shard(self.data)
 
     def term(self, kind: type[T]) -> T | None:
         return next((term for term in self.terms if isinstance(term, kind)), None)
 
-    def limited(self, neighbors: Array) -> Codes:
-        return np.minimum(neighbors, self.most_neighbors).astype(np.uint32)
+    @cached_property
+    def has_times(self) -> bool:
+        return self.of_sample(lambda sample: has_times(sample.data))
 
-    def sequences(self, data: TrainingData) -> Sequences | None:
-        """None if the data has no times to order them by."""
-        if self._sequences is None and has_times(data):
-            self._sequences = Sequences.of(data.histories, data.threads)
-        return self._sequences
+    @cached_property
+    def has_baskets(self) -> bool:
+        return self.has_times and self.of_sample(lambda own: own.sequences.baskets is not None)
+
+    def of_sample(self, call: Callable[[Shard], R]) -> R:
+        """For a trial, or a choice that some random users are enough for."""
+        return call(self._everyone)
+
+    def total(self, call: Callable[[Shard], Array]) -> Array:
+        """The sum over the shards."""
+        return call(self._everyone)
+
+    def regressions(self, name: str, pose: Callable[[Shard], Regressions]) -> WeightMatrix:
+        """The weights that fit the histories which `pose` gives for all shards.
+
+        `name` is theirs in a checkpoint.
+        """
+        config = (posed := pose(self._everyone)).config
+        config = replace(
+            config, neighbor_limits=np.minimum(config.neighbor_limits, self.most_neighbors)
+        )
+        return posed._replace(config=config).solve(self.loop, self.data.threads)
+
+    def choice_factors(self, data: TrainingData, config: AlsConfig) -> Trained:
+        return Trained(*self.loop.run(AlsTrainer(data, config), None))
+
+    def rating_factors(self, data: TrainingData) -> Trained:
+        return fit_sgd(BIASED_MF, SgdSettings(self.seed), data, Loop())
+
+    def mixed(self, blend: "Blend", mix: Mix) -> "Blend":
+        return blend.with_mix(mix, self.data.threads)
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,11 +287,20 @@ class Blend(Scorer):
 
     def forms(self, users: Codes, threads: int, only: list[Term] | None = None) -> Forms:
         """With `only`, no other terms add what depends on the user, and each has the weight 1."""
+        if not self.histories.has_rows:
+            return self._for_strangers(users, threads).forms(users, threads, only)
         general, weighted = self.cached("prepared", self._prepared)
         forms = Forms(general.size, [], [], general.values, general.boosts, [])
         for term, weight in weighted if only is None else [(term, 1.0) for term in only]:
             term.add_forms(forms, self, users, weight, threads)
         return forms
+
+    def _for_strangers(self, users: Codes, threads: int) -> Self:
+        """Without its events, a blend can score only users who are known to have none."""
+        if (users != UNKNOWN).any():
+            self.histories.require("a known user's list, outside latentia.distributed.recommend,")
+        nothing = Entries(Sparse.pattern(np.zeros(2, np.int64), NO_CODES))
+        return self.cached("strangers", lambda: self.for_newcomer(nothing, threads))
 
     def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
         scores = kernels.personal_scores(forms := self.forms(users, threads), candidates, threads)

@@ -52,14 +52,16 @@ class Sequences(NamedTuple):
     """The same events with a row for each step, if the steps are baskets."""
 
     @classmethod
-    def of(cls, histories: Histories, threads: int) -> "Sequences":
+    def of(cls, histories: Histories, threads: int, has_baskets: bool | None = None) -> "Sequences":
+        """Unless told, it judges by these histories whether steps are baskets."""
         rows = (events := sequences(histories, threads)).rows
         lengths, firsts = np.maximum(rows.counts(), 1), np.flatnonzero(step_flags(events))
         usual = Voting().unless_outsized(rows.counts())
         votes = usual * np.minimum(
             _MOST_REPEATS * np.maximum(histories.user_counts, 1) / lengths, 1
         )
-        steps = np.diff(firsts.searchsorted(rows.starts))
-        has_baskets = (votes * (rows.counts() - _LEAST_BASKET * steps)).sum() >= 0
+        if has_baskets is None:
+            steps = np.diff(firsts.searchsorted(rows.starts))
+            has_baskets = (votes * (rows.counts() - _LEAST_BASKET * steps)).sum() >= 0
         baskets = rows._replace(starts=np.append(firsts, rows.starts[-1])) if has_baskets else None
         return cls(rows, votes.astype(np.float32), baskets)

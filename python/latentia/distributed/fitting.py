@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from distributed import Client
 
@@ -12,37 +12,34 @@ from latentia.checks.limits import MAX_EPOCHS
 from latentia.checks.memory import within_memory
 from latentia.data.kinds import EventWeights
 from latentia.data.parsing.columns import Choice
-from latentia.distributed.checkpoints import Checkpoint, read_checkpoint
+from latentia.distributed.blend import ClusterFitting
+from latentia.distributed.checkpoints import Checkpoint
 from latentia.distributed.half_epochs import AlsJob
 from latentia.distributed.pieces import Source, interaction_argument
-from latentia.distributed.rounds import GridJob
+from latentia.distributed.rounds import by_descent
 from latentia.distributed.shards import read_shards
 from latentia.distributed.trainer import ClusterRatings, ClusterTrainer
 from latentia.distributed.workers import (
     DaskFrame,
-    gather,
     releasing,
     require_client,
-    submit,
 )
 from latentia.errors import Argument, DataError
 from latentia.io.readers.opening import Path
-from latentia.lifecycle.settings import checked_copy, given_settings, thread_count
+from latentia.lifecycle.settings import checked_copy, given_settings, own_class, thread_count
 from latentia.lifecycle.turns import writers_turn
 from latentia.models.base.model import as_fitted, require_model
 from latentia.models.base.rating_model import require_variation
 from latentia.models.base.serving import install
-from latentia.models.base.sgd import SgdModel, sgd_settings
+from latentia.models.base.sgd import sgd_settings
 from latentia.models.factorization import NMF, PMF, BasicMF, BiasedMF, RegularizedMF
 from latentia.models.implicit_mf import ImplicitMF
-from latentia.scoring.factors import Factors
+from latentia.models.recommender import Recommender, train_blend
 from latentia.training.als.trainer import als_config
 from latentia.training.data import TrainingData
-from latentia.training.loop import Callback, Loop, Trained, diverged
-from latentia.training.sgd.fit import has_blown_up, with_retries
-from latentia.training.sgd.rules import resolve
+from latentia.training.loop import Callback, Loop, Trained
 
-OnCluster = BasicMF | RegularizedMF | BiasedMF | PMF | NMF | ImplicitMF
+OnCluster = BasicMF | RegularizedMF | BiasedMF | PMF | NMF | ImplicitMF | Recommender
 M = TypeVar("M", bound=OnCluster)
 
 
@@ -69,17 +66,19 @@ def fit(
     """Train a model on a Dask cluster, and return it. It is the same on any number of workers.
 
     The model ends up without its training data, like one that was saved with `with_ratings=False`.
+    A `Recommender` then serves visitors, and `recommend` makes the lists of its known users.
 
     Args:
-        model: A `BasicMF`, `RegularizedMF`, `BiasedMF`, `PMF`, `NMF` or `ImplicitMF`.
+        model: A `Recommender`, `ImplicitMF`, `BasicMF`, `RegularizedMF`, `BiasedMF`, `PMF` or
+            `NMF`.
         source: A Parquet file, folder or glob that the workers see too, or a Dask DataFrame.
         client: A blocking Dask client.
         checkpoint: A file on the driver to write checkpoints to, and to resume from if it exists.
         checkpoint_every: Epochs between checkpoints. Without a file, they are kept in memory.
         callback: Gets the history after each new epoch, and stops the fit by returning True.
         user, item, rating, weight, time, event, events, missing, duplicates: As for `read_ratings`
-            or `read_interactions`. `ImplicitMF` takes ratings if the source has a column of them.
-            Only interactions may have weights.
+            or `read_interactions`. `Recommender` and `ImplicitMF` take ratings if the source has a
+            column of them. Only interactions may have weights.
 
     Returns:
         The model itself, fitted.
@@ -94,70 +93,65 @@ def fit(
     if not isinstance(checkpoint, str | os.PathLike | None):
         raise refusal("checkpoint", "a file name", checkpoint)
     choices = {"user": user, "item": item, "rating": rating, "time": time}
-    loop, scale = Loop(type(model).__name__, checked.progress, callback), None
-    if isinstance(checked, ImplicitMF):
+    loop = Loop(type(model).__name__, checked.progress, callback)
+    if isinstance(checked, ImplicitMF | Recommender):
         reading = Source.of_either(
             source, choices | {"weight": weight, "event": event}, missing, events
         )
     elif weight is not None and weight is not False:
-        remedy = ", or fit on one machine. Only ImplicitMF takes those of interactions"
+        remedy = (
+            ", or fit on one machine. Only Recommender and ImplicitMF take those of interactions"
+        )
         raise DataError(
             "a cluster takes no weights of ratings: leave out ", Argument("weight="), remedy
         )
-    elif given := interaction_argument(None, event, events):
-        raise DataError(given, " is for interactions, which only ImplicitMF takes")
+    elif argument := interaction_argument(None, event, events):
+        raise DataError(
+            argument, " is for interactions, which only Recommender and ImplicitMF take"
+        )
     else:
-        reading, scale = Source(source, choices | {"rating_weight": weight}, missing), checked.scale
-    ratings = ClusterRatings(client, partial(read_shards, client, reading, duplicates, scale))
+        reading = Source(source, choices | {"rating_weight": weight}, missing)
+    is_blend = isinstance(checked, Recommender)
+    scale = None if isinstance(checked, ImplicitMF) else checked.scale
+    read = partial(read_shards, client, reading, duplicates, scale, is_blend)
+    ratings, given = ClusterRatings(client, read), given_settings(checked)
+
+    def facts() -> object:
+        ids = [each.labels.tolist() for each in ratings.ids]
+        return own_class(model).__name__, given, ratings.digest, ids
+
     try:
         for remark in ratings.remarks:
             remark()
         data = replace(ratings.summary, threads=thread_count(model))
-        saved = read_checkpoint(checkpoint)
         with writers_turn(model):
-            if isinstance(checked, ImplicitMF):
-                job = AlsJob(data, als_config(data, **given_settings(checked)))
-                trained = ClusterTrainer(job, ratings, every).train(loop, checkpoint, saved, None)
-            else:
-                trained = _by_descent(checked, data, ratings, every, loop, checkpoint, saved)
+            trained = _trained(checked, data, ratings, Checkpoint(checkpoint, every, facts), loop)
             fitted = as_fitted(checked, ratings.ids, data, trained)
+            if loop.was_stopped and fitted.choices:
+                fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
             install(model, replace(fitted, columns=ratings.columns))
     finally:
         ratings.release()
     return model
 
 
-def _by_descent(
-    checked: SgdModel,
-    data: TrainingData,
-    ratings: ClusterRatings,
-    every: int,
-    loop: Loop,
-    path: Path | None,
-    saved: Checkpoint | None,
+def _trained(
+    checked: OnCluster, data: TrainingData, ratings: ClusterRatings, saved: Checkpoint, loop: Loop
 ) -> Trained:
+    if isinstance(checked, Recommender):
+        return train_blend(checked, ClusterFitting(data, checked.seed, loop, ratings, saved))
+    if isinstance(checked, ImplicitMF):
+        job = AlsJob(data, als_config(data, **given_settings(checked)))
+        return ClusterTrainer(job, ratings, saved).train(loop, None)
     require_variation(data)
-    given = sgd_settings(checked)
-
-    def attempt(retry_scale: float) -> Trained:
-        config = resolve(checked.sgd_defaults, given, data, retry_scale)
-        trainer = ClusterTrainer(GridJob(data, config), ratings, every, retry_scale)
-        resumed = saved if saved and saved.retry_scale == retry_scale else None
-        trained = trainer.train(loop, path, resumed, data.count, given.tol)
-        sampled = cast(Factors, trained.scorer).of_users(ratings.sampled)
-        trial = sampled, ratings.sample, config, data.rating_std
-        if gather(ratings.client, [submit(ratings.client, has_blown_up, *trial)])[0]:
-            raise diverged(len(trained.history))
-        return trained
-
-    return with_retries(attempt, given, saved.retry_scale if saved else 1)
+    return by_descent(checked.sgd_defaults, sgd_settings(checked), data, ratings, saved, loop)
 
 
 def _checked(model: M) -> M:
     if not isinstance(require_model(model), OnCluster):
         raise DataError(
-            f"a cluster trains BasicMF, RegularizedMF, BiasedMF, PMF, NMF and ImplicitMF, not "
-            f"{type(model).__name__}: fit that on one machine"
+            f"a cluster trains Recommender, ImplicitMF, BasicMF, RegularizedMF, BiasedMF, PMF and "
+            f"NMF, not {type(model).__name__}: fit that on one machine"
         )
     given = given_settings(checked := checked_copy(model))
     for name, only in ("step", "rating"), ("hogwild", False), ("patience", None):

@@ -27,6 +27,8 @@ from latentia.training.loop import Totals
 
 
 class AlsJob:
+    stage = "als"
+
     def __init__(self, data: TrainingData, config: AlsConfig) -> None:
         self.data, self.config, self.epochs = data, config, config.epochs
         require_memory(8 * sum(data.sizes) * config.factors, f"a fit with {config.factors} factors")

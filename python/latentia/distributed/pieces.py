@@ -81,6 +81,8 @@ class Origin(NamedTuple):
     """The kinds of events in it."""
     given_kinds: frozenset[str] = frozenset()
     """The keys of the kinds that did not get default weights."""
+    kind_weights: KindWeights = ()
+    """Also of the kinds that `events=` names and no row has."""
     skipped: int = 0
     """How many rows lack an id or a value."""
 
@@ -171,7 +173,9 @@ def _encoded(origin: Origin, read: Callable[[Choices], Rows], how: Source) -> Pi
     if kinds := read_kinds(column, with_stated(column, data.weights, how.events), usable):
         values[usable] = weighted(values[usable], kinds.codes, kinds.under(how.known).weights)
         usable &= values != 0
-        origin = origin._replace(kinds=tuple(kinds.in_use()), given_kinds=kinds.given)
+        origin = origin._replace(
+            kinds=tuple(kinds.in_use()), given_kinds=kinds.given, kind_weights=kinds.weights
+        )
     rows, keep = np.flatnonzero(usable).astype(np.uint32), None if usable.all() else usable
     (users, who), (items, what) = encode(data.users, "user", keep), encode(data.items, "item", keep)
     table = {"user": who, "item": what, "value": values[rows], "row": rows}

@@ -6,18 +6,25 @@ the kernel's own recursion, so every row sees the same updates in the same order
 
 from itertools import pairwise
 from math import fsum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from distributed import Client
 
 from latentia import kernels
 from latentia.data.sparse import Sparse
+from latentia.distributed.checkpoints import Checkpoint
+from latentia.distributed.trainer import ClusterRatings, ClusterTrainer
 from latentia.distributed.workers import Future, Partitions, addresses, gather, submit, threads
 from latentia.kernels.arrays import Array, Counts, Doubles, Floats
 from latentia.scoring.factors import Factors
-from latentia.training.loop import Totals
+from latentia.training.data import TrainingData
+from latentia.training.loop import Loop, Totals, Trained, diverged
+from latentia.training.sgd.config import SgdSettings
+from latentia.training.sgd.defaults import SgdDefaults
+from latentia.training.sgd.fit import has_blown_up, with_retries
 from latentia.training.sgd.grid import Bands, GridTrainer, plan_of
+from latentia.training.sgd.rules import resolve
 
 
 class GroupState(NamedTuple):
@@ -47,6 +54,8 @@ def group_count(workers: int, stripes: int) -> int:
 class GridJob(GridTrainer):
     """The grid trainer's tables and layout, without the ratings, which stay on the workers."""
 
+    stage = "sgd"
+
     def prepare(self) -> None:
         self.lay_out()
 
@@ -63,6 +72,30 @@ class GridJob(GridTrainer):
     def scorer_after(self, epochs: int) -> Factors:
         self.done = epochs
         return self.scorer()
+
+
+def by_descent(
+    defaults: SgdDefaults,
+    given: SgdSettings,
+    data: TrainingData,
+    ratings: ClusterRatings,
+    checkpoint: Checkpoint,
+    loop: Loop,
+) -> Trained:
+    """`fit_sgd` on a cluster, without its trials."""
+
+    def attempt(retry_scale: float) -> Trained:
+        config = resolve(defaults, given, data, retry_scale)
+        trainer = ClusterTrainer(GridJob(data, config), ratings, checkpoint, retry_scale)
+        trained = trainer.train(loop, data.count, given.tol)
+        sampled = cast(Factors, trained.scorer).of_users(ratings.sampled)
+        trial = sampled, ratings.sample, config, data.rating_std
+        if gather(ratings.client, [submit(ratings.client, has_blown_up, *trial)])[0]:
+            raise diverged(len(trained.history))
+        return trained
+
+    [retry_scale] = checkpoint.saved(GridJob.stage).get("retry_scale", [1])
+    return with_retries(attempt, given, float(retry_scale))
 
 
 class Rounds:

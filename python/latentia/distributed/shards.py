@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
 from math import fsum, sqrt
 from operator import attrgetter, getitem
 from typing import Any, NamedTuple
@@ -14,7 +13,9 @@ import numpy as np
 import pyarrow as pa
 from distributed import Client
 
+from latentia import kernels
 from latentia.checks.arguments import one_of
+from latentia.data.entries import Entries
 from latentia.data.feedback import Feedback, warn_of_guests
 from latentia.data.histories import Histories
 from latentia.data.ids import Ids, encode
@@ -29,7 +30,7 @@ from latentia.data.scale import RatingScale
 from latentia.data.sparse import Sparse, count
 from latentia.data.times import Times
 from latentia.distributed.pieces import Origin, Piece, Source, read_pieces
-from latentia.distributed.workers import Future, addresses, gather, submit, threads
+from latentia.distributed.workers import Future, Partitions, addresses, gather, submit, threads
 from latentia.errors import DataError, DataWarning, RowError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes, Counts, Doubles, Floats, plain
 from latentia.training.data import TrainingData, sampled
@@ -38,6 +39,7 @@ _SHARD = 1 << 22
 """Ratings in a shard, until there are `_MOST_SHARDS`: a shuffle takes pieces x shards tasks."""
 _MOST_SHARDS = 256
 _FAN_IN = 8
+SOURCE_CHANGED = "the source changed during the fit: keep it as it is until the end"
 
 
 class Sharded(NamedTuple):
@@ -54,14 +56,22 @@ class Sharded(NamedTuple):
     """Each gives a warning that one machine would have given."""
     columns: dict[str, str | int]
     """As `Ratings.columns`."""
+    events: list[Future]
+    """If they were asked for, each shard's `Entries`: its repeats and refunds too, with times."""
 
 
 class _Rows(NamedTuple):
-    """A shard without repeats, whose stray ratings are not yet known."""
+    """A shard's events, whose stray ratings are not yet known."""
 
     users: Codes
     items: Codes
     values: Doubles
+    times: Doubles | None
+
+    def by_user(self, users: int) -> Entries:
+        starts, order = kernels.order_by_key(self.users, users, threads())
+        rows = Sparse(starts, self.items, self.values.astype(np.float32))
+        return Entries(rows, self.times).at(starts, order)
 
 
 class _Report(NamedTuple):
@@ -115,8 +125,17 @@ def _split(piece: Piece, users: Ids, items: Ids, shards: int) -> list[Any]:
     return [table.take(part) for part in rows[:shards]]
 
 
+def repeat_rule(kind: type[Feedback], duplicates: str | None) -> str:
+    rules = kind.repeat_rules
+    return rules[0] if duplicates is None else one_of("duplicates", duplicates, *rules)
+
+
 def read_shards(
-    client: Client, source: Source, duplicates: str | None, scale: tuple[float, float] | None
+    client: Client,
+    source: Source,
+    duplicates: str | None,
+    scale: tuple[float, float] | None,
+    with_events: bool,
 ) -> Sharded:
     """The result depends on the rows and their order, not on the files or on the workers."""
     pieces = read_pieces(client, source)
@@ -124,16 +143,15 @@ def read_shards(
     columns = shared_columns(origin.columns for origin in origins if origin.length)
     are_ratings = columns is not None and columns.role == "rating"
     kind = Ratings if are_ratings else Interactions
-    rules = kind.repeat_rules
-    duplicates = rules[0] if duplicates is None else one_of("duplicates", duplicates, *rules)
+    duplicates = repeat_rule(kind, duplicates)
     ids = [_all_ids(client, pieces, side) for side in ("users", "items")]
     users, items = gather(client, ids)
-    size, workers = shard_count(rated, len(users)), addresses(client)
+    size = shard_count(rated, len(users))
     tables = shuffle(client, pieces, ids[0], ids[1], size)
-    how = kind, duplicates
+    how = kind, duplicates, with_events
     results = [
-        submit(client, _merged, tables[n], origins, ids, slice(n, None, size), *how, on=home)
-        for n, home in zip(range(size), cycle(workers))
+        submit(client, _tallied, tables[n], origins, ids, slice(n, None, size), *how, on=home)
+        for n, home in enumerate(Partitions(client, addresses(client), size).homes)
     ]
     del pieces, tables  # So that the workers can let go of them as the shuffle goes on.
     merged, tallies = _unzipped(client, results)
@@ -141,13 +159,26 @@ def read_shards(
     if scale is None and are_ratings:
         levels = Levels.of(*map(np.concatenate, zip(*gather(client, tallies), strict=True)))
     results = [
-        submit(client, _grouped, rows, len(users.labels[n::size]), len(items), levels, rated)
+        submit(
+            client,
+            _grouped,
+            rows,
+            len(users.labels[n::size]),
+            len(items),
+            are_ratings,
+            levels,
+            rated,
+        )
         for n, rows in enumerate(merged)
     ]
     del merged, tallies
-    shards, reports = _unzipped(client, results)
+    reports = client.map(getitem, results, [-1] * size, pure=False)
+    summary, digests, strays = _summary(client, users, items, reports, scale, levels)
+    shards = client.map(_unchanged, results, digests, part=0, pure=False)
+    events = client.map(_unchanged, results, digests, part=1, pure=False) if with_events else []
     del results
-    summary, digest, strays = _summary(client, users, items, reports, scale, levels)
+    weights = tuple(sorted({kind for origin in origins for kind in origin.kind_weights}))
+    summary = replace(summary, histories=replace(summary.histories, kind_weights=weights))
     summary = summary if are_ratings else replace(summary, scale=None)
     rows, remarks = sum(origin.length for origin in origins), list[Callable[[], None]]()
     if skipped := sum(origin.skipped for origin in origins):
@@ -165,7 +196,15 @@ def read_shards(
     if columns:
         remarks.append(columns.warn_of_opinions)
     names = columns.names if columns else {}
-    return Sharded(shards, (users, items), summary, digest, remarks, names)
+    digest = hashlib.sha256(b"".join(digests)).hexdigest()
+    return Sharded(shards, (users, items), summary, digest, remarks, names, events)
+
+
+def _unchanged(grouped: tuple[Sparse, Entries, _Report], digest: bytes, part: int) -> object:
+    """If a worker is lost, Dask reads the source again on its way to this task."""
+    if grouped[2].digest != digest:
+        raise DataError(SOURCE_CHANGED)
+    return grouped[part]
 
 
 def _unzipped(client: Client, pairs: list[Future]) -> list[list[Future]]:
@@ -183,14 +222,21 @@ def _union(parts: list[Ids]) -> Ids:
     return encode(np.concatenate([part.labels for part in parts]), parts[0].kind)[0]
 
 
-def _merged(
+def _tallied(*arguments: Any) -> tuple[_Rows, Tally]:
+    values = (rows := checked_rows(*arguments)).values
+    return rows, tally(values, values.min(), values.max())
+
+
+def checked_rows(
     tables: list[Any],
     origins: list[Origin],
     ids: list[Ids],
     own: slice,
     kind: Callable[..., Feedback],
     duplicates: str,
-) -> tuple[_Rows, Tally]:
+    with_times: bool,
+) -> _Rows:
+    """What a model on one machine would keep of the rows that `shuffle` gave a shard."""
     # The driver warns once for all shards. This filter reaches only warnings inside tasks.
     warnings.filterwarnings("ignore", category=DataWarning, module=r"dask\.|distributed\.")
     users, items = Ids(ids[0].labels[own], "user"), ids[1]
@@ -209,33 +255,35 @@ def _merged(
     except RowError as error:
         origin = origins[np.cumsum(list(map(len, tables))).searchsorted(error.row, "right")]
         raise origin.locate(table["row"][error.row].as_py(), *error.problem) from None
-    who = ratings.user_side.codes_in(users)
-    what = ratings.item_side.codes_in(items)
-    values = ratings.values
-    kept = values > 0 if ratings.role == "weight" else slice(None)  # The others have netted out.
-    return _Rows(who[kept], what[kept], values[kept]), tally(values, values.min(), values.max())
+    log = ratings.log
+    times = log.sortable_times() if with_times else None
+    who, what = log.user_side.codes_in(users), log.item_side.codes_in(items)
+    return _Rows(who, what, log.values, times[0] if times else None)
 
 
 def _grouped(
-    rows: _Rows, users: int, items: int, levels: Levels | None, total_count: int
-) -> tuple[Sparse, _Report]:
+    rows: _Rows, users: int, items: int, are_ratings: bool, levels: Levels | None, total_count: int
+) -> tuple[Sparse, Entries, _Report]:
+    """The pairs, the events and the report."""
     # An array that was sent may be unaligned, and NumPy would then round its sum differently.
     who, what, values = rows.users, rows.items, plain(rows.values, np.float64)
     strays, first = np.flatnonzero(levels.are_stray(values) if levels else []), None
     if levels and len(strays):
         first = int(who[strays[0]]), int(what[strays[0]]), float(values[strays[0]])
         values = levels.corrected(values)
-    by_user = Sparse.group(who, what, values, users, threads())
+    events = rows._replace(values=values).by_user(users)
+    by_user = events.pairs(events.rows.values, are_ratings, threads()).entries.rows
+    values = values if are_ratings else by_user.values.astype(np.float64)
     digest = hashlib.sha256()
-    for array in by_user:
+    for array in *events.rows, np.empty(0) if events.times is None else events.times:
         digest.update(array.data)
     some = values if len(values) else np.zeros(1)  # All pairs of a shard may have netted out.
     moments = some.sum(), some.var() * len(some), some.min(), some.max()
     total, squares, low, high = map(float, moments)
-    counts = by_user.counts(), count(what, items)
+    counts = by_user.counts(), count(by_user.columns, items)
     sample = sampled(by_user.values, total_count).copy()
     facts = (*counts, total, squares, low, high, sample)
-    return by_user, _Report(*facts, digest.digest(), len(strays), first)
+    return by_user, events, _Report(*facts, digest.digest(), len(strays), first)
 
 
 def _named(ids: Ids, codes: Codes) -> Any:
@@ -249,15 +297,15 @@ def _summary(
     reports: list[Future],
     given: tuple[float, float] | None,
     levels: Levels | None,
-) -> tuple[TrainingData, str, tuple[int, float, str] | None]:
-    """Also the digest, and what `Levels.point_out` is to say of stray ratings, if there are any."""
+) -> tuple[TrainingData, list[bytes], tuple[int, float, str] | None]:
+    """Also the shards' digests, and what `Levels.point_out` is to say of any stray ratings."""
     user_counts, item_counts = np.zeros(len(users), np.int64), np.zeros(len(items), np.int64)
-    digest, moments, samples, strays, example = hashlib.sha256(), [], [], 0, None
+    digests, moments, samples, strays, example = [], [], [], 0, None
     for n, future in enumerate(reports):
         shard: _Report = gather(client, [future])[0]
         user_counts[n :: len(reports)] = shard.user_counts
         item_counts += shard.item_counts
-        digest.update(shard.digest)
+        digests.append(shard.digest)
         moments.append((shard.user_counts.sum(), shard.total, shard.squares, shard.low, shard.high))
         samples.append(shard.sample)
         strays += shard.strays
@@ -276,4 +324,4 @@ def _summary(
     summary = TrainingData(
         counts, mean, deviation, scale._replace(levels=levels), 1, sample=np.concatenate(samples)
     )
-    return summary, digest.hexdigest(), example and (strays, *example)
+    return summary, digests, example and (strays, *example)

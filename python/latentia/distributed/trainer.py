@@ -1,7 +1,5 @@
 """Epochs on a cluster, and the checkpoints that they fall back on."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import replace
@@ -11,13 +9,11 @@ from typing import Protocol
 import numpy as np
 from distributed import Client
 
-from latentia import kernels
 from latentia.data.sparse import Sparse
 from latentia.distributed.checkpoints import Checkpoint
-from latentia.distributed.shards import Sharded
+from latentia.distributed.shards import SOURCE_CHANGED, Sharded
 from latentia.distributed.workers import Future, releasing, submit
-from latentia.errors import Argument, DataError, LatentiaError
-from latentia.io.readers.opening import Path
+from latentia.errors import DataError, LatentiaError
 from latentia.kernels.arrays import Floats
 from latentia.scoring.factors import Factors
 from latentia.training.history import History
@@ -35,15 +31,19 @@ class ClusterRatings:
 
     def __init__(self, client: Client, read: Callable[[], Sharded]) -> None:
         self.client, self._read = client, read
-        shards, self.ids, self.summary, self.digest, self.remarks, self.columns = read()
+        shards, self.ids, self.summary, self.digest, self.remarks, self.columns, self.events = (
+            read()
+        )
+        self._stay = bool(self.events)
         self._shards: list[Future] | None = shards
         self._set_sample_aside(shards)
 
     def take_shards(self) -> list[Future]:
-        shards, self._shards = self._shards, None
+        """With events they stay, since several jobs need them, and Dask then replaces any loss."""
+        shards, self._shards = self._shards, self._shards if self._stay else None
         if shards is None:
             if (again := self._read()).digest != self.digest:
-                raise DataError("the source changed during the fit: keep it as it is until the end")
+                raise DataError(SOURCE_CHANGED)
             self._set_sample_aside(shards := again.shards)
         return shards
 
@@ -54,7 +54,7 @@ class ClusterRatings:
         self.sample = submit(self.client, Sparse.take, shards[0], self.sampled // len(shards))
 
     def release(self) -> None:
-        self._shards = self.sample = None
+        self._shards, self.sample, self.events = None, None, []
 
 
 class Epochs(Protocol):
@@ -71,10 +71,12 @@ class Job(Protocol):
     """A model's parameters on the driver, and how workers train them."""
 
     epochs: int
+    stage: str
+    """Its name in a checkpoint."""
 
     @property
     def config(self) -> object:
-        """Everything that decides the result, except the data."""
+        """Its settings, as they were resolved."""
 
     def parameters(self) -> dict[str, Floats]:
         """Writable views of the parameters, by their names in a checkpoint."""
@@ -89,27 +91,16 @@ class ClusterTrainer:
     """The job's parameters are the checkpoint in memory, as of `kept` finished epochs."""
 
     def __init__(
-        self, job: Job, ratings: ClusterRatings, every: int, retry_scale: float = 1
+        self, job: Job, ratings: ClusterRatings, checkpoint: Checkpoint, retry_scale: float = 1
     ) -> None:
-        self.job, self.ratings, self.every, self.retry_scale = job, ratings, every, retry_scale
-        self.epochs, self.done, self.kept = job.epochs, 0, 0
+        self.job, self.ratings, self.checkpoint = job, ratings, checkpoint
+        self.epochs, self.done, self.kept, self.retry_scale = job.epochs, 0, 0, retry_scale
         self.totals: list[Totals] = []
         self.running: Epochs | None = None
 
-    def train(
-        self,
-        loop: Loop,
-        path: Path | None,
-        saved: Checkpoint | None,
-        count: int | None,
-        tol: float | None = None,
-    ) -> Trained:
-        """Run the epochs that `saved` lacks, and write checkpoints to `path`."""
-        self.path, self.fingerprint = path, "" if path is None else self._fingerprint()
-        if saved is None:
-            self._save()  # A path that cannot be written fails now, not epochs later.
-        else:
-            self._resume(saved)
+    def train(self, loop: Loop, count: int | None, tol: float | None = None) -> Trained:
+        """Run the epochs that the checkpoint lacks."""
+        self._resume()
         resumed, callback = self.kept, loop.callback
 
         def report(history: History) -> bool | None:
@@ -123,7 +114,7 @@ class ClusterTrainer:
     def epoch(self, number: int) -> Totals:
         self.done = number + 1
         if number == len(self.totals):
-            keep = self.done % self.every == 0 or self.done == self.epochs
+            keep = self.done % self.checkpoint.every == 0 or self.done == self.epochs
             self.totals.append(self._finish(number, keep))
             if keep and isfinite(sum(self.totals[-1])):
                 self._save()
@@ -155,28 +146,17 @@ class ClusterTrainer:
             f"({cause}): see the workers' logs, and give them more memory or add some"
         )
 
-    def _fingerprint(self) -> str:
-        ids = [each.labels.tolist() for each in self.ratings.ids]
-        facts = kernels.VERSION, self.job.config, self.ratings.digest, ids
-        return hashlib.sha256(json.dumps(facts, default=_public_fields).encode()).hexdigest()
-
     def _save(self) -> None:
-        if self.path is not None:
-            tensors = {"totals": np.array(self.totals), **self.job.parameters()}
-            Checkpoint(self.fingerprint, self.retry_scale, tensors).write(self.path)
+        progress = {
+            "totals": np.array(self.totals),
+            "retry_scale": np.full(1, self.retry_scale, np.float64),
+        }
+        self.checkpoint.save(self.job.stage, progress | self.job.parameters())
 
-    def _resume(self, saved: Checkpoint) -> None:
-        if saved.fingerprint != self.fingerprint:
-            raise DataError(
-                f"{self.path} is no checkpoint of this data, these settings and this release "
-                "of Latentia: delete it to start afresh, or pass another ",
-                Argument("checkpoint="),
-            )
-        for name, view in self.job.parameters().items():
-            view[:] = saved.tensors[name]
-        self.totals = list(map(tuple, saved.tensors["totals"].tolist()))
-        self.kept = len(self.totals)
-
-
-def _public_fields(value: object) -> dict[str, object]:
-    return {name: field for name, field in vars(value).items() if not name.startswith("_")}
+    def _resume(self) -> None:
+        saved = self.checkpoint.saved(self.job.stage)
+        if saved and saved["retry_scale"].item() == self.retry_scale:
+            for name, view in self.job.parameters().items():
+                view[:] = saved[name]
+            self.totals = list(map(tuple, saved["totals"].tolist()))
+            self.kept = len(self.totals)

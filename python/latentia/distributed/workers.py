@@ -7,10 +7,12 @@ from typing import Any, Protocol
 from uuid import uuid4
 
 import dask
+import numpy as np
 from dask.utils import funcname
 from distributed import Client, Scheduler, get_worker
 
 from latentia.errors import DataError, warn
+from latentia.kernels.arrays import Array
 
 Future = Any
 
@@ -43,10 +45,13 @@ def submit(client: Client, call: Callable[..., Any], *args: Any, on: str | None 
 
 
 class Partitions:
-    """The parts of a job, each with a home: the worker that keeps its data and runs its tasks."""
+    """The parts of a job, each with a home: the worker that keeps its data and runs its tasks.
+
+    A worker's parts are consecutive.
+    """
 
     def __init__(self, client: Client, workers: list[str], count: int) -> None:
-        self.client, self.homes = client, [workers[n % len(workers)] for n in range(count)]
+        self.client, self.homes = client, [workers[n * len(workers) // count] for n in range(count)]
 
     def map(self, call: Callable[..., Any], *columns: Sequence[Any], **shared: Any) -> list[Future]:
         """Run a task for each part. One graph for all is much cheaper than a graph for each."""
@@ -54,6 +59,11 @@ class Partitions:
         at_home = dask.annotate(workers=homes.get, allow_other_workers=True)
         with at_home, dask.config.set(_LARGE_ARGUMENTS):
             return list(self.client.map(call, *columns, key=list(homes), **shared))
+
+    def total(self, call: Callable[[Any], Array], parts: Sequence[Future]) -> Array:
+        """The sum of a result for each part, which the driver adds up in order."""
+        results = (gather(self.client, [task])[0] for task in self.map(call, parts))
+        return np.asarray(sum(results))
 
     def scatter(self, part: int, value: object) -> Future:
         """Put a value at a part's home, or elsewhere if that is paused, which Dask refuses."""
@@ -66,7 +76,12 @@ class Partitions:
 
 
 def gather(client: Client, futures: Sequence[Future]) -> list[Any]:
-    """The results, even if a worker pauses with some of their tasks in its queue."""
+    wait(client, futures)
+    return list(client.gather(list(futures)))
+
+
+def wait(client: Client, futures: Sequence[Future]) -> None:
+    """Until the tasks are done, even if a worker pauses with some of them in its queue."""
     warned = False
     for future in futures:
         while not future.done():
@@ -79,7 +94,6 @@ def gather(client: Client, futures: Sequence[Future]) -> list[Any]:
                 warned = True
         if future.status == "error":  # It is reported without waiting for the others.
             future.result()
-    return list(client.gather(list(futures)))
 
 
 def _leave_paused_workers(keys: list[Any], dask_scheduler: Scheduler) -> bool:

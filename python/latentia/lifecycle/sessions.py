@@ -40,7 +40,9 @@ def continued(fitted: Fitted, sessions: Sessions, in_order: bool, threads: int) 
     stored = None
     if users.item(0) != UNKNOWN:
         stored = histories.require(Argument("after"), " for a known user").take(users)
-    times = _times(histories, stored, events) if in_order and histories.has_times else None
+    # A model without its rows may have been fitted with times. If it was not, they do no harm.
+    is_timed = in_order and (histories.has_times or not histories.has_rows)
+    times = _times(histories, stored, events) if is_timed else None
     events = events._replace(times=times)
     if stored is not None:
         rows = np.arange(len(users), dtype=np.uint32)
@@ -81,7 +83,7 @@ def _times(histories: Histories, stored: Entries | None, events: Entries) -> Dou
     """
     start: Any = _BEFORE_ALL
     if events.times is None:
-        start = histories.clock.now if histories.clock.latest else 0.0
+        start = histories.clock.now if histories.has_rows and histories.clock.latest else 0.0
     if stored is not None:
         start = np.maximum(latest_times(stored), start).repeat(events.rows.counts())
     # Four units in the last place stay apart even where the sum passes a power of two.

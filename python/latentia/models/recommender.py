@@ -11,7 +11,7 @@ from latentia.checks.arguments import real_number
 from latentia.checks.settings import setting
 from latentia.errors import Argument, DataError
 from latentia.lifecycle.settings import given_settings
-from latentia.models.base.list_model import point_out_unusable_times
+from latentia.models.base.list_model import count_unusable_times, point_out_unusable_times
 from latentia.models.base.rating_model import RatingModel
 from latentia.scoring.scorer import Scorer
 from latentia.training.data import TrainingData
@@ -20,7 +20,6 @@ from latentia.training.loop import Loop, Trained
 from latentia.training.sgd.config import SgdSettings
 from latentia.training.sgd.defaults import BIASED_MF
 from latentia.training.sgd.fit import fit_sgd
-from latentia.training.trials.lists import has_times
 
 
 def _weight(name: str, value: Any) -> float:
@@ -74,19 +73,25 @@ class Recommender(RatingModel):
         return fit_sgd(BIASED_MF, SgdSettings(self.seed), data, Loop()).scorer
 
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
-        given = {name: value for name, value in given_settings(self).items() if value is not None}
-        point_out_unusable_times(data)
-        has = {
-            "": True,
-            "times": has_times(data),
-            "ratings": data.scale is not None,
-            "ratings that differ": data.scale is not None and data.scale.low < data.scale.high,
-        }
-        needs = {name: each.needs for name, each in SETTINGS.items()} | {"scale": "ratings"}
-        for name, need in needs.items():
-            if given.get(name) and not has[need]:
-                raise DataError(Argument(name), f" has no effect, since the data has no {need}")
-        fixed = {n: given.get(n, 0.0) for n in SETTINGS if n in given or not has[needs[n]]}
-        blend = fit_blend(data, fixed, fitting := Fitting(self.seed, loop))
-        choices = fitting.choices or data.choices()
-        return Trained(blend, fitting.history or History(), SimpleNamespace(**blend.mix), choices)
+        return train_blend(self, Fitting(data, self.seed, loop))
+
+
+def train_blend(model: Recommender, fitting: Fitting) -> Trained:
+    """`fitting` has the data, on one machine or on a cluster."""
+    given = {name: value for name, value in given_settings(model).items() if value is not None}
+    data = fitting.data
+    point_out_unusable_times(data, fitting.total(lambda shard: count_unusable_times(shard.data)))
+    has = {
+        "": True,
+        "times": fitting.has_times,
+        "ratings": data.scale is not None,
+        "ratings that differ": data.scale is not None and data.scale.low < data.scale.high,
+    }
+    needs = {name: each.needs for name, each in SETTINGS.items()} | {"scale": "ratings"}
+    for name, need in needs.items():
+        if given.get(name) and not has[need]:
+            raise DataError(Argument(name), f" has no effect, since the data has no {need}")
+    fixed = {n: given.get(n, 0.0) for n in SETTINGS if n in given or not has[needs[n]]}
+    blend = fit_blend(fixed, fitting)
+    choices = fitting.choices or data.choices()
+    return Trained(blend, fitting.history or History(), SimpleNamespace(**blend.mix), choices)

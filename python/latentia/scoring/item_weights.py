@@ -191,7 +191,7 @@ class ItemWeights(Scorer):
 
     def check(self) -> None:
         rows = self.matrix.by_source
-        if not self.histories.has_rows or rows.size > len(self.histories.item_counts):
+        if rows.size > len(self.histories.item_counts):
             raise ValueError("the weights do not fit the histories")
         rows.require_shape(rows.size, rows.size)
         is_first = np.zeros(len(rows.columns) + 1, np.bool_)

@@ -75,31 +75,46 @@ class Popularity(Scorer):
     """None counts all users alike."""
 
     @classmethod
+    def blank(cls, histories: Histories) -> Self:
+        return cls(histories, Trend(np.empty(0, np.float32)), voting=Voting())
+
+    @classmethod
     def of(cls, histories: Histories) -> Self:
-        return cls(histories, Trend(np.empty(0, np.float32)), voting=Voting())._refreshed(histories)
+        return cls.blank(histories)._refreshed(histories)
 
     def _refreshed(self, histories: Histories) -> Self:
         """With the trend of these histories, which is flat unless they have times."""
-        counts, voting, credible = histories.item_counts, self.voting, None
-        recent = believed = counts.astype(np.float64)
+        return (own := replace(self, histories=histories)).with_trend(own.tallies())
+
+    def tallies(self) -> Doubles:
+        """Counts by item that add up over shards of users.
+
+        The first row is of short histories. With times, those of `kernels.decayed_counts` follow.
+        """
+        histories, size = self.histories, self.histories.size(ITEMS)
         votes = np.ones(histories.size(USERS), np.float32)
-        if histories.has_rows and voting:
-            votes = voting.votes(histories.user_counts)
-            short = count(
-                histories.of_users(np.flatnonzero(votes == 0).astype(np.uint32)).rows.columns,
-                len(counts),
+        votes = self.voting.votes(histories.user_counts) if self.voting else votes
+        short = histories.of_users(np.flatnonzero(votes == 0).astype(np.uint32)).rows.columns
+        rows = [count(short, size).astype(np.float64)]
+        if (times := histories.pairs.times) is not None:
+            rows += list(
+                kernels.decayed_counts(histories.pairs.rows, times, votes, size, self.half_life)
             )
+        return np.stack(rows)
+
+    def with_trend(self, tallies: Doubles) -> Self:
+        counts, voting, credible = self.histories.item_counts, self.voting, None
+        recent = believed = counts.astype(np.float64)
+        short, *decayed = tallies
+        if voting:
             recent = believed = voting.total(counts - short, short)
             if (believed < counts).any():
                 credible = (np.maximum(believed, 1) / np.maximum(counts, 1)).astype(np.float32)
-        if histories.has_rows and (times := histories.pairs.times) is not None:
-            decayed = kernels.decayed_counts(
-                histories.pairs.rows, times, votes, len(counts), self.half_life
-            )
+        if decayed:
             recent = voting.total(*decayed) if voting else decayed[0]
-            recent *= believed.sum() / recent.sum()
+            recent = recent * (believed.sum() / recent.sum())
         ratios = ((recent + self.damping) / (believed + self.damping)).astype(np.float32)
-        return replace(self, histories=histories, trend=Trend(ratios, credible), missed=0)
+        return replace(self, trend=Trend(ratios, credible), missed=0)
 
     def score(self, users: Codes, items: Codes, threads: int) -> Doubles:
         counts = self.histories.patched_counts[ITEMS].take(items).astype(np.float32)

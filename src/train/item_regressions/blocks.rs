@@ -22,29 +22,49 @@ use crate::{Chunk, Exec, LANES, Result};
 const TARGETS: usize = 8;
 const SOURCES: usize = 16;
 
+/// Where the part of each row of `G` before the diagonal comes from.
+pub trait EarlierRows: Sync {
+    /// Calls `read` with that of one rank. `row` is scratch space, and is zero before and after.
+    fn with_row(&self, rank: usize, row: &mut [f32], read: impl FnMut(&[f32]));
+}
+
+impl EarlierRows for (&Gram, &KeptRows) {
+    fn with_row(&self, rank: usize, row: &mut [f32], mut read: impl FnMut(&[f32])) {
+        let (gram, kept) = self;
+        if let Some(row) = kept.get(gram.items[rank]) {
+            return read(row);
+        }
+        let work = gram.add_row(rank, Columns::Earlier, row);
+        read(row);
+        if 32 * work > rank {
+            row[..rank].fill(0.0);
+        } else {
+            gram.each_history(rank, Columns::Earlier, |others, _, _| {
+                others.iter().for_each(|&other| row[other as usize] = 0.0);
+            });
+        }
+    }
+}
+
 /// Replaces each right-hand side in `fitted` with its solution. `diagonal` includes the penalties.
-/// A block's systems take at most `limit` floats, unless a single one takes more.
+/// A block's systems take at most `room` floats, unless a single one takes more.
 pub fn solve(
     exec: Exec,
     progress: &Progress,
-    gram: &Gram,
-    kept: &KeptRows,
+    cells: &impl EarlierRows,
     diagonal: &[f64],
-    limit: usize,
+    room: usize,
     fitted: &mut Coefficients,
 ) -> Result<()> {
     let Coefficients { starts, sources, weights } = fitted;
-    // Small blocks stay in the cache, but each block may have to go through all rows of `G`. So a
-    // block is about as large as that work.
-    let room = (kept.other_work + kept.cells() / 2).max(1 << 21).min(limit);
     let (blocks, largest) = cut(starts, room / LANES);
     let mut systems = Buffer::zeros(largest)?;
     let (sources, systems) = (&**sources, &mut *systems);
     for targets in blocks.into_iter().take_while(|_| !exec.stopped()) {
         let starts = &starts[targets.start..=targets.end];
         let span = starts[0]..starts[targets.len()];
-        let layout = Layout::new(gram.size(), starts, sources)?;
-        layout.gather(exec, gram, kept, &sources[span.clone()], systems);
+        let layout = Layout::new(diagonal.len(), starts, sources)?;
+        layout.gather(exec, cells, &sources[span.clone()], systems);
 
         let bounds = (0..targets.len()).step_by(TARGETS).chain([targets.len()]).map(|n| starts[n]);
         let jobs = (0..).step_by(TARGETS).zip(pieces(&mut weights[span], bounds));
@@ -135,23 +155,15 @@ impl Layout {
     }
 
     /// Fills `systems`. `sources` are the block's neighbours.
-    fn gather(
-        &self,
-        exec: Exec,
-        gram: &Gram,
-        kept: &KeptRows,
-        sources: &[u32],
-        systems: &mut [Chunk],
-    ) {
+    fn gather(&self, exec: Exec, cells: &impl EarlierRows, sources: &[u32], systems: &mut [Chunk]) {
         let (count, copies) = (self.needed.len() - 1, &*self.copies);
         let bounds = (0..count).step_by(SOURCES).chain([count]).map(|n| self.needed[n].chunk);
         let jobs = (0..).step_by(SOURCES).zip(pieces(systems, bounds));
-        let make = || vec![0.0; gram.size()];
+        let make = || vec![0.0; self.needed[count].rank];
         exec.each_with(jobs, make, |row, (first, mut out)| {
             let pairs = self.needed[first..].windows(2).take(SOURCES);
             for pair in pairs.take_while(|_| !exec.stopped()) {
-                let (rank, row) = (pair[0].rank, row.as_mut_slice());
-                let mut copy_from = |row: &[f32]| {
+                cells.with_row(pair[0].rank, row, |row| {
                     for at in pair[0].copy..pair[1].copy {
                         if let Some(&[start, cells]) = copies.get(at + 2) {
                             prefetch(sources, start as usize, cells.min(128) as usize);
@@ -161,20 +173,7 @@ impl Layout {
                         let to = out.split_off_mut(..row_chunks(columns.len()));
                         copy_cells(row, columns, to.expect("the layout has room for every row"));
                     }
-                };
-                if let Some(row) = kept.get(gram.items[rank]) {
-                    copy_from(row);
-                    continue;
-                }
-                let work = gram.add_row(rank, Columns::Earlier, row);
-                copy_from(row);
-                if 32 * work > rank {
-                    row[..rank].fill(0.0);
-                } else {
-                    gram.each_history(rank, Columns::Earlier, |others, _, _| {
-                        others.iter().for_each(|&other| row[other as usize] = 0.0);
-                    });
-                }
+                });
             }
         });
     }

@@ -47,6 +47,7 @@ pub struct Gram {
 }
 
 impl Gram {
+    /// Unless it `ranks_items`, each item's number is its rank.
     pub fn new(
         exec: Exec,
         by_user: Sparse,
@@ -54,11 +55,14 @@ impl Gram {
         size: usize,
         longest: u16,
         fade: &[f32],
+        ranks_items: bool,
     ) -> Result<Self> {
         let mut counts = vec![0; size];
         count(by_user.columns, &mut counts);
         let mut items: Vec<u32> = (0..size as u32).collect();
-        items.sort_by_key(|&item| Reverse(counts[item as usize]));
+        if ranks_items {
+            items.sort_by_key(|&item| Reverse(counts[item as usize]));
+        }
         let mut ranks = vec![0; size];
         (0..).zip(&items).for_each(|(rank, &item)| ranks[item as usize] = rank);
         let starts = starts_of(items.iter().map(|&item| counts[item as usize]));
@@ -152,6 +156,11 @@ impl Gram {
         !self.fade.is_empty()
     }
 
+    /// The columns that an item's neighbours are picked from.
+    pub fn right_side(&self) -> Columns {
+        if self.has_order() { Columns::Predecessors } else { Columns::All }
+    }
+
     pub fn size(&self) -> usize {
         self.items.len()
     }
@@ -170,6 +179,9 @@ impl Gram {
 
     /// Adds some columns of a row to `row`, and returns the number of additions.
     pub fn add_row(&self, rank: usize, columns: Columns, row: &mut [f32]) -> usize {
+        if matches!(columns, Columns::Predecessors) {
+            return self.add_predecessors(rank, row);
+        }
         let mut work = 0;
         if self.has_order() {
             let end = if matches!(columns, Columns::All) { self.size() } else { rank };

@@ -17,6 +17,7 @@ mod gram;
 mod kept_rows;
 mod neighbors;
 mod progress;
+pub mod shards;
 mod solve;
 #[cfg(test)]
 mod tests;
@@ -25,7 +26,7 @@ use crate::data::sparse::{Sparse, group};
 use crate::exec::pieces;
 use crate::simd::buffer::Buffer;
 use crate::{Exec, Result};
-use gram::Gram;
+pub use gram::{Columns, Gram};
 use kept_rows::KeptRows;
 use progress::Progress;
 pub use progress::STEPS;
@@ -75,29 +76,41 @@ impl ItemRegressions<'_> {
         let complete =
             self.fade.is_empty() && self.neighbors.iter().all(|&most| most as usize + 1 >= items);
         let longest = if complete { u16::MAX } else { self.longest_history };
-        let gram = Gram::new(exec, self.histories, self.user_weights, items, longest, self.fade)?;
-        let diagonal: Vec<f64> = gram.diagonal.iter().map(|&own| self.penalized(own)).collect();
+        let (histories, weights) = (self.histories, self.user_weights);
+        let gram = Gram::new(exec, histories, weights, items, longest, self.fade, true)?;
+        let penalty = Penalty { constant: self.penalty, share: self.penalty_share };
+        let diagonal = penalty.added_to(&gram.diagonal);
         let mut fitted = if complete {
             closed_form::solve(exec, progress, &gram, &diagonal)?
         } else {
             let mut kept = KeptRows::new(&gram, scratch)?;
             let mut fitted = neighbors::select(exec, progress, &gram, self.neighbors, &mut kept)?;
-            blocks::solve(exec, progress, &gram, &kept, &diagonal, scratch, &mut fitted)?;
+            // Small blocks stay in the cache, but each block may have to go through all rows of
+            // `G`. So a block is about as large as that work.
+            let room = (kept.other_work + kept.cells() / 2).max(1 << 21).min(scratch);
+            blocks::solve(exec, progress, &(&gram, &kept), &diagonal, room, &mut fitted)?;
             fitted
         };
-        fitted.keep_above(|weights| {
-            let largest = weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest));
-            self.negligible.min(largest / 4.0)
-        });
+        fitted.drop_negligible(self.negligible);
         let count = fitted.entries();
         fitted.sources[..count].iter_mut().for_each(|rank| *rank = gram.items[*rank as usize]);
         Ok(fitted)
     }
+}
 
-    /// An entry of the diagonal of `G`, with its penalty. A penalty that the rounding of `G` would
-    /// swallow is raised, so that every system has a solution.
-    fn penalized(&self, own: f64) -> f64 {
-        own + (self.penalty + self.penalty_share * own).max(1e-7 * own).max(1e-20)
+/// That of neighbour `j` is `constant + share * G[j, j]`.
+#[derive(Clone, Copy)]
+pub struct Penalty {
+    pub constant: f64,
+    pub share: f64,
+}
+
+impl Penalty {
+    /// The diagonal of `G`, with its penalties. A penalty that the rounding of `G` would swallow is
+    /// raised, so that every system has a solution.
+    fn added_to(self, diagonal: &[f64]) -> Vec<f64> {
+        let penalty = |own: f64| (self.constant + self.share * own).max(1e-7 * own).max(1e-20);
+        diagonal.iter().map(|&own| own + penalty(own)).collect()
     }
 }
 
@@ -132,6 +145,14 @@ impl Coefficients {
         let output = [targets, bytemuck::cast_slice_mut(weights)];
         group(exec, &self.sources[..count], input, starts, output);
         Ok(())
+    }
+
+    /// See [`ItemRegressions::negligible`].
+    fn drop_negligible(&mut self, negligible: f32) {
+        self.keep_above(|weights| {
+            let largest = weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest));
+            negligible.min(largest / 4.0)
+        });
     }
 
     /// Keeps the weights that are further from zero than the cutoff of their regression.

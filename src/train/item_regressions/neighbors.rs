@@ -26,9 +26,7 @@ pub fn select(
 ) -> Result<Coefficients> {
     let size = gram.size();
     let mut scales = vec![[0.0; LANES]; size.div_ceil(LANES)];
-    for (scale, &own) in scales.as_flattened_mut().iter_mut().zip(&gram.diagonal) {
-        *scale = if own > 0.0 { own.sqrt().recip() as f32 } else { 0.0 };
-    }
+    scales.as_flattened_mut().iter_mut().zip(&gram.diagonal).for_each(|(x, &own)| *x = scale(own));
     let room =
         starts_of(most.iter().zip(&gram.ranks).map(|(&most, &rank)| {
             gram.most_sources(rank as usize).min(most as usize).min(size - 1)
@@ -75,16 +73,21 @@ pub fn select(
     Ok(chosen)
 }
 
+/// What takes `G[j, i]` to the score of the neighbour `j`, given `G[j, j]`.
+pub fn scale(own: f64) -> f32 {
+    if own > 0.0 { own.sqrt().recip() as f32 } else { 0.0 }
+}
+
 #[derive(Clone, Copy)]
-struct Candidate {
+pub struct Candidate {
     /// The lower, the better: the inverted bits of a positive score, and then the rank.
     key: u64,
     /// `G[j, i]`.
-    shared: f32,
+    pub shared: f32,
 }
 
 impl Candidate {
-    fn rank(&self) -> u32 {
+    pub fn rank(&self) -> u32 {
         self.key as u32
     }
 
@@ -95,7 +98,7 @@ impl Candidate {
 
 /// The best of a stream. For hundreds, cutting a list down now and then is quicker than a heap.
 #[derive(Default)]
-struct Candidates {
+pub struct Candidates {
     list: Vec<Candidate>,
     most: usize,
     /// No lower score can be among the best.
@@ -103,7 +106,7 @@ struct Candidates {
 }
 
 impl Candidates {
-    fn reset(&mut self, most: usize) {
+    pub fn reset(&mut self, most: usize) {
         self.list.clear();
         (self.most, self.floor) = (most, f32::MIN_POSITIVE);
     }
@@ -111,8 +114,7 @@ impl Candidates {
     /// Offers the cells of a row that has few, by going through the item's histories once more.
     /// Leaves `row` zero.
     fn offer_met(&mut self, gram: &Gram, rank: usize, scales: &[f32], row: &mut [f32]) {
-        let columns = if gram.has_order() { Columns::Predecessors } else { Columns::All };
-        gram.each_history(rank, columns, |others, _, _| {
+        gram.each_history(rank, gram.right_side(), |others, _, _| {
             for &other in others {
                 let shared = std::mem::take(&mut row[other as usize]);
                 self.offer(other, shared * scales[other as usize], shared);
@@ -136,7 +138,7 @@ impl Candidates {
     }
 
     #[inline(always)]
-    fn offer(&mut self, rank: u32, score: f32, shared: f32) {
+    pub fn offer(&mut self, rank: u32, score: f32, shared: f32) {
         if score >= self.floor {
             let key = u64::from(!score.to_bits()) << 32 | u64::from(rank);
             self.list.push(Candidate { key, shared });
@@ -153,7 +155,7 @@ impl Candidates {
         }
     }
 
-    fn by_rank(&mut self) -> &[Candidate] {
+    pub fn by_rank(&mut self) -> &[Candidate] {
         self.cut();
         self.list.sort_unstable_by_key(Candidate::rank);
         &self.list

@@ -1,6 +1,5 @@
 //! Properties of the regressions, on seeded random histories.
 
-use super::gram::Columns;
 use super::*;
 use crate::generated::Generator;
 
@@ -123,7 +122,7 @@ fn blocks_kept_rows_and_threads_change_no_bit() {
 fn a_long_history_keeps_its_diagonal_and_meets_few_items() {
     let columns: Vec<u32> = (0..1003).rev().collect();
     let history = Sparse { starts: &[0, 1003], columns: &columns, values: &[] };
-    let gram = Gram::new(Exec::serial(), history, &[2.0], 1003, 10, &[]).unwrap();
+    let gram = Gram::new(Exec::serial(), history, &[2.0], 1003, 10, &[], true).unwrap();
     for rank in 0..1003 {
         let mut row = vec![0.0; 1003];
         assert!(gram.add_row(rank, Columns::All, &mut row) <= 10);

@@ -7,7 +7,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.blend import defaults
-from latentia.blend.scorer import FADES, Blend, Fitting
+from latentia.blend.scorer import FADES, Blend, Fitting, Shard
 from latentia.blend.terms.recent import Reading, RecentWeights
 from latentia.data.histories import ITEMS
 from latentia.data.sparse import Sparse
@@ -22,6 +22,13 @@ def _diagonal(values: Array) -> Sparse:
     return Sparse(np.arange(size + 1), np.arange(size, dtype=np.uint32), values.astype(np.float32))
 
 
+def _events_and_pairs(shard: Shard) -> Array:
+    """Of each item, by their users' votes."""
+    data, (events, votes, _) = shard.data, shard.sequences
+    both, size = (events, data.by_user), data.sizes[ITEMS]
+    return np.stack([np.bincount(rows.columns, votes.repeat(rows.counts()), size) for rows in both])
+
+
 @stored("again_term", fades=FADES, weights=WeightMatrix)
 @dataclass(frozen=True, eq=False)
 class AgainTerm(RecentWeights):
@@ -33,12 +40,9 @@ class AgainTerm(RecentWeights):
 
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
-        if data.histories.are_pairs or not (ordered := fitting.sequences(data)):
+        if not fitting.has_times or fitting.of_sample(lambda own: own.data.histories.are_pairs):
             return None
-        events, pairs = (
-            np.bincount(rows.columns, ordered.votes.repeat(rows.counts()), data.sizes[1])
-            for rows in (ordered.rows, data.by_user)
-        )
+        events, pairs = fitting.total(_events_and_pairs)
         repeats = np.maximum(events - pairs, 0)
         if (usual := repeats.sum() / events.sum()) < defaults.LEAST_REPEATS:
             return None

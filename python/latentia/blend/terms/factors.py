@@ -1,12 +1,13 @@
 """`ImplicitMF`'s product of a user's factors and an item's."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self, cast
 
 import numpy as np
 
 from latentia.blend import defaults
-from latentia.blend.scorer import Blend, Fitting, Mix, Term
+from latentia.blend.scorer import Blend, Fitting, Mix, Shard, Term
 from latentia.blend.terms.neighbors import NeighborTerm
 from latentia.data.histories import ITEMS
 from latentia.io.schema import number, stored
@@ -15,10 +16,13 @@ from latentia.kernels.arrays import UNKNOWN, Codes, Doubles
 from latentia.scoring.factors import Factors
 from latentia.scoring.fold_in.confidence import ConfidenceSolver
 from latentia.scoring.lists import Request, only_positive
-from latentia.training.als.trainer import AlsTrainer, als_config
+from latentia.training.als.trainer import als_config
 from latentia.training.als.tuning import tune
 from latentia.training.data import TrainingData
-from latentia.training.trials.lists import has_times
+
+
+def _penalty_scale(sample: Shard, seed: int) -> float:
+    return tune(replace(sample.data, start=None), None, None, seed).penalty_scale
 
 
 @stored("factor_term", scorer=Factors, balance=number(0, 1e6))
@@ -35,16 +39,16 @@ class FactorTerm(Term):
         config = als_config(data, epochs=fitting.epochs, seed=fitting.seed)
         penalty = defaults.FACTOR_PENALTY_SHARE * config.regularization
         # With times, the other terms leave no time for the check of the penalty.
-        if fitting.epochs is None and not has_times(data):
+        if fitting.epochs is None and not fitting.has_times:
             if (start := data.start) and start.choices and not start.is_check_due:
                 solver = cast(Factors, start.scorer).items.solver
                 penalty = cast(ConfidenceSolver, solver).regularization
             else:
-                penalty *= tune(replace(data, start=None), None, None, fitting.seed).penalty_scale
+                penalty *= fitting.of_sample(partial(_penalty_scale, seed=fitting.seed))
         config = replace(
             config, regularization=penalty, factors=min(config.factors, defaults.MOST_FACTORS)
         )
-        scorer, fitting.history = fitting.loop.run(AlsTrainer(data, config), None)
+        scorer, fitting.history, *_ = fitting.choice_factors(data, config)
         return cls(cast(Factors, scorer))
 
     def with_mix(self, blend: Blend, threads: int) -> Self:

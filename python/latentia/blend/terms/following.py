@@ -6,20 +6,30 @@ from typing import Self
 
 import numpy as np
 
-from latentia import kernels
 from latentia.blend import defaults
-from latentia.blend.scorer import FADES, Fitting
+from latentia.blend.scorer import FADES, Fitting, Shard
 from latentia.blend.terms.recent import RecentWeights
-from latentia.checks.memory import require_memory
-from latentia.data.sparse import Sparse
 from latentia.io.schema import stored
 from latentia.kernels.arrays import Array
 from latentia.scoring.item_weights import WeightMatrix
 from latentia.training.data import TrainingData
+from latentia.training.ease.regressions import EaseConfig, Regressions
 
 
 def _penalty(data: TrainingData) -> float:
     return defaults.FORWARD_PENALTY * sqrt(sqrt((data.histories.item_counts**2.0).mean()))
+
+
+def _regressions(shard: Shard) -> Regressions:
+    data, (events, votes, baskets), reach = shard.data, shard.sequences, defaults.FORWARD_REACH
+    wanted = defaults.FORWARD_NEIGHBORS * data.histories.item_counts**0.25
+    limits = np.minimum(wanted, most := defaults.MOST_FORWARD_NEIGHBORS).astype(np.uint32)
+    within: Array = np.zeros(len(events.columns), np.float32)
+    if baskets:
+        within = np.arange(len(within)) - baskets.starts[:-1].repeat(baskets.counts())
+    config = EaseConfig(_penalty(data), 1.0, votes, limits, most, defaults.FORWARD_NEGLIGIBLE)
+    fade = (1 / np.arange(1, 1 + reach)).astype(np.float32)
+    return Regressions(events.holding(within), config, reach, fade)
 
 
 @stored("forward_term", fades=FADES, weights=WeightMatrix)
@@ -29,30 +39,10 @@ class ForwardTerm(RecentWeights):
 
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
-        if (events := fitting.sequences(data)) is None:
+        if not fitting.has_times:
             return None
-        lengths, items = events.rows.counts(), data.sizes[1]
-        wanted = defaults.FORWARD_NEIGHBORS * data.histories.item_counts**0.25
-        limits = fitting.limited(np.minimum(wanted, defaults.MOST_FORWARD_NEIGHBORS))
-        most = min(limits.sum(), defaults.FORWARD_REACH * lengths.sum())
-        require_memory(20 * (most + lengths.sum()), f"what follows each of {items:,} items")
-        within: Array = np.zeros(len(events.rows.columns))
-        if baskets := events.baskets:
-            within = np.arange(len(within)) - baskets.starts[:-1].repeat(baskets.counts())
-        weights = kernels.item_regressions(
-            events.rows.holding(within),
-            events.votes,
-            limits,
-            _penalty(data),
-            1.0,
-            defaults.FORWARD_REACH,
-            defaults.FORWARD_NEGLIGIBLE,
-            (1 / np.arange(1, 1 + defaults.FORWARD_REACH)).astype(np.float32),
-            lambda: None,
-            data.threads,
-        )
-        fades = defaults.FORWARD_BY_BASKET if baskets else defaults.FORWARD
-        return cls(fades, WeightMatrix(Sparse(*weights)))
+        fades = defaults.FORWARD_BY_BASKET if fitting.has_baskets else defaults.FORWARD
+        return cls(fades, fitting.regressions("forward", _regressions))
 
 
 @stored("backward_term", fades=FADES, weights=WeightMatrix)

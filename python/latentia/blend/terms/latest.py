@@ -23,7 +23,7 @@ from latentia.training.data import TrainingData
 class LatestNeighborTerm(RecentSum):
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
-        return cls(defaults.LATEST_NEIGHBORS) if fitting.sequences(data) else None
+        return cls(defaults.LATEST_NEIGHBORS) if fitting.has_times else None
 
     def matrix(self, blend: Blend, reading: Reading) -> kernels.ItemWeights:
         return blend.term(NeighborTerm).scorer.matrix.packed
@@ -39,7 +39,7 @@ class LatestFactorTerm(RecentTerm):
 
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
-        if not fitting.sequences(data) or not (factors := fitting.term(FactorTerm)):
+        if not fitting.has_times or not (factors := fitting.term(FactorTerm)):
             return None
         values, vectors = kernels.eigh(factors.scorer.items.current_gram(data.threads))
         scaled = vectors / (values + defaults.FOLDING_PENALTY * values.mean() + 1e-9)

@@ -10,10 +10,6 @@ from latentia.kernels import Forms
 from latentia.kernels.arrays import Codes
 from latentia.scoring.factors import Factors
 from latentia.training.data import TrainingData
-from latentia.training.loop import Loop
-from latentia.training.sgd.config import SgdSettings
-from latentia.training.sgd.defaults import BIASED_MF
-from latentia.training.sgd.fit import fit_sgd
 
 
 @stored("liking_term", scorer=Factors, rating_std=POSITIVE, odds_unit=CONSTANT)
@@ -32,7 +28,7 @@ class LikingTerm(Term):
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self | None:
         if data.scale is None or not data.rated().count:
             return None
-        trained = fit_sgd(BIASED_MF, SgdSettings(fitting.seed), data, Loop())
+        trained = fitting.rating_factors(data)
         fitting.choices = trained.choices
         return cls(cast(Factors, trained.scorer), data.rating_std)
 

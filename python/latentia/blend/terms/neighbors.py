@@ -1,12 +1,13 @@
 """EASE's item-to-item weights, summed over a history in which recent entries count more."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 
 from latentia.blend import defaults
-from latentia.blend.scorer import Blend, Fitting, Mix, Term
+from latentia.blend.scorer import Blend, Fitting, Mix, Shard, Term
 from latentia.io.schema import stored
 from latentia.kernels import Forms, Lists
 from latentia.kernels.arrays import Codes, Doubles
@@ -14,8 +15,16 @@ from latentia.scoring.item_weights import Discount, ItemWeights
 from latentia.scoring.lists import Request
 from latentia.training.data import TrainingData
 from latentia.training.ease.defaults import DISCOUNT, MOST_NEIGHBORS
-from latentia.training.ease.regressions import derive_config, fit_item_weights
-from latentia.training.trials.lists import has_times
+from latentia.training.ease.regressions import Regressions, derive_config
+
+
+def _regressions(shard: Shard, is_timed: bool) -> Regressions:
+    config = derive_config(shard.data)
+    limits, penalty = config.neighbor_limits, defaults.PENALTY_SHARE * config.regularization
+    if not is_timed and len(limits) <= defaults.SMALL_CATALOGUE:
+        limits = np.full_like(limits, MOST_NEIGHBORS)
+    config = replace(config, regularization=penalty, neighbor_limits=limits)
+    return Regressions(shard.data.by_user, config)
 
 
 @stored("neighbor_term", scorer=ItemWeights)
@@ -27,14 +36,10 @@ class NeighborTerm(Term):
 
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
-        config, is_timed = derive_config(data), has_times(data)
-        limits, penalty = config.neighbor_limits, defaults.PENALTY_SHARE * config.regularization
-        if not is_timed and len(limits) <= defaults.SMALL_CATALOGUE:
-            limits = np.full_like(limits, MOST_NEIGHBORS)
-        config = replace(config, regularization=penalty, neighbor_limits=fitting.limited(limits))
-        scorer = fit_item_weights(data, config, data.weighting(), fitting.loop)
-        discount = None if is_timed else Discount.of(data.histories, DISCOUNT)
-        return cls(replace(scorer, discount=discount))
+        pose = partial(_regressions, is_timed=fitting.has_times)
+        matrix = fitting.regressions("neighbors", pose)
+        discount = None if fitting.has_times else Discount.of(data.histories, DISCOUNT)
+        return cls(ItemWeights(data.histories, matrix, data.weighting(), discount=discount))
 
     def with_mix(self, blend: Blend, threads: int) -> Self:
         return replace(self, scorer=replace(self.scorer, recency=blend.mix["recency"]))

@@ -24,7 +24,8 @@ class TrendTerm(Term):
 
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
-        return cls(Popularity.of(data.histories))
+        tallies = fitting.total(lambda shard: Popularity.blank(shard.data.histories).tallies())
+        return cls(Popularity.blank(data.histories).with_trend(tallies))
 
     def add_general_forms(self, forms: Forms, blend: Blend) -> None:
         trend, power = self.scorer.trend, blend.mix["trend"]

@@ -8,6 +8,7 @@ import numpy as np
 from latentia.checks.memory import within_memory
 from latentia.data.parsing.sources import as_feedback
 from latentia.errors import Argument, DataError, warn
+from latentia.kernels.arrays import Array
 from latentia.lifecycle.arguments import Source
 from latentia.lifecycle.feature_sources import FeatureSource
 from latentia.models.base.model import Model
@@ -76,12 +77,18 @@ def no_ratings(model: Model) -> DataError:
     )
 
 
-def point_out_unusable_times(data: TrainingData) -> None:
-    """For a model that goes by the times."""
+def count_unusable_times(data: TrainingData) -> Array:
+    """How many pairs have a time that cannot be used, and how many have one at all."""
     times = data.histories.pairs.times
-    if times is not None and (count := np.count_nonzero(times == -np.inf)):
+    return np.array([0, 0] if times is None else [np.count_nonzero(times == -np.inf), len(times)])
+
+
+def point_out_unusable_times(data: TrainingData, counts: Array | None = None) -> None:
+    """For a model that goes by the times. A cluster gives the `counts`, summed over its shards."""
+    count, total = count_unusable_times(data) if counts is None else counts
+    if count:
         warn(
-            f"{count:,} of {len(times):,} rows have a time that is missing, unreadable or ",
+            f"{count:,} of {total:,} rows have a time that is missing, unreadable or ",
             "ambiguous, and count as the oldest: the data's .times says why, and ",
             *(Argument("time=False"), " leaves times out"),
         )

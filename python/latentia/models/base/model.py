@@ -266,7 +266,8 @@ class Model(Serving, ABC):
                 f"a {type(self).__name__} cannot be saved, since load knows only Latentia's own "
                 "models and their subclasses: use pickle"
             )
-        if not flag("with_ratings", with_ratings) and self.scores_from_histories:
+        with_ratings = flag("with_ratings", with_ratings) or not fitted.histories.has_rows
+        if not with_ratings and self.scores_from_histories:
             needed = Argument("with_ratings=True")
             raise DataError(f"{name} scores from its training data: it needs ", needed)
         histories = fitted.histories if with_ratings else fitted.histories.without_rows()

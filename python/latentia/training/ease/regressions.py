@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from latentia.training.data import TrainingData
 from latentia.training.ease import defaults
 from latentia.training.loop import Loop
 from latentia.training.progress import counting
+
+NO_FADE = np.empty(0, np.float32)
 
 
 @dataclass(frozen=True)
@@ -72,35 +75,51 @@ def derive_config(
     return EaseConfig(regularization, share, user_weights, limits, int(limits.max()), negligible)
 
 
+class Regressions(NamedTuple):
+    """One for each item, as `kernels.item_regressions` takes them."""
+
+    histories: Sparse
+    config: EaseConfig
+    longest: int = defaults.LONGEST_HISTORY
+    fade: Floats = NO_FADE
+
+    def solve(self, loop: Loop, threads: int) -> WeightMatrix:
+        self._require_memory()
+        config = self.config
+        steps = counting(kernels.REGRESSION_STEPS, loop.label, "step", loop.progress)
+        with closing(steps):
+            next(steps)
+            weights = kernels.item_regressions(
+                self.histories,
+                config.user_weights,
+                config.neighbor_limits,
+                config.regularization,
+                config.penalty_share,
+                self.longest,
+                config.negligible,
+                self.fade,
+                lambda: next(steps, None),
+                threads,
+            )
+        return WeightMatrix(Sparse(*weights))
+
+    def _require_memory(self) -> None:
+        config, columns, lengths = self.config, self.histories.columns, self.histories.counts()
+        items = len(config.neighbor_limits)
+        limits = np.minimum(config.neighbor_limits, items - 1).astype(np.float64)
+        if limits.min() < items - 1 and limits.sum() > 5e7:
+            # Short of the closed form, an item's neighbours are among those that it has met.
+            others = (np.minimum(lengths, self.longest) - 1.0).repeat(lengths)
+            limits = np.minimum(limits, np.bincount(columns, others, items))
+        size = 20 * (limits.sum() + len(columns)) + 2 * limits.max() ** 2
+        require_memory(
+            size, f"EASE with {items:,} items and up to {config.neighbors:,} neighbors each"
+        )
+
+
 def fit_item_weights(
     data: TrainingData, config: EaseConfig, weighting: Weighting | None, loop: Loop
 ) -> ItemWeights:
     """`weighting` is for the scores alone. The regressions count every entry as 1."""
-    _require_memory(data, config)
-    steps = counting(kernels.REGRESSION_STEPS, loop.label, "step", loop.progress)
-    with closing(steps):
-        next(steps)
-        weights = kernels.item_regressions(
-            data.by_user,
-            config.user_weights,
-            config.neighbor_limits,
-            config.regularization,
-            config.penalty_share,
-            defaults.LONGEST_HISTORY,
-            config.negligible,
-            np.empty(0, np.float32),
-            lambda: next(steps, None),
-            data.threads,
-        )
-    return ItemWeights(data.histories, WeightMatrix(Sparse(*weights)), weighting)
-
-
-def _require_memory(data: TrainingData, config: EaseConfig) -> None:
-    items, lengths = data.sizes[1], data.histories.user_counts
-    limits = np.minimum(config.neighbor_limits, items - 1).astype(np.float64)
-    if limits.min() < items - 1 and limits.sum() > 5e7:
-        # Short of the closed form, an item's neighbours are among those that it shares users with.
-        others = (np.minimum(lengths, defaults.LONGEST_HISTORY) - 1.0).repeat(lengths)
-        limits = np.minimum(limits, np.bincount(data.by_user.columns, others, items))
-    size = 20 * (limits.sum() + data.count) + 2 * limits.max() ** 2
-    require_memory(size, f"EASE with {items:,} items and up to {config.neighbors:,} neighbors each")
+    matrix = Regressions(data.by_user, config).solve(loop, data.threads)
+    return ItemWeights(data.histories, matrix, weighting)
