@@ -15,9 +15,10 @@ import numpy as np
 from distributed import Client
 
 from latentia import kernels
+from latentia.data.entries import Entries
 from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse, count
-from latentia.distributed.workers import Future, Partitions, gather, submit, threads, wait
+from latentia.distributed.workers import Future, Partitions, addresses, gather, submit, threads, wait
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.training.ease.regressions import NO_FADE, Regressions
 
@@ -55,7 +56,7 @@ def solve_regressions(shards: Partitions, parts: list[Future]) -> Sparse:
     items = len(config.neighbor_limits)
     counts = shards.total(lambda part: count(part.histories.columns, items), parts)
     by_rank = np.argsort(-counts, kind="stable").astype(np.uint32)
-    grams = shards.map(_ranked, parts, ranks=np.argsort(by_rank).astype(np.uint32))
+    grams = shards.map(_ranked, parts, [submit(client, np.argsort, by_rank)] * size)
     del parts
     diagonal, sources, earlier = shards.total(lambda gram: gram.packed.totals(), grams).T.copy()
     limits = np.minimum(config.neighbor_limits[by_rank], np.minimum(sources, items))
@@ -84,13 +85,15 @@ def solve_regressions(shards: Partitions, parts: list[Future]) -> Sparse:
         cells = [summed(ranks[n::size].copy(), n, among)[0] for n in range(size)]
         tasks = [
             submit(client, _solve, own, cells, shared, how, on=home)
-            for own, home in zip(batch, cycle(sorted(set(shards.homes))))
+            for own, home in zip(batch, cycle(addresses(client)))
         ]
         solved += gather(client, tasks)
         del cells, tasks
-    weights = Sparse.stacked(solved)
-    by_target = weights.take(np.argsort(by_rank[np.concatenate(blocks)]))
-    return by_target._replace(columns=by_rank[by_target.columns]).transposed(items, 1)
+    weights = Entries(Sparse.stacked(solved))
+    del solved
+    weights = weights.take(np.argsort(by_rank[np.concatenate(blocks)]))
+    weights.rows.columns[:] = by_rank[weights.rows.columns]
+    return weights.rows.transposed(items, 1)
 
 
 def _batches(client: Client, chosen: list[Future], most: Array) -> Iterator[list[Future]]:
@@ -111,8 +114,8 @@ def _cells_read(chosen: Sparse, items: int) -> Array:
     return np.bincount(chosen.columns, places, items)
 
 
-def _ranked(part: Regressions, ranks: Codes) -> _Gram:
-    histories = part.histories._replace(columns=ranks[part.histories.columns])
+def _ranked(part: Regressions, ranks: Array) -> _Gram:
+    histories = part.histories._replace(columns=ranks.astype(np.uint32)[part.histories.columns])
     return _Gram(histories, part.config.user_weights, len(ranks), part.longest, part.fade)
 
 

@@ -54,7 +54,10 @@ class Partitions:
         self.client, self.homes = client, [workers[n * len(workers) // count] for n in range(count)]
 
     def map(self, call: Callable[..., Any], *columns: Sequence[Any], **shared: Any) -> list[Future]:
-        """Run a task for each part. One graph for all is much cheaper than a graph for each."""
+        """Run a task for each part. One graph for all is much cheaper than a graph for each.
+
+        `shared` is for small values: Dask makes a large one a task of its own, which has no home.
+        """
         homes = {f"{funcname(call)}-{uuid4().hex}": home for home in self.homes}
         at_home = dask.annotate(workers=homes.get, allow_other_workers=True)
         with at_home, dask.config.set(_LARGE_ARGUMENTS):
