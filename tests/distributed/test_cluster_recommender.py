@@ -124,6 +124,19 @@ def test_lists_are_those_of_the_same_weights_on_one_machine(client, model, local
             assert found.equals(same.recommend(users, **options).to_pandas())
 
 
+def test_lists_keep_features_and_rules(client, shop, log, tmp_path):
+    """Some users and some items have only features."""
+    items = pd.DataFrame({"item": range(430), "tag": [f"t{n % 9}" for n in range(430)]})
+    users = pd.DataFrame({"user": range(510), "age": [f"a{n % 4}" for n in range(510)]})
+    model = lt.Recommender().fit(shop, item_features=items, user_features=users)
+    rules = {"where": [("tag", "!=", "t1")], "max_per": {"tag": 2}}
+    expected = model.set_item_attributes(items).recommend(range(510), **rules).to_pandas()
+    assert (expected["item"] >= 400).any()
+    pd.testing.assert_frame_equal(
+        lists(model, log, client, tmp_path / "l", **rules), expected, check_exact=True
+    )
+
+
 def test_lists_of_ratings(client, shop, tmp_path):
     """With repeated pairs and a stray rating, and settings that are given."""
     rows = shop.drop(columns="event").assign(rating=1.0 + (shop.user + shop.index) % 5)
@@ -208,6 +221,18 @@ def test_a_killed_worker_changes_nothing(client, model, log, tmp_path, task):
     assert found == expected
 
 
+def test_a_source_that_changed_before_a_loss_is_noticed(client, shop, tmp_path):
+    source = write(tmp_path / "log.parquet", shop)
+
+    def change_and_lose(history):
+        if len(history) == 1:
+            write(source, shop.assign(time=shop.time + 1))
+            client.restart_workers(workers.addresses(client)[:1])
+
+    with pytest.raises(lt.DataError, match="source changed"):
+        on(client, source, callback=change_and_lose)
+
+
 def test_a_fit_resumes_from_its_checkpoint(client, model, log, shop, tmp_path, monkeypatch):
     def interrupt(history):
         if len(history) == 3:
@@ -247,6 +272,7 @@ def test_the_sample_is_bounded_and_the_driver_gets_less(client, log, shop, monke
     assert 0 < sizes["driver"] < 1500 < 3000 < sizes["sample"] <= 4000 < len(shop) / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["generated", "ml-latest-small", "lastfm"])
 def test_ndcg_is_that_of_one_machine(client, tmp_path, monkeypatch, name):
     if name == "generated":  # Its mixes come from half of the users.

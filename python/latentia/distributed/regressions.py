@@ -18,7 +18,15 @@ from latentia import kernels
 from latentia.data.entries import Entries
 from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse, count
-from latentia.distributed.workers import Future, Partitions, addresses, gather, submit, threads, wait
+from latentia.distributed.workers import (
+    Future,
+    Partitions,
+    addresses,
+    gather,
+    submit,
+    threads,
+    wait,
+)
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.training.ease.regressions import NO_FADE, Regressions
 
