@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from latentia import kernels
 from latentia.checks.arguments import real_number
 from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, Histories
-from latentia.data.immutable import Immutable
+from latentia.data.immutable import Immutable, derived
 from latentia.data.patched import NO_CODES
 from latentia.data.sequences import Sequences
 from latentia.data.sparse import Sparse
@@ -137,11 +136,11 @@ class Fitting:
     def term(self, kind: type[T]) -> T | None:
         return next((term for term in self.terms if isinstance(term, kind)), None)
 
-    @cached_property
+    @derived
     def has_times(self) -> bool:
         return self.of_sample(lambda sample: has_times(sample.data))
 
-    @cached_property
+    @derived
     def has_baskets(self) -> bool:
         return self.has_times and self.of_sample(lambda own: own.sequences.baskets is not None)
 
@@ -274,14 +273,14 @@ class Blend(Scorer):
         found = (term.part.item_factors for term in self.terms if term.part)
         return next(filter(None, found), None)
 
+    @derived
     def _prepared(self) -> tuple[Forms, list[tuple[Term, float]]]:
         """The forms that are the same for all users, and the terms that may have others."""
         general, weighted = self.no_forms(), []
         for term in self.terms:
             term.add_general_forms(general, self)
-            if (weight := term.weight(self.mix)) != 0 and type(
-                term
-            ).add_forms is not Term.add_forms:
+            is_personal = type(term).add_forms is not Term.add_forms
+            if is_personal and (weight := term.weight(self.mix)) != 0:
                 weighted.append((term, weight or 1.0))
         return general, weighted
 
@@ -289,7 +288,7 @@ class Blend(Scorer):
         """With `only`, no other terms add what depends on the user, and each has the weight 1."""
         if not self.histories.has_rows:
             return self._for_strangers(users, threads).forms(users, threads, only)
-        general, weighted = self.cached("prepared", self._prepared)
+        general, weighted = self._prepared
         forms = Forms(general.size, [], [], general.values, general.boosts, [])
         for term, weight in weighted if only is None else [(term, 1.0) for term in only]:
             term.add_forms(forms, self, users, weight, threads)
@@ -312,7 +311,7 @@ class Blend(Scorer):
         return self.score_candidates(users, pairs, threads)
 
     def rank_catalogue(self, request: Request, threads: int) -> Lists:
-        users, size = request.users, self.histories.size(ITEMS)
+        users, size = request.users, self._prepared[0].size
         if request.candidates is not None and 50 * len(request.candidates) < size:
             return super().rank_catalogue(request, threads)
         if len(users) > _LISTS_AT_ONCE:

@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,19 +11,19 @@ from typer import BadParameter, Option
 
 from latentia.cli.messages import say
 from latentia.cli.stdin import local
-from latentia.data.feedback import Side, described
+from latentia.data.feedback import described
 from latentia.data.interactions import Interactions
+from latentia.data.parsing.arrow import ArrowTable
 from latentia.data.parsing.columns import NoRatingsError
 from latentia.data.parsing.sources import as_interactions
 from latentia.data.ratings import Ratings
-from latentia.data.times import Times
 from latentia.errors import DataError, warn
 from latentia.io.readers.files import (
+    Pairs,
     read_either,
     read_interactions,
     read_pairs,
     read_ratings,
-    read_timed_pairs,
 )
 from latentia.models.base.rating_model import MANY_EQUAL
 
@@ -32,6 +31,13 @@ DATA = (
     "Delimited text or JSON lines, compressed or not; Parquet, also a folder; .xlsx; .mtx; or - "
     "for standard input."
 )
+
+
+def side_table(path: Path | None, purpose: str, encoding: str | None) -> ArrowTable:
+    """All columns of a file of features, attributes or lists. None without a `path`."""
+    from latentia.io.readers.tables import read_table
+
+    return path and read_table(local(path, purpose), None, encoding, None)
 
 
 def _column(of: str) -> Any:
@@ -63,13 +69,13 @@ class PairReader:
     item_column: Annotated[str | None, _column("items")] = None
     sep: Annotated[
         str | None,
-        Option(metavar="TEXT", help=r"The separator, such as ';' or '\t', if not found."),
+        Option(metavar="TEXT", help=r"The separator, such as ';' or '\t'. By default detected."),
     ] = None
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="Of the file's text, if it is not UTF-8.")
+        str | None, Option(metavar="NAME", help="The text encoding, by default UTF-8.")
     ] = None
     sheet: Annotated[
-        str | None, Option(metavar="NAME", help="Of a workbook: a name, or a position from 0.")
+        str | None, Option(metavar="NAME", help="A workbook's sheet: a name, or a position from 0.")
     ] = None
 
     def arguments(self) -> dict[str, Any]:
@@ -77,22 +83,22 @@ class PairReader:
         sheet = {} if self.sheet is None else {"sheet": self.sheet}
         return {"user": user, "item": item, "sep": self.sep, "encoding": self.encoding} | sheet
 
-    def pairs(self, path: Path | str) -> tuple[Side, Side]:
-        path = local(path)
-        return read_pairs(path, **self.arguments(), report=partial(_say_columns, path))
+    def pairs(self, path: Path | str, time: str | int | None = False) -> Pairs:
+        pairs = read_pairs(path := local(path), time=time, **self.arguments())
+        _say_columns(path, pairs.columns)
+        return pairs
 
-    def timed_pairs(self, path: str, column: str | None) -> tuple[Side, Side, Times | None]:
-        """Pairs can do without times, so a doubt about their column is only a warning."""
+    def timed_pairs(self, path: str, column: str | None) -> Pairs:
+        """Times are optional, so trouble with a time column that was not named only warns."""
         file = local(path)
         try:
-            report = partial(_say_columns, file)
-            return read_timed_pairs(file, _choice(column), report, **self.arguments())
+            return self.pairs(file, _choice(column))
         except DataError as error:
             if column is not None or not (os.path.isfile(file) or os.path.isdir(file)):
                 raise
-            users, items = self.pairs(file)
+            pairs = self.pairs(file)
             warn("no times are used: ", *error.parts)
-            return users, items, None
+            return pairs
 
 
 @dataclass
@@ -101,13 +107,13 @@ class Reader(PairReader):
 
     rating_column: Annotated[str | None, _column("ratings")] = None
     weight_column: Annotated[
-        str | None, _column("the weights of interactions, or of ratings where those are read")
+        str | None, _column("weights, such as quantities or the weights of ratings")
     ] = None
     no_weights: Annotated[
-        bool, "Ignore weights. Unless ratings are read, rows are interactions."
+        bool, "Ignore weights. Without a rating model or --rating-column, rows are interactions."
     ] = False
     time_column: Annotated[str | None, _column("times")] = None
-    no_time: Annotated[bool, "Ignore times: of a repeated pair, the last row is latest."] = False
+    no_time: Annotated[bool, "Ignore times. A pair's last row then counts as its latest."] = False
     event_column: Annotated[str | None, _column("the kinds of events")] = None
     events: Annotated[
         list[str] | None,
@@ -119,7 +125,7 @@ class Reader(PairReader):
     ] = None
     duplicates: Annotated[
         Literal["latest", "sum", "mean", "error"] | None,
-        "Of a repeated pair. By default, the latest rating or the sum of the weights.",
+        "How to merge a repeated pair. By default, the latest rating or the sum of the weights.",
     ] = None
 
     def __post_init__(self) -> None:
@@ -135,7 +141,7 @@ class Reader(PairReader):
     def _for_interactions(self, weighs_ratings: bool) -> str | None:
         """An option that was given and says that the rows are interactions.
 
-        Those for weights say so too, unless they are known to be meant for ratings.
+        The options for weights count too, unless `weighs_ratings` says that they are for ratings.
         """
         given = {
             "--weight-column": self.weight_column is not None and not weighs_ratings,
@@ -170,7 +176,7 @@ class Reader(PairReader):
         return self.interaction_arguments() | {"rating": _choice(self.rating_column)}
 
     def ratings(self, path: Path, remedy: str) -> Ratings:
-        """`remedy` is what to do with a file that has none."""
+        """Read ratings. If the file has no rating column, the error ends with `remedy`."""
         try:
             data = read_ratings(path := local(path), **self.rating_arguments())
         except NoRatingsError as error:  # Its last part is the remedy for Python.
@@ -201,8 +207,8 @@ class Reader(PairReader):
         _say_columns(path, data.columns)
         return data
 
-    def choices(self, path: Path) -> Ratings | Interactions:
-        """What a list model is to learn from. Ratings that are all equal only mark choices."""
+    def for_lists(self, path: Path) -> Ratings | Interactions:
+        """The training data of a list model. Ratings that are all equal count as interactions."""
         data = self.either(path)
         if isinstance(data, Ratings) and len(data) >= MANY_EQUAL and not np.ptp(data.values):
             say(f"every rating in {path} is {data.values[0]:g}, so its rows count as interactions")

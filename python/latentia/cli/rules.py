@@ -1,4 +1,4 @@
-"""The options for item attributes, and for the rules that go by them."""
+"""The options for item attributes, and for the rules that use them."""
 
 import json
 import re
@@ -9,9 +9,8 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from latentia.cli.stdin import local
+from latentia.cli.reading import side_table
 from latentia.data.attributes import Attributes
-from latentia.data.parsing.arrow import ArrowTable
 from latentia.lifecycle.rules import Condition
 from latentia.models.base.model import Model
 from latentia.models.base.serving import state
@@ -25,12 +24,6 @@ _WHERE = "Such as 'price<5' or 'category in mugs,cups', on the item attributes. 
 _MAX_PER = "At most N items of a list share a value of this attribute. Repeatable."
 
 
-def read_attributes(path: Path | None, encoding: str | None) -> ArrowTable | None:
-    from latentia.io.readers.tables import read_table
-
-    return path and read_table(local(path, "attributes"), None, encoding, None)
-
-
 @dataclass
 class Rules:
     where: Annotated[list[str] | None, Option(metavar="CONDITION", help=_WHERE)] = None
@@ -40,11 +33,11 @@ class Rules:
     )
 
     def read(self, model: Model, encoding: str | None) -> dict[str, Any]:
-        """As arguments of a list. The model gets the attributes, if any are given."""
+        """The rules as keyword arguments of `recommend`. Any --attributes are set on the model."""
         if self.attributes:
             if not self.where and not self.max_per:
                 raise BadParameter("it needs --where or --max-per", param_hint="--attributes")
-            model.set_item_attributes(read_attributes(self.attributes, encoding))
+            model.set_item_attributes(side_table(self.attributes, "attributes", encoding))
         attributes, texts = state(model).attributes, self.where or []
         where = [_condition(text, attributes) for text in texts if not text.startswith("[")]
         if len(where) < len(texts):
@@ -60,7 +53,7 @@ def _from_json(texts: list[str]) -> Any:
 
 
 def _condition(text: str, attributes: Attributes | None) -> Condition:
-    """Its values get the type of the column."""
+    """Parse one --where, converting its values to the type of the column."""
     from latentia.data.parsing.attribute_columns import kind_of
 
     if not (found := _CONDITION.fullmatch(text.strip())) or re.match("[<>=]|$", found[4]):
@@ -77,7 +70,7 @@ def _condition(text: str, attributes: Attributes | None) -> Condition:
 
 
 def _value(text: str, kind: str | None) -> object:
-    """What does not fit the column stays text, which the list then refuses."""
+    """A value that does not fit the column stays text, so that `recommend` reports the mismatch."""
     if len(text) > 1 and text[0] == text[-1] in "'\"":
         return text[1:-1]
     if kind == "flags":

@@ -9,13 +9,13 @@ from typer import Argument, BadParameter, Option
 
 import latentia as lt
 from latentia.cli.filters import Filters
-from latentia.cli.ids import check_known, history_of, split_ids, typed
+from latentia.cli.ids import check_known, history_of, parse_ids, split_ids
 from latentia.cli.messages import say
 from latentia.cli.options import Length, ModelFile, Threads
 from latentia.cli.output import ROWS, Output
 from latentia.cli.reading import PairReader
 from latentia.cli.rules import Rules
-from latentia.cli.titles import Titles, titler
+from latentia.cli.titles import Titles, TitlesEncoding, titler
 from latentia.data.feedback import Side
 from latentia.data.histories import ITEMS, USERS
 from latentia.data.ids import encode
@@ -78,16 +78,14 @@ def predict(
         raise BadParameter(f"it needs a BayesianMF, not {type(model).__name__}", param_hint="--std")
     if time_column is not None and (no_time or item is not None):
         raise BadParameter("it needs a file, and no --no-time", param_hint="--time-column")
-    times = None
-    if item is None and not no_time and (time_column is not None or has_time_term(fitted)):
-        user_side, item_side, times = reader.timed_pairs(first, time_column)
-        sides = user_side, item_side
-    elif item is None:
-        sides = reader.pairs(first)
+    if item is None:
+        is_timed = not no_time and (time_column is not None or has_time_term(fitted))
+        read = reader.timed_pairs(first, time_column) if is_timed else reader.pairs(first)
+        sides, times = (read.users, read.items), read.times
     else:
-        users, items = typed([first], fitted.users), typed([item], fitted.items)
+        users, items = parse_ids([first], fitted.users), parse_ids([item], fitted.items)
         users, items = users.repeat(len(items)), np.tile(items, len(users))
-        sides = Side(*encode(users, "user")), Side(*encode(items, "item"))
+        sides, times = (Side(*encode(users, "user")), Side(*encode(items, "item"))), None
     # The ids stay encoded, so that each is converted and looked up once, however many rows have it.
     pairs = [
         pa.DictionaryArray.from_arrays(from_numpy(codes), arrow_column(ids.labels))
@@ -109,7 +107,8 @@ def predict(
 def recommend(
     model_file: ModelFile,
     users: Annotated[
-        list[str] | None, Argument(metavar="USER", help="User ids. - reads them, one a line.")
+        list[str] | None,
+        Argument(metavar="USER", help="User ids, or - to read them from standard input."),
     ] = None,
     everyone: Annotated[bool, Option("--all", help="A list for every user.")] = False,
     rated: Rated = None,
@@ -117,7 +116,9 @@ def recommend(
     after: Annotated[list[str] | None, Option(metavar="ITEM[,ITEM]", help=_AFTER)] = None,
     n: Length = 10,
     include_seen: Annotated[bool, "Allow items that are in the user's history."] = False,
-    only_seen: Annotated[bool, "List only those, as for things to buy again."] = False,
+    only_seen: Annotated[
+        bool, "List only items from the user's history, as for buy again."
+    ] = False,
     diversity: Annotated[float, "From 0 to 1: trade score for variety within a list."] = 0,
     clip: Clip = True,
     unknown: Unknown = "fallback",
@@ -152,10 +153,10 @@ def recommend(
     needs_ratings, threads = model.ranks_by_rating, thread_count(model)
     asked = model.user_ids_ if everyone else None
     if users:
-        asked = typed(users, fitted.users)
+        asked = parse_ids(users, fitted.users)
         if after and len(asked) > 1:
             raise BadParameter("it is for a visitor, or for one user", param_hint="--after")
-        if not after or unknown == "error":  # With events to go on, nobody is taken for average.
+        if not after or unknown == "error":  # With --after, a new user needs no fallback.
             check_known(asked, fitted.users, unknown)
     if not rated:
         items = split_ids(after, fitted.items) if after else None
@@ -209,7 +210,7 @@ def similar(
     options = rules.read(model, reader.encoding)
     fitted, side = state(model), USERS if users else ITEMS
     ids, titled = fitted.ids(side), titler(titles, fitted.items, reader.encoding)
-    owners = arguments.asked_for(ids, typed(queries, ids) if queries else ids.labels, "error")
+    owners = arguments.asked_for(ids, parse_ids(queries, ids) if queries else ids.labels, "error")
     if users:
         request = Request(owners.codes, min(n, len(ids)))
     else:
@@ -231,9 +232,7 @@ def explain(
     rated: Rated = None,
     next: Annotated[bool, "Explain recommend --next. --rated is then oldest first."] = False,
     n: Annotated[int | None, Option("-n", min=1, metavar="N", help="Show the first N.")] = None,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The titles' text encoding.")
-    ] = None,
+    encoding: TitlesEncoding = None,
     *,
     titles: Titles,
     output: Output,

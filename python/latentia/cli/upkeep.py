@@ -11,12 +11,12 @@ from typer import Argument, BadParameter, Option, echo
 
 import latentia as lt
 from latentia.cli.features import SideData
-from latentia.cli.ids import typed
+from latentia.cli.ids import parse_ids
 from latentia.cli.messages import say
-from latentia.cli.options import ModelFile, Threads
-from latentia.cli.output import ROWS, Output, check_output
-from latentia.cli.reading import DATA, PairReader, Reader
-from latentia.cli.rules import AttributesFile, read_attributes
+from latentia.cli.options import FROM_STDIN, ModelFile, Threads
+from latentia.cli.output import Output, check_output
+from latentia.cli.reading import DATA, PairReader, Reader, side_table
+from latentia.cli.rules import AttributesFile
 from latentia.data.kinds import reading_for
 from latentia.io.atomic import exclusive
 from latentia.models.base.serving import state
@@ -27,16 +27,16 @@ Target = Annotated[
 ]
 
 
-def turn_at(path: Path) -> AbstractContextManager[None]:
-    """Commands that change a model's file take turns."""
+def write_lock(path: Path) -> AbstractContextManager[None]:
+    """Lock a model's file against other commands that change it. Say so if there is a wait."""
     return exclusive(path, partial(say, f"waiting for another command that is changing {path}"))
 
 
 @contextmanager
 def _rewriting(source: Path, target: Path | None, *inputs: Path | None) -> Iterator[lt.Model]:
-    """The model, which is saved in one step if all goes well."""
+    """Load a model under the lock, and save it atomically unless the `with` block fails."""
     target = target or source
-    with turn_at(target):
+    with write_lock(target):
         check_output(target, *inputs)  # First, since a server that is stopping may yet save.
         model = lt.load(source)
         with reading_for(state(model).histories.kind_weights):
@@ -55,7 +55,7 @@ def update(
     side_data: SideData,
     reader: Reader,
 ) -> None:
-    """Take new rows, or new ids with their features, into a model without a refit.
+    """Add rows, or new users and items with their features, to a model without a refit.
 
     \b
     Examples:
@@ -81,16 +81,18 @@ def update(
                 else reader.interactions(data)
             )
         if attributes:
-            model.set_item_attributes(read_attributes(attributes, reader.encoding))
+            model.set_item_attributes(side_table(attributes, "attributes", reader.encoding))
 
 
 def forget(
     model_file: ModelFile,
     users: Annotated[
         list[str] | None,
-        Option("--user", metavar="ID", help="Repeatable. - reads them, one a line."),
+        Option("--user", metavar="ID", help=f"A user to remove. {FROM_STDIN}"),
     ] = None,
-    items: Annotated[list[str] | None, Option("--item", metavar="ID", help="The same.")] = None,
+    items: Annotated[
+        list[str] | None, Option("--item", metavar="ID", help=f"An item to remove. {FROM_STDIN}")
+    ] = None,
     pairs: Annotated[Path | None, "A file of users and items, whose events are removed."] = None,
     output: Target = None,
     *,
@@ -106,11 +108,11 @@ def forget(
     if not users and not items and not pairs:
         raise BadParameter("give --user, --item or --pairs")
     with _rewriting(model_file, output, pairs) as model:
-        fitted, sides = state(model), pairs and reader.pairs(pairs)
+        fitted, rows = state(model), pairs and reader.pairs(pairs)
         model.forget(
-            users=typed(users, fitted.users) if users else None,
-            items=typed(items, fitted.items) if items else None,
-            pairs={"user": sides[0].labels, "item": sides[1].labels} if sides else None,
+            users=parse_ids(users, fitted.users) if users else None,
+            items=parse_ids(items, fitted.items) if items else None,
+            pairs={"user": rows.users.labels, "item": rows.items.labels} if rows else None,
         )
         if state(model) is fitted:
             raise lt.DataError("nothing was deleted, and no file was written: check the ids")
@@ -130,8 +132,7 @@ def export(
     model = lt.load(model_file)
     if (data := model.interactions_ if interactions else model.data_) is None:
         raise BadParameter("the model has none beside ratings", param_hint="--interactions")
-    table = (data.events if isinstance(data, lt.Interactions) else data).to_arrow()
-    output.write(table[at : at + ROWS] for at in range(0, len(table), ROWS))
+    output.write_in_chunks((data.events if isinstance(data, lt.Interactions) else data).to_arrow())
 
 
 def info(model_file: ModelFile) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from latentia import kernels
 from latentia.checks.arguments import one_of
+from latentia.checks.limits import LEAST_WEIGHT
 from latentia.checks.memory import within_memory
 from latentia.data.feedback import Feedback
 from latentia.data.kinds import (
@@ -56,7 +57,7 @@ class Interactions(Feedback):
 
     Ids are integers or text. Rows without a user or an item, such as a guest's, are skipped with
     a warning, and so are rows that weigh zero. Negative weights, such as those of returns, net
-    out. A pair that ends at zero or less counts as seen, and as no interest.
+    out. A pair whose sum is zero or less counts as seen, and affects no score.
 
     Args:
         users: The user id of each row.
@@ -67,8 +68,8 @@ class Interactions(Feedback):
             and a row that has no weight of its own then has 1.
         events: The weights of some kinds, such as `{"view": 1, "purchase": 5, "refund": -5}`.
             The usual names have defaults, and any other kind counts as a view, with a warning.
-        duplicates: What a repeated pair means. It becomes one row with the latest time, whose
-            weight is the "sum", the "latest" or the "mean"; "error" refuses it.
+        duplicates: How to merge a repeated user-item pair: the "sum", the "latest" or the "mean"
+            of its weights, with its latest time. "error" raises instead.
 
     Raises:
         DataError: The columns do not line up, leave no row, or hold a value that is no id or no
@@ -84,7 +85,7 @@ class Interactions(Feedback):
     no_ids = NO_IDS
     _rule: str = "sum"
     _events: Events | None = None
-    """None if they are the same rows as the pairs."""
+    """The unmerged events. None if they are the same rows as the pairs."""
     _pair_of_event: Codes
     _unfiltered: Events | None = None
     """The events with those whose kind weighs zero, if any does: a model may weigh it otherwise."""
@@ -106,6 +107,8 @@ class Interactions(Feedback):
         if kinds is not None:
             rows.values[np.isnan(rows.values)] = 1
         lacking = {"weight other than zero": ~(keep := np.abs(rows.values) > 0)}
+        tiny = (rows.values > -LEAST_WEIGHT) & (rows.values < LEAST_WEIGHT)
+        rows.values[tiny] = np.sign(rows.values[tiny]) * LEAST_WEIGHT
         try:
             self._encode(rows, keep)
         except RowError:  # Only now is it worth looking for empty ids.
@@ -132,7 +135,7 @@ class Interactions(Feedback):
         self._view(log, duplicates, keep)
 
     def _view(self, events: Events, rule: str, kept: Array | None = None) -> None:
-        """Become the pairs of some events. `kept` marks those among the caller's rows."""
+        """Initialize by merging events into pairs. `kept` marks them among the caller's rows."""
         if events.kinds is not None and not (factors := events.kinds.factors()).all():
             self._unfiltered, events = events, events.take(np.flatnonzero(factors))
             if kept is not None:
@@ -199,7 +202,7 @@ class Interactions(Feedback):
             The interactions, with one row for each pair.
 
         Raises:
-            DataError: A column is not found or is in doubt, or a row cannot be used.
+            DataError: A column is not found or is ambiguous, or a row cannot be used.
         """
         rows = frame_rows(frame, user=user, item=item, weight=weight, time=time, event=event)
         return cls.from_rows(rows.with_gaps(missing), duplicates, events)
@@ -234,7 +237,7 @@ class Interactions(Feedback):
 
     @property
     def events(self) -> Events:
-        """The rows as they came, as a table with `to_pandas()` and its kin."""
+        """The original rows, as a table with `to_arrow()`, `to_pandas()` and `to_polars()`."""
         if self._events is None:
             events = Events.from_sides(self.user_side, self.item_side, self._values, self._times)
         else:

@@ -16,11 +16,17 @@ def starts_of(counts: Array) -> Counts:
 
 
 def distinct(codes: Codes) -> tuple[Codes, Codes]:
-    """In ascending order, and the position of each of `codes` among them."""
-    if len(codes) == 1:  # A service's usual call.
+    """The distinct codes in ascending order, and the position of each of `codes` among them."""
+    if len(codes) == 1:  # Fast path for one code.
         return codes, np.zeros(1, np.uint32)
     values, positions = np.unique(codes, return_inverse=True)
     return values, positions.astype(np.uint32)
+
+
+def sorted_distinct(keys: Array) -> Array:
+    """For keys from 0. `np.unique` would hash them, which holds up Ctrl-C for seconds."""
+    keys = np.sort(keys)
+    return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
 
 
 class Sparse(NamedTuple):
@@ -92,7 +98,17 @@ class Sparse(NamedTuple):
 
     def where(self, kept: Array) -> "Sparse":
         """The entries that are flagged."""
-        return Sparse(starts_of(kept)[self.starts], self.columns[kept], self.values[kept])
+        starts, places = self.flagged(kept)
+        return Sparse(starts, self.columns[places], self.values[places])
+
+    def flagged(self, kept: Array) -> tuple[Counts, Array]:
+        """The `starts` that the flagged entries would have alone, and an index that picks them."""
+        if 4 * np.count_nonzero(kept) > 3 * len(
+            kept
+        ):  # Flags pick long runs faster than positions.
+            return self.starts - np.flatnonzero(~kept).searchsorted(self.starts), kept
+        places = np.flatnonzero(kept)
+        return places.searchsorted(self.starts), places
 
     def selected(self, rows: Codes, columns: Codes) -> tuple["Sparse", Counts]:
         """Some rows and distinct columns, numbered anew, and the position that each entry had."""

@@ -27,7 +27,7 @@ from latentia.distributed.workers import (
 from latentia.errors import Argument, DataError
 from latentia.io.readers.opening import Path
 from latentia.lifecycle.settings import checked_copy, given_settings, own_class, thread_count
-from latentia.lifecycle.turns import writers_turn
+from latentia.lifecycle.turns import in_turn
 from latentia.models.base.model import as_fitted, require_model
 from latentia.models.base.rating_model import require_variation
 from latentia.models.base.serving import install
@@ -124,15 +124,19 @@ def fit(
         for remark in ratings.remarks:
             remark()
         data = replace(ratings.summary, threads=thread_count(model))
-        with writers_turn(model):
+
+        @in_turn
+        def train(model: M) -> M:
             trained = _trained(checked, data, ratings, Checkpoint(checkpoint, every, facts), loop)
             fitted = as_fitted(checked, ratings.ids, data, trained)
             if loop.was_stopped and fitted.choices:
                 fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
             install(model, replace(fitted, columns=ratings.columns))
+            return model
+
+        return train(model)
     finally:
         ratings.release()
-    return model
 
 
 def _trained(

@@ -30,7 +30,7 @@ def columns_of(lists: Frame | Recommendations) -> Listed:
     names, columns = named_columns(frame := in_memory(lists))
     if len(found := matches(names, "rank", "rank")) != 1:
         raise DataError(
-            f"a frame of lists needs the columns user, item and rank, and this has {names!r:.200}: "
+            f"the lists need the columns user, item and rank, and these have {names!r:.200}: "
             "add a rank that is lowest for each user's best item"
         )
     users, items = as_pairs(frame)
@@ -75,7 +75,7 @@ def as_matrix(listed: Listed, users: Ids, items: Ids, n: int, threads: int) -> C
 
 
 def _without_repeats(matrix: Codes, width: int) -> Codes:
-    """An item that a list has had already keeps its place, and is no hit."""
+    """Blank out repeats of an item within a list. They still take up a rank, as misses."""
     if Sparse.of_lists(matrix).repeated(width).any():
         order = matrix.argsort(1, kind="stable")
         ordered = np.take_along_axis(matrix, order, 1)

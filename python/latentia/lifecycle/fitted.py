@@ -15,7 +15,7 @@ from latentia.data.parsing.feature_columns import FeatureColumn
 from latentia.data.patched import Patched
 from latentia.data.scale import RatingScale
 from latentia.errors import DataError
-from latentia.io.schema import COUNTS, POSITIVE, expect, optional, patched, several, stored
+from latentia.io.schema import COUNTS, expect, number, optional, patched, several, stored
 from latentia.kernels.arrays import Array
 from latentia.scoring.scorer import Scorer
 from latentia.scoring.time_term import TimeTerm
@@ -44,7 +44,7 @@ def _json_object(key: str, text: str) -> str:
     unsolved=optional(patched(COUNTS)),
     choices=Choices | None,
     schemas=several(optional(several(FeatureColumn))),
-    typical_weight=optional(POSITIVE),
+    typical_weight=optional(number(0)),
     columns=dict | None,
     metadata=optional(_json_object),
     time_term=TimeTerm | None,
@@ -61,7 +61,7 @@ class Fitted:
     """None if it was fitted on interactions."""
     history: History
     settings: Settings
-    """As resolved. They are for showing: the scorer has all that it needs of them."""
+    """The resolved settings, for display only: the scorer holds the values that it needs."""
     given: Settings
     """As they were given for the fit. `set_params` may have changed the model's since."""
     unsolved: Patched[Array] | None = None
@@ -74,7 +74,7 @@ class Fitted:
     columns: dict[str, str | int] | None = None
     """The column of the source that each role had."""
     metadata: str | None = None
-    """The caller's own, as JSON text."""
+    """The metadata that the caller gave to `save`, as JSON text."""
     time_term: TimeTerm | PendingTimeTerm | None = None
     """None unless it was fitted on ratings with times."""
     attributes: Attributes | None = None

@@ -11,7 +11,7 @@ from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.ids import Ids
 from latentia.data.patched import NO_CODES, Patched
 from latentia.data.scale import RatingScale
-from latentia.data.sparse import Sparse, count
+from latentia.data.sparse import Sparse, count, sorted_distinct
 from latentia.errors import Argument, DataError, warn
 from latentia.kernels.arrays import UNKNOWN, Codes
 from latentia.lifecycle import arguments
@@ -23,7 +23,7 @@ from latentia.scoring.factors import Factors
 def without(
     old: Fitted, users: ItemsOrNone, items: ItemsOrNone, pairs: Pairs | None, threads: int
 ) -> Fitted:
-    """It shares no array or cache with `old` that has their rows. With none known, it is `old`."""
+    """A state that retains no data of the forgotten ids. It is `old` itself if none is known."""
     if users is None and items is None and pairs is None:
         names = Argument("users="), ", ", Argument("items="), " or ", Argument("pairs=")
         raise DataError("forget needs ", *names)
@@ -55,7 +55,7 @@ def without(
         scale=old.scale and _narrowed(old.scale, histories),
         unsolved=old.unsolved and Patched.of(old.unsolved.take(kept[ITEMS])),
         schemas=tuple(schemas),
-        time_term=old.time_term and old.time_term.chosen(threads),  # A pending one has their rows.
+        time_term=old.time_term and old.time_term.chosen(threads),  # A pending term holds the rows.
     )
 
 
@@ -70,7 +70,7 @@ def without_rows(fitted: Fitted) -> Fitted:
 
 
 def _without_attributes(old: Fitted, items: ItemsOrNone) -> tuple[Fitted, ItemsOrNone]:
-    """Also the items that are left to forget: not those that only the attributes had."""
+    """Drop the items' attributes. Also returns the items, less those that had only attributes."""
     if old.attributes is None or items is None:
         return old, items
     ids, (_, codes, labels) = old.attributes.ids, arguments.asked_for(old.items, items, "fallback")
@@ -97,15 +97,16 @@ def _without_pairs(old: Fitted, pairs: Pairs, threads: int) -> tuple[Histories, 
     log = old.histories.require("forgetting ", Argument("pairs=")).whole
     users, items, _ = arguments.pairs(old, pairs, None, "fallback")
     known = (users != UNKNOWN) & (items != UNKNOWN)
-    asked = np.unique(np.column_stack((users, items))[known], axis=0)
-    found, positions = log.rows.find(asked[:, 0], asked[:, 1].copy())
-    if lacking := np.count_nonzero(~known) + len(asked) - len(np.unique(found)):
+    keys = sorted_distinct(((users.astype(np.int64) << 32) + items)[known])
+    users, items = (part.astype(np.uint32) for part in divmod(keys, 2**32))
+    found, positions = log.rows.find(users, items)
+    if lacking := np.count_nonzero(~known) + len(keys) - len(sorted_distinct(found)):
         warn(
             f"there is nothing to forget of {lacking:,} of {len(known):,} pairs, which have no row"
         )
     kept = np.ones(len(log.rows.values), np.bool_)
     kept[positions] = False
-    return old.histories.with_events(log.where(kept), len(old.items), threads), asked[found, 0]
+    return old.histories.with_events(log.where(kept), len(old.items), threads), users[found]
 
 
 def _without_kinds(new: Histories, old: Histories) -> Histories:

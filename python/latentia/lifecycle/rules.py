@@ -14,7 +14,7 @@ from latentia.data.attributes import Attributes
 from latentia.data.ids import Ids
 from latentia.data.leading_zeros import warn_of_lost_zeros
 from latentia.data.parsing import arrow
-from latentia.data.sparse import Sparse
+from latentia.data.sparse import Sparse, sorted_distinct
 from latentia.errors import Argument, DataError, warn
 from latentia.io.readers.feature_files import FeatureSource, feature_table
 from latentia.kernels.arrays import UNKNOWN, Array, Codes, read_only
@@ -28,13 +28,13 @@ MaxPer = Mapping[str, int] | None
 T = TypeVar("T")
 
 _MOST_KEPT, _KEPT_ITEMS, _LONGEST_KEY = 256, 1 << 26, 1000
-"""The cache of masks holds at most so many, with so many flags in all, under keys of that size."""
+"""Limits of the cache of masks: their number, their total length, and the bytes of a key."""
 _FEW_SHARE, _FEW_ITEMS = 0.04, 2000
-"""Up to both, packing the items that qualify is quicker than searching the catalogue for them."""
+"""Within both limits, packing the matching items is quicker than searching the whole catalogue."""
 _NARROW_SHARE = 0.7
 """A `where` that keeps more of the items hardly slows the search of the whole catalogue."""
 _CAPS_COST = 64
-"""The groups of one `max_per` count as so many masks."""
+"""In the cache, the groups of one `max_per` count as this many masks."""
 
 
 def with_attributes(fitted: Fitted, source: FeatureSource | None, threads: int) -> Fitted:
@@ -95,7 +95,7 @@ def _kept(
 def _mask(
     attributes: Attributes, items: Ids, where: object
 ) -> tuple[Array, Codes | None, Array | None]:
-    """With the hints `few` and `matching` of a request."""
+    """The mask of the items that meet `where`, and the hints `few` and `matching` of `Request`."""
     from latentia.data.conditions import matching_rows
 
     mask = read_only(matching_rows(attributes, where)[attributes.rows_of(items)])
@@ -117,7 +117,8 @@ def _caps(attributes: Attributes, items: Ids, max_per: object) -> Caps:
         groups = len(limits) + arrow.to_numpy(values.indices).astype(np.int64)
         pairs.append((rows[arrow.to_numpy(entries.is_valid())] << 32) + groups)
         limits += [most] * len(values.dictionary)
-    owners, joined = (part.astype(np.uint32) for part in divmod(np.unique(np.hstack(pairs)), 2**32))
+    keys = sorted_distinct(np.hstack(pairs))
+    owners, joined = (part.astype(np.uint32) for part in divmod(keys, 2**32))
     by_row = Sparse.group(owners, joined, np.zeros(len(joined)), len(attributes.ids), 1)
     by_item = by_row.take(attributes.rows_of(items))
     return Caps(by_item, by_item.transposed(len(limits), 1), np.array(limits, np.int64))

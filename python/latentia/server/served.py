@@ -19,12 +19,12 @@ from latentia.loading import load
 from latentia.models.base.model import Model
 from latentia.models.base.serving import state
 from latentia.server.changes import KINDS, Change, Event, Events, Forget
-from latentia.server.journal import Journal
+from latentia.server.journal import MARK_LENGTH, Journal
 
 MARK = "latentia.journal"
 """The key in a file's metadata for the mark of the last change that it includes."""
 _CATCH_UP_ROUNDS = 3
-"""After a refit, before the round for which changes must wait."""
+"""Rounds of replaying missed changes after a refit, before the last round, which blocks writers."""
 
 
 def _warm_up(model: Model) -> None:
@@ -45,7 +45,7 @@ class ServedModel:
         """The changes since the running refit began."""
         self._changing, self._saving = threading.Lock(), threading.Lock()
         if not os.path.exists(journal_of(path)):
-            load(path)  # What is no model gets no journal.
+            load(path)  # Fail before making a journal for a file that is not a model.
         # The journal's lock comes first: until then, a server that is stopping may save the file.
         self._journal = Journal(path)
         try:
@@ -54,6 +54,8 @@ class ServedModel:
             self._saved: Model = self.model
             self._threads = thread_count(self.model)
             self._mark = str(self.model.metadata_.get(MARK))
+            # Metadata that leaves no room for a mark would make every save fail.
+            state(self.model).with_metadata(self.model.metadata_ | {MARK: " " * MARK_LENGTH})
             remove_partial_files(path)  # They would keep users who are forgotten later.
             self._replay()
             _warm_up(self.model)
@@ -99,7 +101,7 @@ class ServedModel:
         return counts
 
     def forget(self, change: Forget) -> bool:
-        """Whether the model had any of it. When this returns, neither file has."""
+        """Whether anything was deleted. On return, it is gone from the file and the journal."""
         with self._changing:
             model = change.applied(self.model)
             if had := state(model) is not state(self.model):

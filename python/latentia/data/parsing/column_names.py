@@ -41,6 +41,10 @@ _NAMES = {
     "event": ["(event|action|behaviou?r|interaction|activity)(type|name|kind)?"],
     "event_weight": ["eventweight"],
 }
+_OWN_DATES = {
+    "user": f"sign(ed)?up|regist|join|birth|^dob$|since|{_USER}creat",
+    "item": "release|launch|publi(sh|cation)|premiere",
+}
 _PROPERTIES = re.compile(r"^(event_?)?(properties|params)\.", re.IGNORECASE)
 """Where trackers nest what they know of an event, as in `properties.product_id`."""
 _AUTOMATIC = re.compile(r"(column_?|f|v|x|_c)\d+", re.IGNORECASE)
@@ -105,18 +109,23 @@ def ends_in_key(name: object) -> bool:
 
 
 def may_be_id(name: object) -> bool:
-    """Whether a name ends in a key, and does not say that it is an order's or a session's, say."""
+    """Whether a name may be a user's or an item's key, unlike `order_id` or `session_key`."""
     return ends_in_key(name) and not re.search(f"{_OTHER_THING}{_KEY}$", plain(name))
 
 
 def may_be_item_id(name: object) -> bool:
-    """The same for a name that ends in "id"."""
+    """As `may_be_id`, but only for a name that ends in "id"."""
     return bool(_ENDS_IN_ID.fullmatch(_untyped(name))) and may_be_id(name)
 
 
 def may_name_days(name: object) -> bool:
     """Whether a name suggests dates, as "launch date" and "created_at" do."""
     return bool(re.search(r"dat|day|[\W_](ts|at)$", str(name).lower()))
+
+
+def names_date_of(name: object, role: str) -> bool:
+    """Whether a name suggests a date of the user or the item itself, as `signup_date` does."""
+    return bool(re.search(_OWN_DATES[role], plain(name)))
 
 
 def are_unnamed(names: Sequence[object]) -> bool:

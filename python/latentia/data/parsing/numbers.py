@@ -15,6 +15,8 @@ from latentia.kernels.arrays import Array, Doubles, looked_up
 GAP = r"|nan|na|n/a|#n/a|<na>|nat|null|none|\\n"
 """How NumPy, pandas, R, spreadsheets and databases write a missing value."""
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?"
+SHORT_INTEGER = r"0|-?[1-9]\d{0,17}"
+"""An integer without leading zeros that surely fits in 64 bits."""
 _LEADING = r"[-+]?[1-9]\d{0,2}"
 _COMMA_GROUPS = rf"{_LEADING}(,\d{{3}})+(\.\d+)?"
 _POINT_GROUPS = rf"{_LEADING}(\.\d{{3}})+(,\d+)?"
@@ -82,7 +84,7 @@ def read_numbers(
 ) -> Doubles:
     """The number in each row, or NaN for a gap, from distinct texts and each row's place in them.
 
-    `decimal_commas` says that the rest of the file has them, which puts 1.250 in doubt.
+    `decimal_commas` says that other columns of the file have them, which makes 1.250 ambiguous.
     """
     import pyarrow.compute as pc
 

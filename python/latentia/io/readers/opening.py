@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 from latentia.data.parsing.columns import Choice, NoRatingsError
 from latentia.errors import Argument, DataError, RowError
 from latentia.io.readers.delimited import MAX_LINE, SPACES, LineError, blocks_of_lines
+from latentia.io.readers.workbooks import sheet_as_text
 
 Path = str | os.PathLike[str]
 _WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods"
@@ -41,7 +42,7 @@ class Text(NamedTuple):
 def opened(
     path: Path, sep: str | None, encoding: str | None, sheet: Choice
 ) -> Iterator[Text | IO[bytes]]:
-    """The text of a file, or the file itself if it is Parquet. Errors in its use name the file."""
+    """The file's text, or the file itself if it is Parquet. Errors in the block name the file."""
     name, sep = file_name(path), _separator(sep)
     if sheet is not None and not name.lower().endswith(_WORKBOOKS):
         raise DataError(Argument("sheet="), f" is for workbooks, and {name} is none")
@@ -55,8 +56,6 @@ def opened(
 def _as_text(
     file: IO[bytes], name: str, sep: str | None, encoding: str | None, sheet: Choice
 ) -> Iterator[Text]:
-    from latentia.io.readers.formats import sheet_as_text
-
     advice: tuple[str, ...] = ()
     try:
         if name.lower().endswith(_WORKBOOKS):

@@ -34,7 +34,7 @@ from latentia.lifecycle.settings import (
     thread_count,
     with_settings_of,
 )
-from latentia.lifecycle.turns import writers_turn
+from latentia.lifecycle.turns import in_turn
 from latentia.models.base.serving import Serving, install, state
 from latentia.training.data import TrainingData
 from latentia.training.history import History
@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 class Model(Serving, ABC):
     """What every model has: lists, updates and files.
 
-    Settings that are left alone are derived from the data.
+    Settings that you do not give are derived from the data.
 
     Args:
         seed: The same data and seed give the same model, on any number of threads.
@@ -73,6 +73,7 @@ class Model(Serving, ABC):
     def _train(self, data: TrainingData, loop: Loop) -> Trained:
         """Resolve the settings, which have been checked, and make a scorer."""
 
+    @in_turn
     def _fit(
         self,
         data: Feedback,
@@ -83,44 +84,41 @@ class Model(Serving, ABC):
         validation: Ratings | None = None,
     ) -> Self:
         """`features` are those of the users and of the items."""
-        with writers_turn(self):
-            _refuse_what_it_lacks(self, start, features, interactions)
-            self._refuse_weights(data)
-            earlier = None if start is None else state(start)
-            carried = starts.carried_settings(earlier, validation is not None) if earlier else {}
-            checked, threads = checked_copy(with_settings_of(self, carried)), thread_count(self)
-            columns = data.columns or (earlier.columns if earlier else None)
-            data = starts.with_carried_weights(earlier, data) if earlier else data
-            training, validate = checked._training_data(data, threads), None
-            ids = data.user_side.ids, data.item_side.ids
-            if interactions is None and earlier:
-                interactions = starts.carried_interactions(earlier, data)
-            if interactions is not None:
-                training, ids = upkeep.with_interactions(
-                    training, ids, as_interactions(interactions)
-                )
-            own_features = [
-                side_features.for_fit(features[s], ids[s], s, earlier) for s in (USERS, ITEMS)
-            ]
-            if earlier:
-                begun = starts.warm_start(earlier, given_settings(checked), training, ids)
-                training = replace(training, start=begun)
-            if validation is not None and training.scale:
-                held_out = HeldOut(validation, *ids)
-                validate = partial(held_out.measure, scale=training.scale, threads=threads)
-            loop = Loop(type(self).__name__, checked.progress, callback, validate)
-            fitted = as_fitted(checked, ids, training, checked._train(training, loop))
-            fitted = replace(fitted, columns=columns)
-            if earlier:
-                fitted = replace(fitted, metadata=earlier.metadata, attributes=earlier.attributes)
-            if loop.was_stopped and fitted.choices:
-                fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
-            for side, own in enumerate(own_features):
-                if own is not None:
-                    fitted = side_features.learned(
-                        fitted, side, own, not self.ranks_by_rating, threads
-                    )
-            install(self, checked._with_time_term(fitted, training))
+        _refuse_what_it_lacks(self, start, features, interactions)
+        self._refuse_weights(data)
+        earlier = None if start is None else state(start)
+        carried = starts.carried_settings(earlier, validation is not None) if earlier else {}
+        checked, threads = checked_copy(with_settings_of(self, carried)), thread_count(self)
+        columns = data.columns or (earlier.columns if earlier else None)
+        data = starts.with_carried_weights(earlier, data) if earlier else data
+        training, validate = checked._training_data(data, threads), None
+        ids = data.user_side.ids, data.item_side.ids
+        if (are_carried := interactions is None) and earlier:
+            interactions = starts.carried_interactions(earlier, data)
+        if interactions is not None:
+            training, ids = upkeep.with_interactions(
+                training, ids, as_interactions(interactions), are_carried
+            )
+        own_features = [
+            side_features.for_fit(features[s], ids[s], s, earlier) for s in (USERS, ITEMS)
+        ]
+        if earlier:
+            begun = starts.warm_start(earlier, given_settings(checked), training, ids)
+            training = replace(training, start=begun)
+        if validation is not None and training.scale:
+            held_out = HeldOut(validation, *ids)
+            validate = partial(held_out.measure, scale=training.scale, threads=threads)
+        loop = Loop(type(self).__name__, checked.progress, callback, validate)
+        fitted = as_fitted(checked, ids, training, checked._train(training, loop))
+        fitted = replace(fitted, columns=columns)
+        if earlier:
+            fitted = replace(fitted, metadata=earlier.metadata, attributes=earlier.attributes)
+        if loop.was_stopped and fitted.choices:
+            fitted = replace(fitted, choices=replace(fitted.choices, is_finished=False))
+        for side, own in enumerate(own_features):
+            if own is not None:
+                fitted = side_features.learned(fitted, side, own, not self.ranks_by_rating, threads)
+        install(self, checked._with_time_term(fitted, training))
         return self
 
     def _with_time_term(self, fitted: Fitted, data: TrainingData) -> Fitted:
@@ -142,9 +140,8 @@ class Model(Serving, ABC):
         """Take in new rows, users and items without a refit.
 
         Of two ratings of one pair the later counts, and the weights of interactions add up. The
-        users whose histories change are solved for again, and so is an item whenever its history
-        has grown by a twentieth. Readers see the model as it was until the update is whole, and
-        other writers wait for their turn.
+        users with new rows are folded in again, and so is an item whenever its history has grown
+        by 5%. The update is atomic for other threads, and concurrent updates run one at a time.
 
         Args:
             ratings: Anything that `fit` takes, of the kind that the model was fitted on.
@@ -158,9 +155,9 @@ class Model(Serving, ABC):
         """
         return self._change(upkeep.updated, ratings, self.takes_interactions, self._refuse_weights)
 
+    @in_turn
     def _change(self, change: Callable[..., Fitted], *arguments: object) -> Self:
-        with writers_turn(self):
-            install(self, change(state(self), *arguments, thread_count(self)))
+        install(self, change(state(self), *arguments, thread_count(self)))
         return self
 
     @within_memory
@@ -218,9 +215,9 @@ class Model(Serving, ABC):
         items: OneId | ManyIds | None = None,
         pairs: Pairs | None = None,
     ) -> Self:
-        """Remove some ids or pairs, and every value that only they had, as one change.
+        """Remove users, items or pairs atomically, with any feature values that only they had.
 
-        What their rows taught the model about others stays until it is fitted from scratch.
+        Their influence on other users and items remains until a fit without `start`.
 
         Args:
             users, items: One id, or a sequence of them. Unknown ones get a warning.
@@ -253,8 +250,8 @@ class Model(Serving, ABC):
                 default, this model's `metadata_`.
 
         Raises:
-            ModelFileError: The file cannot be written, or the model is of a class of your own that
-                has no such parent. An older file is left whole.
+            ModelFileError: The file cannot be written, or the model subclasses only a base class,
+                such as `RatingModel`. An existing file is left intact.
             DataError: The model scores from the training data, and was to be saved without it; or
                 the metadata is no JSON.
         """
@@ -307,7 +304,7 @@ class Model(Serving, ABC):
     @property
     @within_memory
     def interactions_(self) -> Interactions | None:
-        """Those that it has beside its ratings, for `fit` with `data_`. None if it has none."""
+        """A rating model's `interactions=`, updates included, or None. Refit with `data_`."""
         fitted = state(self)
         data = exported(fitted.histories, fitted.users, fitted.items, ratings=False)
         return data if fitted.scale and isinstance(data, Interactions) else None
@@ -320,7 +317,7 @@ class Model(Serving, ABC):
 
     @property
     def metadata_(self) -> dict[str, object]:
-        """What `save` was given for the file that this model, or its `start`, was loaded from."""
+        """The `metadata` of the file that this model, or its `start`, was loaded from."""
         return dict(json.loads(state(self).metadata or "{}"))
 
     @property

@@ -42,7 +42,8 @@ def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop:
 
     def attempt(retry_scale: float) -> Trained:
         def trial(part: TrainingData, adjustments: Adjustments) -> Scorer:
-            trainer = new_trainer(part, resolve(defaults, tried, part, retry_scale, adjustments))
+            own = replace(tried, factors=adjustments.factors or tried.factors)
+            trainer = new_trainer(part, resolve(defaults, own, part, retry_scale, adjustments))
             return Loop().run(trainer, part.count, given.tol)[0]
 
         adjustments = choose_adjustments(defaults, tried, data, trial)
@@ -53,7 +54,13 @@ def fit_sgd(defaults: SgdDefaults, given: SgdSettings, data: TrainingData, loop:
         return Trained(scorer, history, config, data.choices(adjustments))
 
     warn_if_far_from_zero(defaults, data)
-    return with_retries(attempt, given)
+    try:
+        return with_retries(attempt, given)
+    except DivergenceError:
+        if data.start is None or given.learning_rate:
+            raise
+    # No rate brings back a start whose factors dwarf the spread of these ratings.
+    return fit_sgd(defaults, given, replace(data, start=None), loop)
 
 
 def warn_if_far_from_zero(defaults: SgdDefaults, data: TrainingData) -> None:
