@@ -13,13 +13,13 @@ from latentia.data.votes import Voting
 from latentia.kernels.arrays import Array, Codes, Floats
 
 _LEAST_BASKET = 3
-"""The mean number of events to a step from which steps count as baskets, and have no order."""
+"""If steps have at least this many events on average, they are baskets, with no inner order."""
 _MOST_REPEATS = 4
-"""A user who has more events than this to an item counts as one who has so many."""
+"""A user with more events per distinct item than this is weighted down to this many."""
 
 
 def sequences(histories: Histories, threads: int, users: Codes | None = None) -> Entries:
-    """Of some users or of all, without refunds and what they cancel."""
+    """The events of some or all users in time order, without refunds and what they cancel."""
     log = histories.require("a list")
     events = log.whole if users is None else log.take(users)
     if not histories.are_pairs and (pairs := histories.pairs_of(events, threads)).kept is not None:

@@ -21,7 +21,7 @@ _BEFORE_ALL = -1e30
 
 class Sessions(NamedTuple):
     users: Codes
-    """Whose each is. UNKNOWN stands for someone new."""
+    """The user of each session. UNKNOWN stands for someone new."""
     events: Entries
     """A row for each, oldest first. Among ratings, an item without one has the value NaN."""
     kind_weights: KindWeights
@@ -49,7 +49,7 @@ def continued(fitted: Fitted, sessions: Sessions, in_order: bool, threads: int) 
         events = stored.joined(rows, events, rows, threads)
     if are_ratings := fitted.scale is not None:
         events = _with_one_rating_a_pair(events, fitted.rating_scale, threads)
-    # A model without its rows does not keep what they were.
+    # A model saved without its rows does not record whether they were ratings.
     if weights != histories.kind_weights or are_ratings != histories.are_ratings:
         noted = replace(histories, are_ratings=are_ratings, kind_weights=weights)
         scorer = replace(scorer, histories=noted.knowing(total=histories.total))
@@ -61,7 +61,7 @@ def steps_of(events: Entries) -> Array:
     rows, times = events.rows, events.times
     if times is None:
         numbers = np.arange(len(rows.columns))
-        if rows.size == 1:  # A service's usual call.
+        if rows.size == 1:  # Fast path for one session.
             return numbers
     else:
         numbers = np.cumsum(np.append(False, times[1:] != times[:-1]))
@@ -69,7 +69,7 @@ def steps_of(events: Entries) -> Array:
 
 
 def latest_times(events: Entries) -> Doubles:
-    """Of each row. That of a row without any is before all times."""
+    """The latest time of each row, or `_BEFORE_ALL` for a row without times."""
     latest = np.full(events.size, _BEFORE_ALL)
     if events.times is not None and len(filled := events.rows.counts().nonzero()[0]):
         latest[filled] = np.maximum.reduceat(events.times, events.rows.starts[filled])
@@ -92,9 +92,9 @@ def _times(histories: Histories, stored: Entries | None, events: Entries) -> Dou
 
 
 def _with_one_rating_a_pair(events: Entries, scale: RatingScale, threads: int) -> Entries:
-    """It has the place of the pair's last event, and its last rating, or else that of a liking."""
+    """Keep each pair's last event, with its last rating, or else one between mean and maximum."""
     rows, unrated = events.rows, events.unrated
-    if unrated is not None:  # An interaction is no rival of a rating.
+    if unrated is not None:  # An interaction never replaces a rating of the same item.
         rows = rows._replace(columns=2 * rows.columns + unrated)
     last = kernels.latest_of_pairs(rows, None, None, threads)
     kept, values = last == np.arange(len(last)), rows.values

@@ -36,7 +36,7 @@ class Trend(Immutable):
     ratios: Floats
     """For each item, its recent count over its whole count. One that has come since has 1."""
     credible: Floats | None = None
-    """The share of each item's count that is no flood of short histories. None if all is."""
+    """The share of each item's count left after `Voting` caps short histories. None if all is."""
 
     def boosts(self, power: float) -> Floats:
         def make() -> Floats:
@@ -63,7 +63,7 @@ class Trend(Immutable):
 )
 @dataclass(frozen=True, eq=False)
 class Popularity(Scorer):
-    """`count * trend`, which is about the count that an item would have if it always did as now."""
+    """`count * trend`: about the count that an item would have at its recent rate of events."""
 
     trend: Trend
     missed: int = 0

@@ -122,7 +122,7 @@ class Model(Serving, ABC):
         return self
 
     def _with_time_term(self, fitted: Fitted, data: TrainingData) -> Fitted:
-        """Only a model of ratings has one."""
+        """Add the time term. Only rating models have one, so by default this does nothing."""
         return fitted
 
     def _refuse_weights(self, data: Feedback) -> None:
