@@ -14,7 +14,7 @@ use crate::simd::cells::Cells;
 use crate::{Chunk, Exec, LANES, Result, UNKNOWN};
 
 /// A row with a weight for one item in this many is quicker to add with its zeros, in vectors.
-const DENSE_FROM: usize = 5;
+const DENSE_FROM: usize = 8;
 /// Dense rows that are added in one pass over the scores.
 const GROUP: usize = 4;
 /// Lists to a job, and pairs to a job.

@@ -55,11 +55,6 @@ impl<'a> Side<'a> {
     pub fn row(&self, index: usize) -> &'a [f32] {
         self.get(index).1
     }
-
-    #[inline(always)]
-    pub(crate) fn prefetch(&self, index: usize) {
-        prefetch(self.factors, index * self.width, self.width);
-    }
 }
 
 /// Scores a pair as the offset, plus both biases, plus the product of the factors.
@@ -82,12 +77,12 @@ impl FactorForm<'_> {
     pub fn predict(&self, exec: Exec, mean: f64, users: &[u32], items: &[u32], out: &mut [f64]) {
         const AHEAD: usize = 8;
         assert!(users.len() == out.len() && items.len() == out.len());
-        let sizes = [self.users.size(), self.items.size()];
+        let (width, sizes) = (self.users.width, [self.users.size(), self.items.size()]);
         exec.each(batches(out, 1, 1 << 13), |(first, out)| {
             dispatch!(exec.level, simd => for (at, out) in (first..).zip(out) {
                 if let (Some(&user), Some(&item)) = (users.get(at + AHEAD), items.get(at + AHEAD)) {
-                    self.users.prefetch(user as usize);
-                    self.items.prefetch(item as usize);
+                    prefetch(self.users.factors, user as usize * width, width);
+                    prefetch(self.items.factors, item as usize * width, width);
                 }
                 let (user, item) = (users[at] as usize, items[at] as usize);
                 *out = match (user < sizes[0], item < sizes[1]) {

@@ -34,7 +34,7 @@ from latentia.training.baseline import BaselineTrainer
 from latentia.training.loop import Trained
 
 STORED = Path(__file__).parents[1] / "format-1"
-FORMAT_2 = STORED.with_name("format-2")
+FORMAT_2, FORMAT_3 = STORED.with_name("format-2"), STORED.with_name("format-3")
 RELEASED = [getattr(lt, name) for name in json.loads((STORED / "expected.json").read_text())]
 
 
@@ -83,10 +83,22 @@ def test_format_2_still_opens(name):
         assert scores == pytest.approx(expected[call], abs=1e-4)
 
 
+@pytest.mark.parametrize("name", json.loads((FORMAT_3 / "expected.json").read_text()))
+def test_format_3_still_opens(name):
+    """Each expected result has its call, whose arguments are JSON values."""
+    model = lt.load(FORMAT_3 / f"{name}.safetensors")
+    assert model.metadata_ == {"name": name}
+    for call, arguments, expected in json.loads((FORMAT_3 / "expected.json").read_text())[name]:
+        found = getattr(model, call)(**arguments, clip=False)
+        if call != "predict":
+            found = {f"{row.user} {row.item}": row.score for row in found}
+        assert found == pytest.approx(expected, rel=1e-3, abs=1e-5)
+
+
 @pytest.mark.filterwarnings("ignore::latentia.DataWarning")
 @pytest.mark.parametrize(
     "source",
-    sorted([*STORED.glob("*.safetensors"), *FORMAT_2.glob("*.safetensors")]),
+    sorted(STORED.parent.glob("format-*/*.safetensors")),
     ids=lambda source: f"{source.parent.name}-{source.stem}",
 )
 def test_an_old_file_can_be_updated_refitted_and_saved(source, path):
@@ -99,8 +111,9 @@ def test_an_old_file_can_be_updated_refitted_and_saved(source, path):
     assert set(refit.recommend("newcomer").items) >= {"item 12", "item 13"}
 
 
-def test_format_2_has_every_model():
-    assert {kind.__name__ for kind in EVERY} <= {path.stem for path in FORMAT_2.iterdir()}
+@pytest.mark.parametrize("folder", [FORMAT_2, FORMAT_3], ids=["2", "3"])
+def test_a_format_has_every_model(folder):
+    assert {kind.__name__ for kind in EVERY} <= {path.stem for path in folder.iterdir()}
 
 
 @settings(max_examples=300)
