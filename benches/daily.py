@@ -1,15 +1,30 @@
-"""What `start=` and `diversity=` do on ml-1m.
+"""What `start=` and `diversity=` do: python benches/daily.py [SECTION ...]
 
-python benches/daily.py refit|month|diversity [MODEL ...]
+MODELS may name some models, with spaces between them. All sections but `large` are on ml-1m.
 """
 
-import sys
+import os
 import time
+from functools import partial, wraps
 
 import numpy as np
 
 import latentia as lt
+from list_protocol import GENERATED, generated
 from protocol import FOLDER, split
+from timing import header, race, row, run_sections
+
+MODELS = os.environ.get("MODELS", "BiasedMF ImplicitMF Recommender").split()
+
+
+def for_each_model(measure):
+    @wraps(measure)
+    def section():
+        for name in MODELS:
+            print(f"{measure.__name__}, {name}", end=": ")
+            measure(getattr(lt, name), *split("ml-1m"))
+
+    return section
 
 
 def timed(call, *arguments, **options):
@@ -22,6 +37,7 @@ def changed_share(before, after, users):
     return 1 - len(old & new) / len(old)
 
 
+@for_each_model
 def refit(kind, train, test):
     """After 100 new ratings: the share of other users' top 10 that changes, and the time."""
     yesterday = kind().fit(train.take(np.arange(100, len(train))))
@@ -45,6 +61,7 @@ def after_a_month(kind, train):
     return model, spent
 
 
+@for_each_model
 def month(kind, train, test):
     model, spent = after_a_month(kind, train)
     fresh, seconds = timed(kind().fit, train)
@@ -54,6 +71,7 @@ def month(kind, train, test):
     print(f"the last days are {seconds / np.median(spent[-3:]):.1f}x as fast")
 
 
+@for_each_model
 def diversity(kind, train, test):
     """NDCG, and the number of genres in a top 10."""
     lines = (FOLDER / "ml-1m" / "movies.dat").read_text("latin-1").splitlines()
@@ -69,8 +87,25 @@ def diversity(kind, train, test):
     print()
 
 
+def large():
+    """A refit on 10M rows, of which the last 10,000 are new. Generated times favour new items."""
+    timed_rows = generated(*GENERATED["10M"], times=True).sort_values("time")
+    sets = {
+        "ratings": split("10M")[0],
+        "pairs": lt.Interactions.from_frame(generated(*GENERATED["10M"])),
+        "timed pairs": lt.Interactions.from_frame(timed_rows),
+    }
+    cases = [(lt.BiasedMF, {}, "ratings"), (lt.EASE, {}, "pairs"), (lt.ImplicitMF, {}, "pairs")]
+    cases += [(lt.ImplicitMF, {"epochs": 3}, "pairs")]
+    cases += [(lt.Recommender, {}, name) for name in sets]
+    header("A refit with start= on 10M", "Model", "Rows", "Fresh, s", "Refit, s", "Ratio")
+    for kind, settings, name in cases:
+        data, make = sets[name], partial(kind, progress=False, **settings)
+        before = data.take(np.arange(len(data) - 10_000))
+        (fresh,), (start,) = race(partial(make().fit, before), rounds=1)
+        (warm,), _ = race(partial(make().fit, data, start=start), rounds=1)
+        row(kind(**settings), name, fresh, warm, fresh / warm)
+
+
 if __name__ == "__main__":
-    measure = {"refit": refit, "month": month, "diversity": diversity}[sys.argv[1]]
-    for name in sys.argv[2:] or ["BiasedMF", "ImplicitMF", "Recommender"]:
-        print(name, end=": ")
-        measure(getattr(lt, name), *split("ml-1m"))
+    run_sections([refit, month, diversity, large])

@@ -244,6 +244,7 @@ fn item_weights(criterion: &mut Criterion) {
         penalty_share: 1.5,
         longest_history: 4096,
         negligible: 0.0,
+        solved: usize::MAX,
     };
     let mut group = criterion.benchmark_group("item weights");
     group.throughput(Throughput::Elements(ROWS as u64)).sample_size(10);

@@ -114,9 +114,22 @@ def _megabytes(field):
     return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1e3
 
 
+def _with_columns(name):
+    """A set's name may go on with any of "times", "repeats", "baskets" and "ratings"."""
+    name, *extras = name.split("+")
+    timed = "times" in extras
+    rows = generated(*GENERATED[name], times=timed) if name in GENERATED else split(name)[0]
+    if "repeats" in extras:
+        rows.iloc[::10, :2] = rows.iloc[1::10, :2].to_numpy()
+    if "baskets" in extras:
+        rows["time"] -= rows.time % (30 * 86_400)
+    if "ratings" in extras:
+        rows["rating"] = 1 + (rows.user + rows.item) % 2 + rows.item % 4
+    return (lt.Ratings if "ratings" in extras else lt.Interactions).from_frame(rows)
+
+
 def _measured_fit(model, name):
-    rows = generated(*GENERATED[name]) if name in GENERATED else split(name)[0]
-    data = lt.Interactions.from_frame(rows)
+    data = _with_columns(name)
     ctypes.CDLL(None).malloc_trim(0)  # Freed memory that the fit used again would not be counted.
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before, started = _megabytes("VmRSS"), time.perf_counter()

@@ -115,6 +115,11 @@ def cost():
     print(f"\nGeometric mean {geometric_mean(costs):.2f}")
 
 
+def scaling():
+    sets = "10M 10M+times 10M+times+ratings 10M+times+repeats 10M+times+repeats+baskets"
+    list_peers.by_size(lt.Recommender(threads=THREADS, progress=False), chosen(sets))
+
+
 def lists():
     header("Lists of 10, against implicit's default 100 factors", *list_peers.LIST_COLUMNS)
     for name in TIMED:
@@ -124,4 +129,4 @@ def lists():
 
 
 if __name__ == "__main__":
-    run_sections([peers, quality, defaults, upcoming, cost, lists, scoring])
+    run_sections([peers, quality, defaults, upcoming, cost, scaling, lists, scoring])

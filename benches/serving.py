@@ -191,11 +191,19 @@ def small_updates(steps=300):
 
 
 def neighbors():
-    model = lt.ItemKNN().fit(split("10M")[0])
-    users = model.user_ids_[:10_000]
-    (batch, one), _ = race(partial(model.recommend, users), partial(model.recommend, 7), rounds=1)
-    header("ItemKNN on 10M ratings", "Milliseconds for a list, of 10,000", "One alone")
-    row(1000 * batch / len(users), 1000 * one)
+    train, test = split("10M")
+    by_items, by_users = lt.ItemKNN().fit(train), lt.UserKNN().fit(train)
+    users, pairs = by_items.user_ids_[:10_000], (test.users[:10_000], test.items[:10_000])
+    (batch,), _ = race(partial(by_items.recommend, users), rounds=1)
+    # No user is asked for twice. The first lists work out similarities that later ones reuse.
+    singles = [race(partial(by_items.recommend, user), rounds=1)[0][0] for user in users[:100]]
+    (predicting,), _ = race(partial(by_users.predict, *pairs), rounds=1)
+    header("On 10M ratings", "Work", "Milliseconds")
+    row("ItemKNN: each of 10,000 lists", 1000 * batch / len(users))
+    row("Its first single list", 1000 * singles[0])
+    row("The mean of its next 19", 1000 * np.mean(singles[1:20]))
+    row("The mean of its next 80", 1000 * np.mean(singles[20:]))
+    row("UserKNN: 10,000 pairs", 1000 * predicting)
     header("One user who has rated 10,000 items, or 40,000", "Work", "Seconds", "Seconds", "Ratio")
     others, sets = lt.datasets.synthetic(5000, 50_000, 100_000), []
     for count in 10_000, 40_000:

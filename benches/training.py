@@ -28,23 +28,16 @@ def duel(label, model, data, peer_fit, peer_rmse, rounds=5):
     return theirs / ours
 
 
-def derived_penalties(train):
-    """A peer is given its penalty. Given ours, we too run the epochs alone, with no pilot fit."""
-    derived = lt.BiasedMF().fit(train).settings_
-    return {name: derived[name] for name in ("regularization", "bias_regularization")}
-
-
 def libmf(level=BEST_LEVEL):
     header(f"BiasedMF against LIBMF, 20 epochs, {level}", "Work", *COLUMNS)
     ratios = {}
     for data in "ml-1m", "10M", "7M":
         peer, test = peers.Libmf(split(data)[0]), split(data)[1]
-        penalties = derived_penalties(split(data)[0])
         for factors, threads in product((128,) if data == "7M" else (32, 128), (1, 2)):
             label = f"{data}, {factors} factors, {threads} thread{'s' * (threads > 1)}"
             ratios[label] = duel(
                 label,
-                lt.BiasedMF(factors=factors, epochs=20, threads=threads, **penalties),
+                lt.BiasedMF(factors=factors, epochs=20, threads=threads),
                 data,
                 partial(peer.fit, factors, 20, threads),
                 partial(peers.Libmf.rmse, test=test),
@@ -140,8 +133,8 @@ def time_to_error(goal=0.845):
         return next(filter(None, calls)), side[1]
 
     calls, errors = zip(
-        quickest(ours, (0.06, 0.045, 0.03, 0.08), (0.02, 0.035, 0.05)),
-        quickest(theirs, (0.1, 0.15, 0.2, 0.07), (0.035, 0.02, 0.05)),
+        quickest(ours, (0.08, 0.06, 0.1, 0.12, 0.045), (0.02, 0.035, 0.01)),
+        quickest(theirs, (0.1, 0.15, 0.2, 0.07, 0.3), (0.035, 0.02, 0.05, 0.01)),
         strict=True,
     )
     seconds, results = race(*calls, rounds=15)
