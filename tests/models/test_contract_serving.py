@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from cases import ALL, WITH_FACTORS, T, each, medium, on_defaults, quick, ratings, raw, two_camps
+from cases import (
+    ALL,
+    EVERY,
+    WITH_FACTORS,
+    T,
+    each,
+    medium,
+    on_defaults,
+    quick,
+    ratings,
+    raw,
+    two_camps,
+)
 
 
 @each(ALL)
@@ -172,3 +184,11 @@ def test_later_settings_wait_for_the_next_fit(tmp_path):
     for each_model in model, lt.load(tmp_path / "model"):
         with pytest.raises(lt.DataError, match="outside scale"):
             each_model.update(ratings([(1, 13, 7)]))
+
+
+@each(EVERY)
+def test_one_plain_list_is_the_same_as_in_a_batch(kind):
+    model = on_defaults(kind)
+    for user in model.user_ids_[:3]:
+        for n in 1, 10, 10_000:
+            assert list(model.recommend(user, n)) == list(model.recommend([user], n))

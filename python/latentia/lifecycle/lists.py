@@ -10,12 +10,15 @@ from latentia.data.histories import ITEMS, Histories
 from latentia.errors import Argument
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Array
+from latentia.lifecycle.arguments import listed
 from latentia.lifecycle.fitted import Fitted
 from latentia.lifecycle.sessions import Sessions, continued
 from latentia.scoring.lists import PerList, Request, empty_lists
+from latentia.scoring.results import Recommendations
 from latentia.scoring.scorer import NEWCOMER, Question, Scorer
 
 LEAVING_OUT = "leaving out seen items (which ", Argument("include_seen=True"), " turns off)"
+_LONGEST_PLAIN, _ONE_ID = 1000, (int, str, np.integer)
 
 
 class Purpose(NamedTuple):
@@ -31,17 +34,27 @@ class Purpose(NamedTuple):
         return cls("any" if question == "new" else question, "only" if only else "included")
 
 
+def plain_list(
+    fitted: Fitted, user: object, n: object, clip: bool, threads: int
+) -> Recommendations | None:
+    """One known user's list without options, which services ask for most. None for any other call.
+
+    On a small catalogue, the checks of the general path take half as long as the kernel does.
+    """
+    if type(n) is not int or not 0 < n <= _LONGEST_PLAIN or not isinstance(user, _ONE_ID):
+        return None
+    scorer, code = fitted.scorer, fitted.users.find_one(user)
+    if code == UNKNOWN or not scorer.histories.has_rows or n > len(fitted.items):
+        return None
+    users = np.array([code], np.uint32)
+    found = scorer.rank_catalogue(Request(users, n, scorer.histories), threads)
+    return listed(fitted, found, fitted.users.take(users), clip)
+
+
 def ranked(
     fitted: Fitted, request: Request, purpose: Purpose, sessions: Sessions | None, threads: int
 ) -> Lists:
     """The lists of a request. With `sessions` there is one for each, and they name the users."""
-    if sessions is None and len(request.users) == 1:  # A service's usual call.
-        scorer, request = _served(fitted.scorer, request, purpose)
-        return (
-            scorer.rank(request, threads)
-            if request.length
-            else (np.empty((1, 0), np.uint32), np.empty((1, 0)))
-        )
     shape, lists = (len((sessions or request).users), request.length), None
     for places, scorer, part in parts(fitted, request, purpose, sessions, threads):
         codes, scores = empty_lists(len(part.users), part.length) or scorer.rank(part, threads)
@@ -91,7 +104,7 @@ def _with_seen(request: Request, histories: Histories, purpose: Purpose) -> Requ
         return request if purpose.seen == "left out" else request._replace(length=0)
     if purpose.seen == "left out":
         histories.require(*LEAVING_OUT)
-        return Request(request.users, request.length, histories, *request[3:])
+        return request._replace(seen=histories)
     # The pairs lack the items that were returned in full, which the log still has.
     own = histories.of_users(request.users, Argument("only_seen=True")).rows
     if given := request.own_candidates:

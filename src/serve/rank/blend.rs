@@ -9,8 +9,6 @@
 //! every item a ceiling at the cost of a few operations, and a list works out the whole score only
 //! for the few whose ceiling is high enough to get in.
 
-use std::collections::VecDeque;
-
 use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::{Best, Filter, Lists};
@@ -27,7 +25,6 @@ const LISTS: usize = 8;
 const CANDIDATE_LISTS: usize = 64;
 /// Items whose ceilings are worked out together, in registers.
 const TILE: usize = 64;
-const FETCH_AHEAD: usize = 4;
 /// The ceiling of an item that the list may not have, or has been offered already.
 const BARRED: f32 = f32::NEG_INFINITY;
 
@@ -81,8 +78,6 @@ struct Scratch {
     /// The items with the highest ceilings, and those with the highest scores.
     promising: Best,
     best: Best,
-    /// The other items that may get in.
-    rivals: VecDeque<usize>,
 }
 
 /// No item with a lower ceiling can get in, even allowing for rounding.
@@ -234,7 +229,7 @@ impl Blend<'_> {
                 self.set_ceilings::<TILE>(first.min(self.size - TILE), bias, filter, scratch);
             }
         }
-        let Scratch { sums, ceilings, promising, best, rivals, .. } = scratch;
+        let Scratch { sums, ceilings, promising, best, .. } = scratch;
         let (sums, flat) = (sums.as_flattened(), ceilings.as_flattened_mut());
         for item in filter.left_out(n) {
             flat.get_mut(item as usize).into_iter().for_each(|ceiling| *ceiling = BARRED);
@@ -248,27 +243,16 @@ impl Blend<'_> {
             self.offer(simd, n, item as usize, sums, best);
             ceilings.as_flattened_mut()[item as usize] = BARRED;
         }
-        // A rival waits for the next few, while its factors are fetched.
-        rivals.clear();
         scan(
             simd,
             ceilings,
             least_ceiling(best),
             #[inline(always)]
             |item| {
-                self.products.iter().for_each(|product| product.factors.items.prefetch(item));
-                rivals.push_back(item);
-                if rivals.len() > FETCH_AHEAD
-                    && let Some(due) = rivals.pop_front()
-                {
-                    self.offer(simd, n, due, sums, best);
-                }
+                self.offer(simd, n, item, sums, best);
                 least_ceiling(best)
             },
         );
-        for &item in &*rivals {
-            self.offer(simd, n, item, sums, best);
-        }
     }
 
     #[inline(always)]
@@ -287,7 +271,6 @@ impl Blend<'_> {
             reaches: Vec::new(),
             promising: Best::new(length + length / 2),
             best: Best::new(length),
-            rivals: VecDeque::new(),
         };
         exec.each_with(out.batches(LISTS), make, |scratch, (first, mut out)| {
             for n in 0..out.count() {

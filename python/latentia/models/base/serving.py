@@ -1,5 +1,6 @@
 """The calls that read a fitted model: lists, similar ids, explanations and vectors."""
 
+import operator
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -26,6 +27,8 @@ from latentia.scoring.scorer import NEWCOMER, Question
 
 _NOBODY = np.array([None])
 """The `users` of a list for someone new."""
+_DEFAULTS = None, None, 1, None, None, False, False, "fallback", 0, True
+"""Those of the options of `recommend`."""
 
 
 class Serving(Configurable):
@@ -82,6 +85,11 @@ class Serving(Configurable):
             DataError: An id or a filter cannot be used, or the model has no histories to leave out.
         """
         fitted = state(self)
+        options = candidates, exclude, min_ratings, where, max_per, include_seen, only_seen
+        if all(map(operator.is_, (*options, unknown, diversity, clip), _DEFAULTS)):
+            found = lists.plain_list(fitted, users, n, self.ranks_by_rating, thread_count(self))
+            if found is not None:
+                return found
         asked = arguments.asked_for(fitted.users, users, unknown)
         request = filters.request(
             fitted, asked, n, candidates, exclude, min_ratings, unknown, diversity, where, max_per
