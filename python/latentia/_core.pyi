@@ -60,6 +60,11 @@ def joined_rows(
 ) -> tuple[Counts, Codes, Floats, Doubles | None, Codes | None, Doubles | None]:
     """Rows that are each a row of the first and then one of the second. Either may be UNKNOWN."""
 
+def gathered(
+    entries: _Entries, positions: Codes, threads: int
+) -> tuple[Codes, Floats, Doubles | None, Codes | None, Doubles | None]:
+    """The columns, values, times, kinds and weights at some positions."""
+
 def errors(actual: Doubles, predicted: Doubles) -> Errors: ...
 def errors_from(actual: Doubles, constant: float) -> Errors: ...
 
@@ -322,12 +327,14 @@ def item_regressions(
     penalty_share: float,
     longest_history: int,
     negligible: float,
+    solved: int,
     fade: Floats,
     on_step: Callable[[], object],
     threads: int,
 ) -> _Sparse:
     """EASE's weights, with a row for each source item. `neighbors` has a limit for each item.
 
+    Past the `solved` most popular items, one whose count is below `penalty` has estimated weights.
     Unless `fade` is empty, the histories are sequences, oldest first, and the weights predict the
     next event from the earlier ones, each counted as `fade` has it for its place from the latest.
     An event's value is the number of earlier ones in its basket, which do not predict it.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::sparse::Sparse;
-use crate::exec::by_rows;
+use crate::exec::{batches, by_rows};
 use crate::{Exec, UNKNOWN};
 
 /// Weights have netted out if their sum is at most this share of the sum of their sizes.
@@ -129,6 +129,13 @@ impl Joined<'_> {
             write(waiting.0, waiting.1);
         });
     }
+}
+
+/// Fills `out` with the entries of `array` at some positions.
+pub fn gather<T: Copy + Send + Sync>(exec: Exec, array: &[T], positions: &[u32], out: &mut [T]) {
+    exec.each(batches(out, 1, 1 << 16), |(first, out)| {
+        out.iter_mut().zip(&positions[first..]).for_each(|(to, &at)| *to = array[at as usize]);
+    });
 }
 
 #[cfg(test)]

@@ -79,6 +79,18 @@ def test_knn_predictions(kind, measure, ratings, k, shrinkage, damping, level):
             np.testing.assert_allclose(actual, expected[asked], atol=1e-4)
 
 
+@measures
+@pytest.mark.parametrize("kind", [lt.ItemKNN, lt.UserKNN])
+def test_a_prediction_has_the_same_bits_whatever_is_asked_with_it(kind, measure):
+    """The kernel goes by user, by item or through kept similarities, whichever is least work."""
+    model = kind(similarity=measure, neighbors=5).fit(lt.datasets.synthetic(300, 150, 9000))
+    users, items = np.meshgrid(model.user_ids_, model.item_ids_, indexing="ij")
+    whole = model.predict(users.ravel(), items.ravel(), clip=False).reshape(users.shape)
+    scattered = np.arange(0, 300, 7), np.arange(43) * 11 % 60
+    for part in (0, slice(None)), (slice(None), -1), scattered, ([3], [4]), (0, slice(None)):
+        assert model.predict(users[part], items[part], clip=False).tolist() == whole[part].tolist()
+
+
 SURPRISE = {
     (lt.ItemKNN, "baseline"): "2.77556 3.96212 3.89674 1.76023 1.80269 3.28011 2.84547 3.98561",
     (lt.ItemKNN, "pearson"): "2.77590 3.98680 3.55350 2.32568 1.75944 3.43602 2.72682 3.89562",

@@ -103,6 +103,12 @@ def test_ratings_like_those_of_people_cost_only_a_short_pilot(updates):
     assert (model.settings_["factors"], model.settings_["epochs"]) == (64, 30)
 
 
+def test_svdpp_runs_half_a_pilot_on_ratings_like_those_of_people(updates):
+    lt.SVDpp().fit(lt.datasets.synthetic(900, 1600, 80_000))
+    pilot, final = updates
+    assert pilot < 0.5 * final
+
+
 def test_nothing_is_tried_with_epochs_and_a_penalty(updates):
     train, _ = medium()
     lt.BiasedMF(epochs=4, regularization=0.1).fit(train)

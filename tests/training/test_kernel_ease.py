@@ -34,7 +34,7 @@ def fit(histories, limits, w=None, penalty=3.0, share=0.0, longest=4096, negligi
     w = np.ones(len(histories)) if w is None else w
     arrays = sparse(histories), np.asarray(w, np.float32), np.asarray(limits, np.uint32)
     return kernels.item_regressions(
-        *arrays, penalty, share, longest, negligible, np.empty(0, "f4"), lambda: 0, threads
+        *arrays, penalty, share, longest, negligible, 2**32, np.empty(0, "f4"), lambda: 0, threads
     )
 
 

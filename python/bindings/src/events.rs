@@ -67,6 +67,31 @@ pub fn joined_rows<'py>(
     Ok((starts, columns, values, times, kinds, weights).into_pyobject(py)?.into_any())
 }
 
+#[pyfunction]
+pub fn gathered<'py>(
+    py: Python<'py>,
+    entries: EntriesIn,
+    positions: In<u32>,
+    threads: usize,
+) -> PyResult<Bound<'py, PyAny>> {
+    fn gather<'py, T: Element + Copy>(
+        (py, positions, threads): (Python<'py>, &[u32], usize),
+        array: Option<&[T]>,
+    ) -> PyResult<Option<Out<'py, T>>> {
+        let Some(array) = array else { return Ok(None) };
+        let mut out = Out::empty(py, &[positions.len()])?;
+        let picked = out.get();
+        run(py, threads, 30 * picked.len(), |exec| events::gather(exec, array, positions, picked))?;
+        Ok(Some(out))
+    }
+    let (how, rows) = ((py, positions.get(), threads), entries.0.get());
+    let (columns, values) = (gather(how, Some(rows.columns))?, gather(how, Some(rows.values))?);
+    let times = gather(how, entries.1.as_ref().map(In::get))?;
+    let kinds = gather(how, entries.2.as_ref().map(In::get))?;
+    let weights = gather(how, entries.3.as_ref().map(In::get))?;
+    Ok((columns, values, times, kinds, weights).into_pyobject(py)?.into_any())
+}
+
 /// None if neither has the array.
 fn join<'py, T: Element + Copy>(
     (py, joined, starts, threads): (Python<'py>, Joined, &[usize], usize),

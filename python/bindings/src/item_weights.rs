@@ -21,6 +21,7 @@ pub fn item_regressions<'py>(
     penalty_share: f64,
     longest_history: u16,
     negligible: f32,
+    solved: usize,
     fade: In<f32>,
     on_step: Py<PyAny>,
     threads: usize,
@@ -37,6 +38,7 @@ pub fn item_regressions<'py>(
         penalty_share,
         longest_history,
         negligible,
+        solved,
         fade: fade.get(),
     };
     let cells: f64 = neighbors.iter().map(|&most| f64::from(most).powi(2)).sum();

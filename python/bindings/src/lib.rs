@@ -34,7 +34,7 @@ mod _core {
     #[pymodule_export]
     use crate::blend::{finish_scores, mix_likelihood, personal_scores, top_of_blend};
     #[pymodule_export]
-    use crate::events::{gains, joined_rows, latest_of_pairs};
+    use crate::events::{gains, gathered, joined_rows, latest_of_pairs};
     #[pymodule_export]
     use crate::gibbs::GibbsSampler;
     #[pymodule_export]

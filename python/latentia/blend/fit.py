@@ -16,9 +16,9 @@ from latentia.training.trials.lists import has_times, list_trial
 
 def fit_blend(given: Mix, fitting: Fitting) -> Blend:
     """The settings that are given hold for every question."""
-    seed = fitting.seed
+    # The trial comes last, so that the memory which it leaves behind adds nothing to the peak.
+    blend, usual, seed = fit_terms(fitting), _usual(given), fitting.seed
     mixes = fitting.of_sample(lambda sample: _fitted_mixes(sample.data, given, seed))
-    blend, usual = fit_terms(fitting), _usual(given)
     mix = usual | mixes.get("new", {}) | given
     others = {
         question: mix | (mixes.get(question) or fades) | given
@@ -30,9 +30,9 @@ def fit_blend(given: Mix, fitting: Fitting) -> Blend:
 def fit_terms(fitting: Fitting) -> Blend:
     """The blend has no mix yet."""
     start = (data := fitting.data).start
-    earlier = {type(t): t.part for t in cast(Blend, start.scorer).terms} if start else {}
     for kind in TERMS:
-        own = replace(start, scorer=part) if start and (part := earlier.get(kind)) else None
+        old = fitting.earlier(kind)
+        own = replace(start, scorer=old.part) if start and old and old.part else None
         if term := kind.fit(replace(data, start=own), fitting):
             fitting.terms.append(term)
     return Blend(data.histories, tuple(fitting.terms), {})

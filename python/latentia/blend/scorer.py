@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from latentia.scoring.rows import FactorRows
 from latentia.scoring.scorer import Question, Scorer
 from latentia.training.als.trainer import AlsConfig, AlsTrainer
 from latentia.training.data import TrainingData
+from latentia.training.ease.earlier import Earlier
 from latentia.training.ease.regressions import Regressions
 from latentia.training.exposure import ExposureTrial
 from latentia.training.history import History
@@ -152,16 +153,24 @@ class Fitting:
         """The sum over the shards."""
         return call(self._everyone)
 
-    def regressions(self, name: str, pose: Callable[[Shard], Regressions]) -> WeightMatrix:
+    def earlier(self, kind: type[T]) -> T | None:
+        """The term of that kind in the model that the fit starts from."""
+        terms = cast(Blend, start.scorer).terms if (start := self.data.start) else ()
+        return next((term for term in terms if isinstance(term, kind)), None)
+
+    def regressions(
+        self, name: str, pose: Callable[[Shard], Regressions], old: WeightMatrix | None
+    ) -> WeightMatrix:
         """The weights that fit the histories which `pose` gives for all shards.
 
-        `name` is theirs in a checkpoint.
+        `name` is theirs in a checkpoint, and `old` are those of the start.
         """
         config = (posed := pose(self._everyone)).config
         config = replace(
             config, neighbor_limits=np.minimum(config.neighbor_limits, self.most_neighbors)
         )
-        return posed._replace(config=config).solve(self.loop, self.data.threads)
+        earlier = Earlier.of(self.data, old) if old else None
+        return posed._replace(config=config).solve(self.loop, self.data.threads, earlier)
 
     def choice_factors(self, data: TrainingData, config: AlsConfig) -> Trained:
         return Trained(*self.loop.run(AlsTrainer(data, config), None))

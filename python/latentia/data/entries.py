@@ -47,6 +47,11 @@ class Entries(NamedTuple):
             None if weights is None else weights[places],
         )
 
+    def reordered(self, starts: Counts, order: Codes, threads: int) -> "Entries":
+        """As `at`, on several threads, for an order that a kernel has found."""
+        columns, values, *rest = kernels.gathered(self, order, threads)
+        return Entries(Sparse(starts, columns, values), *rest)  # type: ignore[arg-type]
+
     def take(self, rows: Array) -> "Entries":
         """Some rows. One that is past the end is empty. The arrays may be views."""
         if len(rows) == 1 and (row := rows.item()) < self.size:  # Fast path for one row.

@@ -55,7 +55,7 @@ class Histories(Immutable):
             starts, order = kernels.order_by_key(users, data.n_users, threads)
             rows = Sparse(starts, items, values.astype(np.float32))
             events = Entries(rows, times, kinds and kinds.codes, weights)
-            events = events.at(starts, order.astype(np.intp))
+            events = events.reordered(starts, order, threads)
         empty = cls((), None, data.role == "rating", are_dates, kinds.weights if kinds else ())
         empty = empty if weights is None else replace(empty, weight_unit=unit_of(weights))
         return empty.with_events(events, data.n_items, threads, data.are_pairs)

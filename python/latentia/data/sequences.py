@@ -29,7 +29,8 @@ def sequences(histories: Histories, threads: int, users: Codes | None = None) ->
         events = events if counts.all() else events.where(counts)
     if events.times is None:
         return events
-    return events.at(events.rows.starts, kernels.time_order(events.rows, events.times, threads))
+    order = kernels.time_order(events.rows, events.times, threads)
+    return events.reordered(events.rows.starts, order, threads)
 
 
 def step_flags(events: Entries) -> Array:

@@ -72,7 +72,9 @@ class ClusterFitting(Fitting):
     def total(self, call: Callable[[Shard], Array]) -> Array:
         return self.shards.total(call, self.parts)
 
-    def regressions(self, name: str, pose: Callable[[Shard], Regressions]) -> WeightMatrix:
+    def regressions(
+        self, name: str, pose: Callable[[Shard], Regressions], old: WeightMatrix | None
+    ) -> WeightMatrix:
         if not (tensors := self.checkpoint.saved(name)):
             # The workers may be others by now, if some were lost.
             self.shards = Partitions(self.client, addresses(self.client), len(self.parts))

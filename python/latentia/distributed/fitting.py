@@ -19,11 +19,7 @@ from latentia.distributed.pieces import Source, interaction_argument
 from latentia.distributed.rounds import by_descent
 from latentia.distributed.shards import read_shards
 from latentia.distributed.trainer import ClusterRatings, ClusterTrainer
-from latentia.distributed.workers import (
-    DaskFrame,
-    releasing,
-    require_client,
-)
+from latentia.distributed.workers import DaskFrame, releasing, require_client
 from latentia.errors import Argument, DataError
 from latentia.io.readers.opening import Path
 from latentia.lifecycle.settings import checked_copy, given_settings, own_class, thread_count

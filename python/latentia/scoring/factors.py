@@ -11,12 +11,7 @@ from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.sparse import Sparse
 from latentia.errors import DataError
-from latentia.io.schema import (
-    CONSTANT,
-    Rule,
-    number,
-    stored,
-)
+from latentia.io.schema import CONSTANT, Rule, number, stored
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Array, Codes, Counts, Doubles, Floats
 from latentia.scoring import defaults

@@ -11,11 +11,7 @@ from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable, derived
 from latentia.data.sparse import Sparse, distinct
-from latentia.io.schema import (
-    CONSTANT,
-    number,
-    stored,
-)
+from latentia.io.schema import CONSTANT, number, stored
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 from latentia.scoring import defaults

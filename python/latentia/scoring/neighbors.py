@@ -13,13 +13,7 @@ from latentia.data.entries import Entries
 from latentia.data.histories import ITEMS, USERS, Histories
 from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse, count, distinct, starts_of
-from latentia.io.schema import (
-    FLOATS,
-    Rule,
-    expect,
-    stored,
-    whole,
-)
+from latentia.io.schema import FLOATS, Rule, expect, stored, whole
 from latentia.kernels import Lists
 from latentia.kernels.arrays import UNKNOWN, Codes, Doubles, Floats
 from latentia.scoring.factors import Factors

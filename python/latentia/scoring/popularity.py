@@ -11,14 +11,7 @@ from latentia.data.immutable import Immutable
 from latentia.data.patched import take_or_fill
 from latentia.data.sparse import Sparse, count
 from latentia.data.votes import Voting
-from latentia.io.schema import (
-    CONSTANT,
-    FLOATS,
-    expect,
-    optional,
-    stored,
-    whole,
-)
+from latentia.io.schema import CONSTANT, FLOATS, expect, optional, stored, whole
 from latentia.kernels import Lists
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.scoring import defaults

@@ -12,14 +12,7 @@ from latentia.data.entries import Entries
 from latentia.data.immutable import Immutable, derived
 from latentia.data.patched import Patched, spliced, take_or_fill
 from latentia.data.sparse import Sparse
-from latentia.io.schema import (
-    FLOATS,
-    expect,
-    optional,
-    patched,
-    stored,
-    tensor,
-)
+from latentia.io.schema import FLOATS, expect, optional, patched, stored, tensor
 from latentia.kernels.arrays import Array, Codes, Doubles, Floats
 from latentia.scoring.feature_map import Centres, FeatureMap
 

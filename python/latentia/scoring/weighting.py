@@ -8,12 +8,7 @@ from latentia.checks.settings import choice
 from latentia.data.entries import Entries
 from latentia.data.immutable import Immutable
 from latentia.data.sparse import Sparse
-from latentia.io.schema import (
-    CONSTANT,
-    POSITIVE,
-    number,
-    stored,
-)
+from latentia.io.schema import CONSTANT, POSITIVE, number, stored
 from latentia.kernels.arrays import Array, Floats
 from latentia.scoring import defaults
 

@@ -8,13 +8,7 @@ import numpy as np
 from latentia import kernels
 from latentia.checks import settings
 from latentia.data.histories import ITEMS, USERS, Histories
-from latentia.io.schema import (
-    number,
-    optional,
-    several,
-    stored,
-    whole,
-)
+from latentia.io.schema import number, optional, several, stored, whole
 from latentia.kernels.arrays import Codes, Floats
 from latentia.scoring.factors import Factors
 from latentia.scoring.scorer import Scorer

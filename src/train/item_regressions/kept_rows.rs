@@ -18,12 +18,13 @@ pub struct KeptRows {
 
 impl KeptRows {
     /// Makes room for the rows that take more additions than they have cells, the most popular
-    /// first, up to `limit` cells in all.
-    pub fn new(gram: &Gram, mut limit: usize) -> Result<Self> {
+    /// first, up to `limit` cells in all. The row of an item that may have no `neighbors` is never
+    /// in hand.
+    pub fn new(gram: &Gram, neighbors: &[u32], mut limit: usize) -> Result<Self> {
         let (mut lengths, mut other_work) = (vec![0; gram.size()], 0);
         for (rank, &item) in gram.items.iter().enumerate() {
             let work = gram.work(rank, Columns::Earlier);
-            if rank <= work.min(limit) {
+            if rank <= work.min(limit) && neighbors[item as usize] > 0 {
                 lengths[item as usize] = rank;
                 limit -= rank;
             } else {

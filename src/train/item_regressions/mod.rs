@@ -13,6 +13,7 @@
 
 mod blocks;
 mod closed_form;
+mod estimate;
 mod gram;
 mod kept_rows;
 mod neighbors;
@@ -21,6 +22,8 @@ pub mod shards;
 mod solve;
 #[cfg(test)]
 mod tests;
+
+use std::ops::Range;
 
 use crate::data::sparse::{Sparse, group};
 use crate::exec::pieces;
@@ -52,6 +55,9 @@ pub struct ItemRegressions<'a> {
     /// Weights no further from zero than this are dropped, unless they exceed a quarter of the
     /// largest in their regression.
     pub negligible: f32,
+    /// This many of the most popular items get a regression, and so does any other whose `G[i, i]`
+    /// reaches `penalty`. The weights of the rest are estimated.
+    pub solved: usize,
     /// For sequences, what an event counts by its place from the latest. Otherwise it is empty.
     pub fade: &'a [f32],
 }
@@ -83,12 +89,15 @@ impl ItemRegressions<'_> {
         let mut fitted = if complete {
             closed_form::solve(exec, progress, &gram, &diagonal)?
         } else {
-            let mut kept = KeptRows::new(&gram, scratch)?;
+            let mut kept = KeptRows::new(&gram, self.neighbors, scratch)?;
             let mut fitted = neighbors::select(exec, progress, &gram, self.neighbors, &mut kept)?;
             // Small blocks stay in the cache, but each block may have to go through all rows of
             // `G`. So a block is about as large as that work.
             let room = (kept.other_work + kept.cells() / 2).max(1 << 21).min(scratch);
-            blocks::solve(exec, progress, &(&gram, &kept), &diagonal, room, &mut fitted)?;
+            let solve = |fitted: &mut Coefficients| {
+                blocks::solve(exec, progress, &(&gram, &kept), &diagonal, room, fitted)
+            };
+            estimate::or_solve(exec, self, &gram, &diagonal, &mut fitted, solve)?;
             fitted
         };
         fitted.drop_negligible(self.negligible);
@@ -127,6 +136,10 @@ impl Coefficients {
     /// The number of weights.
     pub fn entries(&self) -> usize {
         self.starts[self.starts.len() - 1]
+    }
+
+    fn span(&self, item: usize) -> Range<usize> {
+        self.starts[item]..self.starts[item + 1]
     }
 
     /// Writes `B` as sparse rows: for each source item, its targets in ascending order.

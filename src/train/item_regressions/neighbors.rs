@@ -40,6 +40,9 @@ pub fn select(
     let make = || (vec![[0.0; LANES]; scales.len()], Candidates::default());
     exec.each_with(jobs, make, |(row, best), ((first, kept), (sources, weights))| {
         for (item, kept) in (first..).zip(&mut *kept).take_while(|_| !exec.stopped()) {
+            if most[item] == 0 {
+                continue;
+            }
             best.reset(room[item + 1] - room[item]);
             let rank = gram.ranks[item] as usize;
             let cells = row.as_flattened_mut();

@@ -43,6 +43,7 @@ impl Data {
             penalty_share: 0.25,
             longest_history: u16::MAX,
             negligible: 0.0,
+            solved: usize::MAX,
             fade: &[],
         }
     }

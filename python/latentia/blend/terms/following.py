@@ -42,7 +42,10 @@ class ForwardTerm(RecentWeights):
         if not fitting.has_times:
             return None
         fades = defaults.FORWARD_BY_BASKET if fitting.has_baskets else defaults.FORWARD
-        return cls(fades, fitting.regressions("forward", _regressions))
+        old = fitting.earlier(cls)
+        return cls(
+            fades, fitting.regressions("forward", _regressions, old.weights if old else None)
+        )
 
 
 @stored("backward_term", fades=FADES, weights=WeightMatrix)

@@ -37,7 +37,8 @@ class NeighborTerm(Term):
     @classmethod
     def fit(cls, data: TrainingData, fitting: Fitting) -> Self:
         pose = partial(_regressions, is_timed=fitting.has_times)
-        matrix = fitting.regressions("neighbors", pose)
+        old = fitting.earlier(cls)
+        matrix = fitting.regressions("neighbors", pose, old.scorer.matrix if old else None)
         discount = None if fitting.has_times else Discount.of(data.histories, DISCOUNT)
         return cls(ItemWeights(data.histories, matrix, data.weighting(), discount=discount))
 

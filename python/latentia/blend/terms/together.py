@@ -51,5 +51,6 @@ class TogetherTerm(RecentWeights):
         if not fitting.has_baskets:
             return None
         counts = fitting.total(lambda shard: count(_baskets(shard).columns, shard.data.sizes[1]))
-        pose = partial(_regressions, item_counts=counts)
-        return cls(defaults.TOGETHER, fitting.regressions("together", pose))
+        pose, old = partial(_regressions, item_counts=counts), fitting.earlier(cls)
+        weights = fitting.regressions("together", pose, old.weights if old else None)
+        return cls(defaults.TOGETHER, weights)

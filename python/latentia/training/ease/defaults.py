@@ -20,3 +20,15 @@ NEGLIGIBLE_WEIGHT = 0.0015
 """Most smaller weights lead from a popular item to a rare one. They slow lists down for nothing."""
 LONGEST_HISTORY = 4096
 """A longer history counts as several users, since its cost grows with the square of its length."""
+SOLVED_ITEMS = 50_000
+"""This many of the most popular items get a regression. Rarer ones may get estimated weights."""
+
+# Refits
+KEPT_FROM = 2_000_000
+"""From this many pairs on, a refit keeps the weights of most items until a check is due."""
+MATERIAL_CHANGE = 0.1
+"""An item whose count has changed by this share is solved for again."""
+RELATED_SHARE, RELATED_LIFT = 0.05, 2
+"""So is one that shares this many of its users with such items, and this multiple of the usual."""
+MOST_TOUCHED = 1 / 3
+"""If those users have more than this share of all pairs, every item is solved for again."""

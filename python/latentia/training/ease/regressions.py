@@ -3,7 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 from math import sqrt
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from latentia.scoring.item_weights import ItemWeights, WeightMatrix
 from latentia.scoring.weighting import Weighting
 from latentia.training.data import TrainingData
 from latentia.training.ease import defaults
+from latentia.training.ease.earlier import Earlier
 from latentia.training.loop import Loop
 from latentia.training.progress import counting
 
@@ -35,6 +36,8 @@ class EaseConfig:
     """The highest of those limits."""
     negligible: float
     """Smaller weights are dropped, unless they are among their item's largest."""
+    is_exact: bool = False
+    """Whether every item gets a regression of its own, however large the catalogue is."""
 
 
 def derive_config(
@@ -48,7 +51,8 @@ def derive_config(
     With the `times` of the entries, users whose histories are old count less.
     """
     lengths, counts = (np.maximum(side, 1.0) for side in map(data.histories.counts, (USERS, ITEMS)))
-    negligible = defaults.NEGLIGIBLE_WEIGHT if regularization is None and neighbors is None else 0.0
+    is_exact = regularization is not None or neighbors is not None
+    negligible = 0.0 if is_exact else defaults.NEGLIGIBLE_WEIGHT
     if neighbors is None:
         wanted = defaults.LEAST_NEIGHBORS * np.sqrt(np.sqrt(counts))
         limits = np.minimum(wanted, defaults.MOST_NEIGHBORS).astype(np.uint32)
@@ -71,8 +75,8 @@ def derive_config(
         regularization, share = penalty * float(1 + defaults.SHORT_HISTORY / lengths.mean()), 1.0
     else:
         weights, share = np.ones(len(lengths)), 0.0
-    user_weights = weights.astype(np.float32)
-    return EaseConfig(regularization, share, user_weights, limits, int(limits.max()), negligible)
+    user_weights, most = weights.astype(np.float32), int(limits.max())
+    return EaseConfig(regularization, share, user_weights, limits, most, negligible, is_exact)
 
 
 class Regressions(NamedTuple):
@@ -83,24 +87,31 @@ class Regressions(NamedTuple):
     longest: int = defaults.LONGEST_HISTORY
     fade: Floats = NO_FADE
 
-    def solve(self, loop: Loop, threads: int) -> WeightMatrix:
+    def solve(self, loop: Loop, threads: int, earlier: Earlier | None = None) -> WeightMatrix:
+        """With `earlier` weights, only the items that their data no longer suits are solved for."""
         self._require_memory()
-        config = self.config
+        config, limits = self.config, self.config.neighbor_limits
+        stale = (
+            None if earlier is None or config.is_exact else earlier.stale(self.histories, threads)
+        )
         steps = counting(kernels.REGRESSION_STEPS, loop.label, "step", loop.progress)
         with closing(steps):
             next(steps)
             weights = kernels.item_regressions(
                 self.histories,
                 config.user_weights,
-                config.neighbor_limits,
+                limits if stale is None else limits * stale,
                 config.regularization,
                 config.penalty_share,
                 self.longest,
                 config.negligible,
+                len(limits) if config.is_exact else defaults.SOLVED_ITEMS,
                 self.fade,
                 lambda: next(steps, None),
                 threads,
             )
+        if earlier and stale is not None:
+            return WeightMatrix(earlier.renewed(stale, Sparse(*weights), threads))
         return WeightMatrix(Sparse(*weights))
 
     def _require_memory(self) -> None:
@@ -121,5 +132,6 @@ def fit_item_weights(
     data: TrainingData, config: EaseConfig, weighting: Weighting | None, loop: Loop
 ) -> ItemWeights:
     """`weighting` is for the scores alone. The regressions count every entry as 1."""
-    matrix = Regressions(data.by_user, config).solve(loop, data.threads)
+    earlier = Earlier.of(data, cast(ItemWeights, data.start.scorer).matrix) if data.start else None
+    matrix = Regressions(data.by_user, config).solve(loop, data.threads, earlier)
     return ItemWeights(data.histories, matrix, weighting)
