@@ -47,7 +47,7 @@ def plain_list(
     if code == UNKNOWN or not scorer.histories.has_rows or n > len(fitted.items):
         return None
     users = np.array([code], np.uint32)
-    found = scorer.rank_catalogue(Request(users, n, scorer.histories), threads)
+    found = scorer.answering("new").rank_catalogue(Request(users, n, scorer.histories), threads)
     return listed(fitted, found, fitted.users.take(users), clip)
 
 
