@@ -18,6 +18,8 @@ def factor_rmse(train, test, predict):
     known = (held.users != UNKNOWN) & (held.items != UNKNOWN)
     predicted = np.full(len(test), train.values.mean())
     predicted[known] = predict(held.users[known], held.items[known])
+    if np.isnan(predicted).any():  # The peer has diverged.
+        return np.inf
     return lt.rmse(test.values, predicted.clip(train.values.min(), train.values.max()))
 
 

@@ -115,9 +115,9 @@ def time_to_error(goal=0.845):
         for epochs in *range(3, 16), 17, 20, 25, 30, 40, 60:
             call = partial(fit, epochs, *settings)
             (seconds,), (model,) = race(call, rounds=1)
-            if error(model, held) <= goal:
+            if (reached := error(model, held)) <= goal:
                 return call
-            if seconds > patience:
+            if seconds > patience or reached == inf:
                 break
         return None
 
