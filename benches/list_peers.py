@@ -124,18 +124,18 @@ def _with_columns(name):
     if "baskets" in extras:
         rows["time"] -= rows.time % (30 * 86_400)
     if "ratings" in extras:
-        rows["rating"] = 1 + (rows.user + rows.item) % 2 + rows.item % 4
-    return (lt.Ratings if "ratings" in extras else lt.Interactions).from_frame(rows)
+        rows["rating"] = np.random.default_rng(0).integers(1, 4, len(rows)) + rows.item % 3
+    return (lt.Ratings if "ratings" in extras else lt.Interactions).from_frame(rows), len(rows)
 
 
 def _measured_fit(model, name):
-    data = _with_columns(name)
+    data, count = _with_columns(name)
     ctypes.CDLL(None).malloc_trim(0)  # Freed memory that the fit used again would not be counted.
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before, started = _megabytes("VmRSS"), time.perf_counter()
     model.fit(data)
     seconds, megabytes = time.perf_counter() - started, _megabytes("VmHWM") - before
-    return seconds, seconds / len(data) * 1e9, megabytes, megabytes * 1e6 / len(data)
+    return seconds, seconds / count * 1e9, megabytes, megabytes * 1e6 / count
 
 
 def by_size(model, names):

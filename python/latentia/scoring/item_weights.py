@@ -84,7 +84,7 @@ class ItemWeights(Scorer):
 
         Once enough users have been asked for, at once or one by one, all are weighted and kept.
         """
-        histories, cache = self.histories, self.cached("weighted histories", dict[str, Any])
+        histories, cache = self.histories, self._kept
         if "weighted" not in cache:
             cache["asked"] = asked = cache.get("asked", 0) + len(users)
             if 8 * asked <= histories.size(USERS):
@@ -92,6 +92,11 @@ class ItemWeights(Scorer):
                 return self._weighted(histories.of_users(users), threads), rows
             cache["weighted"] = self._weighted(histories.pairs, threads)
         return cache["weighted"], users
+
+    @derived
+    def _kept(self) -> dict[str, Any]:
+        """How many users have been asked for, and in time all weighted histories."""
+        return {}
 
     def _weighted(self, entries: Entries, threads: int) -> Sparse:
         if self.weighting is None:

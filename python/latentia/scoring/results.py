@@ -51,7 +51,7 @@ def flatten(
     codes, scores = lists
     count, length = codes.shape
     ranks = np.arange(1, length + 1)
-    if count == 1 and length and codes[0, -1] != UNKNOWN:  # The call that a service makes most.
+    if count == 1 and length and codes.item(-1) != UNKNOWN:  # The call that a service makes most.
         users, items = owners.repeat(length), ids.take(codes[0])
         return Recommendations(users, items, scores[0], ranks, names)
     filled = codes != UNKNOWN

@@ -62,8 +62,18 @@ impl Scratch {
 /// The errors, and the penalty on `y`, `w` and `c`.
 pub type Totals = (Errors, f64);
 
+/// The first place from `from` on that is not flagged.
+#[inline(always)]
+fn first_rating(unrated: &[bool], mut from: usize) -> usize {
+    while unrated.get(from) == Some(&true) {
+        from += 1;
+    }
+    from
+}
+
 impl UserMajorEpoch<'_> {
-    fn visit<const WEIGHTED: bool>(
+    /// If `PLAIN`, there are no weights and no links, and the code has no trace of either.
+    fn visit<const PLAIN: bool>(
         &self,
         exec: Exec,
         order: &[u32],
@@ -80,9 +90,11 @@ impl UserMajorEpoch<'_> {
                     Cells::prefetch_to_write(at.users, next as usize, stride);
                 }
                 let user = user as usize;
-                unrolled!(simd, stride, weights = WEIGHTED.then_some(self.weights.unwrap_or_default()) => {
-                    self.visit_user(stepper, (user, weights), at, stride, scratch, &mut totals)
-                });
+                if PLAIN {
+                    unrolled!(simd, stride => self.visit_user::<_, true>(stepper, user, at, stride, scratch, &mut totals));
+                } else {
+                    self.visit_user::<_, false>(stepper, user, at, stride, scratch, &mut totals);
+                }
             }
         });
         totals
@@ -93,10 +105,10 @@ impl UserMajorEpoch<'_> {
     /// end. An item's factors are multiplied by `z`, which is the user's factors `p` plus that
     /// term.
     #[inline(always)]
-    fn visit_user<S: Simd>(
+    fn visit_user<S: Simd, const PLAIN: bool>(
         &self,
         stepper: Stepper<S, true>,
-        (user, weights): (usize, Weights),
+        user: usize,
         at: &Parameters<impl Cells>,
         stride: usize,
         scratch: &mut Scratch,
@@ -105,6 +117,7 @@ impl UserMajorEpoch<'_> {
         const AHEAD: usize = 8;
         let (simd, length) = (stepper.simd, row_length(stride));
         let chunks = length - 1;
+        let (weights, links) = if PLAIN { (None, None) } else { (self.weights, at.links) };
         let rated = self.ratings.columns(user);
         let norm = (rated.len() as f32).sqrt().recip();
         let own = Rows::new(at.users, stride).get(user);
@@ -139,7 +152,7 @@ impl UserMajorEpoch<'_> {
             first_term[c].set(term[c].get());
             z[c + 1].store(p[c + 1].load(simd) + term[c].load(simd));
         }
-        if at.links.is_some() {
+        if links.is_some() {
             scratch.deviations.load_user(rated, &self.deviations[self.ratings.span(user)]);
         }
 
@@ -152,25 +165,27 @@ impl UserMajorEpoch<'_> {
             let mean = mean_weight(weights, self.unrated, span.clone());
             keep_y = (1.0 - (1.0 - keep_y) * mean).max(keep_y.min(0.0));
         }
-        let is_rating = |&(n, _): &(usize, _)| unrated.get(n) != Some(&true);
-        let mut ratings = self.ratings.row(user).enumerate().filter(is_rating).peekable();
-        let row_of = |entry: &(usize, (usize, f32))| &items.get(entry.1.0)[..length];
-        let mut product = ratings.peek().map_or(0.0, |r| stepper.terms(z, row_of(r)).reduce_sum());
-        while let Some(entry @ (n, (item, rating))) = ratings.next() {
+        let ratings = &self.ratings.values[span.clone()][..rated.len()];
+        let mut n = first_rating(unrated, 0);
+        let mut next_q = &items.get(*rated.get(n).unwrap_or(&0) as usize)[..length];
+        let mut product = stepper.terms(z, next_q).reduce_sum();
+        let mut errors = Errors::default();
+        while n < rated.len() {
             if let Some(&later) = rated.get(n + AHEAD) {
                 Cells::prefetch_to_write(at.items, later as usize, stride);
             }
-            let (q, next_q) = (row_of(&entry), row_of(ratings.peek().unwrap_or(&entry)));
+            let (item, q, next) = (rated[n] as usize, next_q, first_rating(unrated, n + 1));
+            next_q = &items.get(rated.get(next).map_or(item, |&item| item as usize))[..length];
             steps += 1;
-            let mut error = rating - self.offset - biases(p, q) - product;
-            if let Some(links) = at.links {
+            let mut error = ratings[n] - self.offset - biases(p, q) - product;
+            if let Some(links) = links {
                 let weights = links.weights(at.weights, item);
                 error -= scratch.deviations.term(simd, links, item, weights);
                 totals.1 +=
                     scratch.deviations.step(simd, weights, stepper.capped(error), self.link_rates);
             }
             let weight = weight_at(weights, span.start + n);
-            totals.0 = totals.0 + Errors::weighted(error.into(), weight.into());
+            errors = errors + Errors::weighted(error.into(), weight.into());
 
             let error = stepper.weighted(error, weight, (&p[0], &q[0]), (z, q));
             let (step_p, step_q) =
@@ -193,13 +208,15 @@ impl UserMajorEpoch<'_> {
             }
             let slope = (self.rates.factor + self.implicit_rate) * overlap.reduce_sum();
             product = stepper.fused(error, slope, kept.reduce_sum());
+            n = next;
         }
+        totals.0 = totals.0 + errors;
 
         // Write back the user's row, and give each `y` its share of the change in the term.
         for &item in rated.iter().take(3 * AHEAD) {
             Cells::prefetch_to_write(at.implicit, item as usize, chunks);
         }
-        if at.links.is_some() {
+        if links.is_some() {
             scratch.deviations.clear_user(rated);
         }
         for (p, own) in p.iter().zip(own) {
@@ -226,17 +243,18 @@ impl UserMajorEpoch<'_> {
         let Tables { rows, columns, stride } = tables.begin_epoch(exec, self.rates);
         let (links, weights) = terms.links.as_mut().map(LinkTable::links_and_weights).unzip();
         let all = [rows, columns, &mut terms.implicit, weights.unwrap_or_default()];
-        let (make, weighted) = (|| Scratch::new(stride, links), self.weights.is_some());
+        let make = || Scratch::new(stride, links);
+        let plain = self.weights.is_none() && links.is_none();
         let (errors, penalty) = if hogwild {
             let at = Parameters::new(all.map(shared), links);
             let parts = exec.each_with(self.order.chunks(128), make, |scratch, users| {
-                let visit = if weighted { Self::visit::<true> } else { Self::visit::<false> };
+                let visit = if plain { Self::visit::<true> } else { Self::visit::<false> };
                 visit(self, exec, users, &at, stride, scratch)
             });
             parts.into_iter().fold(Totals::default(), |a, b| (a.0 + b.0, a.1 + b.1))
         } else {
             let at = Parameters::new(all.map(owned), links);
-            let visit = if weighted { Self::visit::<true> } else { Self::visit::<false> };
+            let visit = if plain { Self::visit::<true> } else { Self::visit::<false> };
             visit(self, exec, self.order, &at, stride, &mut make())
         };
         (errors, penalty + f64::from(self.implicit_penalty) * terms.settle(exec))
