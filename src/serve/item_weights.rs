@@ -108,7 +108,8 @@ impl ItemWeights {
         scores: &mut [Chunk],
     ) {
         let (mut group, mut waiting) = ([(&[][..], 0.0); GROUP], 0);
-        for (source, h) in histories.row(user) {
+        // A disliked item has no weight in a history, and adding its zeros would change no bit.
+        for (source, h) in histories.row(user).filter(|&(_, h)| h != 0.0) {
             if let Some(row) = self.dense_row(source) {
                 group[waiting] = (row, scale * h);
                 waiting = (waiting + 1) % GROUP;
@@ -126,7 +127,7 @@ impl ItemWeights {
             if let Some(&later) = history.get(at + 2) {
                 sparse.prefetch(later as usize);
             }
-            let span = sparse.span(source);
+            let span = if h == 0.0 { 0..0 } else { sparse.span(source) };
             add_sparse(&sparse.columns[span.clone()], &sparse.values[span], scale * h, scores);
         }
     }
