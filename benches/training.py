@@ -111,30 +111,37 @@ def time_to_error(goal=0.845):
         return fit, peers.Libmf.rmse
 
     def reaching(side, settings, held, goal, patience=inf):
-        fit, error = side
+        (fit, error), before = side, inf
         for epochs in *range(3, 16), 17, 20, 25, 30, 40, 60:
             call = partial(fit, epochs, *settings)
             (seconds,), (model,) = race(call, rounds=1)
             if (reached := error(model, held)) <= goal:
                 return call
-            if seconds > patience or reached == inf:
+            if seconds > patience or reached > before + 0.001 or reached == inf:
                 break
+            before = reached
         return None
 
     def quickest(make, rates, penalties):
         side, found = make(fitting), {}
-        for settings in product((32, 16, 24, 48, 64, 128), rates, penalties):
-            # With a tenth fewer ratings to learn from, errors are a little higher.
-            patience = 1.2 * min(found.values(), default=inf)
-            if call := reaching(side, settings, validation, goal + 0.004, patience):
-                found[settings] = race(call, rounds=3)[0][0]
+
+        def search(grid):
+            for settings in grid:
+                # With a tenth fewer ratings to learn from, errors are a little higher.
+                patience = 1.2 * min(found.values(), default=inf)
+                if call := reaching(side, settings, validation, goal + 0.006, patience):
+                    found[settings] = race(call, rounds=3)[0][0]
+
+        search(product([32], rates, penalties))
+        best = sorted(found, key=found.get)[:3]
+        search((factors, *each[1:]) for factors in (16, 24, 48, 64, 128) for each in best)
         side = make(train)
         calls = (reaching(side, each, test, goal) for each in sorted(found, key=found.get))
         return next(filter(None, calls)), side[1]
 
     calls, errors = zip(
         quickest(ours, (0.08, 0.06, 0.1, 0.12, 0.045), (0.02, 0.035, 0.01)),
-        quickest(theirs, (0.1, 0.15, 0.2, 0.07, 0.3), (0.035, 0.02, 0.05, 0.01)),
+        quickest(theirs, (0.1, 0.15, 0.2, 0.07, 0.3), (0.05, 0.035, 0.02, 0.01)),
         strict=True,
     )
     seconds, results = race(*calls, rounds=15)
