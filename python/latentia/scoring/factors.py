@@ -79,9 +79,13 @@ class Factors(Scorer):
         return items.whole if patch and lists * len(patch.codes) > _PACKING * items.size else items
 
     def listing_form(self, codes: Codes) -> kernels.FactorForm:
-        """With a row for each of some users. An unknown one has the cold start."""
-        items = self.listed_items(len(codes))
-        return kernels.FactorForm(self.offset, self.users.at(codes), items.side)
+        """With a row, only to be read, for each of some users. An unknown one has the cold start."""
+        biases, factors, patch = self.users.side
+        if len(codes) == 1 and patch is None and (row := codes.item()) < len(biases):
+            users = kernels.Side(biases[row : row + 1], factors[row : row + 1])  # The usual call.
+        else:
+            users = self.users.at(codes)
+        return kernels.FactorForm(self.offset, users, self.listed_items(len(codes)).side)
 
     def score_candidates(self, users: Codes, candidates: Sparse, threads: int) -> Doubles:
         return kernels.predict(

@@ -133,19 +133,14 @@ class FactorRows(Immutable):
         return kernels.Side(biases.base, factors.base, patch if len(biases.rows) else None)
 
     def at(self, codes: Codes) -> kernels.Side:
-        """Some rows, which may be views. An unknown one has the cold start."""
-        biases, factors, patch = self.side
-        if len(codes) == 1 and patch is None and (row := codes.item()) < len(biases):
-            return kernels.Side(biases[row : row + 1], factors[row : row + 1])  # The usual call.
+        """New arrays for some rows. An unknown one has the cold start."""
         factors = self.patched_factors.take(codes, self.cold_start)
         return kernels.Side(self.patched_biases.take(codes), factors)
 
     def take(self, rows: Codes) -> "FactorRows":
         implicit = self.trained_implicit
         implicit = None if implicit is None else take_or_fill(implicit, rows, 0)
-        # A view would keep all other rows in memory.
-        biases, factors = (np.require(each, requirements="O") for each in self.at(rows)[:2])
-        return FactorRows.of(biases, factors, self.cold_start, self.solver.take(rows), implicit)
+        return FactorRows.of(*self.at(rows)[:2], self.cold_start, self.solver.take(rows), implicit)
 
     def gathered(self, entries: Sparse) -> tuple[Sparse, "FactorRows"]:
         """The entries with a column each, and the row that each of those columns stands for."""
