@@ -79,7 +79,7 @@ class Factors(Scorer):
         return items.whole if patch and lists * len(patch.codes) > _PACKING * items.size else items
 
     def listing_form(self, codes: Codes) -> kernels.FactorForm:
-        """With a row, only to be read, for each of some users. An unknown one has the cold start."""
+        """With a row for each of some users, only to be read. Unknown ones have the cold start."""
         biases, factors, patch = self.users.side
         if len(codes) == 1 and patch is None and (row := codes.item()) < len(biases):
             users = kernels.Side(biases[row : row + 1], factors[row : row + 1])  # The usual call.
